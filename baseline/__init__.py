@@ -4,11 +4,15 @@ Each operator is a function here, under the spec's name in snake_case: NumPy arr
 `GraphBuilder` joins them into graphs.
 """
 
-from .core.evaluate import evaluator as evaluator
-from .graph.builder import Graph as Graph
-from .graph.builder import GraphBuilder as GraphBuilder
+from .core.evaluate import evaluator
+from .fixtures.making import make_case
+from .graph import direct
+from .graph.builder import GraphBuilder
 from .graph.direct import *  # noqa: F403
-from .graph.operand import Operand as Operand
-from .graph.support import op_support_limits as op_support_limits
+from .graph.model import Graph
+from .graph.operand import Operand
+from .graph.support import op_support_limits
 
 __version__ = "0.1.0"
+__all__ = ["Graph", "GraphBuilder", "Operand", "evaluator", "make_case", "op_support_limits"]
+__all__ += direct.__all__

@@ -14,7 +14,7 @@ class NumPyBackend(Backend):
         return {"name": "NumPy", "version": np.__version__}
 
     def run(self, graph: CaseGraph) -> dict[str, NDArray[np.generic]]:
-        _ = graph.tensors  # raises TypeError for an invalid graph; leave it out to test your own validation
+        graph.validate()  # raises TypeError for an invalid graph; leave it out to test your own validation
         values = dict(graph.inputs)
         for node in graph.nodes:
             if node.name != "tile":

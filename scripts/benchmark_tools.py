@@ -75,7 +75,7 @@ def fuzzer(count: int = 2000) -> bool:
     graphs = [case.graph for index in range(count) if (case := random_case(0, index, frozenset(), support))]
     built = time.process_time()
     for graph in graphs:
-        graph.compute()
+        graph.reference_outputs()
     rate, ratio = count / (built - start), (built - start) / (time.process_time() - built)
     print(f"fuzz: {rate:.0f} graphs a second built, evaluated and bounded ({ratio:.1f} x evaluating them alone)")
     return rate >= 200

@@ -8,12 +8,12 @@ from functools import partial
 from faulty import FAULTS, Float32Backend
 from score_faults import CORRECT_BACKENDS
 
+from baseline.accuracy.expected import judged_elements
 from baseline.backends.protocol import call
 from baseline.fuzz.campaign import Campaign
 from baseline.fuzz.graphs import random_case
 from baseline.fuzz.shrink import Failure
 from baseline.fuzz.support import Support
-from baseline.generate.expected import judged_elements
 
 
 class Unkept:

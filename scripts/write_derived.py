@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
-from baseline.core.data_types import DATA_TYPES
+from baseline.core.data_types import SPEC_TYPES
 from baseline.graph.signatures import public_doc, public_signature
 from baseline.ops import OPERATORS, Operator
 from baseline.ops.signature import MAX_RANK, snake_case
@@ -68,8 +68,13 @@ def stub(head: str, *, method: bool) -> str:
     return f"# {NOTICE}\n\n{head}\n" + "\n".join(entries)
 
 
+def exported_names() -> str:
+    names = sorted(operator.python_name for operator in OPERATORS.values())
+    return "\n__all__ = [\n" + "".join(f'    "{name}",\n' for name in names) + "]\n"
+
+
 def _types(data_types: Sequence[str]) -> str:
-    return "any" if set(data_types) == set(DATA_TYPES) else ", ".join(data_types) or "none"
+    return "any" if set(data_types) == set(SPEC_TYPES) else ", ".join(data_types) or "none"
 
 
 def _ranks(ranks: range) -> str:
@@ -110,7 +115,7 @@ def reference() -> str:
 
 def derived_files() -> dict[Path, str]:
     return {
-        ROOT / "baseline/graph/direct.pyi": stub(DIRECT_HEAD, method=False),
+        ROOT / "baseline/graph/direct.pyi": stub(DIRECT_HEAD, method=False) + exported_names(),
         ROOT / "baseline/graph/methods.pyi": stub(METHODS_HEAD, method=True),
         ROOT / "docs/operators.md": reference(),
     }

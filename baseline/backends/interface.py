@@ -4,12 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from ..core.data_types import Array
-from ..core.tensor import Tensor
-from ..fixtures.graphs import CaseGraph
-
-
-class Unsupported(Exception):
-    """The backend declines this graph. The message says why."""
+from ..graph.model import CaseGraph
 
 
 class Unavailable(Exception):
@@ -29,14 +24,6 @@ class Backend:
 
     def close(self) -> None:
         """Release whatever the constructor started."""
-
-
-def descriptors_or_decline(graph: CaseGraph) -> dict[str, Tensor]:
-    """Every operand's data type and shape, for an adapter whose engine has no WebNN front end to test."""
-    try:
-        return graph.tensors
-    except TypeError:
-        raise Unsupported("an invalid graph tests a WebNN front end, which this engine does not have") from None
 
 
 def check_setting(name: str, value: str, choices: Collection[str]) -> str:

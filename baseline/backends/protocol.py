@@ -1,5 +1,6 @@
 """The line protocol: one JSON request, one JSON reply."""
 
+import enum
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,18 +8,28 @@ from typing import Any
 import numpy as np
 
 from ..core.data_types import DATA_TYPES, Array, data_type_of
-from ..core.errors import InputError, brief
+from ..core.errors import InputError, Unsupported, brief
 from ..fixtures import fields
-from ..fixtures.graphs import CaseGraph, decode_graph, encode_graph
+from ..fixtures.graphs import decode_graph, encode_graph
 from ..fixtures.tensors import decode_tensor, encode_tensor
-from .interface import Unsupported
+from ..graph.model import CaseGraph
+
+
+class ReplyKind(enum.Enum):
+    OUTPUTS = enum.auto()
+    UNSUPPORTED = enum.auto()
+    ERROR = enum.auto()
+    MALFORMED = enum.auto()  # outputs that are not tensors
+    CRASH = enum.auto()
+    TIMEOUT = enum.auto()
+    ENGINE = enum.auto()  # the line with which a backend announces itself
 
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """What came of a request: "outputs", "unsupported", "error", "malformed" outputs, a "crash" or a "timeout"."""
+    """What came of a request."""
 
-    kind: str
+    kind: ReplyKind
     message: str = ""
     error_type: str = ""
     outputs: Mapping[str, Array] = field(default_factory=dict)
@@ -37,19 +48,21 @@ def call(run: Callable[[CaseGraph], Mapping[str, Any]], graph: CaseGraph) -> Rep
     try:
         outputs = {name: np.asarray(array) for name, array in run(graph).items()}
     except Unsupported as error:
-        return Reply("unsupported", str(error))
+        return Reply(ReplyKind.UNSUPPORTED, str(error))
     except Exception as error:
-        return Reply("error", str(error), "TypeError" if isinstance(error, TypeError) else type(error).__name__)
+        return Reply(ReplyKind.ERROR, str(error), "TypeError" if isinstance(error, TypeError) else type(error).__name__)
     for name, array in outputs.items():
         if data_type_of(array) not in DATA_TYPES:
-            return Reply("error", f"output {name!r} has data type {array.dtype}, which WebNN lacks", "DataError")
-    return Reply("outputs", outputs=outputs)
+            return Reply(
+                ReplyKind.ERROR, f"output {name!r} has data type {array.dtype}, which WebNN lacks", "DataError"
+            )
+    return Reply(ReplyKind.OUTPUTS, outputs=outputs)
 
 
 def encode_reply(identifier: int, reply: Reply) -> dict[str, Any]:
-    if reply.kind == "unsupported":
+    if reply.kind is ReplyKind.UNSUPPORTED:
         return {"id": identifier, "unsupported": reply.message}
-    if reply.kind == "error":
+    if reply.kind is ReplyKind.ERROR:
         return {"id": identifier, "error": {"type": reply.error_type, "message": reply.message}}
     outputs = {name: encode_tensor(array, short=False) for name, array in reply.outputs.items()}
     return {"id": identifier, "outputs": outputs}
@@ -63,14 +76,14 @@ def decode_reply(identifier: int, message: Any) -> Reply:
     if len(given) != 1:
         raise InputError('a reply must have exactly one of "outputs", "unsupported" and "error"')
     if given == ["unsupported"]:
-        return Reply("unsupported", str(message["unsupported"]))
+        return Reply(ReplyKind.UNSUPPORTED, str(message["unsupported"]))
     if given == ["error"]:
         error = fields.field(message, "error", dict)
-        return Reply("error", str(error.get("message", "")), str(error.get("type", "Error")))
+        return Reply(ReplyKind.ERROR, str(error.get("message", "")), str(error.get("type", "Error")))
     outputs = {}
     for name, tensor in fields.field(message, "outputs", dict).items():
         try:
             outputs[name] = decode_tensor(tensor)
         except InputError as problem:
-            return Reply("malformed", f"output {brief(name)}: {problem}")
-    return Reply("outputs", outputs=outputs)
+            return Reply(ReplyKind.MALFORMED, f"output {brief(name)}: {problem}")
+    return Reply(ReplyKind.OUTPUTS, outputs=outputs)

@@ -6,7 +6,7 @@ from typing import Any
 from .. import __version__
 from ..core import evaluate
 from ..core.data_types import Array
-from ..fixtures.graphs import CaseGraph
+from ..graph.model import CaseGraph
 from .interface import Backend, check_setting
 
 
@@ -19,4 +19,4 @@ class Reference(Backend):
 
     def run(self, graph: CaseGraph) -> Mapping[str, Array]:
         with evaluate.evaluator(self._evaluator):
-            return graph.compute()
+            return graph.reference_outputs()

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from ..accuracy.allowance import Expected
 from ..core.data_types import Array
-from ..fixtures.case import Case, Expected
+from ..fixtures.case import Case
 
 _WIDTH = 116
 

@@ -10,19 +10,19 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import InputError, brief
-from ..fixtures.graphs import CaseGraph
 from ..fixtures.json_files import loads
 from ..fixtures.writing import dumps
+from ..graph.model import CaseGraph
 from ..graph.program import Node
 from .catalog import Launch
 from .process import Process
-from .protocol import Reply, decode_reply, encode_request
+from .protocol import Reply, ReplyKind, decode_reply, encode_request
 
 DEFAULT_TIMEOUT = 60.0
 _START_TIMEOUT = 60.0
 _LINE_ALLOWANCE = 1 << 22  # bytes, besides those for the output elements
 _BYTES_PER_ELEMENT = 64
-_DEATHS = ("crash", "timeout")
+_DEATHS = (ReplyKind.CRASH, ReplyKind.TIMEOUT)
 _DEATHS_BEFORE_PROBE = 5
 _PROBES = [
     CaseGraph({"x": np.ones(2, np.float32)}, frozenset(), [node], ["y"])
@@ -80,7 +80,7 @@ class Worker:
                 raise BackendDown(f"cannot start {self.launch.argv[0]!r}: {error.strerror}") from None
         if self.launch.announces:
             reply = self._converse(process, b"", _LINE_ALLOWANCE, max(self.timeout, _START_TIMEOUT))
-            if reply.kind != "engine":
+            if reply.kind is not ReplyKind.ENGINE:
                 raise BackendDown(f"backend {self.launch.title} cannot start: {reply.message}")
             process.note_descendants()
         return process
@@ -106,12 +106,12 @@ class Worker:
             line = process.exchange(request, longest, deadline - time.monotonic())
             request = b""
             if line is None or time.monotonic() > deadline + 1:
-                return self._lose(process, "timeout", f"no reply within {timeout:g} s")
+                return self._lose(process, ReplyKind.TIMEOUT, f"no reply within {timeout:g} s")
             if len(line) >= longest:
-                return self._lose(process, "crash", f"the reply ran past {longest:,} bytes without ending")
+                return self._lose(process, ReplyKind.CRASH, f"the reply ran past {longest:,} bytes without ending")
             if not line.endswith(b"\n"):
                 half = f" in the middle of a line, {_excerpt(line)}" if line else ""
-                return self._lose(process, "crash", f"the backend's output ended{half}", grace=1)
+                return self._lose(process, ReplyKind.CRASH, f"the backend's output ended{half}", grace=1)
             if line.isspace():
                 continue
             try:
@@ -121,18 +121,20 @@ class Worker:
                 ):
                     return decode_reply(self._identifier, message)
             except ValueError:
-                return self._lose(process, "crash", f"the backend wrote a line that is not JSON: {_excerpt(line)}")
+                return self._lose(
+                    process, ReplyKind.CRASH, f"the backend wrote a line that is not JSON: {_excerpt(line)}"
+                )
             except InputError as error:
-                return self._lose(process, "crash", str(error))
+                return self._lose(process, ReplyKind.CRASH, str(error))
             if "unavailable" in message:
                 process.stop(grace=2)
                 raise BackendDown(f"backend {self.launch.title} cannot start: {message['unavailable']}")
             if isinstance(message["engine"], dict):
                 self.engine = message["engine"]
             if starting:
-                return Reply("engine")
+                return Reply(ReplyKind.ENGINE)
 
-    def _lose(self, process: Process, kind: str, message: str, grace: float = 0) -> Reply:
+    def _lose(self, process: Process, kind: ReplyKind, message: str, grace: float = 0) -> Reply:
         status = process.stop(grace)
         self._process = None
         if status is not None:

@@ -10,10 +10,10 @@ from ..backends.catalog import choose_launch
 from ..backends.protocol import Reply
 from ..backends.worker import BackendDown, Worker
 from ..core.errors import InputError
-from ..fixtures.graphs import CaseGraph
 from ..fuzz.campaign import FAILING, Campaign
 from ..fuzz.findings import Folder, describe_graph
 from ..fuzz.shrink import Ask, Failure, Shrinker
+from ..graph.model import CaseGraph
 from ..ops import find_operator
 from ..report.run import engine_title
 from ..report.terminal import Terminal

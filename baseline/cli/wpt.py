@@ -8,11 +8,11 @@ import click
 
 from ..core.errors import InputError
 from ..fixtures.reading import core_suite
+from ..formats.wpt.exporting import export_cases
+from ..formats.wpt.importing import import_checkout
+from ..formats.wpt.outcome import Outcome
 from ..ops.registry import find_operator
 from ..report.text import printable
-from ..wpt.exporting import export_cases
-from ..wpt.importing import import_checkout
-from ..wpt.outcome import Outcome
 from .options import PATH, operators_option, out_option
 
 _NAMES_SHOWN = 10

@@ -8,6 +8,10 @@ class InputError(Exception):
     """A file, case or setting that cannot be used. The message names the cause and the place."""
 
 
+class Unsupported(Exception):
+    """The backend declines this graph. The message says why."""
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     by_lower_case = {candidate.lower(): candidate for candidate in known}
     nearest = difflib.get_close_matches(name[:100].lower(), by_lower_case, n=1)

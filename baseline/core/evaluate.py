@@ -10,8 +10,8 @@ import numpy as np
 
 from .data_types import Array, Shape, Values, narrow
 from .definition import Composition, Definition, Output, Placement, Scan
+from .fast.reading import write
 from .location import Accuracy, Location, blocks, locate, locate_block, location_from_index
-from .reading import write
 from .scan import scan_definition, scan_in_blocks
 from .tensor import Tensor
 

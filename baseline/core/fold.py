@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .contraction import Contraction
 from .data_types import Array, Shape, Values, wide
-from .exact import ExactSum
+from .fast.contraction import Contraction
+from .fast.exact import ExactSum
 from .location import Accuracy, Coordinates, Location, block_coordinates, block_shape, blocks
 
 Term = Callable[[Coordinates], Values]

@@ -6,7 +6,7 @@ import numpy as np
 
 from .data_types import Array, Values, is_float, narrow, wide
 from .definition import Definition, Scan
-from .exact import ExactSum
+from .fast.exact import ExactSum
 from .fold import sum_over
 from .location import Location, block_coordinates, block_shape, blocks, replace
 

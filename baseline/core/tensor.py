@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from .data_types import Array, Shape, Values, data_type_of
+from .fast.reading import read
 from .location import Coordinates, Location
-from .reading import read
 
 
 class Tensor:

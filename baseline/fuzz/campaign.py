@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Protocol
 
+from ..accuracy.expected import judged_elements, track
+from ..backends.protocol import ReplyKind
 from ..core.data_types import data_type_of
 from ..fixtures.case import Case
-from ..generate.expected import judged_elements, make_case, track
+from ..fixtures.making import tracked_case
 from .graphs import random_case
 from .rewiring import FILLERS, alone
 from .shrink import STRUCTURE, Ask, Failure, Shrinker
@@ -65,7 +67,7 @@ class Campaign:
         graph, values = case.graph, track(case.graph).values
         for node in graph.nodes:
             if not self._support.is_proven(node, graph.tensors):
-                declined = len(graph.nodes) == 1 or self._ask(alone(graph, node, values)).kind == "unsupported"
+                declined = len(graph.nodes) == 1 or self._ask(alone(graph, node, values)).kind is ReplyKind.UNSUPPORTED
                 self._support.note(node, graph.tensors, ran=not declined)
 
     def investigate(self, failure: Failure) -> None:
@@ -90,7 +92,7 @@ class Campaign:
         values = track(case.graph).values
         graphs = (alone(case.graph, node, values) for node in case.graph.nodes)
         outcomes = (
-            Failure.of(make_case(case.name, graph, track(graph), tags=case.tags), self._ask) for graph in graphs
+            Failure.of(tracked_case(case.name, graph, track(graph), tags=case.tags), self._ask) for graph in graphs
         )
         return next((outcome for outcome in outcomes if outcome.verdict.status in FAILING), None)
 
@@ -108,7 +110,7 @@ def _types(failure: Failure) -> frozenset[str]:
 def _same_cause(known: Failure, new: Failure) -> bool:
     if known.manner != new.manner:
         return False
-    if known.reply.kind == "error":  # the same message, whichever operator drew it
+    if known.reply.kind is ReplyKind.ERROR:  # the same message, whichever operator drew it
         return True
     if len(known.case.graph.nodes) == 1:
         return _operators(known) <= set(new.case.graph.operator_names)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..backends.catalog import Launch
+from ..backends.protocol import ReplyKind
 from ..fixtures.case import encode_case
 from ..fixtures.writing import dumps, replacing, write_fixture
 from ..report.run import engine_title
@@ -75,7 +76,7 @@ class Folder:
 
     def _reproducer(self, failure: Failure) -> dict[str, str]:
         package = _REPRODUCERS.get(self._launch.title)
-        if package is None or failure.reply.kind == "unsupported":
+        if package is None or failure.reply.kind is ReplyKind.UNSUPPORTED:
             return {}
         module = import_module(f"baseline.backends.{package}.reproducer")
         settings = dict(self._launch.settings)

@@ -8,10 +8,11 @@ from random import Random
 
 import numpy as np
 
+from ..accuracy.expected import is_judged
 from ..core.data_types import is_float
 from ..fixtures.case import Case
+from ..fixtures.making import tracked_case
 from ..generate.draw import Draw, Recipe, data_types_of, ranks_of
-from ..generate.expected import is_judged, make_case
 from ..generate.families import FAMILIES
 from ..generate.rewrites import REWRITES
 from ..generate.shapes import factorization
@@ -50,7 +51,9 @@ def random_case(seed: int, index: int, operators: frozenset[str], support: Suppo
     if wanted or not sketch.nodes:
         return None
     sketch.exposed += [node.outputs[0] for node in sketch.nodes if random.random() < 0.08]
-    return make_case(f"fuzz seed {seed} graph {index}", sketch.graph(sketch.outputs()), sketch.tracker, tags=["fuzz"])
+    return tracked_case(
+        f"fuzz seed {seed} graph {index}", sketch.graph(sketch.outputs()), sketch.tracker, tags=["fuzz"]
+    )
 
 
 def _attempt(sketch: Sketch, support: Support, most_nodes: int, grow: Callable[[], None]) -> bool:

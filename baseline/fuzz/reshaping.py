@@ -12,7 +12,7 @@ import numpy as np
 
 from ..core.data_types import Array, Shape
 from ..core.tensor import Tensor
-from ..fixtures.graphs import CaseGraph
+from ..graph.model import CaseGraph
 from ..graph.program import Node
 
 _PER_AXIS = ("starts", "sizes", "strides", "beginningPadding", "endingPadding", "repetitions")
@@ -24,7 +24,7 @@ def lower_ranks(graph: CaseGraph, values: Mapping[str, Array]) -> Iterator[CaseG
     rank = max(array.ndim for array in graph.inputs.values())
     if rank > 1:  # for a fault that depends only on the number of elements
         flat = {name: array.ravel() if array.ndim > 1 else array for name, array in graph.inputs.items()}
-        yield _mended(replace(graph, inputs=flat))
+        yield _mended(graph.changed(inputs=flat))
     for axis in range(rank):
         # The axis is counted from the left in the inputs of full rank, or from the right in all.
         for from_right in (False, True):
@@ -35,12 +35,10 @@ def lower_ranks(graph: CaseGraph, values: Mapping[str, Array]) -> Iterator[CaseG
                 else array
                 for name, array in graph.inputs.items()
             }
-            yield _mended(
-                replace(graph, inputs=inputs, nodes=[_without_axis(node, axis, rank) for node in graph.nodes])
-            )
+            yield _mended(graph.changed(inputs=inputs, nodes=[_without_axis(node, axis, rank) for node in graph.nodes]))
     for name, array in graph.inputs.items():
         for axis in range(array.ndim):
-            yield _mended(replace(graph, inputs={**graph.inputs, name: np.asarray(array.take(-1, axis))}))
+            yield _mended(graph.changed(inputs={**graph.inputs, name: np.asarray(array.take(-1, axis))}))
 
 
 def _without_axis(node: Node, axis: int, rank: int) -> Node:
@@ -94,7 +92,7 @@ def _cropped(graph: CaseGraph, cuts: Mapping[Place, slice]) -> CaseGraph:
         name: np.asarray(array[tuple(cuts.get((name, axis), slice(None)) for axis in range(array.ndim))])
         for name, array in graph.inputs.items()
     }
-    return _mended(replace(graph, inputs=inputs))
+    return _mended(graph.changed(inputs=inputs))
 
 
 def _mended(graph: CaseGraph) -> CaseGraph:
@@ -112,7 +110,7 @@ def _mended(graph: CaseGraph) -> CaseGraph:
             tensors |= {name: Tensor(output.data_type, output.shape) for name, output in zip(node.outputs, outputs)}
             if (name := node.arguments.get("indices") or node.arguments.get("boxIndices")) in inputs:
                 inputs[name] = _in_range(node, inputs[name], shape)
-    return replace(graph, inputs=inputs, nodes=nodes)
+    return graph.changed(inputs=inputs, nodes=nodes)
 
 
 def _fitted(node: Node, shape: Shape, tensors: Mapping[str, Tensor]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.data_types import Array
-from ..fixtures.graphs import CaseGraph
+from ..graph.model import CaseGraph
 from ..graph.program import Node, needed_nodes
 
 FILLERS = ("neg", "add")  # stand in for an operator whose identity does not matter to a failure

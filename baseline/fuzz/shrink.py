@@ -5,13 +5,16 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ..accuracy.allowance import Expected
+from ..accuracy.expected import ACCURACY, track
 from ..backends.protocol import Reply
 from ..core.data_types import Array
 from ..core.errors import InputError
-from ..fixtures.case import Case, Expected
-from ..fixtures.graphs import CaseGraph
-from ..generate.expected import ACCURACY, make_case, track
+from ..fixtures.case import Case, Level
+from ..fixtures.limits import check_limits
+from ..fixtures.making import tracked_case
 from ..generate.invalid import rule_broken_by
+from ..graph.model import CaseGraph
 from ..graph.program import run
 from ..validate.verdict import Verdict, judge
 from .reshaping import lower_ranks, shorter_axes
@@ -85,9 +88,9 @@ class Shrinker:
         original = self._original.case
         if original.expected is None:
             return replace(original, graph=graph) if rule_broken_by(graph) == rule_broken_by(original.graph) else None
-        advisory = (original.tags or ("advisory",))[-1] if original.level == "advisory" else ""
+        advisory = (original.advisory or original.level) if original.level is Level.ADVISORY else ""
         try:
-            _ = graph.tensors
+            check_limits(graph)
             if not advisory and any(node.operator.takes_indices for node in graph.nodes) and self._was_in_range:
                 run(graph.nodes, graph.inputs, graph.outputs)  # an index out of range would prove nothing
             tracker = track(graph, sharp=advisory == ACCURACY)
@@ -95,7 +98,7 @@ class Shrinker:
             return None
         if tracker.has_unspecified() and not self._has_unspecified():  # such as a scale of 0: no maintainer would care
             return None
-        case = make_case(original.name, graph, tracker, advisory, [tag for tag in original.tags if tag != advisory])
+        case = tracked_case(original.name, graph, tracker, advisory, original.tags)
         if self._keep_tolerance:
             expected = {name: Expected(tracker.values[name]) for name in graph.outputs}
             return replace(case, expected=expected, tolerance=original.tolerance)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core.data_types import Array, data_type_of
-from ..fixtures.graphs import CaseGraph
+from ..graph.model import CaseGraph
 from ..graph.program import Node
 from .rewiring import with_node
 
@@ -31,7 +31,7 @@ def default_options(graph: CaseGraph, values: Mapping[str, Array]) -> Iterator[C
 def _with_call(graph: CaseGraph, position: int, arguments: Mapping[str, Any], output_count: int) -> CaseGraph:
     node = graph.nodes[position]
     kept = [output for output in graph.outputs if output not in node.outputs[output_count:]]
-    return with_node(replace(graph, outputs=kept), position, Node(node.name, arguments, node.outputs[:output_count]))
+    return with_node(graph.changed(outputs=kept), position, Node(node.name, arguments, node.outputs[:output_count]))
 
 
 def _fitted_to_default(graph: CaseGraph, node: Node, option: str) -> CaseGraph:
@@ -47,7 +47,7 @@ def _fitted_to_default(graph: CaseGraph, node: Node, option: str) -> CaseGraph:
             inputs[name] = graph.inputs[name].transpose([old.index(letter) for letter in new])
         elif option == "direction" and parameter != "input" and inputs[name].ndim:
             inputs[name] = inputs[name][:1]
-    return replace(graph, inputs=inputs)
+    return graph.changed(inputs=inputs)
 
 
 def implicit_sizes(graph: CaseGraph, values: Mapping[str, Array]) -> Iterator[CaseGraph]:
@@ -75,19 +75,19 @@ def _smaller(value: Any) -> Iterator[Any]:
 
 def common_types(graph: CaseGraph, values: Mapping[str, Array]) -> Iterator[CaseGraph]:
     for name in sorted(graph.constants):
-        yield replace(graph, constants=graph.constants - {name})
+        yield graph.changed(constants=graph.constants - {name})
     for data_type in dict.fromkeys(map(data_type_of, graph.inputs.values())):
         for common in _COMMON_TYPES[: _COMMON_TYPES.index(data_type) if data_type in _COMMON_TYPES else None]:
             if data_type != "float16" or common == "float32":
                 inputs = {n: a.astype(common) if data_type_of(a) == data_type else a for n, a in graph.inputs.items()}
-                yield replace(graph, inputs=inputs)
+                yield graph.changed(inputs=inputs)
 
 
 def plain_values(graph: CaseGraph, values: Mapping[str, Array]) -> Iterator[CaseGraph]:
     for name, array in graph.inputs.items():
         for simpler in _simpler_arrays(array):
             if _intricacy(simpler) < _intricacy(array):
-                yield replace(graph, inputs={**graph.inputs, name: simpler})
+                yield graph.changed(inputs={**graph.inputs, name: simpler})
 
 
 def _simpler_arrays(array: Array) -> Iterator[Array]:

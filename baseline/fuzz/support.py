@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Mapping
 
 from ..core.tensor import Tensor
-from ..generate.draw import lead_parameter
 from ..graph.program import Node
 
 Key = tuple[object, ...]
@@ -39,7 +38,7 @@ class Support:
 def _keys(node: Node, tensors: Mapping[str, Tensor]) -> list[Key]:
     """From general to particular: the operator, its data type, then each trait that an engine may balk at."""
     operands = list(node.operands())
-    data_type = next(tensors[name].data_type for key, name in operands if key == lead_parameter(node.name))
+    data_type = tensors[node.lead].data_type
     used = [tensors[name] for _, name in operands] + [tensors[name] for name in node.outputs]
     options = [(key, value if isinstance(value, str | bool) else None) for key, value in node.arguments.items()]
     rank = max(tensor.rank for tensor in used)

@@ -51,20 +51,15 @@ class Family:
 FAMILIES: dict[str, Family] = {}
 
 
-def lead_parameter(operator: str) -> str:
-    """The operand that carries an operator's data type and rank."""
-    return "trueValue" if operator == "where" else OPERATORS[operator].operands[0]
-
-
 def ranks_of(operator: str) -> range:
-    ranks = OPERATORS[operator].limits[lead_parameter(operator)].ranks
+    ranks = OPERATORS[operator].limits[OPERATORS[operator].lead].ranks
     return range(ranks[0], min(ranks[-1], HIGHEST_RANK) + 1)
 
 
 def data_types_of(operator: str) -> Sequence[str]:
-    if operator in ("isNaN", "isInfinite"):  # the spec's table allows integers, but its steps refuse them
+    if OPERATORS[operator].traits.floats_only:
         return FLOAT_TYPES
-    return OPERATORS[operator].limits[lead_parameter(operator)].data_types
+    return OPERATORS[operator].limits[OPERATORS[operator].lead].data_types
 
 
 def with_every_operand(operator: str) -> dict[str, Any]:
@@ -142,7 +137,7 @@ class Draw:
         self, shape: Sequence[int] | None = None, values: Sequence[Any] | None = None, parameter: str = ""
     ) -> Shape:
         """Set the main operand, and return the shape that it really has."""
-        parameter = parameter or lead_parameter(self.operator.name)
+        parameter = parameter or self.operator.lead
         if self.given is None:
             self.arguments[parameter] = self.new(
                 parameter, self.shape if shape is None else shape, values, is_lead=True

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from ..core import location
-from ..core.data_types import DATA_TYPES, Array, Shape, data_type_of
+from ..core.data_types import SPEC_TYPES, Array, Shape, data_type_of
 from ..core.errors import InputError
 from ..core.rules import RuleError, audit
-from ..fixtures.case import Case
-from ..fixtures.graphs import CaseGraph
+from ..fixtures.case import Case, Level
+from ..graph.model import CaseGraph
 from ..graph.program import Node
 from ..ops.signature import MAX_TENSOR_COUNT, Parameter
 from .draw import Draw, Recipe, with_every_operand
@@ -54,24 +54,24 @@ def invalid_cases(operator: str, each: int) -> Iterator[Case]:
 
 def _case(name: str, rule: str, graph: CaseGraph) -> Case:
     if rule in _OWN_RULES:
-        return Case(name, graph, None, level="advisory", tags=("invalid", f"rule:{rule}", "unstated-rule"))
-    return Case(name, graph, None, level="optional", tags=("invalid", f"rule:{rule}"))
+        return Case(name, graph, None, level=Level.ADVISORY, tags=("invalid", f"rule:{rule}"), advisory="unstated-rule")
+    return Case(name, graph, None, level=Level.OPTIONAL, tags=("invalid", f"rule:{rule}"))
 
 
 def rule_broken_by(graph: CaseGraph) -> str:
     try:
-        _ = graph.tensors
+        graph.validate()
     except RuleError as error:
         return error.rule
     except (InputError, KeyError):
-        pass  # too large for a fixture, or it names an operand that is gone: neither is a rule of the spec
+        pass  # it names too many outputs, or an operand that is gone: neither is a rule of the spec
     return ""
 
 
 def broken_rules(graph: CaseGraph) -> list[str]:
     """Every rule that a graph breaks, as far as the checks can go on after the first."""
     with audit() as outcomes, contextlib.suppress(Exception):
-        _ = replace(graph).tensors
+        graph.changed().validate()
     return [rule for rule, held in outcomes.items() if not held]
 
 
@@ -112,12 +112,12 @@ def _changes(graph: CaseGraph) -> Iterator[Change]:
         for change, value in _argument_changes(parameter, node[parameter.name], rank):
             changed = Node(node.name, {**node.arguments, parameter.name: value}, node.outputs)
             used = {name: graph.inputs[name] for _, name in changed.operands()}
-            yield f"{parameter.name} {change}", replace(graph, inputs=used, nodes=[changed])
+            yield f"{parameter.name} {change}", graph.changed(inputs=used, nodes=[changed])
     if node.name == "split":
         many = Node("split", {"input": "x", "splits": MAX_TENSOR_COUNT + 1}, node.outputs)
         yield (
             "splits too many",
-            replace(graph, inputs={"x": _filled("float32", (MAX_TENSOR_COUNT + 1,))}, nodes=[many]),
+            graph.changed(inputs={"x": _filled("float32", (MAX_TENSOR_COUNT + 1,))}, nodes=[many]),
         )
 
 
@@ -130,11 +130,11 @@ def _operand_changes(graph: CaseGraph, name: str) -> Iterator[Change]:
         return
 
     def changed(**arrays: Array) -> CaseGraph:
-        return replace(graph, inputs={**graph.inputs, **arrays})
+        return graph.changed(inputs={**graph.inputs, **arrays})
 
     # The operands that must match this one change with it, so that only its own rule breaks.
     group = [name, *(operand for key, operand in node.operands() if limits[key].data_type_of == parameter)]
-    for other in ("int32", "float16", "uint8", "float32", *DATA_TYPES[3:-1]):
+    for other in ("int32", "float16", "uint8", "float32", *SPEC_TYPES[3:-1]):
         if other != data_type:
             yield f"{parameter} is {other}", changed(**{x: _filled(other, graph.inputs[x].shape) for x in group})
     shapes = {"has an extra axis": (*shape, 1), "has an extra leading axis": (1, *shape), "lacks an axis": shape[1:]}
@@ -205,9 +205,9 @@ def _invalid_builds() -> Iterator[Case]:
         "input has a dimension of 0": copy(shape=(2, 0)),
         "input has an empty name": copy(source=""),
         "output has an empty name": copy(output=""),
-        "there is no output": replace(copy(), outputs=[]),
-        "output is an input": replace(copy(), outputs=["output", "input"]),
-        "output is a constant": replace(copy(), constants=frozenset(["input"]), outputs=["output", "input"]),
+        "there is no output": copy().changed(outputs=[]),
+        "output is an input": copy().changed(outputs=["output", "input"]),
+        "output is a constant": copy().changed(constants=frozenset(["input"]), outputs=["output", "input"]),
     }
     for change, graph in graphs.items():
         yield _case(f"identity invalid graph: {change}", rule_broken_by(graph), graph)

@@ -1,14 +1,14 @@
-"""A graph under construction, evaluated as it grows."""
+"""The generators' builder: it evaluates a graph as it grows, and can take a step back."""
 
 import math
 import random
 from collections.abc import Sequence
 from typing import Any
 
+from ..accuracy.bounds import Tracker
 from ..core.data_types import Array
-from ..fixtures.graphs import CaseGraph
-from ..graph.program import Node, needed_nodes
-from .bounds import Tracker
+from ..graph.model import CaseGraph
+from ..graph.program import Node
 
 
 class Sketch:
@@ -56,10 +56,9 @@ class Sketch:
         return [name for node in self.nodes for name in node.outputs if name not in used or name in self.exposed]
 
     def graph(self, outputs: Sequence[str]) -> CaseGraph:
-        nodes = needed_nodes(self.nodes, outputs)
-        used = {name for node in nodes for _, name in node.operands()}
-        inputs = {name: self.values[name] for name in self.sources if name in used}
-        return CaseGraph(inputs, frozenset(name for name in inputs if self.sources[name]), nodes, tuple(outputs))
+        constants = frozenset(name for name, is_constant in self.sources.items() if is_constant)
+        inputs = {name: self.values[name] for name in self.sources}
+        return CaseGraph(inputs, constants, self.nodes, tuple(outputs)).pruned()
 
     def _fresh(self, hint: str) -> str:
         return hint if hint not in self.values else f"{hint}{len(self.values)}"

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+from ..accuracy.expected import ACCURACY, judged_elements
 from ..fixtures.case import Case, encode_case
+from ..fixtures.making import tracked_case
 from ..fixtures.writing import write_fixture
 from .draw import Draw, Recipe
-from .expected import ACCURACY, judged_elements, make_case
 from .invalid import invalid_cases
 from .plan import FULL_DRAWS, plan
 from .rewrites import REWRITES, Rewrite
@@ -64,7 +65,7 @@ def _shortfall(case: Case) -> tuple[float, int, int]:
 def _from_recipe(name: str, recipe: Recipe, seed: str) -> Case:
     sketch = Sketch(seed, chained=False, sharp=recipe.advisory == ACCURACY)
     Draw(sketch, recipe).call()
-    return make_case(name, sketch.graph(sketch.outputs()), sketch.tracker, recipe.advisory)
+    return tracked_case(name, sketch.graph(sketch.outputs()), sketch.tracker, recipe.advisory)
 
 
 def _from_rewrite(name: str, rewrite: Rewrite, data_type: str, seed: str) -> Case:
@@ -72,4 +73,4 @@ def _from_rewrite(name: str, rewrite: Rewrite, data_type: str, seed: str) -> Cas
     sketch = Sketch(seed, chained=True)
     values = STYLES[rewrite.values](sketch.random, data_type, math.prod(rewrite.shape), Domain())
     rewrite.build(sketch, sketch.source("x", as_tensor(values, data_type, rewrite.shape)), *rewrite.variant)
-    return make_case(name, sketch.graph(sketch.outputs()), sketch.tracker, tags=["graph"])
+    return tracked_case(name, sketch.graph(sketch.outputs()), sketch.tracker, tags=["graph"])

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.data_types import INTEGER_RANGES, Array, Shape, is_float
+from ..core.data_types import TYPES, Array, Shape, is_float
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +45,7 @@ def _signed(magnitudes: Sequence[float], domain: Domain) -> list[float]:
 
 
 def _whole_range(data_type: str, domain: Domain) -> tuple[int, int]:
-    lowest, highest = INTEGER_RANGES[data_type]
+    lowest, highest = TYPES[data_type].range
     low, high = domain.unsigned if lowest == 0 and domain.unsigned else domain.whole
     return max(low, lowest), min(high, highest)
 
@@ -69,7 +69,7 @@ def wide(random: Random, data_type: str, count: int, domain: Domain) -> list[Any
         signs = ("", "-") if domain.low < 0 else ("",)
         exponents = _distinct(random, range(-decades, max(decades, 1)), count)
         return [float(f"{random.choice(signs)}{random.randrange(100, 999) / 100}e{e}") for e in exponents]
-    lowest, highest = INTEGER_RANGES[data_type]
+    lowest, highest = TYPES[data_type].range
     top = domain.limit(highest, count)
     floors = [2**bits for bits in (3, 7, 15, 24, 31, 32, 53) if 2**bits < top // 2] + [top // 2 + 1] * 2
     values = [random.randrange(floor, min(2 * floor, top)) | 1 for floor in _distinct(random, floors, count)]
@@ -85,13 +85,13 @@ def close(random: Random, data_type: str, count: int, domain: Domain) -> list[An
     offsets = _distinct(random, range(min(count, 60)), count)
     if is_float(data_type):
         return [1.5 + offset * float(np.finfo(data_type).eps) for offset in offsets]
-    top = domain.limit(INTEGER_RANGES[data_type][1], count)
+    top = domain.limit(TYPES[data_type].highest, count)
     return [top - offset % top for offset in offsets]
 
 
 def high_bits(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
     """Integers that differ only in their upper half."""
-    lowest, highest = INTEGER_RANGES[data_type]
+    lowest, highest = TYPES[data_type].range
     half = (highest.bit_length() + 1) // 2
     return [(x << half) + 5 for x in _distinct(random, range(-4 if lowest else 0, 7), count)]
 
@@ -118,7 +118,7 @@ def one_infinity(random: Random, data_type: str, count: int, domain: Domain) -> 
 def one_huge(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
     """Ones, and a single integer in the top half of the range: safe to add or multiply."""
     values = [1] * count
-    values[random.randrange(count)] = INTEGER_RANGES[data_type][1] // 8 * 7 | 1
+    values[random.randrange(count)] = TYPES[data_type].highest // 8 * 7 | 1
     return values
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.data_types import DATA_TYPES, INTEGER_RANGES, Array, cast_number, data_type_of, is_float, saturate, wide
+from ..core.data_types import DATA_TYPES, SPEC_TYPES, TYPES, Array, cast_number, data_type_of, is_float, saturate, wide
 from ..core.errors import brief
 from ..core.rules import RuleError
 
@@ -20,7 +20,7 @@ def holds_floats(value: Any) -> bool:
     return not isinstance(value, int) and np.asarray(value).dtype.kind == "f"
 
 
-def as_array(name: str, value: Any, wanted: Sequence[str] = DATA_TYPES) -> Array:
+def as_array(name: str, value: Any, wanted: Sequence[str] = SPEC_TYPES) -> Array:
     """An array keeps its data type, except that bool is uint8. A list or number takes one of the `wanted` types."""
     try:
         array = np.asarray(value)
@@ -50,7 +50,7 @@ def constant_array(value: Any, data_type: str | None) -> Array:
             return array.astype(data_type)
         if array.dtype.kind == "f":
             return np.asarray(saturate(np.rint(wide(array)), data_type))
-    (lowest, highest), (least, most) = INTEGER_RANGES[data_type], INTEGER_RANGES[data_type_of(array)]
+    (lowest, highest), (least, most) = TYPES[data_type].range, TYPES[data_type_of(array)].range
     return np.array(np.clip(array, max(lowest, least), min(highest, most)), data_type)
 
 
@@ -62,7 +62,9 @@ def _adopt_type(name: str, value: Any, array: Array, wanted: Sequence[str]) -> A
             return array.astype(wanted[0] if len(wanted) == 1 else np.float64)
     numbers = np.asarray(value, object)  # NumPy would pass a mix of small and huge integers through float64
     for data_type in wanted:
-        lowest, highest = INTEGER_RANGES.get(data_type, (1, 0))
-        if all(lowest <= number <= highest and number == int(number) for number in numbers.flat):
+        lowest, highest = TYPES[data_type].range
+        if not is_float(data_type) and all(
+            lowest <= number <= highest and number == int(number) for number in numbers.flat
+        ):
             return numbers.astype(data_type)
     raise RuleError(f"{name}.data-type", f"{name} is {brief(value)}, which does not fit {' or '.join(wanted)}")

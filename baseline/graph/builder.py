@@ -1,7 +1,7 @@
 """MLGraphBuilder and MLGraph, in Python's spelling."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -11,55 +11,11 @@ from ..core.rules import RuleError
 from ..core.tensor import Tensor
 from ..ops import OPERATORS, Operator
 from ..ops.registry import check_dimensions
-from .arrays import as_array, constant_array
+from .arrays import constant_array
 from .methods import OperatorMethods
+from .model import Graph
 from .operand import Operand
-from .program import Node, check_out_of_bounds, needed_nodes, run
-
-
-class Graph:
-    """A built graph. It can be computed any number of times."""
-
-    def __init__(
-        self,
-        nodes: Sequence[Node],
-        inputs: Mapping[str, Operand],
-        constants: Mapping[str, Array],
-        outputs: Mapping[str, Operand],
-    ) -> None:
-        self._keys = {name: operand._key for name, operand in outputs.items()}
-        self._nodes = needed_nodes(nodes, self._keys.values())
-        used = {key for node in self._nodes for _, key in node.operands()}
-        self._declared = set(inputs)
-        self._inputs = {name: operand for name, operand in inputs.items() if operand._key in used}
-        self._constants = {key: array for key, array in constants.items() if key in used}
-
-    def compute(
-        self, inputs: Mapping[str, ArrayLike] | None = None, *, out_of_bounds: Literal["raise", "clamp"] = "raise"
-    ) -> dict[str, Array]:
-        """The outputs by name. With out_of_bounds="clamp", indices are clamped as in a browser."""
-        check_out_of_bounds(out_of_bounds)
-        inputs = {} if inputs is None else inputs
-        if not isinstance(inputs, Mapping):
-            raise TypeError(f"compute: inputs must be a dictionary of arrays by name, not {type(inputs).__name__}")
-        for name in inputs:
-            if name not in self._declared:
-                raise TypeError(f"compute: {name!r} is not an input; the inputs are {list(self._inputs)}")
-        arrays = dict(self._constants)
-        for name, operand in self._inputs.items():
-            if name not in inputs:
-                raise TypeError(f"compute: input {name!r} is missing")
-            array = arrays[operand._key] = as_array(name, inputs[name], [operand.data_type])
-            if (data_type_of(array), array.shape) != (operand.data_type, operand.shape):
-                raise TypeError(
-                    f"compute: input {name!r} is {array.dtype} {list(array.shape)}, "
-                    f"but was declared {operand.data_type} {list(operand.shape)}"
-                )
-        results = run(self._nodes, arrays, list(self._keys.values()), out_of_bounds)
-        unclaimed = dict(results)  # one operand may be given two names, which must not share memory
-        return {
-            name: unclaimed.pop(key) if key in unclaimed else results[key].copy() for name, key in self._keys.items()
-        }
+from .program import Node, needed_nodes
 
 
 class GraphBuilder(OperatorMethods):
@@ -107,7 +63,35 @@ class GraphBuilder(OperatorMethods):
                 raise TypeError(f"build: an output's name must be a string that is not empty, not {brief(name)}")
             if self._key_of("build", f"output {name!r}", operand) in sources:
                 raise TypeError(f"build: output {name!r} is an input or a constant; pass it through identity()")
-        return Graph(self._nodes, self._inputs, self._constants, outputs)
+        return self._named({name: operand._key for name, operand in outputs.items()})
+
+    def _named(self, outputs: Mapping[str, str]) -> Graph:
+        """The graph under the user's names, with made-up ones for all other operands."""
+        names = {operand._key: name for name, operand in self._inputs.items()}
+        taken = {*self._inputs, *outputs}
+
+        def fresh(name: str) -> str:
+            while name in taken:
+                name += "_"
+            taken.add(name)
+            return name
+
+        nodes = needed_nodes(self._nodes, outputs.values())
+        results = {fresh(name) if name in self._inputs else name: name for name in outputs}
+        for result, name in results.items():
+            if (key := outputs[name]) in names:  # one operand under a second name
+                nodes.append(Node("identity", {"input": key}, (f"copy {result}",)))
+                key = nodes[-1].outputs[0]
+            names[key] = result
+        names |= {
+            key: fresh(f"{'c' if key in self._constants else 't'}{key}") for key in self._tensors if key not in names
+        }
+        read = {key for node in nodes for _, key in node.operands()}
+        weights = {names[key]: array for key, array in self._constants.items() if key in read}
+        sources = {name: self._tensors[operand._key] for name, operand in self._inputs.items()}
+        sources |= {name: Tensor(data_type_of(array), array.shape) for name, array in weights.items()}
+        aliases = {result: name for result, name in results.items() if result != name}
+        return Graph(sources, weights, [node.renamed(names.__getitem__) for node in nodes], tuple(results), aliases)
 
     def _add(self, operator: Operator, arguments: dict[str, Any]) -> list[Operand]:
         title = operator.title(arguments)

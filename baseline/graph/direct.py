@@ -27,7 +27,7 @@ def _tensors(operator: Operator, arguments: dict[str, Any]) -> dict[str, Any]:
         limits = operator.limits[parameter]
         group = limits.data_type_of or parameter
         array = as_array(name, value, [settled[group]] if group in settled else limits.data_types)
-        check_dimensions(name, array.shape, may_be_empty=parameter in ("boxes", "boxIndices"))
+        check_dimensions(name, array.shape, may_be_empty=parameter in operator.traits.may_be_empty)
         settled.setdefault(group, data_type_of(array))
         return Tensor.of(array)
 

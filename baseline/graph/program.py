@@ -44,6 +44,18 @@ class Node:
                 arguments[parameter] = replace(value) if isinstance(value, str) else [replace(name) for name in value]
         return arguments
 
+    def renamed(self, rename: Callable[[str], str]) -> "Node":
+        return Node(self.name, self.with_operands(rename), tuple(map(rename, self.outputs)))
+
+    def resolved(self, tensors: Mapping[str, Tensor]) -> dict[str, Any]:
+        """Every parameter of a valid call, with the defaults that the spec's steps give. An operand is its `Tensor`."""
+        return self.operator.resolve(self.with_operands(tensors.__getitem__))
+
+    @property
+    def lead(self) -> str:
+        """The operand that carries the call's data type and rank."""
+        return next(name for parameter, name in self.operands() if parameter == self.operator.lead)
+
     def define(self, tensors: Mapping[str, Tensor], out_of_bounds: str = "raise") -> list[Output]:
         return self.operator.define(self.with_operands(tensors.__getitem__), out_of_bounds)
 

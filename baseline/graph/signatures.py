@@ -29,6 +29,8 @@ def public_signature(operator: Operator, *, method: bool) -> inspect.Signature:
             text = "Literal['raise', 'clamp']"
         elif (declared := by_python_name[parameter.name]).choices and declared.type != "MLOperandDataType":
             text = text.replace("str", f"Literal{list(declared.choices)}")
+        if parameter.kind is _KEYWORD and parameter.default is parameter.empty:  # the operator's traits resolve it
+            text, parameter = f"{text} | None", parameter.replace(default=None)
         parameters.append(parameter.replace(annotation=_Source(text)))
     parameters.append(inspect.Parameter("label", _KEYWORD, default="", annotation=_Source("str")))
     returns = f"list[{result}]" if operator.returns_list else result

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..core.data_types import DATA_TYPES
+from ..core.data_types import SPEC_TYPES
 from ..ops import OPERATORS
 from ..ops.signature import MAX_DIMENSION, MAX_RANK
 
@@ -15,7 +15,7 @@ def op_support_limits() -> dict[str, Any]:
     """
     limits: dict[str, Any] = {"preferredInputLayout": "nchw", "maxTensorByteLength": 8 * MAX_DIMENSION}
     for role in ("input", "constant", "output"):
-        limits[role] = _tensor_limits(DATA_TYPES, range(MAX_RANK + 1))
+        limits[role] = _tensor_limits(SPEC_TYPES, range(MAX_RANK + 1))
     for name, operator in sorted(OPERATORS.items()):
         if not operator.is_extension:
             limits[name] = {key: _tensor_limits(row.data_types, row.ranks) for key, row in operator.limits.items()}

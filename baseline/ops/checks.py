@@ -26,19 +26,15 @@ def check_positive(name: str, values: Sequence[float]) -> None:
     require(all(value > 0 for value in values), f"{name}.positive", f"{name} is {list(values)}; each must be above 0")
 
 
+def check_positive_list(name: str, values: Sequence[float], length: int) -> None:
+    check_length(name, values, length)
+    check_positive(name, values)
+
+
 def check_shape(name: str, tensor: Tensor | None, shape: Sequence[int]) -> None:
     if tensor is not None:
         message = f"{name} has shape {list(tensor.shape)}, but must have shape {list(shape)}"
         require(tensor.shape == tuple(shape), f"{name}.shape", message)
-
-
-def positive_list(name: str, values: Sequence[int] | None, default: Sequence[int]) -> Sequence[int]:
-    """An optional list of positive numbers, as long as its default."""
-    if values is None:
-        return default
-    check_length(name, values, len(default))
-    check_positive(name, values)
-    return values
 
 
 def broadcast_shapes(**shapes: Shape) -> Shape:

@@ -12,18 +12,19 @@ from ..core.location import Coordinates, Location
 from ..core.rules import require
 from ..core.tensor import Tensor
 from .checks import check_length, check_positive, check_shape
-from .registry import operator
-from .window import Slide, pack, slides, unpack
+from .registry import operator_with
+from .traits import Traits
+from .window import SLIDE_DEFAULTS, Slide, pack, slides, unpack
 
 
-@operator
+@operator_with(Traits(factors=("input", "filter", "bias"), defaults=SLIDE_DEFAULTS))
 def conv2d(
     input: Tensor,
     filter: Tensor,
     *,
-    padding: Sequence[int] | None = None,
-    strides: Sequence[int] | None = None,
-    dilations: Sequence[int] | None = None,
+    padding: Sequence[int],
+    strides: Sequence[int],
+    dilations: Sequence[int],
     groups: int = 1,
     input_layout: str = "nchw",
     filter_layout: str = "oihw",
@@ -59,15 +60,15 @@ def conv2d(
     return Definition(input.data_type, shape, element, math.prod(extent))
 
 
-@operator
+@operator_with(Traits(factors=("input", "filter", "bias"), defaults=SLIDE_DEFAULTS | {"outputPadding": (0, 0)}))
 def conv_transpose2d(
     input: Tensor,
     filter: Tensor,
     *,
-    padding: Sequence[int] | None = None,
-    strides: Sequence[int] | None = None,
-    dilations: Sequence[int] | None = None,
-    output_padding: Sequence[int] | None = None,
+    padding: Sequence[int],
+    strides: Sequence[int],
+    dilations: Sequence[int],
+    output_padding: Sequence[int],
     output_sizes: Sequence[int] | None = None,
     groups: int = 1,
     input_layout: str = "nchw",
@@ -114,11 +115,10 @@ def _step_reaching(slide: Slide, position: Values, tap: Values) -> Values:
 
 
 def _transposed_sizes(
-    both: Sequence[Slide], sizes: Sequence[int], padding: Sequence[int] | None, wanted: Sequence[int] | None
+    both: Sequence[Slide], sizes: Sequence[int], padding: Sequence[int], wanted: Sequence[int] | None
 ) -> Sequence[int]:
     smallest = [slide.covered(size) for slide, size in zip(both, sizes)]
     strides = [slide.stride for slide in both]
-    padding = (0, 0) if padding is None else padding
     check_length("outputPadding", padding, 2)
     if wanted is None:
         message = f"outputPadding is {list(padding)}, but must be below the strides {strides}"

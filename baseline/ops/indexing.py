@@ -8,7 +8,8 @@ from ..core.location import Coordinates, Location, replace
 from ..core.rules import require
 from ..core.tensor import Tensor
 from .checks import check_axis, check_shape
-from .registry import operator
+from .registry import operator_with
+from .traits import Kind, Traits
 
 
 def check_index(name: str, index: Values, at: Coordinates, lowest: int, size: int) -> None:
@@ -29,7 +30,7 @@ def _coordinate(indices: Tensor, at: Coordinates, size: int, out_of_bounds: str)
     return np.where(index < 0, index + size, index)
 
 
-@operator
+@operator_with(Traits(kind=Kind.MOVEMENT))
 def gather(input: Tensor, indices: Tensor, *, axis: int = 0, out_of_bounds: str = "raise") -> Definition:
     """Pick whole slices along an axis. The shape of `indices` takes that axis's place."""
     check_axis(axis, input)
@@ -41,7 +42,7 @@ def gather(input: Tensor, indices: Tensor, *, axis: int = 0, out_of_bounds: str 
     return Definition(input.data_type, input.shape[:axis] + indices.shape + input.shape[axis + 1 :], element)
 
 
-@operator
+@operator_with(Traits(kind=Kind.MOVEMENT))
 def gather_elements(input: Tensor, indices: Tensor, *, axis: int = 0, out_of_bounds: str = "raise") -> Definition:
     """Pick single elements: each index replaces its own location's coordinate on one axis."""
     _check_element_indices(input, indices, axis)
@@ -50,7 +51,7 @@ def gather_elements(input: Tensor, indices: Tensor, *, axis: int = 0, out_of_bou
     )
 
 
-@operator
+@operator_with(Traits(kind=Kind.MOVEMENT))
 def scatter_elements(
     input: Tensor, indices: Tensor, updates: Tensor, *, axis: int = 0, out_of_bounds: str = "raise"
 ) -> Placement:
@@ -73,14 +74,14 @@ def _element_target(input: Tensor, indices: Tensor, axis: int, at: Location, out
     return replace(at, axis, _coordinate(indices, at, input.shape[axis], out_of_bounds))
 
 
-@operator
+@operator_with(Traits(kind=Kind.MOVEMENT, indexes_leading_axes=True))
 def gather_nd(input: Tensor, indices: Tensor, *, out_of_bounds: str = "raise") -> Definition:
     """Pick slices: each row of `indices` holds coordinates on the input's leading axes."""
     shape = _slices_shape(input, indices)
     return Definition(input.data_type, shape, lambda at: input[_slice_target(input, indices, at, out_of_bounds)])
 
 
-@operator
+@operator_with(Traits(kind=Kind.MOVEMENT, indexes_leading_axes=True))
 def scatter_nd(input: Tensor, indices: Tensor, updates: Tensor, *, out_of_bounds: str = "raise") -> Placement:
     """The input with slices replaced, at the locations that gather_nd would read."""
     check_shape("updates", updates, _slices_shape(input, indices))

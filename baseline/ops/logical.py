@@ -8,10 +8,11 @@ from ..core.location import Location
 from ..core.tensor import Tensor
 from .checks import broadcast_shapes
 from .elementwise import binary, unary
-from .registry import operator
+from .registry import operator, operator_with
+from .traits import Kind, Traits
 
 
-@operator
+@operator_with(Traits(kind=Kind.MOVEMENT, lead="trueValue"))
 def where(condition: Tensor, true_value: Tensor, false_value: Tensor) -> Definition:
     """true_value where the condition is non-zero and false_value elsewhere, all three broadcast."""
     shape = broadcast_shapes(condition=condition.shape, trueValue=true_value.shape, falseValue=false_value.shape)
@@ -82,13 +83,13 @@ def logical_not(a: Tensor) -> Definition:
     return unary(a, np.logical_not, "uint8")
 
 
-@operator
+@operator_with(Traits(floats_only=True))
 def is_nan(a: Tensor) -> Definition:
     """1 where a is NaN."""
     return unary(a, np.isnan, "uint8")
 
 
-@operator
+@operator_with(Traits(floats_only=True))
 def is_infinite(a: Tensor) -> Definition:
     """1 where a is either infinity."""
     return unary(a, np.isinf, "uint8")

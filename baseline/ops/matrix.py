@@ -8,10 +8,11 @@ from ..core.rules import require
 from ..core.tensor import Tensor
 from .checks import broadcast_shapes, check_broadcasts_to
 from .elementwise import option_for
-from .registry import operator
+from .registry import operator_with
+from .traits import Traits
 
 
-@operator
+@operator_with(Traits(factors=("a", "b")))
 def matmul(a: Tensor, b: Tensor) -> Definition:
     """The matrix product over the last two axes; the others are broadcast."""
     (rows, inner), (b_rows, columns) = a.shape[-2:], b.shape[-2:]
@@ -27,7 +28,7 @@ def matmul(a: Tensor, b: Tensor) -> Definition:
     return Definition(a.data_type, (*batch_shape, rows, columns), element, inner)
 
 
-@operator
+@operator_with(Traits(factors=("a", "b", "c")))
 def gemm(
     a: Tensor,
     b: Tensor,

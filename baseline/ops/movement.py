@@ -12,40 +12,47 @@ from ..core.definition import Definition, Placement
 from ..core.location import Coordinates, Location, index_from_location, location_from_index, replace, replace_each
 from ..core.rules import require
 from ..core.tensor import Tensor
-from .checks import check_axes, check_axis, check_broadcasts_to, check_length, check_positive, positive_list
-from .registry import operator
+from .checks import check_axes, check_axis, check_broadcasts_to, check_length, check_positive, check_positive_list
+from .registry import operator_with
 from .signature import MAX_TENSOR_COUNT
+from .traits import FOUR_BIT, Kind, Traits, all_axes
+
+_MOVES = Traits(kind=Kind.MOVEMENT)
 
 
-@operator
+@operator_with(_MOVES)
 def identity(input: Tensor) -> Definition:
     """A copy of the input."""
     return Definition(input.data_type, input.shape, lambda at: input[at])
 
 
-@operator
-def slice_(
-    input: Tensor, starts: Sequence[int], sizes: Sequence[int], *, strides: Sequence[int] | None = None
-) -> Definition:
+@operator_with(
+    Traits(
+        kind=Kind.MOVEMENT,
+        per_axis=("starts", "sizes", "strides"),
+        defaults={"strides": lambda call: (1,) * call["input"].rank},
+    )
+)
+def slice_(input: Tensor, starts: Sequence[int], sizes: Sequence[int], *, strides: Sequence[int]) -> Definition:
     """Every stride-th element of the box at `starts` that spans `sizes` input elements."""
     check_length("starts", starts, input.rank)
     check_length("sizes", sizes, input.rank)
     check_positive("sizes", sizes)
-    steps = positive_list("strides", strides, [1] * input.rank)
+    check_positive_list("strides", strides, input.rank)
     require(
         all(start + size <= limit for start, size, limit in zip(starts, sizes, input.shape)),
         "in-bounds",
         f"starts {list(starts)} plus sizes {list(sizes)} must not exceed the input's shape {list(input.shape)}",
     )
-    shape = tuple(-(-size // step) for size, step in zip(sizes, steps))
+    shape = tuple(-(-size // step) for size, step in zip(sizes, strides))
 
     def element(at: Location) -> Values:
-        return input[tuple(start + i * step for start, i, step in zip(starts, at, steps))]
+        return input[tuple(start + i * step for start, i, step in zip(starts, at, strides))]
 
     return Definition(input.data_type, shape, element)
 
 
-@operator
+@operator_with(_MOVES)
 def split(input: Tensor, splits: int | Sequence[int], *, axis: int = 0) -> list[Definition]:
     """Cut along an axis into that many equal parts, or into parts of the listed sizes."""
     check_axis(axis, input)
@@ -66,7 +73,7 @@ def split(input: Tensor, splits: int | Sequence[int], *, axis: int = 0) -> list[
     return [part(start, size) for start, size in zip(accumulate(splits, initial=0), splits)]
 
 
-@operator
+@operator_with(Traits(kind=Kind.MOVEMENT, extension_types={"inputs": FOUR_BIT, "output": FOUR_BIT}))
 def concat(inputs: Sequence[Tensor], axis: int) -> Placement:
     """Join tensors along an axis."""
     _check_tensor_count("inputs", len(inputs))
@@ -93,14 +100,14 @@ def _check_tensor_count(name: str, count: int) -> None:
     require(1 <= count <= MAX_TENSOR_COUNT, f"{name}.count", message)
 
 
-@operator
+@operator_with(_MOVES)
 def expand(input: Tensor, new_shape: Sequence[int]) -> Definition:
     """Broadcast to a larger shape."""
     check_broadcasts_to("input", input, new_shape)
     return Definition(input.data_type, tuple(new_shape), input.broadcast)
 
 
-@operator
+@operator_with(Traits(kind=Kind.MOVEMENT, extension_types={"input": FOUR_BIT}))
 def reshape(input: Tensor, new_shape: Sequence[int]) -> Definition:
     """The same elements in row-major order, under another shape."""
     count = math.prod(input.shape)
@@ -113,29 +120,27 @@ def reshape(input: Tensor, new_shape: Sequence[int]) -> Definition:
     return Definition(input.data_type, tuple(new_shape), element)
 
 
-@operator
-def transpose(input: Tensor, *, permutation: Sequence[int] | None = None) -> Definition:
+@operator_with(Traits(kind=Kind.MOVEMENT, defaults={"permutation": lambda call: all_axes(call)[::-1]}))
+def transpose(input: Tensor, *, permutation: Sequence[int]) -> Definition:
     """Axis i of the output is axis permutation[i] of the input. The default reverses the axes."""
-    order = range(input.rank)[::-1] if permutation is None else permutation
-    check_length("permutation", order, input.rank)
-    check_axes(order, input, "permutation")
-    shape = tuple(input.shape[axis] for axis in order)
-    return Definition(input.data_type, shape, lambda at: input[replace_each(at, order, at)])
+    check_length("permutation", permutation, input.rank)
+    check_axes(permutation, input, "permutation")
+    shape = tuple(input.shape[axis] for axis in permutation)
+    return Definition(input.data_type, shape, lambda at: input[replace_each(at, permutation, at)])
 
 
-@operator
-def reverse(input: Tensor, *, axes: Sequence[int] | None = None) -> Definition:
+@operator_with(Traits(kind=Kind.MOVEMENT, defaults={"axes": all_axes}))
+def reverse(input: Tensor, *, axes: Sequence[int]) -> Definition:
     """Reverse the order along the given axes, by default all."""
-    flipped = range(input.rank) if axes is None else axes
-    check_axes(flipped, input)
+    check_axes(axes, input)
 
     def element(at: Location) -> Values:
-        return input[replace_each(at, flipped, [input.shape[axis] - 1 - at[axis] for axis in flipped])]
+        return input[replace_each(at, axes, [input.shape[axis] - 1 - at[axis] for axis in axes])]
 
     return Definition(input.data_type, input.shape, element)
 
 
-@operator
+@operator_with(Traits(kind=Kind.MOVEMENT, per_axis=("repetitions",)))
 def tile(input: Tensor, repetitions: Sequence[int]) -> Definition:
     """Repeat the whole tensor along each axis."""
     check_length("repetitions", repetitions, input.rank)
@@ -144,7 +149,7 @@ def tile(input: Tensor, repetitions: Sequence[int]) -> Definition:
     return Definition(input.data_type, shape, lambda at: input[tuple(i % n for i, n in zip(at, input.shape))])
 
 
-@operator
+@operator_with(Traits(kind=Kind.MOVEMENT, per_axis=("beginningPadding", "endingPadding")))
 def pad(
     input: Tensor,
     beginning_padding: Sequence[int],
@@ -175,7 +180,7 @@ def pad(
     return Definition(input.data_type, shape, element)
 
 
-@operator
+@operator_with(_MOVES)
 def triangular(input: Tensor, *, upper: bool = True, diagonal: int = 0) -> Definition:
     """Keep one side of a diagonal of each matrix, with the diagonal itself, and zero the rest."""
 

@@ -14,7 +14,8 @@ from ..core.tensor import Tensor
 from .checks import check_axes, check_axis, check_shape
 from .elementwise import option_for
 from .reduction import Fold, mean_over
-from .registry import operator
+from .registry import operator, operator_with
+from .traits import Traits, all_axes
 
 
 def _statistic(input: Tensor, axes: Sequence[int], fold: Fold, value: Callable[[Coordinates], Values]) -> Tensor:
@@ -95,22 +96,21 @@ def instance_normalization(
     return _standardize(input, [layout.index("h"), layout.index("w")], epsilon, scale, bias, [layout.index("c")])
 
 
-@operator
+@operator_with(Traits(defaults={"axes": lambda call: all_axes(call)[1:]}))
 def layer_normalization(
     input: Tensor,
     *,
     scale: Tensor | None = None,
     bias: Tensor | None = None,
-    axes: Sequence[int] | None = None,
+    axes: Sequence[int],
     epsilon: float = 1e-5,
 ) -> Composition:
     """Standardize over `axes`, by default all but the first. Scale and bias follow the order of `axes`."""
-    axes = range(1, input.rank) if axes is None else axes
     check_axes(axes, input)
     return _standardize(input, axes, epsilon, scale, bias, axes)
 
 
-@operator
+@operator_with(Traits(folds_axis=True))
 def softmax(input: Tensor, axis: int) -> Composition:
     """exp(x) divided by the sum of exp(x) along an axis."""
     check_axis(axis, input)

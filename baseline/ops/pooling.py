@@ -11,9 +11,14 @@ from ..core.fold import max_over, sum_over
 from ..core.location import Coordinates, Location
 from ..core.rules import require
 from ..core.tensor import Tensor
-from .checks import check_length, positive_list
-from .registry import operator
-from .window import Slide, pack, slides, unpack
+from .checks import check_length, check_positive_list
+from .registry import operator_with
+from .traits import Traits
+from .window import SLIDE_DEFAULTS, Slide, pack, slides, unpack
+
+_POOL = Traits(
+    defaults=SLIDE_DEFAULTS | {"windowDimensions": lambda call: unpack(call["input"].shape, call["layout"], "hw")}
+)
 
 Tap = Callable[[Coordinates], Coordinates]
 
@@ -21,17 +26,17 @@ Tap = Callable[[Coordinates], Coordinates]
 def _pool(
     input: Tensor,
     combine: Callable[[Location, Sequence[int], Tap, Values], Values],
-    window_dimensions: Sequence[int] | None,
-    padding: Sequence[int] | None,
-    strides: Sequence[int] | None,
-    dilations: Sequence[int] | None,
+    window: Sequence[int],
+    padding: Sequence[int],
+    strides: Sequence[int],
+    dilations: Sequence[int],
     layout: str,
     rounding: str,
     output_sizes: Sequence[int] | None,
 ) -> Definition:
     """`combine(at, window, tap, count)` reads the input at each `tap(k)`; `count` of them lie inside it."""
     batches, channels, height, width = unpack(input.shape, layout, "nchw")
-    window = positive_list("windowDimensions", window_dimensions, (height, width))
+    check_positive_list("windowDimensions", window, 2)
     down, across = slides(window, padding, strides, dilations)
     sizes = {way: [down.steps(height, way), across.steps(width, way)] for way in ("floor", "ceil")}
     if output_sizes is not None:
@@ -59,14 +64,14 @@ def _taps_inside(slide: Slide, step: Values, size: int) -> Values:
     return np.maximum(last - first + 1, 0)
 
 
-@operator
+@operator_with(_POOL)
 def average_pool2d(
     input: Tensor,
     *,
-    window_dimensions: Sequence[int] | None = None,
-    padding: Sequence[int] | None = None,
-    strides: Sequence[int] | None = None,
-    dilations: Sequence[int] | None = None,
+    window_dimensions: Sequence[int],
+    padding: Sequence[int],
+    strides: Sequence[int],
+    dilations: Sequence[int],
     layout: str = "nchw",
     output_shape_rounding: str = "floor",
     output_sizes: Sequence[int] | None = None,
@@ -81,14 +86,14 @@ def average_pool2d(
     )
 
 
-@operator
+@operator_with(_POOL)
 def l2_pool2d(
     input: Tensor,
     *,
-    window_dimensions: Sequence[int] | None = None,
-    padding: Sequence[int] | None = None,
-    strides: Sequence[int] | None = None,
-    dilations: Sequence[int] | None = None,
+    window_dimensions: Sequence[int],
+    padding: Sequence[int],
+    strides: Sequence[int],
+    dilations: Sequence[int],
     layout: str = "nchw",
     output_shape_rounding: str = "floor",
     output_sizes: Sequence[int] | None = None,
@@ -103,14 +108,14 @@ def l2_pool2d(
     )
 
 
-@operator
+@operator_with(_POOL)
 def max_pool2d(
     input: Tensor,
     *,
-    window_dimensions: Sequence[int] | None = None,
-    padding: Sequence[int] | None = None,
-    strides: Sequence[int] | None = None,
-    dilations: Sequence[int] | None = None,
+    window_dimensions: Sequence[int],
+    padding: Sequence[int],
+    strides: Sequence[int],
+    dilations: Sequence[int],
     layout: str = "nchw",
     output_shape_rounding: str = "floor",
     output_sizes: Sequence[int] | None = None,

@@ -8,10 +8,11 @@ from ..core.location import Coordinates, Location
 from ..core.rules import require
 from ..core.tensor import Tensor
 from .checks import check_shape
-from .registry import operator
+from .registry import operator_with
+from .traits import FOUR_BIT, Traits
 
 
-@operator
+@operator_with(Traits(extension_types={"zeroPoint": FOUR_BIT}))
 def quantize_linear(input: Tensor, scale: Tensor, zero_point: Tensor) -> Definition:
     """round_even(x / scale) + zero_point, saturated. One scale and zero point serve each block."""
     _check_blocks(input, scale, zero_point)
@@ -24,14 +25,14 @@ def quantize_linear(input: Tensor, scale: Tensor, zero_point: Tensor) -> Definit
     return Definition(zero_point.data_type, input.shape, element)
 
 
-@operator
+@operator_with(Traits(extension_types={"input": FOUR_BIT}))
 def dequantize_linear(input: Tensor, scale: Tensor, zero_point: Tensor) -> Definition:
     """(x - zero_point) * scale. One scale and zero point serve each block."""
     _check_blocks(input, scale, zero_point)
 
     def element(at: Location) -> Values:
         block = _block_of(at, input, scale)
-        return np.subtract(input[at], zero_point[block], dtype=np.int64) * wide(scale[block])
+        return (np.asarray(input[at], np.int64) - np.asarray(zero_point[block], np.int64)) * wide(scale[block])
 
     return Definition(scale.data_type, input.shape, element)
 

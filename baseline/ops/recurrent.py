@@ -12,13 +12,17 @@ from ..core.rules import require
 from ..core.tensor import Tensor
 from .cells import Cell, State, Weights, gru_step, lstm_step
 from .checks import check_length, check_shape
-from .registry import operator
+from .registry import operator_with
 from .signature import MAX_DIMENSION
+from .traits import Traits
+
+_GRU_DEFAULTS = {"activations": ("sigmoid", "tanh")}
+_LSTM_DEFAULTS = {"activations": ("sigmoid", "tanh", "tanh")}
 
 _MOST_UNITS = 1 << 16  # hidden values computed at once
 
 
-@operator
+@operator_with(Traits(states=("hiddenState",), defaults=_GRU_DEFAULTS))
 def gru_cell(
     input: Tensor,
     weight: Tensor,
@@ -30,14 +34,14 @@ def gru_cell(
     recurrent_bias: Tensor | None = None,
     reset_after: bool = True,
     layout: str = "zrn",
-    activations: Sequence[str] | None = None,
+    activations: Sequence[str],
 ) -> Composition:
     """One step of a gated recurrent unit. Returns the new hidden state."""
     weights = Weights(weight, recurrent_weight, bias, recurrent_bias, None, hidden_size, layout)
     return _one_step(_gru(reset_after, activations), input, weights, hiddenState=hidden_state)[0]
 
 
-@operator
+@operator_with(Traits(states=("initialHiddenState",), sequential_steps="steps", defaults=_GRU_DEFAULTS))
 def gru(
     input: Tensor,
     weight: Tensor,
@@ -52,7 +56,7 @@ def gru(
     return_sequence: bool = False,
     direction: str = "forward",
     layout: str = "zrn",
-    activations: Sequence[str] | None = None,
+    activations: Sequence[str],
 ) -> list[Composition]:
     """A gated recurrent unit. Returns the last hidden state and, if asked, the hidden state at every step."""
     weights = Weights(weight, recurrent_weight, bias, recurrent_bias, None, hidden_size, layout)
@@ -60,7 +64,7 @@ def gru(
     return _unroll(cell, input, weights, steps, direction, return_sequence, initialHiddenState=initial_hidden_state)
 
 
-@operator
+@operator_with(Traits(states=("hiddenState", "cellState"), defaults=_LSTM_DEFAULTS))
 def lstm_cell(
     input: Tensor,
     weight: Tensor,
@@ -73,14 +77,16 @@ def lstm_cell(
     recurrent_bias: Tensor | None = None,
     peephole_weight: Tensor | None = None,
     layout: str = "iofg",
-    activations: Sequence[str] | None = None,
+    activations: Sequence[str],
 ) -> list[Composition]:
     """One step of a long short-term memory. Returns the new hidden state and cell state."""
     weights = Weights(weight, recurrent_weight, bias, recurrent_bias, peephole_weight, hidden_size, layout)
     return _one_step(_lstm(activations), input, weights, hiddenState=hidden_state, cellState=cell_state)
 
 
-@operator
+@operator_with(
+    Traits(states=("initialHiddenState", "initialCellState"), sequential_steps="steps", defaults=_LSTM_DEFAULTS)
+)
 def lstm(
     input: Tensor,
     weight: Tensor,
@@ -96,7 +102,7 @@ def lstm(
     return_sequence: bool = False,
     direction: str = "forward",
     layout: str = "iofg",
-    activations: Sequence[str] | None = None,
+    activations: Sequence[str],
 ) -> list[Composition]:
     """A long short-term memory. Returns the last hidden and cell states and, if asked, every hidden state."""
     weights = Weights(weight, recurrent_weight, bias, recurrent_bias, peephole_weight, hidden_size, layout)
@@ -104,14 +110,12 @@ def lstm(
     return _unroll(_lstm(activations), input, weights, steps, direction, return_sequence, **initial)
 
 
-def _gru(reset_after: bool, activations: Sequence[str] | None) -> Cell:
-    activations = ("sigmoid", "tanh") if activations is None else activations
+def _gru(reset_after: bool, activations: Sequence[str]) -> Cell:
     check_length("activations", activations, 2)
     return partial(gru_step, activations=activations, reset_after=reset_after)
 
 
-def _lstm(activations: Sequence[str] | None) -> Cell:
-    activations = ("sigmoid", "tanh", "tanh") if activations is None else activations
+def _lstm(activations: Sequence[str]) -> Cell:
     check_length("activations", activations, 3)
     return partial(lstm_step, activations=activations)
 

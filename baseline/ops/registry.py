@@ -11,6 +11,7 @@ from ..core.errors import InputError, brief, suggestion
 from ..core.rules import RuleError, require
 from ..core.tensor import Tensor
 from .signature import MAX_DIMENSION, MAX_RANK, Limits, limits_of, parameters_of, read_table, snake_case
+from .traits import Traits
 
 _EXTENSIONS = read_table("extensions.json")
 _TABLE = read_table("operators.json") | _EXTENSIONS
@@ -20,8 +21,8 @@ Formula = TypeVar("Formula", bound=Callable[..., Output | Sequence[Output]])
 
 
 class Operator:
-    def __init__(self, formula: Callable[..., Any]) -> None:
-        self.formula = formula
+    def __init__(self, formula: Callable[..., Any], traits: Traits) -> None:
+        self.formula, self.traits = formula, traits
         self.python_name = formula.__name__.rstrip("_")
         self.name = _SPEC_NAMES[self.python_name]
         self.family = formula.__module__.rpartition(".")[2]
@@ -30,31 +31,48 @@ class Operator:
         self.parameters = parameters_of(entry)
         self.positional = [parameter for parameter in self.parameters.values() if not parameter.is_option]
         self.operands = [name for name, parameter in self.parameters.items() if parameter.is_operand]
-        self.limits = limits_of(self.name, entry)
+        self.lead = traits.lead or self.operands[0]
+        self.limits = limits_of(entry, traits.extension_types)
+        self._idl_defaults = {name: parameter.default for name, parameter in self.parameters.items()}
         self.returns_list = entry["returns"] != "MLOperand"
         self.takes_indices = "out_of_bounds" in inspect.signature(formula).parameters
 
     def define(self, arguments: Mapping[str, Any], out_of_bounds: str = "raise") -> list[Output]:
         """Check a call and define its outputs. `arguments` has the spec's names, and `Tensor`s for operands."""
         try:
-            keywords = {}
-            for name, value in arguments.items():
-                parameter = self.parameters[name]
-                keywords[parameter.python_name] = value if parameter.is_operand else parameter.convert(value)
-            keywords.pop("label", None)
-            if self.takes_indices:
-                keywords["out_of_bounds"] = out_of_bounds
+            converted = self._converted(arguments)
             for name in self.operands:
                 operand = arguments.get(name, ())
                 for tensor in [operand] if isinstance(operand, Tensor) else operand:
                     _check_limits(name, tensor, self.limits[name], arguments)
+            keywords = {self.parameters[name].python_name: value for name, value in self._completed(converted).items()}
+            del keywords["label"]
+            if self.takes_indices:
+                keywords["out_of_bounds"] = out_of_bounds
             result = self.formula(**keywords)
             outputs = list(result) if self.returns_list else [result]
             for output in outputs:
-                check_dimensions("output", output.shape, may_be_empty=self.name == "cropAndResize")
+                check_dimensions("output", output.shape, may_be_empty="output" in self.traits.may_be_empty)
         except RuleError as error:
             raise self.named(error, arguments) from None
         return outputs
+
+    def resolve(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """Every parameter of a valid call, with its default if it was not given. Only what has none is None."""
+        return self._completed(self._converted(arguments))
+
+    def _converted(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        return {
+            name: value if name in self.operands else self.parameters[name].convert(value)
+            for name, value in arguments.items()
+        }
+
+    def _completed(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        call = self._idl_defaults | dict(arguments)
+        for name, default in self.traits.defaults.items():
+            if call[name] is None:
+                call[name] = default(call) if callable(default) else default
+        return call
 
     def named(self, error: RuleError, arguments: Mapping[str, Any]) -> RuleError:
         return RuleError(f"{self.name}.{error.rule}", f"{self.title(arguments)}: {error.message}")
@@ -67,11 +85,19 @@ class Operator:
 OPERATORS: dict[str, Operator] = {}
 
 
-def operator(formula: Formula) -> Formula:
+def operator_with(traits: Traits) -> Callable[[Formula], Formula]:
     """Register a formula under the spec's name. A trailing underscore keeps a Python built-in usable."""
-    registered = Operator(formula)
-    OPERATORS[registered.name] = registered
-    return formula
+
+    def register(formula: Formula) -> Formula:
+        registered = Operator(formula, traits)
+        OPERATORS[registered.name] = registered
+        return formula
+
+    return register
+
+
+def operator(formula: Formula) -> Formula:
+    return operator_with(Traits())(formula)
 
 
 def find_operator(name: str) -> Operator:
@@ -98,7 +124,7 @@ def _check_limits(name: str, tensor: Tensor, limits: Limits, arguments: Mapping[
         fits, text = tensor.data_type == wanted, f"{wanted}, like {limits.data_type_of}"
     else:  # float64 reaches here from direct calls only
         fits = (tensor.data_type if tensor.data_type != "float64" else "float32") in limits.data_types
-        text = " or ".join(limits.data_types)
+        fits, text = fits or tensor.data_type in limits.extension_types, " or ".join(limits.data_types)
     require(fits, f"{name}.data-type", f"{name} has data type {tensor.data_type}, but must be {text}")
 
     ranks = limits.ranks

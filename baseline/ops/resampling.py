@@ -13,29 +13,32 @@ from ..core.fold import dot_over
 from ..core.location import Coordinates, Location, replace_each
 from ..core.precise import weighted_sum
 from ..core.tensor import Tensor
-from .checks import check_axes, check_length, check_positive, check_shape, positive_list
+from .checks import check_axes, check_length, check_positive, check_positive_list, check_shape
 from .elementwise import option_for
 from .indexing import check_index
-from .registry import operator
+from .registry import operator_with
+from .traits import Traits
 
 
-@operator
+@operator_with(Traits(defaults={"scales": (1.0, 1.0), "axes": (2, 3)}))
 def resample2d(
     input: Tensor,
     *,
     mode: str = "nearest-neighbor",
-    scales: Sequence[float] | None = None,
+    scales: Sequence[float],
     sizes: Sequence[int] | None = None,
-    axes: Sequence[int] | None = None,
+    axes: Sequence[int],
 ) -> Definition:
     """Resize two axes, sampling at pixel centres. Integer results are rounded to nearest, ties to even."""
-    scales, axes = (1.0, 1.0) if scales is None else scales, (2, 3) if axes is None else axes
     check_length("scales", scales, 2)
     check_positive("scales", scales)
     check_length("axes", axes, 2)
     check_axes(axes, input)
     old = [input.shape[axis] for axis in axes]
-    new = positive_list("sizes", sizes, [math.floor(size * scale) for size, scale in zip(old, scales)])
+    new: Sequence[int] = [math.floor(size * scale) for size, scale in zip(old, scales)]
+    if sizes is not None:
+        check_positive_list("sizes", sizes, len(new))
+        new = sizes
     units = [2 * size for size in new]  # positions are counted in 1 / unit of an input pixel
 
     def positions(at: Location) -> list[Values]:
@@ -63,7 +66,7 @@ def resample2d(
     return Definition(input.data_type, shape, linear if mode == "linear" else nearest)
 
 
-@operator
+@operator_with(Traits(may_be_empty=("boxes", "boxIndices", "output")))
 def crop_and_resize(
     image: Tensor,
     boxes: Tensor,

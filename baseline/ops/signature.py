@@ -91,6 +91,7 @@ class Limits:
     required_ranks: range
     data_type_of: str | None  # the operand whose data type this one must have
     rank_of: str | None
+    extension_types: tuple[str, ...]  # accepted too, although the spec lacks them
 
 
 def read_table(file_name: str) -> dict[str, Any]:
@@ -115,12 +116,9 @@ def parameters_of(entry: Mapping[str, Any]) -> dict[str, Parameter]:
     }
 
 
-def limits_of(name: str, entry: Mapping[str, Any]) -> dict[str, Limits]:
-    rows = dict(entry["limits"])
-    if name == "prelu":  # the table omits the slope
-        rows = {"input": rows["input"], "slope": rows["output"], "output": rows["output"]}
+def limits_of(entry: Mapping[str, Any], extension_types: Mapping[str, tuple[str, ...]]) -> dict[str, Limits]:
     limits: dict[str, Limits] = {}
-    for operand, row in rows.items():
+    for operand, row in entry["limits"].items():
         types, ranks = row["allowedDataTypes"], row["allowedRanks"]
         data_type_of = types.removeprefix("same as ") if isinstance(types, str) else None
         rank_of = ranks.removeprefix("same as ") if isinstance(ranks, str) else None
@@ -131,6 +129,7 @@ def limits_of(name: str, entry: Mapping[str, Any]) -> dict[str, Limits]:
             _rank_range(row["requiredRanks"]),
             data_type_of,
             rank_of,
+            limits[data_type_of].extension_types if data_type_of else extension_types.get(operand, ()),
         )
     return limits
 

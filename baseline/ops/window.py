@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..core.data_types import Values
-from .checks import check_length, positive_list
+from .checks import check_length, check_positive_list
+from .traits import Default
+
+SLIDE_DEFAULTS: dict[str, Default] = {"padding": (0, 0, 0, 0), "strides": (1, 1), "dilations": (1, 1)}
 
 
 def unpack(values: Sequence[Any], layout: str, order: str) -> tuple[Any, ...]:
@@ -47,12 +50,12 @@ class Slide:
 
 
 def slides(
-    taps: Sequence[int], padding: Sequence[int] | None, strides: Sequence[int] | None, dilations: Sequence[int] | None
+    taps: Sequence[int], padding: Sequence[int], strides: Sequence[int], dilations: Sequence[int]
 ) -> tuple[Slide, Slide]:
     """The vertical and the horizontal movement."""
-    padding = (0, 0, 0, 0) if padding is None else padding
     check_length("padding", padding, 4)
-    strides, dilations = positive_list("strides", strides, (1, 1)), positive_list("dilations", dilations, (1, 1))
+    check_positive_list("strides", strides, 2)
+    check_positive_list("dilations", dilations, 2)
     return (
         Slide(taps[0], strides[0], dilations[0], padding[0], padding[1]),
         Slide(taps[1], strides[1], dilations[1], padding[2], padding[3]),

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from ..accuracy.allowance import Expected, Tolerance
+from ..accuracy.compare import compare
 from ..core.errors import InputError
-from ..fixtures.case import Case, Expected, Tolerance
+from ..core.spelling import encode_data
+from ..fixtures.case import Case
 from ..fixtures.fields import inside
 from ..fixtures.reading import Entry, read_entries
 from ..fixtures.schema import check_case_schema, check_header_schema
-from ..fixtures.tensors import encode_data
-from .compare import compare
 from .result import Result
 
 _LISTED = 8  # wrong elements
@@ -48,14 +49,14 @@ def _audit_entry(entry: Entry, exact: bool) -> tuple[str, str]:
 def _problem(case: Case, exact: bool) -> str:
     if case.expected is None:
         try:
-            _ = case.graph.tensors
+            case.graph.validate()
         except TypeError:
             return ""
         return "a TypeError is expected, but the graph is valid"
     if case.level == "required" and not case.graph.is_required():
         return 'the level is "required", but the spec does not require these data types, ranks or operators'
     lines = []
-    for name, right in case.graph.compute().items():
+    for name, right in case.graph.reference_outputs().items():
         stored = case.expected[name]
         expected, tolerance = (
             (Expected(stored.values), Tolerance(signed_zero=True)) if exact else (stored, case.tolerance)

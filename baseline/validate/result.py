@@ -6,9 +6,9 @@ import numpy as np
 
 from ..backends.protocol import Reply
 from ..core.data_types import Array
+from ..core.spelling import encode_data
 from ..fixtures.case import Case
-from ..fixtures.graphs import CaseGraph
-from ..fixtures.tensors import encode_data
+from ..graph.model import CaseGraph
 from ..graph.program import Node
 from .verdict import Verdict
 
@@ -34,8 +34,7 @@ class Result(TypedDict):
 
 def main_data_type(graph: CaseGraph) -> str:
     """The data type that a valid case is filed under: that of its first operator's data."""
-    node = graph.nodes[0]
-    return graph.tensors[node["trueValue"] if node.name == "where" else next(node.operands())[1]].data_type
+    return graph.tensors[graph.nodes[0].lead].data_type
 
 
 def highest_rank(graph: CaseGraph) -> int:

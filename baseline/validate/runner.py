@@ -78,7 +78,7 @@ class Runner:
         if case.expected is not None:
             result.update({"dataType": main_data_type(case.graph), "rank": highest_rank(case.graph)})
         if verdict.status != "pass":
-            open_point = f"{case.tags[-1]}: " if verdict.status == "differs" and case.tags else ""
+            open_point = f"{case.advisory}: " if verdict.status == "differs" and case.advisory else ""
             result["cause"] = open_point + verdict.cause
         if verdict.status not in ("pass", "unsupported"):
             result["rerun"] = self._rerun(entry, strict=verdict.status == "differs")

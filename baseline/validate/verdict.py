@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
-from ..backends.protocol import Reply
+from ..accuracy.compare import compare
+from ..backends.protocol import Reply, ReplyKind
 from ..fixtures.case import Case
-from .compare import compare
 
 STATUSES = ("pass", "fail", "differs", "unsupported", "missing", "crash", "timeout", "invalid")
 _FINDINGS = ("fail", "missing", "crash", "timeout", "invalid")
@@ -28,11 +28,11 @@ def is_finding(status: str, strict: bool = False) -> bool:
 def judge(case: Case, reply: Reply) -> Verdict:
     message = reply.message[:_LONGEST_MESSAGE].rstrip()
     wrong = "differs" if case.level == "advisory" else "fail"
-    if reply.kind in ("crash", "timeout"):
-        return Verdict(reply.kind, message, gist(message))
-    if reply.kind == "unsupported":
+    if reply.kind in (ReplyKind.CRASH, ReplyKind.TIMEOUT):
+        return Verdict("crash" if reply.kind is ReplyKind.CRASH else "timeout", message, gist(message))
+    if reply.kind is ReplyKind.UNSUPPORTED:
         return Verdict("missing" if case.level == "required" else "unsupported", message, gist(message))
-    if reply.kind == "error":
+    if reply.kind is ReplyKind.ERROR:
         if case.expected is None and reply.error_type == "TypeError":
             return Verdict("pass")
         wanted = "expected a TypeError, got" if case.expected is None else "error on a valid graph:"
@@ -44,7 +44,7 @@ def judge(case: Case, reply: Reply) -> Verdict:
         return Verdict(
             wrong, f"expected a TypeError, but the invalid graph was accepted{broken}", "invalid graph accepted"
         )
-    if reply.kind == "malformed":
+    if reply.kind is ReplyKind.MALFORMED:
         return Verdict(wrong, message, "malformed output")
 
     mismatches = {}

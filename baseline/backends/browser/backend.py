@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...core.data_types import Array, data_type_of
-from ...fixtures.graphs import CaseGraph
+from ...graph.model import CaseGraph
 from ..interface import Backend, Unavailable, check_setting
 from .calls import BigInt, call_arguments, inputs_to_feed
 from .discovery import find_browser
@@ -74,7 +74,7 @@ class Browser(Backend):
 
 def _is_valid(graph: CaseGraph) -> bool:
     try:
-        _ = graph.tensors
+        graph.validate()
     except TypeError:
         return False
     return True

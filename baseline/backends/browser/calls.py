@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...core.data_types import cast_number
-from ...fixtures.graphs import CaseGraph
+from ...graph.model import CaseGraph
 from ...graph.program import Node, needed_nodes
 
 _SAFE_INTEGER = 2**53 - 1

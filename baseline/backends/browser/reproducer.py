@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping
 from importlib.resources import files
 from typing import Any
 
+from ...accuracy.allowance import Expected
 from ...core.data_types import Array, data_type_of
-from ...fixtures.case import Case, Expected
-from ...fixtures.graphs import CaseGraph
-from ...fixtures.tensors import encode_data
+from ...core.spelling import encode_data
+from ...fixtures.case import Case
+from ...graph.model import CaseGraph
 from .calls import BigInt, call_arguments, inputs_to_feed
 from .launch import webnn_flags
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ...core.errors import Unsupported
 from ...core.tensor import Tensor
-from ...fixtures.graphs import CaseGraph
-from ..interface import Unsupported
+from ...graph.model import CaseGraph
 
 
 def check_operators(graph: CaseGraph, limits: Mapping[str, Any]) -> None:

@@ -6,8 +6,9 @@ from importlib.metadata import version
 from typing import Any
 
 from ...core.data_types import Array
-from ...fixtures.graphs import CaseGraph
-from ..interface import Backend, Unsupported, check_setting
+from ...core.errors import Unsupported
+from ...graph.model import CaseGraph
+from ..interface import Backend, check_setting
 from .engine import interpret, serialize
 from .model import Model
 from .translate import translate

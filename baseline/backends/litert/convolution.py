@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from ...ops.window import Slide, slides, unpack
-from ..interface import Unsupported
+from ...core.errors import Unsupported
+from ...ops.window import Slide, unpack
 from .model import Call, Lowering, Model, Value
 from .window import builtin_padding, pad_for_valid, window_options
 
 
 def _filter_slides(call: Call) -> tuple[Slide, Slide]:
     taps = unpack(call["filter"].shape, call["filterLayout"], "hw")
-    return slides(taps, call["padding"], call["strides"], call["dilations"])
+    return call.slides(taps)
 
 
 def _conv2d(model: Model, call: Call) -> Value:

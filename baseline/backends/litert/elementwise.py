@@ -4,7 +4,7 @@ import math
 from functools import partial
 
 from ...core.data_types import is_float
-from ..interface import Unsupported
+from ...core.errors import Unsupported
 from .model import EIGHT_BIT_TYPES, Call, Lowering, Model, Value
 from .widening import widened
 

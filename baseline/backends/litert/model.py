@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ...core.data_types import Array, Shape, cast_number
-from ..lowering import NodeCall
+from ...formats.lowering import NodeCall
 
 EIGHT_BIT_TYPES = ("int8", "uint8")
 

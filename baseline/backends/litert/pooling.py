@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from ...core.data_types import Array
-from ...ops.window import Slide, slides, unpack
-from ..interface import Unsupported
+from ...core.errors import Unsupported
+from ...ops.window import Slide, unpack
 from .model import Call, Lowering, Model, Value
 from .window import builtin_padding, pad_for_valid, window_options
 
@@ -16,7 +16,7 @@ def _pool(builtin: str, model: Model, call: Call) -> Value:
     layout = call["layout"]
     image, shape = model.rearrange(call["input"], layout, "nhwc"), unpack(call.output.shape, layout, "nhwc")
     sizes, steps = image.shape[1:3], shape[1:3]
-    both = slides(call["windowDimensions"] or sizes, call["padding"], call["strides"], call["dilations"])
+    both = call.slides(call.resolved("windowDimensions"))
     if any(slide.span != slide.taps for slide in both):
         raise Unsupported(f"LiteRT's {builtin} has no dilations")
     padding = builtin_padding(both, sizes, steps)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..interface import Unsupported
+from ...core.errors import Unsupported
 from .model import EIGHT_BIT_TYPES, Call, Lowering, Model, Value
 from .widening import widened
 

@@ -1,8 +1,9 @@
 """From a case's graph to a LiteRT graph."""
 
-from ...fixtures.graphs import CaseGraph
+from ...core.errors import Unsupported
+from ...formats.lowering import descriptors_or_decline
+from ...graph.model import CaseGraph
 from ...graph.program import needed_nodes
-from ..interface import Unsupported, descriptors_or_decline
 from . import (
     activation,
     convolution,

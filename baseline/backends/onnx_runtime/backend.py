@@ -7,9 +7,10 @@ from typing import Any
 import onnxruntime
 
 from ...core.data_types import Array
-from ...fixtures.graphs import CaseGraph
-from ..interface import Backend, Unsupported, check_setting
-from .translate import translate
+from ...core.errors import Unsupported
+from ...formats.onnx.lowering.translate import translate
+from ...graph.model import CaseGraph
+from ..interface import Backend, check_setting
 
 DEFAULT_PROVIDER = "CPUExecutionProvider"
 DEFAULT_OPTIMIZATION = "all"

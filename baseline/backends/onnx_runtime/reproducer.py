@@ -6,11 +6,11 @@ from onnx import TensorProto
 
 from ...core.data_types import Array
 from ...fixtures.case import Case
+from ...formats.onnx.lowering.model import IR_VERSION, OPSET, Step
+from ...formats.onnx.lowering.translate import translate
 from ..interface import check_setting
 from ..script_parts import array_source, listing, script
 from .backend import DEFAULT_OPTIMIZATION, DEFAULT_PROVIDER, OPTIMIZATION_LEVELS
-from .model import IR_VERSION, OPSET, Step
-from .translate import translate
 
 SUFFIX = ".py"
 

@@ -13,9 +13,10 @@ import threading
 from collections.abc import Sequence
 from typing import IO, cast
 
+from ...core.errors import Unsupported
 from ...fixtures.json_files import loads
-from ..interface import Unsupported, descriptors_or_decline
-from ..protocol import Reply, decode_request, encode_reply
+from ...formats.lowering import descriptors_or_decline
+from ..protocol import Reply, ReplyKind, decode_request, encode_reply
 
 
 def guard(argv: Sequence[str]) -> None:
@@ -28,7 +29,7 @@ def guard(argv: Sequence[str]) -> None:
             try:
                 descriptors_or_decline(decode_request(request))
             except Unsupported as reason:
-                print(json.dumps(encode_reply(request["id"], Reply("unsupported", str(reason)))), flush=True)
+                print(json.dumps(encode_reply(request["id"], Reply(ReplyKind.UNSUPPORTED, str(reason)))), flush=True)
             else:
                 requests.write(line)
                 requests.flush()

@@ -7,8 +7,8 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from ...core.spelling import encode_data
 from ...fixtures.case import Case
-from ...fixtures.tensors import encode_data
 from ..protocol import encode_request
 from .packages import VERSION, find_node, find_packages
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
-from ...core.data_types import INTEGER_RANGES, Shape, is_float
+from ...accuracy.expected import SIGN_OF_ZERO
+from ...core.data_types import TYPES, Shape, is_float
 from ..draw import Draw
-from ..expected import SIGN_OF_ZERO
 from ..shapes import squeezed_to_one
 
 FLAG = (None, False, True)
@@ -61,4 +61,4 @@ def beyond_narrower_types(data_type: str) -> float:
     """A number for an option that only this type holds."""
     if is_float(data_type):
         return 1.2345678e30 if data_type == "float32" else 60000.0
-    return INTEGER_RANGES[data_type][1] // 4 * 3 | 1
+    return int(TYPES[data_type].highest) // 4 * 3 | 1

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ...core.data_types import DATA_TYPES, FLOAT_TYPES, INTEGER_RANGES, Shape, is_float
+from ...accuracy.expected import ACCURACY
+from ...core.data_types import FLOAT_TYPES, SPEC_TYPES, TYPES, Shape, is_float
 from ...core.location import replace
 from ..draw import FAMILIES, Draw, Family
-from ..expected import ACCURACY
 from ..values import Domain, ordinary, wide
 from .common import OPEN_VALUES
 
@@ -17,7 +17,7 @@ def _cast(draw: Draw) -> None:
     source, target, count = draw.data_type, draw["dataType"], math.prod(draw.shape)
     values: list[Any] | None = None
     if is_float(source) and not is_float(target) and not draw.recipe.advisory:  # keep within the target's range
-        top = min(INTEGER_RANGES[target][1], 65000 if source == "float16" else 2**64) * 0.99
+        top = min(TYPES[target].highest, 65000 if source == "float16" else 2**64) * 0.99
         if draw.recipe.values == "wide":
             whole = wide(draw.random, target, count, Domain(limit=lambda highest, count: int(top)))
             values = [x + math.copysign(0.75, x) * (abs(x) < 100) for x in whole]
@@ -43,7 +43,7 @@ _TIES = [
 ]
 FAMILIES["cast"] = Family(
     _cast,
-    {"dataType": DATA_TYPES},
+    {"dataType": SPEC_TYPES},
     styles={"wide": "", "landmarks": ""},
     integer_styles={"wide": ""},
     typing="dataType",

@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...core.data_types import INTEGER_RANGES, is_float
+from ...accuracy.expected import ACCURACY
+from ...core.data_types import SPEC_TYPES, TYPES, is_float
 from ..draw import FAMILIES, Draw, Family
-from ..expected import ACCURACY
 from ..values import Domain, truth_values
 from .common import (
     COPIES,
@@ -76,7 +76,7 @@ def _bound(draw: Draw, kind: str | None, side: int) -> float | None:
     if kind == "opposite":  # both limits on one side of zero
         return 1 if side < 0 else 70 if unsigned else -1
     if kind == "beyond-type":
-        return side * (1e39 if floats else INTEGER_RANGES[draw.data_type][1] * 2 + 7)
+        return side * (1e39 if floats else TYPES[draw.data_type].highest * 2 + 7)
     if kind == "large":
         return beyond_narrower_types(draw.data_type) * (side if not unsigned else side > 0)
     return {None: None, "zero": 0, "infinite": side * math.inf, "nan": math.nan, "fraction": 50 + side * 20.75}[kind]
@@ -100,7 +100,7 @@ FAMILIES["clamp"] = Family(
     extras=[
         *(
             {"data_type": data_type, "values": values, "choices": {"minValue": low, "maxValue": high}}
-            for data_type in ("float32", "float16", *INTEGER_RANGES)
+            for data_type in SPEC_TYPES
             for values, low, high in [
                 ("wide", "large", "large"),
                 ("close", "inside", "inside"),

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ...core.data_types import DATA_TYPES, is_float
+from ...core.data_types import SPEC_TYPES, is_float
 from ...core.location import replace
 from ..draw import FAMILIES, Draw, Family
 from ..shapes import AXES, AXIS, factorization
@@ -152,7 +152,7 @@ def _tile(draw: Draw) -> None:
 
 _FILLS = [
     {"data_type": data_type, "choices": {"mode": None, "value": value, "padding": "several"}}
-    for data_type in DATA_TYPES
+    for data_type in SPEC_TYPES
     for value in (("large", "infinite") if is_float(data_type) else ("large", "beyond-type"))
 ]
 

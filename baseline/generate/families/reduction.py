@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ...accuracy.expected import ACCURACY
 from ..draw import FAMILIES, Draw, Family
-from ..expected import ACCURACY
 from ..shapes import AXES, AXIS
 from ..values import Domain, truth_values
 from .common import FLAG, INFINITE_ROWS, OPEN_VALUES, ORDERS, ORDERS_INTEGERS, PRESENT, WRAPS

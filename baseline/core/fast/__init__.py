@@ -1,0 +1,1 @@
+"""All that only makes formulas quicker. The literal loop imports none of it."""

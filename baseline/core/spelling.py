@@ -1,0 +1,39 @@
+"""Numbers as strict JSON that JavaScript reads without loss, for files and messages alike."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .data_types import Array, type_of
+
+SAFE_INTEGER = 2**53 - 1
+
+
+def encode_number(number: int | float) -> int | float | str:
+    if isinstance(number, int):
+        return number if abs(number) <= SAFE_INTEGER else str(number)
+    if number == 0:
+        return "-0" if math.copysign(1, number) < 0 else 0
+    if not math.isfinite(number):
+        return "NaN" if number != number else "Infinity" if number > 0 else "-Infinity"
+    return int(number) if number.is_integer() and abs(number) < 1e15 else number
+
+
+def encode_data(array: Array, *, short: bool = True) -> list[Any]:
+    flat = array.ravel()
+    if not type_of(flat).is_float:
+        return list(map(str, flat.tolist())) if type_of(flat).is_bigint else list(flat.tolist())
+    if not short and np.isfinite(flat).all() and flat.all():
+        return list(flat.tolist())
+    return list(map(encode_number, (_shortest_doubles(flat) if short else flat).tolist()))
+
+
+def _shortest_doubles(flat: Array) -> Array:
+    """Doubles with few digits that narrow to `flat`, directly or by way of float32."""
+    with np.errstate(all="ignore"):
+        exact, short = flat.astype(np.float64), flat.astype(str).astype(np.float64)
+        if flat.dtype == np.float64:
+            return exact
+        survives = (short.astype(flat.dtype) == flat) & (short.astype(np.float32).astype(flat.dtype) == flat)
+        return np.where(survives & ~((exact == np.rint(exact)) & (np.abs(exact) < 1e10)), short, exact)

@@ -1,0 +1,1 @@
+"""ONNX models. This needs the `onnx` package, and no engine."""

@@ -1,0 +1,1 @@
+"""Each WebNN operator in terms of ONNX's."""

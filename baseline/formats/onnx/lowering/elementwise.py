@@ -1,0 +1,117 @@
+"""Arithmetic, activations and logic."""
+
+import math
+from functools import partial
+
+from ....core.data_types import cast_number
+from .model import Call, Lowering, Model
+
+_SAME_MEANING = {
+    "abs": "Abs",
+    "add": "Add",
+    "ceil": "Ceil",
+    "cos": "Cos",
+    "div": "Div",
+    "erf": "Erf",
+    "exp": "Exp",
+    "floor": "Floor",
+    "gelu": "Gelu",
+    "hardSwish": "HardSwish",
+    "identity": "Identity",
+    "log": "Log",
+    "max": "Max",
+    "min": "Min",
+    "mul": "Mul",
+    "neg": "Neg",
+    "pow": "Pow",
+    "reciprocal": "Reciprocal",
+    "relu": "Relu",
+    "roundEven": "Round",
+    "sigmoid": "Sigmoid",
+    "sign": "Sign",
+    "sin": "Sin",
+    "softplus": "Softplus",
+    "softsign": "Softsign",
+    "sqrt": "Sqrt",
+    "sub": "Sub",
+    "tan": "Tan",
+    "tanh": "Tanh",
+}
+_PREDICATES = {
+    "equal": "Equal",
+    "greater": "Greater",
+    "greaterOrEqual": "GreaterOrEqual",
+    "isInfinite": "IsInf",
+    "isNaN": "IsNaN",
+    "lesser": "Less",
+    "lesserOrEqual": "LessOrEqual",
+}
+_CONNECTIVES = {"logicalAnd": "And", "logicalNot": "Not", "logicalOr": "Or", "logicalXor": "Xor"}
+
+
+def _operands(call: Call) -> list[str]:
+    return [call[parameter] for parameter in call.node.operator.operands]
+
+
+def _direct(operator: str, model: Model, call: Call) -> str:
+    return model.add(operator, *_operands(call))
+
+
+def _predicate(operator: str, model: Model, call: Call) -> str:
+    return model.cast(_direct(operator, model, call), "uint8")
+
+
+def _not_equal(model: Model, call: Call) -> str:
+    return model.cast(model.add("Not", _direct("Equal", model, call)), "uint8")
+
+
+def _connective(operator: str, model: Model, call: Call) -> str:
+    return model.cast(model.add(operator, *(model.cast(value, "bool") for value in _operands(call))), "uint8")
+
+
+def _where(model: Model, call: Call) -> str:
+    return model.add("Where", model.cast(call["condition"], "bool"), call["trueValue"], call["falseValue"])
+
+
+def _with_coefficients(operator: str, options: list[str], model: Model, call: Call) -> str:
+    return model.add(operator, call["input"], **{option: call.number(option) for option in options})
+
+
+def _linear(model: Model, call: Call) -> str:
+    alpha, beta = (model.constant(call.number(option), call.output.data_type) for option in ("alpha", "beta"))
+    return model.add("Add", model.add("Mul", call["input"], alpha), beta)
+
+
+def _clamp(model: Model, call: Call) -> str:
+    data_type = call.output.data_type
+
+    def bound(option: str, unlimited: float) -> str:
+        # Clip's own defaults are the largest finite numbers, which would limit an infinity.
+        number = unlimited if call[option] is None else call[option]
+        cast = cast_number(number, data_type)
+        return model.constant(unlimited if math.isnan(cast) else cast, data_type)
+
+    return model.add("Clip", call["input"], bound("minValue", -math.inf), bound("maxValue", math.inf))
+
+
+def _prelu(model: Model, call: Call) -> str:
+    input = call["input"]
+    if call.tensor().shape != call.output.shape:  # PRelu broadcasts only the slope
+        input = model.add("Expand", input, model.constant(call.output.shape))
+    return model.add("PRelu", input, call["slope"])
+
+
+LOWERINGS: dict[str, Lowering] = {
+    **{name: partial(_direct, operator) for name, operator in _SAME_MEANING.items()},
+    **{name: partial(_predicate, operator) for name, operator in _PREDICATES.items()},
+    **{name: partial(_connective, operator) for name, operator in _CONNECTIVES.items()},
+    "cast": lambda model, call: model.cast(call["input"], call["dataType"]),
+    "clamp": _clamp,
+    "elu": partial(_with_coefficients, "Elu", ["alpha"]),
+    "hardSigmoid": partial(_with_coefficients, "HardSigmoid", ["alpha", "beta"]),
+    "leakyRelu": partial(_with_coefficients, "LeakyRelu", ["alpha"]),
+    "linear": _linear,
+    "notEqual": _not_equal,
+    "prelu": _prelu,
+    "where": _where,
+}

@@ -1,0 +1,61 @@
+"""Operators that move data. ONNX gives most of them no meaning at rank 0, where they have nothing to do."""
+
+from ....core.data_types import cast_number
+from .model import Call, Lowering, Model
+
+_BEFORE_THE_START = -(2**63)
+_PAD_MODES = {"constant": "constant", "edge": "edge", "reflection": "reflect"}
+
+
+def _unless_scalar(lower: Lowering) -> Lowering:
+    return lambda model, call: lower(model, call) if call.output.rank else call["input"]
+
+
+def _slice(model: Model, call: Call) -> str:
+    starts, rank = call["starts"], call.output.rank
+    ends = [start + size for start, size in zip(starts, call["sizes"])]
+    arguments = (starts, ends, range(rank), call["strides"] or [1] * rank)
+    return model.add("Slice", call["input"], *map(model.constant, arguments))
+
+
+def _reverse(model: Model, call: Call) -> str:
+    axes = range(call.output.rank) if call["axes"] is None else call["axes"]
+    if not axes:
+        return model.add("Identity", call["input"])
+    arguments = ([-1] * len(axes), [_BEFORE_THE_START] * len(axes), axes, [-1] * len(axes))
+    return model.add("Slice", call["input"], *map(model.constant, arguments))
+
+
+def _split(model: Model, call: Call) -> list[str]:
+    splits, axis = call["splits"], call["axis"]
+    sizes = [call.tensor().shape[axis] // splits] * splits if isinstance(splits, int) else splits
+    return model.add_many("Split", len(sizes), call["input"], model.constant(sizes), axis=axis)
+
+
+def _transpose(model: Model, call: Call) -> str:
+    return model.add("Transpose", call["input"], perm=list(call["permutation"] or reversed(range(call.output.rank))))
+
+
+def _pad(model: Model, call: Call) -> str:
+    inputs = [call["input"], model.constant([*call["beginningPadding"], *call["endingPadding"]])]
+    if call["mode"] == "constant":
+        inputs.append(model.constant(cast_number(call["value"], call.output.data_type), call.output.data_type))
+    return model.add("Pad", *inputs, mode=_PAD_MODES[call["mode"]])
+
+
+def _triangular(model: Model, call: Call) -> str:
+    return model.add("Trilu", call["input"], model.constant(call["diagonal"]), upper=int(call["upper"]))
+
+
+LOWERINGS: dict[str, Lowering] = {
+    "concat": lambda model, call: model.add("Concat", *call["inputs"], axis=call["axis"]),
+    "expand": lambda model, call: model.add("Expand", call["input"], model.constant(call["newShape"])),
+    "pad": _unless_scalar(_pad),
+    "reshape": lambda model, call: model.reshape(call["input"], call["newShape"]),
+    "reverse": _reverse,
+    "slice": _unless_scalar(_slice),
+    "split": _split,
+    "tile": _unless_scalar(lambda model, call: model.add("Tile", call["input"], model.constant(call["repetitions"]))),
+    "transpose": _unless_scalar(_transpose),
+    "triangular": _triangular,
+}

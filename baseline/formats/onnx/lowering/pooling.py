@@ -1,0 +1,66 @@
+"""Pooling: one ONNX operator where that means the same, and explicit padding where it does not."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ....core.data_types import Array, cast_number
+from ....ops.window import Slide, unpack
+from .model import Call, Lowering, Model
+from .spatial import window_attributes
+
+_ATTRIBUTES = {"AveragePool": {"count_include_pad": 0}, "LpPool": {"p": 2}, "MaxPool": {}}
+
+
+def _pool(operator: str, model: Model, call: Call) -> str:
+    layout = call["layout"]
+    sizes, steps = unpack(call.tensor().shape, layout, "hw"), unpack(call.output.shape, layout, "hw")
+    both = call.slides(call.resolved("windowDimensions"))
+    counts = np.outer(*map(_taps_inside, both, sizes, steps))
+    input = model.rearrange(call["input"], layout, "nchw")
+    # ONNX drops a last window that starts in the padding and gives no value to an empty one; the engine also
+    # refuses padding as wide as the kernel, and a window larger than the padded input.
+    if counts.all() and all(max(s.before, s.after) < s.taps and s.steps(size) > 0 for s, size in zip(both, sizes)):
+        rounds_up = any(slide.steps(size) != count for slide, size, count in zip(both, sizes, steps))
+        attributes = window_attributes(both) | _ATTRIBUTES[operator]
+        result = model.add(operator, input, ceil_mode=int(rounds_up), **attributes)
+    else:
+        result = _pool_padded(operator, model, call, input, both, counts)
+    return model.rearrange(result, "nchw", layout)
+
+
+def _taps_inside(slide: Slide, size: int, steps: int) -> Array:
+    positions = slide.position(np.arange(steps)[:, None], np.arange(slide.taps))
+    counts: Array = ((positions >= 0) & (positions < size)).sum(axis=1)
+    return counts
+
+
+def _pool_padded(operator: str, model: Model, call: Call, input: str, both: Sequence[Slide], counts: Array) -> str:
+    data_type, shape = call.output.data_type, list(unpack(call.tensor().shape, call["layout"], "nchw"))
+    neutral = cast_number(-math.inf if operator == "MaxPool" else 0, data_type)
+    for axis, slide, steps in zip((2, 3), both, counts.shape):
+        after = max(slide.covered(steps) + slide.after - shape[axis], 0)
+        first, last = (
+            [model.constant(np.full([*shape[:axis], width, *shape[axis + 1 :]], neutral), data_type)] if width else []
+            for width in (slide.before, after)
+        )
+        input = model.add("Concat", *first, input, *last, axis=axis)  # the optimizer would fold a Pad back in
+        shape[axis] += slide.before + after
+    unpadded = [replace(slide, before=0, after=0) for slide in both]
+    result = model.add(operator, input, **window_attributes(unpadded), **_ATTRIBUTES[operator])
+    if operator == "AveragePool":
+        taps = math.prod(slide.taps for slide in both)
+        return model.add("Mul", result, model.constant(taps / np.maximum(counts, 1), data_type))
+    if operator == "MaxPool" and not counts.all():
+        return model.add("Where", model.constant(counts == 0, "bool"), model.constant(0, data_type), result)
+    return result
+
+
+LOWERINGS: dict[str, Lowering] = {
+    "averagePool2d": partial(_pool, "AveragePool"),
+    "l2Pool2d": partial(_pool, "LpPool"),
+    "maxPool2d": partial(_pool, "MaxPool"),
+}

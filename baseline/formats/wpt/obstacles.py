@@ -1,0 +1,81 @@
+"""Why WPT's format, or its harness, cannot express a case."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ...accuracy.allowance import Expected, Tolerance
+from ...fixtures.case import Case
+from ...graph.model import CaseGraph
+from ...graph.program import needed_nodes
+
+# The harness keeps operands in plain objects, where these are already taken.
+_INHERITED_NAMES = frozenset(
+    {"constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable", "toLocaleString", "toString", "valueOf"}
+    | {"__proto__", "__defineGetter__", "__defineSetter__", "__lookupGetter__", "__lookupSetter__"}
+)
+
+
+def find_obstacle(case: Case) -> str | None:
+    """The first reason not to export a case."""
+    return next(_obstacles(case), None)
+
+
+def _obstacles(case: Case) -> Iterator[str]:
+    if case.expected is None:
+        yield "the graph is invalid, and a conformance test must have outputs"
+        return
+    if any(node.operator.is_extension for node in case.graph.nodes):
+        yield "it uses an extension, which is not part of WebNN"
+    if case.level == "advisory":
+        yield "it is advisory, and WPT would require it"
+    if case.tolerance.signed_zero:
+        yield "it checks the sign of zero, which WPT ignores"
+    for expected in case.expected.values():
+        yield from _output_obstacles(expected, case.tolerance)
+    arrays = [*case.graph.inputs.values(), *(expected.values for expected in case.expected.values())]
+    if any(array.dtype == np.float16 and np.isnan(array).any() for array in arrays):
+        yield "it holds a float16 NaN, which the harness turns into infinity"
+    yield from _graph_obstacles(case.graph)
+
+
+def _output_obstacles(expected: Expected, tolerance: Tolerance) -> Iterator[str]:
+    values = expected.values
+    if expected.bounds is not None and np.isinf(expected.bounds).any():
+        yield "it leaves elements unspecified"
+    if expected.bounds is not None and expected.bounds.any():
+        yield "it has error bounds for single elements, and WPT has one tolerance for a test"
+    if expected.alternatives:
+        yield "it accepts more than one value for an element"
+    if tolerance.metric == "ATOL" and (values.itemsize == 8 or not np.isfinite(values).all()):
+        yield "the harness cannot apply ATOL to a NaN, an infinity or a 64-bit integer"
+    if tolerance.metric == "ULP" and values.dtype == np.float16:
+        steps_from_zero = np.abs(values).view(np.uint16)
+        if ((steps_from_zero > 0) & (steps_from_zero < tolerance.value)).any():
+            yield "its float16 tolerance reaches across zero, where the harness miscounts ULP"
+
+
+def _graph_obstacles(graph: CaseGraph) -> Iterator[str]:
+    uses = Counter(name for node in graph.nodes for _, name in node.operands())
+    needed = {name for node in needed_nodes(graph.nodes, graph.outputs) for _, name in node.operands()}
+    for name in graph.inputs:
+        if name not in graph.constants and uses[name] > 1:
+            yield "it uses an input twice, and the harness would declare it twice"
+        if name not in graph.constants and name not in needed:
+            yield "no output depends on one of its inputs, which the harness would feed all the same"
+    taken = set(_INHERITED_NAMES)
+    for node in graph.nodes:
+        if node.name == "concat" and not set(node["inputs"]) <= graph.inputs.keys():
+            yield "it concatenates a computed operand, which the harness cannot look up"
+        for key, value in node.arguments.items():
+            parameter = node.operator.parameters[key]
+            if not parameter.is_operand and (not parameter.is_option or isinstance(value, str)):
+                taken.add(_as_property_key(value))
+    if not taken.isdisjoint(graph.tensors):
+        yield "the harness would confuse an operand's name with an argument or a built-in property"
+
+
+def _as_property_key(value: Any) -> str:
+    return ",".join(map(_as_property_key, value)) if isinstance(value, list | tuple) else str(value)

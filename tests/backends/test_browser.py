@@ -1,0 +1,266 @@
+import os
+import signal
+import tempfile
+import time
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+
+from baseline.accuracy.allowance import Expected, Tolerance
+from baseline.backends import Unavailable
+from baseline.backends.browser import find_browser
+from baseline.backends.browser.launch import open_page, webnn_flags
+from baseline.backends.browser.reproducer import reproducer
+from baseline.backends.catalog import launch_backend
+from baseline.backends.protocol import ReplyKind
+from baseline.backends.worker import BackendDown, Worker
+from baseline.core.data_types import SPEC_TYPES
+from baseline.fixtures.case import Case
+from baseline.fixtures.reading import read_cases
+from baseline.graph.model import CaseGraph
+from baseline.graph.program import Node
+from baseline.validate.verdict import judge
+
+needs_browser = pytest.mark.skipif(not os.environ.get("BASELINE_BROWSER"), reason="BASELINE_BROWSER is not set")
+needs_wpt = pytest.mark.skipif(not os.environ.get("BASELINE_WPT_DIR"), reason="BASELINE_WPT_DIR is not set")
+
+
+def f32(values):
+    return np.array(values, np.float32)
+
+
+def single(name, constants=(), **arguments):
+    inputs = {key: value for key, value in arguments.items() if isinstance(value, np.ndarray)}
+    return CaseGraph(inputs, frozenset(constants), [Node(name, arguments | {k: k for k in inputs}, ("y",))], ["y"])
+
+
+def exact(graph, name="case"):
+    return Case(name, graph, {key: Expected(values) for key, values in graph.reference_outputs().items()})
+
+
+RELU = single("relu", input=f32([-1, 2]))
+MISMATCHED = single("add", a=f32([1, 2]), b=f32([1, 2, 3]))
+
+
+@pytest.fixture(scope="module")
+def worker():
+    with Worker(launch_backend("browser")) as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def page():
+    with open_page(find_browser()) as opened:
+        yield opened
+
+
+def test_the_setting_comes_before_the_environment_and_that_before_path(tmp_path, monkeypatch):
+    for name in ("google-chrome", "from-environment", "from-setting"):
+        (tmp_path / name).touch(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("BASELINE_BROWSER", "from-environment")
+    assert find_browser("from-setting") == str(tmp_path / "from-setting")
+    assert find_browser() == str(tmp_path / "from-environment")
+    monkeypatch.delenv("BASELINE_BROWSER")
+    assert find_browser() == str(tmp_path / "google-chrome")
+    with pytest.raises(Unavailable, match="executable=absent is not a program"):
+        find_browser("absent")
+
+
+def test_features_are_merged_into_one_flag():
+    assert webnn_flags("--enable-features=A,B '--x=a b' --enable-features=C") == [
+        "--enable-features=WebMachineLearningNeuralNetwork,A,B,C",
+        "--x=a b",
+    ]
+
+
+@needs_browser
+def test_a_browser_without_webnn_is_named_plainly():
+    launch = launch_backend("browser", {"flags": "--disable-blink-features=MachineLearningNeuralNetwork"})
+    with Worker(launch) as worker, pytest.raises(BackendDown, match="has no WebNN backend"):
+        worker.start()
+
+
+@needs_browser
+@pytest.mark.parametrize("data_type", SPEC_TYPES)
+@pytest.mark.parametrize("constants", [(), ("input",)])
+def test_data_arrives_and_returns_unchanged(worker, data_type, constants):
+    if data_type.startswith("float"):
+        values = [np.finfo(data_type).max, -0.0, -np.inf, 0.1]
+    else:
+        values = [np.iinfo(data_type).min, np.iinfo(data_type).max, np.iinfo(data_type).max - 1, 1]
+    x = np.array(values, data_type)
+    y = worker.run(single("reshape", constants, input=x, newShape=[2, 2])).outputs["y"]
+    assert (y.dtype, y.shape, y.tobytes()) == (x.dtype, (2, 2), x.tobytes())
+    assert worker.engine["version"] and worker.engine["settings"]["device"] == "cpu"
+
+
+@needs_browser
+def test_a_tensor_longer_than_one_message(worker):
+    x = np.resize(np.arange(7, dtype=np.int32) - 3, 300_000)
+    assert np.array_equal(worker.run(single("identity", input=x)).outputs["y"], x)
+
+
+@needs_browser
+def test_a_filled_tensor_travels_as_one_element(worker):
+    x = np.broadcast_to(f32(1.5), (1000, 1001))
+    assert np.array_equal(worker.run(single("neg", input=x)).outputs["y"], -x)
+
+
+@needs_browser
+@pytest.mark.parametrize(
+    "graph",
+    [
+        single("pad", input=np.array([1], np.int64), beginningPadding=[1], endingPadding=[0], value=2**62 + 1),
+        single("pad", input=np.array([1], np.int32), beginningPadding=[1], endingPadding=[0], value=2**62 + 1),
+        single("clamp", input=f32([-5, 5]), minValue=-np.inf, maxValue=1.5),
+        CaseGraph(
+            {"__proto__": f32([1, 2]), "unused": f32(0)},
+            frozenset(),
+            [
+                Node("split", {"input": "__proto__", "splits": 2}, ("a", "é😀")),
+                Node("concat", {"inputs": ["é😀", "a", "a"], "axis": 0}, ("constructor",)),
+            ],
+            ["constructor", "é😀"],
+        ),
+    ],
+    ids=["bigint", "no bigint for int32", "infinite option", "odd names and shared operands"],
+)
+def test_arguments_are_translated(worker, graph):
+    verdict = judge(exact(graph), worker.run(graph))
+    assert verdict.status == "pass", verdict.message
+
+
+@needs_browser
+def test_refusals_and_declines(worker):
+    reply = worker.run(MISMATCHED)
+    assert reply.error_type == "TypeError" and "MLGraphBuilder" in reply.message
+    assert "opSupportLimits().abs.input lacks int8" in worker.run(single("abs", input=np.ones(1, np.int8))).message
+    assert "not 9" in worker.run(single("identity", input=np.ones([1] * 9, np.float32))).message
+    for values in (np.ones(1, np.uint8), f32([1])):  # valid or not, a missing method must not pass for a refusal
+        assert worker.run(single("reduceAll", input=values)).kind is ReplyKind.UNSUPPORTED
+
+
+@needs_browser
+@needs_wpt
+def test_wpt_cases_fail_only_by_the_browsers_known_faults(worker):
+    verdicts = [
+        (case, judge(case, worker.run(case.graph)))
+        for case in list(read_cases([Path(os.environ["BASELINE_WPT_DIR"])]))[::7]
+        if all(array.size < 10**6 for array in case.graph.inputs.values())
+    ]
+    assert sum(verdict.status == "pass" for _, verdict in verdicts) > 0.95 * len(verdicts) > 0
+    for case, verdict in verdicts:
+        if verdict.status not in ("pass", "unsupported", "missing"):
+            assert "MLGraphBuilder" in verdict.message or "averagePool2d" in case.graph.operator_names, case.name
+
+
+PADDED = {"windowDimensions": [2, 2], "padding": [1, 0, 1, 0]}
+FAULTS = {
+    "reduceLogSumExp": ({"input": f32([100, 100])}, "input", "88.376"),
+    "softplus": ({"input": f32([100])}, "input", "88.376"),
+    "triangular": ({"input": f32([[np.inf]]), "diagonal": 1}, "input, {diagonal: 1}", "NaN"),
+    "averagePool2d": ({"input": np.full((1, 1, 2, 2), 4, np.float32), **PADDED}, f"input, {PADDED}", "1.000"),
+    "gatherElements": (
+        {"input": f32([1, 2]), "indices": np.zeros(2, np.int32)},
+        "input, builder.input('indices', {dataType: 'int32', shape: [2]})",
+        "NotSupportedError",
+    ),
+}
+
+
+@needs_browser
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_known_fault_shows_in_a_direct_call_and_through_the_adapter(worker, page, name):
+    arguments, call, symptom = FAULTS[name]
+    direct = f"""async ([shape, values]) => {{
+        const context = await navigator.ml.createContext(), builder = new MLGraphBuilder(context);
+        const input = builder.input("input", {{dataType: "float32", shape}}), y = builder.{name}({call});
+        const graph = await builder.build({{y}}).catch((error) => error.name);
+        if (typeof graph === "string") return graph;
+        const x = await context.createTensor({{dataType: "float32", shape, writable: true}});
+        const out = await context.createTensor({{dataType: "float32", shape: y.shape, readable: true}});
+        context.writeTensor(x, new Float32Array(values));
+        context.dispatch(graph, {{input: x}}, {{y: out}});
+        return new Float32Array(await context.readTensor(out))[0].toFixed(3);
+    }}"""
+    assert page.evaluate(direct, [list(arguments["input"].shape), arguments["input"].ravel().tolist()]) == symptom
+    graph = single(name, **arguments)
+    reply = worker.run(graph)
+    assert (reply.error_type or f"{reply.outputs['y'].flat[0]:.3f}").lower() == symptom.lower()
+    assert judge(exact(graph), reply).status == "fail"
+
+
+def browser_processes(before):
+    return [child for child in psutil.Process().children(recursive=True) if child not in before]
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@needs_browser
+@pytest.mark.parametrize("victim", ["--type=renderer", "baseline.backends.serve"])
+def test_a_death_costs_one_case_and_leaves_nothing_behind(victim, monkeypatch):
+    with tempfile.TemporaryDirectory() as folder:  # short, as a browser puts a socket in it
+        monkeypatch.setenv("TMPDIR", folder)
+        before = psutil.Process().children(recursive=True)
+        with Worker(launch_backend("browser"), timeout=20) as worker:
+            assert worker.run(RELU).kind is ReplyKind.OUTPUTS
+            started = browser_processes(before)
+            assert os.listdir(folder)
+            for process in [process for process in started if victim in " ".join(process.cmdline())]:
+                process.send_signal(signal.SIGKILL)
+            assert worker.run(RELU).kind is ReplyKind.CRASH
+            assert worker.run(RELU).outputs["y"].tolist() == [0, 2]
+            started += browser_processes(before)
+        deadline = time.monotonic() + 10
+        while (os.listdir(folder) or any(map(is_alive, started))) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        assert not os.listdir(folder)
+        assert not any(map(is_alive, started))
+
+
+@needs_browser
+def test_the_page_tells_a_lost_context_from_an_error(page):
+    page.add_script_tag(content=(files("baseline.backends.browser") / "page.js").read_text())
+    page.evaluate("start('cpu').then(() => context.destroy())")
+    assert page.evaluate("""answer('{"inputs": [], "calls": [], "outputs": []}', 1000)""").startswith('{"lost":')
+
+
+OFF = f32([0, np.nextafter(f32(2), f32(3))])
+TEXT = "</script><img src=x><!-- \u2028'\""
+
+
+@needs_browser
+@pytest.mark.parametrize(
+    ("case", "verdict"),
+    [
+        (exact(RELU), "MATCHES"),
+        (exact(single("softplus", input=f32([100]))), "DIFFERS"),
+        (exact(single("identity", ["input"], input=np.array([2**63 - 1], np.int64))), "MATCHES"),
+        (exact(single("neg", input=np.array([0.1, np.nan], np.float16))), "MATCHES"),
+        (Case("one ULP", RELU, {"y": Expected(OFF)}), "DIFFERS"),
+        (Case("tolerated", RELU, {"y": Expected(OFF)}, Tolerance("ULP", 1)), "MATCHES"),
+        (Case("bounds", RELU, {"y": Expected(f32([np.nan, 2.5]), np.array([np.inf, 0.5]))}), "MATCHES"),
+        (Case("beyond bounds", RELU, {"y": Expected(f32([0, 2.5]), np.array([np.inf, 0.4]))}), "DIFFERS"),
+        (Case("shape", RELU, {"y": Expected(f32([[0, 2]]))}), "DIFFERS"),
+        (Case("refused", MISMATCHED, None), "MATCHES"),
+        (Case("accepted", RELU, None), "DIFFERS"),
+        (exact(RELU.changed(nodes=[Node("relu", {"input": "input"}, (TEXT,))], outputs=[TEXT]), TEXT), "MATCHES"),
+    ],
+)
+def test_a_reproducer_gives_its_verdict_from_a_file(page, tmp_path, case, verdict):
+    path = tmp_path / "case.html"
+    path.write_text(reproducer(case, {}), "utf-8")
+    page.goto(path.as_uri())
+    page.wait_for_function("document.getElementById('verdict').textContent")
+    assert page.text_content("#verdict") == verdict, page.text_content("#details")
+    assert page.text_content("h1") == case.name
+    assert page.locator("img").count() == 0

@@ -1,0 +1,205 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+from click.testing import CliRunner
+
+from baseline.accuracy.allowance import Expected
+from baseline.backends.catalog import launch_backend
+from baseline.backends.protocol import ReplyKind
+from baseline.backends.tfjs import command
+from baseline.backends.tfjs.packages import PACKAGES, find_packages
+from baseline.backends.tfjs.reproducer import reproducer
+from baseline.backends.worker import BackendDown, Worker
+from baseline.cli.install import install
+from baseline.core.errors import InputError
+from baseline.fixtures.case import Case
+from baseline.fixtures.reading import read_cases
+from baseline.graph.model import CaseGraph
+from baseline.graph.program import Node
+from baseline.validate.verdict import judge
+
+
+def f32(values):
+    return np.array(values, np.float32)
+
+
+def i32(values):
+    return np.array(values, np.int32)
+
+
+def ramp(*shape):
+    return np.arange(1, np.prod(shape) + 1, dtype=np.float32).reshape(shape)
+
+
+def single(name, **arguments):
+    inputs = {key: value for key, value in arguments.items() if isinstance(value, np.ndarray)}
+    return CaseGraph(inputs, frozenset(), [Node(name, arguments | {key: key for key in inputs}, ("y",))], ["y"])
+
+
+def verdict_of(worker, graph):
+    return judge(
+        Case("", graph, {name: Expected(y) for name, y in graph.reference_outputs().items()}), worker.run(graph)
+    )
+
+
+@pytest.fixture(scope="module")
+def modules():
+    try:
+        return find_packages()
+    except InputError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="module", params=["cpu", "wasm"])
+def worker(request, modules):
+    with Worker(launch_backend(f"tfjs-{request.param}")) as started:
+        yield started
+
+
+# In each, the engine's operator of the same name would do something else.
+LOWERED = {
+    "negative and far indices": single("gather", input=ramp(2, 3), indices=i32([-1, 9, -9]), axis=1),
+    "one row of indices": single("gatherND", input=ramp(2, 3), indices=i32([-1, 7])),
+    "one row of updates": single("scatterND", input=ramp(2, 3), indices=i32([-1, 0]), updates=f32(9)),
+    "no axes": single("reduceSumSquare", input=ramp(2, 2), axes=[]),
+    "magnitudes beyond float32": single("reduceL1", input=i32([-(2**24 + 1), 2])),
+    "squares beyond float32": single("reduceSumSquare", input=i32([4097, -2])),
+    "scalar slice": single("slice", input=f32(3), starts=[], sizes=[]),
+    "strided slice": single("slice", input=ramp(7), starts=[1], sizes=[5], strides=[2]),
+    "ties in options": single("pad", input=i32([7]), beginningPadding=[1], endingPadding=[0], value=2.5),
+    "NaN bound": single("clamp", input=f32([-np.inf, 3]), minValue=np.nan, maxValue=2),
+    "overhanging window": single(
+        "maxPool2d", input=-ramp(1, 2, 5, 4), windowDimensions=[2, 2], strides=[2, 2], outputShapeRounding="ceil"
+    ),
+    "ties between pixels": single("resample2d", input=ramp(4, 1, 6, 2), sizes=[3, 2], axes=[2, 0]),
+    "groups": single("conv2d", input=ramp(1, 4, 3, 3), filter=ramp(6, 2, 2, 2), groups=2, padding=[1, 0, 0, 2]),
+    "depthwise": single("conv2d", input=ramp(1, 2, 3, 3), filter=ramp(4, 1, 2, 2), groups=2, bias=ramp(4)),
+    "transposed": single(
+        "convTranspose2d", input=ramp(1, 2, 2, 2), filter=ramp(2, 3, 3, 2), strides=[2, 3], outputPadding=[1, 2]
+    ),
+    "slope by row": single("prelu", input=-ramp(2, 3), slope=ramp(2, 1)),
+    "masked infinity": single("triangular", input=f32([[np.inf, 2], [3, 4]]), diagonal=1),
+    "any non-zero is true": single("reduceAll", input=np.array([[2, 255], [0, 1]], np.uint8), axes=[1]),
+    "special values": single("identity", input=f32([np.nan, -np.inf, 1e-45])),
+    "computed truth": CaseGraph(
+        {"a": ramp(3), "b": f32(2)},
+        frozenset({"b"}),
+        [
+            Node("lesser", {"a": "a", "b": "b"}, ("less",)),
+            Node("cast", {"input": "less", "dataType": "float32"}, ("ones",)),
+            Node("where", {"condition": "less", "trueValue": "ones", "falseValue": "b"}, ("y",)),
+        ],
+        ["less", "y"],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LOWERED)
+def test_lowering_is_faithful(worker, name):
+    verdict = verdict_of(worker, LOWERED[name])
+    assert verdict.status == "pass", verdict.message
+
+
+@pytest.mark.parametrize(
+    ("graph", "reason"),
+    [
+        (single("add", a=f32([1, 2]), b=f32([1, 2, 3])), "invalid graph"),
+        (single("relu", input=np.ones(1, np.float16)), "no data type float16"),
+        (single("cast", input=np.array([7], np.uint8), dataType="float32"), "no data type uint8"),
+        (single("div", a=i32([-7]), b=i32([2])), "floors"),
+        (single("gelu", input=f32([1])), "no kernel for gelu"),
+        (single("conv2d", input=ramp(1, 1, 5, 5), filter=ramp(1, 1, 2, 2), strides=[2, 2], dilations=[2, 2]), "Either"),
+    ],
+)
+def test_declines_say_why(worker, graph, reason):
+    reply = worker.run(graph)
+    assert reply.kind is ReplyKind.UNSUPPORTED and reason in reply.message
+
+
+@pytest.mark.skipif(not os.environ.get("BASELINE_WPT_DIR"), reason="BASELINE_WPT_DIR is not set")
+def test_wpt_cases_fail_only_where_the_engine_treats_int32_as_float(worker):
+    passed = 0
+    for case in read_cases([Path(os.environ["BASELINE_WPT_DIR"])]):
+        if all(array.size < 10**6 and array.dtype != np.float16 for array in case.graph.inputs.values()):
+            verdict = judge(case, worker.run(case.graph))
+            passed += verdict.status == "pass"
+            known = case.name.startswith(("abs int32", "neg int32", "clamp int32"))
+            assert known or verdict.status in ("pass", "unsupported", "missing"), (case.name, verdict.message)
+    assert passed > 900
+
+
+def test_crop_and_resize_is_wrong_on_wasm_alone_with_or_without_the_adapter(worker, modules):
+    box = [0, 0.25, 1, 0.75]
+    graph = single("cropAndResize", image=ramp(1, 3, 5, 1), boxes=f32([box]), boxIndices=i32([0]), cropSize=[2, 3])
+    got = worker.run(graph).outputs["y"].tolist()
+    kind = worker.engine["settings"]["backend"]
+    script = f"""
+        const tf = require("@tensorflow/tfjs-core");
+        require("@tensorflow/tfjs-backend-{kind}");
+        tf.setBackend("{kind}").then(() => {{
+            const crop = tf.image.cropAndResize(tf.tensor({ramp(1, 3, 5, 1).tolist()}), [{box}], [0], [2, 3]);
+            console.log(JSON.stringify(crop.arraySync()));
+        }});"""
+    direct = subprocess.run(["node", "-e", script], cwd=modules.parent, capture_output=True, check=True)
+    assert json.loads(direct.stdout) == got
+    assert (got == graph.reference_outputs()["y"].tolist()) == (kind == "cpu")
+
+
+def test_a_limit_that_wasm_only_prints_is_a_decline(worker):
+    verdict = verdict_of(worker, single("add", a=ramp(1, 1, 1, 1, 1, 1, 2), b=f32(2)))
+    assert verdict.status == {"cpu": "pass", "wasm": "missing"}[worker.engine["settings"]["backend"]]
+
+
+def test_a_reproducer_makes_the_adapters_calls_with_nothing_but_the_engine(worker, modules, tmp_path):
+    graph = LOWERED["groups"]
+    case = Case("*/ \u2028 throw 1\n", graph, {"y": Expected(np.zeros_like(graph.reference_outputs()["y"]))})
+    (tmp_path / "node_modules").symlink_to(modules)
+    (tmp_path / "case.mjs").write_text(reproducer(case, {"kind": worker.engine["settings"]["backend"]}))
+    printed = subprocess.run(["node", "case.mjs"], cwd=tmp_path, capture_output=True, check=True, text=True).stdout
+    assert "expected float32 [1,6,3,4]: 0, 0," in printed
+    assert ", ".join(f"{value:g}" for value in worker.run(graph).outputs["y"].flat) in printed
+
+
+def test_the_death_of_node_costs_one_case(modules):
+    graph = single("relu", input=f32([-1, 2]))
+    before = psutil.Process().children(recursive=True)
+    with Worker(launch_backend("tfjs-cpu")) as worker:
+        worker.start()
+        (gate,) = [child for child in psutil.Process().children() if child not in before]
+        gate.children()[0].kill()
+        reply = worker.run(graph)
+        assert reply.kind is ReplyKind.CRASH and "SIGKILL" in reply.message
+        assert verdict_of(worker, graph).status == "pass"
+
+
+def test_what_is_missing_is_named_with_its_remedy(modules, tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="baseline install tfjs --dir"):
+        command("cpu", {"modules": str(tmp_path)})
+    with pytest.raises(InputError, match="no setting 'threads'"):
+        command("cpu", {"threads": "2"})
+    for package in PACKAGES:
+        (tmp_path / "node_modules" / package).mkdir(parents=True)
+        (tmp_path / "node_modules" / package / "package.json").write_text("{}")
+    launch = launch_backend("tfjs-cpu", {"modules": str(tmp_path)})
+    with Worker(launch) as worker, pytest.raises(BackendDown, match="did not load"):
+        worker.start()
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(InputError, match=r"needs Node\.js"):
+        command("cpu", {})
+
+
+def test_install_asks_npm_for_pinned_packages_and_reports_its_failure(tmp_path, monkeypatch):
+    for name in ("node", "npm"):
+        (tmp_path / name).write_text(f'#!/bin/sh\necho "$@" > "{tmp_path}/asked"\nexit "$NPM_STATUS"\n')
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    arguments = ["tfjs", "--dir", str(tmp_path / "engine")]
+    assert CliRunner().invoke(install, arguments, env={"NPM_STATUS": "0"}).exit_code == 0
+    asked = (tmp_path / "asked").read_text().split()
+    assert {str(tmp_path / "engine"), *(f"{package}@4.22.0" for package in PACKAGES)} <= set(asked)
+    assert isinstance(CliRunner().invoke(install, arguments, env={"NPM_STATUS": "1"}).exception, InputError)

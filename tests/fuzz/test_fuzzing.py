@@ -1,0 +1,182 @@
+import json
+import os
+import subprocess
+import sys
+from functools import partial
+
+import numpy as np
+import pytest
+from faulty import Float32Backend
+from helpers import ROOT, baseline, case, python_command, validate, write_cases
+from score_fuzzer import Unkept, accusations, hunt
+
+from baseline.accuracy.expected import track
+from baseline.backends import CaseGraph, Node, Unsupported
+from baseline.backends.protocol import call
+from baseline.fixtures.case import encode_case
+from baseline.fixtures.making import tracked_case
+from baseline.fuzz.campaign import Campaign
+from baseline.fuzz.graphs import random_case
+from baseline.fuzz.support import Support
+from baseline.ops import OPERATORS
+
+WITH_SCRIPTS = os.environ | {"PYTHONPATH": str(ROOT / "scripts")}
+
+
+def graphs(count, seed=0, operators=()):
+    return [random_case(seed, index, frozenset(operators), Support()) for index in range(count)]
+
+
+def test_graphs_use_every_operator_and_every_structure():
+    made = [case.graph for case in graphs(1500)]
+    assert {name for graph in made for name in graph.operator_names} == set(OPERATORS)
+    assert {len(graph.nodes) for graph in made} == set(range(1, 13))
+    reads = [[name for node in graph.nodes for _, name in node.operands()] for graph in made]
+    assert sum(len(names) > len(set(names)) for names in reads) > 300
+    assert sum(len(graph.outputs) > 1 for graph in made) > 300
+    assert sum(bool(graph.constants) for graph in made) > 300
+
+
+def test_a_seed_fixes_the_graphs_and_an_operator_can_be_asked_for():
+    first, again, other = ([encode_case(case)["graph"] for case in graphs(20, seed)] for seed in (3, 3, 4))
+    assert first == again != other
+    for name in OPERATORS:
+        assert all(case and name in case.graph.operator_names for case in graphs(3, operators=[name])), name
+
+
+def test_no_correct_backend_is_accused_and_most_elements_are_judged():
+    accused, judged = accusations(1500, seed=1)
+    assert accused == []
+    assert judged > 0.9
+
+
+def bounds(x, *calls):
+    names = ["x", *(f"t{i}" for i in range(len(calls)))]
+    nodes = [Node(name, {"input": names[i], **arguments}, (names[i + 1],)) for i, (name, arguments) in enumerate(calls)]
+    graph = CaseGraph({"x": x}, frozenset(), nodes, names[-1:])
+    return tracked_case("", graph, track(graph)).expected[names[-1]]
+
+
+def test_a_bound_that_straddles_a_jump_leaves_only_that_element_unspecified():
+    expected = bounds(np.float32([4, 5]), ("sqrt", {}), ("floor", {}))
+    assert expected.bounds.tolist() == [np.inf, 0]
+
+
+def test_an_explicit_cast_must_happen():
+    expected = bounds(np.float32([1.0003]), ("cast", {"dataType": "float16"}), ("cast", {"dataType": "float32"}))
+    assert (expected.values.tolist(), expected.bounds) == ([1.0], None)
+
+
+def test_a_limit_that_the_spec_s_formula_misses_is_unspecified():
+    assert bounds(np.float32([-np.inf, 0]), ("softsign", {})).bounds.tolist() == [np.inf, 0]
+
+
+def test_any_tied_index_is_right():
+    assert bounds(np.float32([3, 1, 3, 3]), ("argMax", {"axis": 0})).alternatives == ((0, 2), (0, 3))
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "cast-pair-dropped",
+        "quantize-pair-dropped",
+        "padding-folded-into-max-pool",
+        "padding-folded-into-average-pool",
+        "transpose-pair-cancelled",
+        "reshape-absorbs-transpose",
+        "outer-clamp-wins",
+        "activation-fused-into-shared-result",
+        "folded-normalization-loses-epsilon",
+        "common-subexpressions-ignore-options",
+        "in-place-on-shared-operand",
+        "in-place-on-output",
+    ],
+)
+def test_a_fault_of_the_optimizer_is_found_and_shrunk(fault):
+    _, failure = hunt(fault, 5000, seed=0)
+    assert 2 <= len(failure.case.graph.nodes) <= 3
+
+
+def off_by_one_in(operator):
+    class Faulty(Float32Backend):
+        def run(self, graph):
+            outputs = dict(super().run(graph))
+            for node in graph.nodes:
+                if node.name == operator and node.outputs[0] in outputs:
+                    outputs[node.outputs[0]] = np.asarray(outputs[node.outputs[0]]) + 1
+            return outputs
+
+    return Faulty()
+
+
+@pytest.mark.parametrize("operator", OPERATORS)
+def test_a_fault_of_one_operator_is_one_tiny_finding(operator):
+    campaign = Campaign(partial(call, off_by_one_in(operator).run), Unkept(), operators=frozenset([operator]))
+    for index in range(40):
+        campaign.try_graph(index)
+        if campaign.statuses["fail"] == 2:
+            break
+    (finding,) = campaign.findings
+    graph = finding.case.graph
+    assert [node.name for node in graph.nodes] == [operator]
+    assert max(np.prod(tensor.shape) for tensor in graph.tensors.values()) <= 16
+
+
+def test_fuzzing_learns_what_a_backend_declines():
+    def narrow(graph):
+        if (
+            any(t.data_type != "float32" or t.rank > 4 for t in graph.tensors.values())
+            or "relu" in graph.operator_names
+        ):
+            raise Unsupported
+        return graph.reference_outputs()
+
+    campaign = Campaign(partial(call, narrow), Unkept())
+    for index in range(600):
+        if index == 400:
+            campaign.statuses.clear()
+        campaign.try_graph(index)
+    assert campaign.statuses["pass"] >= 190
+
+
+def test_fuzz_hands_over_a_fixture_and_a_report(tmp_path):
+    backend = "--backend", "faulty:Float32Backend", "--set", "fault=in-place-on-output"
+    done = baseline("fuzz", *backend, "--out", tmp_path / "out", "--cases", 300, env=WITH_SCRIPTS)
+    assert (done.returncode, "1 distinct finding" in done.stdout) == (1, True)
+    fixture, report = sorted((tmp_path / "out").iterdir())
+    assert (fixture.suffix, report.suffix) == (".json", ".md")
+    assert "neg(" in report.read_text()
+    assert baseline("check", tmp_path / "out").returncode == 0
+    assert validate(tmp_path, fixture, *backend, env=WITH_SCRIPTS).statuses == ["fail"]
+
+
+def test_fuzz_stops_at_its_time_and_finds_nothing_in_the_reference(tmp_path):
+    done = baseline("fuzz", "--backend", "reference", "--out", tmp_path, "--time", 1)
+    assert (done.returncode, list(tmp_path.iterdir())) == (0, [])
+    assert "were judged" in done.stdout
+
+
+@pytest.mark.parametrize(("way", "status"), [("abort", "crash"), ("hang", "timeout")])
+def test_a_crash_or_a_hang_shrinks(tmp_path, way, status):
+    path = write_cases(tmp_path, case(given=[13, *range(11)], expected=[0] * 12))
+    backend = "--command", python_command("tests/misbehaving.py", way), "--timeout", 2
+    assert baseline("shrink", path, *backend, "--out", tmp_path / "out").returncode == 1
+    (fixture,) = (tmp_path / "out").glob(f"neg-{status}-*.json")
+    assert json.loads(fixture.read_text())["cases"][0]["graph"]["inputs"]["x"]["data"] == [13]
+
+
+def test_shrink_does_not_blame_a_backend_for_a_wrong_fixture(tmp_path):
+    done = baseline(
+        "shrink", write_cases(tmp_path, case(expected=[0, 0])), "--backend", "reference", "--out", tmp_path / "out"
+    )
+    assert "the stored expectation is wrong" in done.stdout
+    assert not list(tmp_path.glob("out/*"))
+
+
+def test_shrink_writes_a_reproducer_that_shows_a_real_engine_s_fault(tmp_path):
+    pytest.importorskip("onnxruntime")
+    baseline("shrink", "--backend", "onnxruntime", "--op", "reduceSum", "--out", tmp_path)
+    (script,) = tmp_path.glob("*.py")
+    assert "baseline" not in script.read_text().replace("webnn-baseline", "")
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert (done.returncode, "Traceback" in done.stderr) == (1, False)

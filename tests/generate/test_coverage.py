@@ -1,0 +1,213 @@
+"""What the committed suite must cover, and that it is what the generator writes."""
+
+import ast
+import os
+from collections import defaultdict
+from dataclasses import replace
+from itertools import combinations, product
+
+import pytest
+from helpers import ROOT, baseline
+
+from baseline.accuracy.bounds import RULES
+from baseline.accuracy.expected import judged_elements
+from baseline.core.rules import RuleError, audit
+from baseline.fixtures.reading import core_suite, read_cases
+from baseline.generate.draw import data_types_of, ranks_of
+from baseline.generate.families import FAMILIES
+from baseline.generate.invalid import broken_rules
+from baseline.generate.plan import plan
+from baseline.graph.program import run
+from baseline.ops import OPERATORS
+
+every_operator = pytest.mark.parametrize("name", OPERATORS)
+
+
+@pytest.fixture(scope="module")
+def suite():
+    return {name: list(read_cases([core_suite() / f"{name}.json"])) for name in OPERATORS}
+
+
+def lone(cases):
+    """The cases of one valid operator that hold nothing advisory, and whose every element is judged."""
+    return [
+        case
+        for case in cases
+        if case.expected
+        and len(case.graph.nodes) == 1
+        and case.level != "advisory"
+        and all(judged_elements(output) == output.values.size for output in case.expected.values())
+    ]
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"OPENBLAS_NUM_THREADS": "2"},
+        {
+            "OPENBLAS_NUM_THREADS": "1",
+            "NPY_DISABLE_CPU_FEATURES": "X86_V3 X86_V4 AVX512_ICL AVX512_SPR AVX2 FMA3 AVX512F",
+        },
+    ],
+    ids=["two threads", "one thread, no AVX"],
+)
+def test_the_committed_suite_is_what_generate_writes(tmp_path, setting):
+    assert baseline("generate", "--out", tmp_path, env=os.environ | setting).returncode == 0
+    fresh, committed = (
+        {path.name: path.read_bytes() for path in folder.iterdir()} for folder in (tmp_path, core_suite())
+    )
+    stale = sorted(name for name in fresh | committed if fresh.get(name) != committed.get(name))
+    assert not stale, "run: baseline generate --out testdata/core"
+    assert sum(map(len, fresh.values())) < 12_000_000
+
+
+def test_check_passes_on_the_core_suite():
+    assert baseline("check", core_suite()).returncode == 0
+
+
+def test_the_full_suite_is_five_times_as_large_and_holds_the_core(suite):
+    assert sum(len(plan(name, "full")) for name in OPERATORS) >= 5 * sum(map(len, suite.values()))
+    assert plan("pad", "core").items() <= plan("pad", "full").items()
+
+
+def test_names_are_unique(suite):
+    names = [case.name for cases in suite.values() for case in cases]
+    assert len(set(names)) == len(names)
+
+
+@every_operator
+def test_an_operator_has_cases_and_a_tolerance_rule(name):
+    assert name in FAMILIES
+    assert name in RULES
+
+
+@every_operator
+def test_every_data_type_and_rank_of_every_operand_is_judged(suite, name):
+    types, ranks = defaultdict(set), defaultdict(set)
+    for case in lone(suite[name]):
+        for key, tensor, _ in case.graph.uses(case.graph.nodes[0]):
+            types[key].add(tensor.data_type)
+            ranks[key].add(tensor.rank)
+    assert ranks[OPERATORS[name].lead] >= set(ranks_of(name))
+    for key, limits in OPERATORS[name].limits.items():
+        assert types[key] == set(data_types_of(name) if key == OPERATORS[name].lead else limits.data_types), key
+        assert ranks[key] >= set(limits.required_ranks), key
+
+
+@every_operator
+def test_every_option_is_given_left_out_and_paired(suite, name):
+    calls = [case.graph.nodes[0].arguments for case in lone(suite[name])]
+    options = [p for p in OPERATORS[name].parameters.values() if p.is_option and p.name != "label"]
+    for option in options:
+        if option.choices and option.type.startswith("ML") and option.name != "outputDataType":
+            assert {call.get(option.name) for call in calls} == {None, *option.choices}
+    for first, second in combinations([option.name for option in options] + [None], 2):
+        seen = {(first in call, second in call) for call in calls}
+        assert seen == set(product((False, True), (False, True) if second else (False,))), (first, second)
+
+
+@every_operator
+def test_every_operand_is_a_constant_and_a_runtime_input(suite, name):
+    seen = {
+        (key, operand in case.graph.constants)
+        for case in lone(suite[name])
+        for key, operand in case.graph.nodes[0].operands()
+    }
+    assert seen == set(product(OPERATORS[name].operands, (False, True)))
+
+
+def test_exact_operators_get_no_allowance(suite):
+    exact = [name for name, operator in OPERATORS.items() if operator.family in ("movement", "indexing", "logical")]
+    for name, case in ((key, case) for key, cases in suite.items() for case in lone(cases)):
+        integers = all(tensor.data_type[0] != "f" for tensor in case.graph.tensors.values())
+        if name in exact or (integers and name != "resample2d"):
+            assert case.tolerance.value == 0
+            assert all(output.bounds is None for output in case.expected.values()), case.name
+
+
+def test_indices_are_out_of_range_exactly_in_clamping_cases(suite):
+    def strays(graph):
+        try:
+            run(graph.nodes, graph.inputs, graph.outputs)
+        except IndexError:
+            return True
+        return False
+
+    for case in (case for cases in suite.values() for case in cases):
+        if case.expected and any(node.operator.takes_indices for node in case.graph.nodes):
+            assert strays(case.graph) == ("clamping" in case.tags), case.name
+
+
+def test_no_case_divides_an_integer_by_zero(suite):
+    """An engine may rightly end in an error there, which no unspecified element excuses."""
+    for case in (case for case in suite["div"] if case.expected and len(case.graph.nodes) == 1):
+        divisor = case.graph.inputs[case.graph.nodes[0]["b"]]
+        assert divisor.dtype.kind == "f" or divisor.all(), case.name
+
+
+def test_every_advisory_reason_is_in_the_spec_notes(suite):
+    notes = (ROOT / "spec_notes.md").read_text()
+    for reason in {case.tags[-1] for cases in suite.values() for case in cases if case.level == "advisory"}:
+        assert f"`{reason}`" in notes
+
+
+def can_be_broken(name, rule):
+    operand, _, kind = rule.partition(".")
+    if kind == "data-type":
+        limits = OPERATORS[name].limits[operand]
+        return bool(limits.data_type_of) or len(limits.data_types) < 8
+    if kind == "rank":
+        limits = OPERATORS[name].limits[operand]
+        return bool(limits.rank_of) or limits.ranks != range(17)
+    graph_level = rule == "input.name" or operand == "build"
+    # An axis and a rank are checked first, and a shape that follows from valid operands is valid.
+    implied = rule == "dimensions" or (name in ("argMax", "argMin") and operand == "axes") or rule == "c.broadcast-rank"
+    return (name == "identity" or not graph_level) and not implied
+
+
+def own_rule(case):
+    with pytest.raises(RuleError) as refusal:
+        case.graph.validate()
+    return refusal.value.rule.removeprefix(case.graph.nodes[0].name + ".")
+
+
+def rules_checked(case):
+    with audit() as outcomes:
+        replace(case.graph).validate()
+    return outcomes
+
+
+@every_operator
+def test_every_rule_has_an_invalid_graph(suite, name):
+    checked = {rule for case in lone(suite[name]) for rule in rules_checked(case)}
+    broken = {own_rule(case) for case in suite[name] if case.expected is None}
+    assert {rule for rule in checked if can_be_broken(name, rule)} <= broken
+
+
+def test_every_rule_in_the_source_is_reached(suite):
+    reached = {rule for cases in suite.values() for case in lone(cases) for rule in rules_checked(case)}
+    for path in (ROOT / "baseline/ops").glob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "require":
+                rule = node.args[1]
+                ending = rule.value if isinstance(rule, ast.Constant) else rule.values[-1].value
+                assert any(name.endswith(ending) for name in reached), f"{path.name}: {ending}"
+
+
+# A scalar has no axis, a hidden size of 0 fits no weights, and no output padding is below a stride of 0.
+# For quantization, one step of the spec compares all three ranks.
+INSEPARABLE = {"input.rank", "inputs.rank", "hiddenSize.in-range", "strides.positive", "scale.rank"}
+
+
+def test_an_invalid_graph_breaks_only_its_own_rule(suite):
+    """Or others of the same argument: a wrong rank is also a wrong shape."""
+    entangled = []
+    for case in (case for cases in suite.values() for case in cases if case.expected is None):
+        rule = own_rule(case)
+        others = {other.partition(".")[0] for other in broken_rules(case.graph)} - {
+            rule.partition(".")[0],
+            "dimensions",
+        }
+        if others and rule not in INSEPARABLE:
+            entangled.append((case.name, others))
+    assert entangled == []

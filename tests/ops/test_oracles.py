@@ -1,0 +1,132 @@
+"""Every operator against an independent oracle, under both evaluators and with its work cut into tiny pieces."""
+
+from contextlib import contextmanager
+from itertools import cycle, islice, product
+
+import numpy as np
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+from oracle_calls import assert_same, call
+from oracle_sampling import ORACLES, Draw
+
+import baseline
+from baseline.core import evaluate, fold
+from baseline.core.fast import reading
+from baseline.ops import OPERATORS, recurrent
+
+FEWEST_EXAMPLES = 24  # for each seed
+
+
+def seeded(examples):
+    """A seed cannot be made simpler, so there is no shrinking."""
+    chosen = settings(max_examples=examples, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
+    return lambda test: chosen(given(seed=st.integers(0, 2**32))(test))
+
+
+@contextmanager
+def tiny_pieces(draw):
+    """Small tensors take the paths of large ones: many blocks, chunked folds and the axis-by-axis read."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(evaluate, "_BLOCK", draw.choice([2, 5, 16, 1000]))
+        patch.setattr(fold, "_MOST_TERMS", draw.choice([3, 20, 1000]))
+        patch.setattr(fold, "_MOST_EXACT_TERMS", draw.choice([3, 20, 1000]))
+        patch.setattr(fold, "_MANY_SUMS", draw.choice([2, 1000]))
+        patch.setattr(recurrent, "_MOST_UNITS", draw.choice([2, 1000]))
+        patch.setattr(reading, "_WORTH_ANALYSING", 1)
+        yield
+
+
+def draws(name, seed, fewest):
+    limits = OPERATORS[name].limits[OPERATORS[name].operands[0]]
+    kinds = list(product(limits.data_types, [rank for rank in limits.ranks if rank <= 8]))
+    for i, (data_type, rank) in enumerate(islice(cycle(kinds), max(len(kinds), fewest))):
+        draw = Draw((seed, i), name, data_type, rank)
+        with np.errstate(all="ignore"):
+            example = ORACLES[name](draw)
+        yield draw, example
+
+
+def arrays_in(values):
+    for value in values:
+        if isinstance(value, np.ndarray):
+            yield value
+        elif isinstance(value, list):
+            yield from arrays_in(value)
+
+
+@contextmanager
+def explained(example):
+    try:
+        yield
+    except Exception as error:
+        error.add_note(f"arguments: {example.arguments}\noptions: {example.options}")
+        raise
+
+
+def test_every_operator_has_an_oracle():
+    assert set(ORACLES) == set(OPERATORS)
+    assert len(OPERATORS) == 98
+
+
+@pytest.mark.parametrize("name", sorted(OPERATORS))
+@seeded(2)
+def test_operator_matches_its_oracle(name, seed):
+    for draw, example in draws(name, seed, FEWEST_EXAMPLES):
+        inputs = list(arrays_in([*example.arguments, *example.options.values()]))
+        before = [array.tobytes() for array in inputs]
+        with explained(example):
+            outputs = call(name, example.arguments, example.options)
+            for output, expected in zip(outputs, example.expected, strict=True):
+                expected.check(output)
+                assert type(output) is np.ndarray and output.flags.writeable and output.flags.c_contiguous
+                assert not any(np.may_share_memory(output, array) for array in inputs)
+            with tiny_pieces(draw):
+                assert_same(outputs, call(name, example.arguments, example.options))
+            with baseline.evaluator("loop"):
+                assert_same(outputs, call(name, example.arguments, example.options))
+            assert before == [array.tobytes() for array in inputs]
+
+
+@pytest.mark.parametrize("name", sorted(OPERATORS))
+def test_oracle_tries_every_option_and_choice(name):
+    operator, tried = OPERATORS[name], {}
+    options = [p for p in operator.parameters.values() if p.is_option and p.name != "label"]
+    wanted = {(p.python_name, None) for p in options}
+    wanted |= {
+        (p.python_name, c) for p in options if p.type != "MLOperandDataType" for c in p.choices if c != p.default
+    }
+    for _, example in draws(name, 0, 2 * FEWEST_EXAMPLES) if wanted else ():
+        for key, value in example.options.items():
+            words = [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
+            tried |= {(key, word): True for word in [None, *words]}
+        if wanted <= set(tried):
+            break
+    assert wanted <= set(tried)
+
+
+def _widened(value):
+    if isinstance(value, list):
+        return [_widened(item) for item in value]
+    return value.astype(np.float64) if isinstance(value, np.ndarray) and value.dtype == np.float32 else value
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, op in sorted(OPERATORS.items()) if "float32" in op.limits[op.operands[0]].data_types]
+)
+def test_float64_calls_agree_with_float32_and_between_evaluators(name):
+    for rank in OPERATORS[name].limits[OPERATORS[name].operands[0]].ranks[:4]:
+        draw = Draw(0, name, "float32", rank)
+        draw.style = "plain"
+        with np.errstate(all="ignore"):
+            example = ORACLES[name](draw)
+        arguments = _widened(list(example.arguments))
+        options = {key: _widened(value) for key, value in example.options.items()}
+        with explained(example):
+            doubles = call(name, arguments, options)
+            for double, single in zip(doubles, call(name, example.arguments, example.options), strict=True):
+                assert double.dtype == (np.float64 if single.dtype == np.float32 and name != "cast" else single.dtype)
+                with np.errstate(over="ignore"):  # options are cast to each type, and so differ a little
+                    np.testing.assert_allclose(double.astype(single.dtype), single, rtol=1e-6, atol=1e-6)
+            with baseline.evaluator("loop"):
+                assert_same(doubles, call(name, arguments, options))
