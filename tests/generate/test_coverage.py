@@ -3,7 +3,6 @@
 import ast
 import os
 from collections import defaultdict
-from dataclasses import replace
 from itertools import combinations, product
 
 import pytest
@@ -135,7 +134,7 @@ def test_indices_are_out_of_range_exactly_in_clamping_cases(suite):
 
     for case in (case for cases in suite.values() for case in cases):
         if case.expected and any(node.operator.takes_indices for node in case.graph.nodes):
-            assert strays(case.graph) == ("clamping" in case.tags), case.name
+            assert strays(case.graph) == (case.advisory == "clamping"), case.name
 
 
 def test_no_case_divides_an_integer_by_zero(suite):
@@ -147,7 +146,7 @@ def test_no_case_divides_an_integer_by_zero(suite):
 
 def test_every_advisory_reason_is_in_the_spec_notes(suite):
     notes = (ROOT / "spec_notes.md").read_text()
-    for reason in {case.tags[-1] for cases in suite.values() for case in cases if case.level == "advisory"}:
+    for reason in {case.advisory for cases in suite.values() for case in cases if case.level == "advisory"}:
         assert f"`{reason}`" in notes
 
 
@@ -173,7 +172,7 @@ def own_rule(case):
 
 def rules_checked(case):
     with audit() as outcomes:
-        replace(case.graph).validate()
+        case.graph.changed().validate()
     return outcomes
 
 
