@@ -1,16 +1,17 @@
 """Cases as the text of a WPT test file."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
-from ...core.data_types import Array, cast_number, data_type_of
+import numpy as np
+
+from ...core.data_types import Array, data_type_of
 from ...fixtures.case import Case
-from ...fixtures.tensors import encode_tensor
 from ...graph.model import CaseGraph
 from ...graph.program import Node
+from ..javascript import Code, call_arguments, elements, literal
 
-_SAFE_INTEGER = 2**53 - 1
+_LONGEST_LISTED = 64  # equal elements
 
 _HEAD = """\
 // META: title=test WebNN API {title} against an exact reference
@@ -51,10 +52,6 @@ if (/^[^(]*\(\s*tests\b/.test(webnn_conformance_test)) {{
 """
 
 
-class _Code(str):
-    """JavaScript, as opposed to a string for it to hold."""
-
-
 def file_text(title: str, tests: Sequence[str], has_concat: bool) -> str:
     """`tests` come from `case_text`."""
     listed = "".join(f"  {test},\n" for test in tests)
@@ -72,40 +69,22 @@ def case_text(case: Case) -> str:
         "expectedOutputs": {name: _tensor(expected.values) for name, expected in (case.expected or {}).items()},
     }
     tolerance = {"metricType": case.tolerance.metric, "value": case.tolerance.value}
-    return _literal({"name": case.name, "graph": graph, "tolerance": tolerance})
+    return literal({"name": case.name, "graph": graph, "tolerance": tolerance})
 
 
 def _tensor(array: Array) -> dict[str, Any]:
-    # A float16 is written in full, as the harness's conversion rounds ties away from zero.
-    tensor = encode_tensor(array, short=data_type_of(array) != "float16")
-    data, suffix = tensor["data"], "n" if array.itemsize == 8 else ""
-    if isinstance(data, list):
-        return tensor | {"data": _Code(f"[{', '.join(f'{item}{suffix}' for item in data)}]")}
-    # Given a single number, the harness would compare only the first thousand elements.
-    return tensor | {"data": _Code(f"new Array({array.size}).fill({data}{suffix})")}
+    descriptor = {"dataType": data_type_of(array), "shape": array.shape}
+    short = (
+        array.dtype != np.float16
+    )  # which is written in full, as the harness's conversion rounds ties away from zero
+    if array.size > _LONGEST_LISTED and array.tobytes() == array.flat[:1].tobytes() * array.size:
+        # Given a single number, the harness would compare only the first thousand elements.
+        (value,) = elements(array.flat[:1], short=short)
+        return {"descriptor": descriptor, "data": Code(f"new Array({array.size}).fill({value})")}
+    return {"descriptor": descriptor, "data": elements(array, short=short)}
 
 
 def _operator(graph: CaseGraph, node: Node) -> dict[str, Any]:
-    operator, values = node.operator, dict(node.arguments)
-    for name, value in values.items():
-        if type(value) is int and abs(value) > _SAFE_INTEGER:
-            # Browsers refuse a BigInt for any type but int64 and uint64.
-            is_number = operator.parameters[name].type == "MLNumber"
-            takes_bigint = is_number and graph.tensors[node["input"]].data_type in ("int64", "uint64")
-            values[name] = _Code(f"{value}n") if takes_bigint else float(cast_number(value, "float64"))
-    arguments = [{parameter.name: values.pop(parameter.name)} for parameter in operator.positional]
-    if values:
-        arguments.append({"options": values})
-    outputs = node.outputs if operator.returns_list or not node.outputs else node.outputs[0]
+    arguments = [{name: value} for name, value in call_arguments(graph, node, str).items()]
+    outputs = node.outputs if node.operator.returns_list or not node.outputs else node.outputs[0]
     return {"name": node.name, "arguments": arguments, "outputs": outputs}
-
-
-def _literal(value: Any) -> str:
-    if isinstance(value, _Code):
-        return value
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_literal, value))}]"
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_literal(key)}: {_literal(item)}" for key, item in value.items()) + "}"
-    # json spells NaN and Infinity as JavaScript does. Text must stay text if the file is inlined in a page.
-    return json.dumps(value).replace("<", "\\u003c")
