@@ -1,20 +1,35 @@
 """From a backend's reply to a status."""
 
+import enum
 import re
 from dataclasses import dataclass, field
 
 from ..accuracy.compare import compare
 from ..backends.protocol import Reply, ReplyKind
-from ..fixtures.case import Case
+from ..fixtures.case import Case, Level
 
-STATUSES = ("pass", "fail", "differs", "unsupported", "missing", "crash", "timeout", "invalid")
-_FINDINGS = ("fail", "missing", "crash", "timeout", "invalid")
+
+class Status(enum.StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    DIFFERS = "differs"  # an advisory case gives another answer
+    UNSUPPORTED = "unsupported"  # declined, as the spec allows
+    MISSING = "missing"  # declined, though the spec requires it
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    INVALID = "invalid"  # the case itself is unusable
+
+
+STATUSES = tuple(Status)
+DECLINED = (Status.UNSUPPORTED, Status.MISSING)
+DEATHS = (Status.CRASH, Status.TIMEOUT)
+_FINDINGS = (Status.FAIL, Status.MISSING, *DEATHS, Status.INVALID)
 _LONGEST_MESSAGE = 4000
 
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    status: str
+    status: Status
     message: str = ""
     cause: str = ""  # what failures of one kind have in common
     wrong: dict[str, tuple[int, ...]] = field(default_factory=dict)  # flat indices, by output
@@ -22,19 +37,19 @@ class Verdict:
 
 def is_finding(status: str, strict: bool = False) -> bool:
     """Whether a status makes the exit status 1."""
-    return status in _FINDINGS or (strict and status == "differs")
+    return status in _FINDINGS or (strict and status == Status.DIFFERS)
 
 
 def judge(case: Case, reply: Reply) -> Verdict:
     message = reply.message[:_LONGEST_MESSAGE].rstrip()
-    wrong = "differs" if case.level == "advisory" else "fail"
+    wrong = Status.DIFFERS if case.level == Level.ADVISORY else Status.FAIL
     if reply.kind in (ReplyKind.CRASH, ReplyKind.TIMEOUT):
-        return Verdict("crash" if reply.kind is ReplyKind.CRASH else "timeout", message, gist(message))
+        return Verdict(Status.CRASH if reply.kind is ReplyKind.CRASH else Status.TIMEOUT, message, gist(message))
     if reply.kind is ReplyKind.UNSUPPORTED:
-        return Verdict("missing" if case.level == "required" else "unsupported", message, gist(message))
+        return Verdict(Status.MISSING if case.level == Level.REQUIRED else Status.UNSUPPORTED, message, gist(message))
     if reply.kind is ReplyKind.ERROR:
         if case.expected is None and reply.error_type == "TypeError":
-            return Verdict("pass")
+            return Verdict(Status.PASS)
         wanted = "expected a TypeError, got" if case.expected is None else "error on a valid graph:"
         message = f"{wanted} {reply.error_type[:100]}: {message}"
         return Verdict(wrong, message, gist(message))
@@ -54,7 +69,7 @@ def judge(case: Case, reply: Reply) -> Verdict:
         if mismatch := compare(name, expected, reply.outputs[name], case.tolerance):
             mismatches[name] = mismatch
     if not mismatches:
-        return Verdict("pass")
+        return Verdict(Status.PASS)
     first = next(iter(mismatches.values()))
     others = f" (and {len(mismatches) - 1} more outputs)" if len(mismatches) > 1 else ""
     return Verdict(wrong, first.message + others, first.cause, {name: m.wrong for name, m in mismatches.items()})
