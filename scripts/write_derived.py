@@ -8,7 +8,7 @@ from pathlib import Path
 from baseline.core.data_types import SPEC_TYPES
 from baseline.graph.signatures import public_doc, public_signature
 from baseline.ops import OPERATORS, Operator
-from baseline.ops.signature import MAX_RANK, snake_case
+from baseline.ops.signature import MAX_RANK, Limits, snake_case
 
 ROOT = Path(__file__).resolve().parent.parent
 LINE_LENGTH = 120
@@ -37,7 +37,8 @@ and returns operands in place of arrays, and leaves `out_of_bounds` to `compute`
 
 The reference accepts every *allowed* data type and rank, up to rank {MAX_RANK}. Direct calls also accept float64
 wherever float32 is allowed. *Required* is what the spec demands of every implementation. An *extension* is not part
-of WebNN, so nothing of it is required.
+of WebNN, so nothing of it is required. "any" stands for WebNN's eight data types. The extension types int4 and uint4
+are accepted only where a table names them.
 """
 
 
@@ -77,6 +78,11 @@ def _types(data_types: Sequence[str]) -> str:
     return "any" if set(data_types) == set(SPEC_TYPES) else ", ".join(data_types) or "none"
 
 
+def _allowed_types(limits: Limits) -> str:
+    extensions = f"; extensions: {', '.join(limits.extension_types)}" if limits.extension_types else ""
+    return _types(limits.data_types) + extensions
+
+
 def _ranks(ranks: range) -> str:
     if len(ranks) <= 1:
         return str(ranks[0]) if ranks else "none"
@@ -91,7 +97,7 @@ def _section(operator: Operator) -> list[str]:
     for name, limits in operator.limits.items():
         cells = [
             f"`{snake_case(name)}`",
-            f"as `{snake_case(limits.data_type_of)}`" if limits.data_type_of else _types(limits.data_types),
+            f"as `{snake_case(limits.data_type_of)}`" if limits.data_type_of else _allowed_types(limits),
             _types(limits.required_data_types),
             f"as `{snake_case(limits.rank_of)}`" if limits.rank_of else _ranks(limits.ranks),
             _ranks(limits.required_ranks),

@@ -12,6 +12,8 @@ Array: TypeAlias = npt.NDArray[Any]
 Values: TypeAlias = Any  # one number, or an array of them: a formula cannot tell which
 Shape: TypeAlias = tuple[int, ...]
 
+_OVERFLOWS = 2**1024 - 2**970  # the least number that float64 rounds to infinity
+
 
 @dataclass(frozen=True, slots=True)
 class DataType:
@@ -124,7 +126,7 @@ def cast_number(number: float, data_type: str) -> Array:
 def _as_double(number: float, data_type: str) -> float:
     if not isinstance(number, int):
         return number
-    if abs(number) >= 2**1023:
+    if abs(number) >= _OVERFLOWS:
         return math.inf if number > 0 else -math.inf
     excess = abs(number).bit_length() - 53
     if excess > 0 and data_type != "float64" and number % (1 << excess):

@@ -19,5 +19,8 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 
 def brief(value: object, most: int = 80) -> str:
-    text = repr(value)
+    try:
+        text = repr(value)
+    except (ValueError, RecursionError):  # Python refuses to print thousands of digits or brackets
+        text = f"a huge {type(value).__name__}"
     return text if len(text) <= most else text[: most - 3] + "..."

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from decimal import MAX_EMAX, MIN_EMIN, ROUND_HALF_EVEN, Context, Decimal, localcontext
 from fractions import Fraction
 from typing import Any
 
@@ -11,7 +12,7 @@ from .data_types import Values, wide
 from .fold import EPSILON, Term, bracket, chunks, max_over, sum_over
 from .location import Accuracy, Location, locate
 
-_BITS = 400  # a float32 sum can cancel 277 bits
+_DIGITS = 120  # a float32 sum can cancel 277 bits
 _SAFE_RUN = 1000  # this many factors in [0.5, 1) cannot underflow
 
 
@@ -36,7 +37,7 @@ def product_over(at: Location, extent: Sequence[int], term: Term) -> Values:
     estimate = np.ldexp(fraction, np.clip(exponent, -5000, 5000).astype(np.int32))
     if at.accuracy is not Accuracy.ODD:
         return estimate * bracket(at, 1.0, math.prod(extent) * EPSILON)  # relative, so zero and infinity are settled
-    product = _fold_precisely(at, extent, term, lambda mp, total, x: total * x, 1, lambda mp, total: total)
+    product = _fold_precisely(at, extent, term, lambda total, x: total * x, 1, lambda total: total)
     return np.where(np.isfinite(estimate) & (estimate != 0), product, estimate)
 
 
@@ -45,13 +46,13 @@ def log_sum_exp_over(at: Location, extent: Sequence[int], term: Term) -> Values:
     peak = max_over(at, extent, term)
     if at.accuracy is Accuracy.ODD:
 
-        def add(mp: Any, state: Any, x: float) -> Any:
+        def add(state: Any, x: Decimal) -> Any:
             largest, rest = state  # the sum so far is exp(largest) * (1 + rest)
             if x <= largest:
-                return largest, rest + mp.exp(mp.mpf(x) - largest) if x > -math.inf else rest
-            return x, (1 + rest) * mp.exp(largest - mp.mpf(x))
+                return largest, rest + (x - largest).exp() if x > -math.inf else rest
+            return x, (1 + rest) * (largest - x).exp()
 
-        result = _fold_precisely(at, extent, term, add, (-math.inf, 0), lambda mp, s: s[0] + mp.log1p(s[1]))
+        result = _fold_precisely(at, extent, term, add, (Decimal("-inf"), Decimal(0)), lambda s: s[0] + (1 + s[1]).ln())
         return np.where(np.isfinite(peak), result, peak)
     nearest = locate(at, at.grid, Accuracy.NEAREST)
     rise = np.log1p(sum_over(nearest, extent, lambda k: np.exp(wide(term(k)) - peak), plus=-1.0))
@@ -80,16 +81,14 @@ def _fold_precisely(
     at: Location,
     extent: Sequence[int],
     term: Term,
-    step: Callable[[Any, Any, float], Any],
+    step: Callable[[Any, Any], Any],
     start: Any,
-    finish: Callable[[Any, Any], Any],
+    finish: Callable[[Any], Any],
 ) -> Values:
-    import mpmath  # slow to load, and seldom needed
-
     states = [start] * math.prod(at.grid)
-    with mpmath.workprec(_BITS):
+    with localcontext(Context(_DIGITS, ROUND_HALF_EVEN, MIN_EMIN, MAX_EMAX, 1, 0, [], [])):
         for axes, terms in chunks(at, extent, term):
             rows = np.broadcast_to(wide(terms), terms.shape[: len(axes)] + at.grid).reshape(-1, len(states))
             for row in rows.tolist():
-                states = [step(mpmath, state, mpmath.mpf(x)) for state, x in zip(states, row)]
-        return np.array([float(finish(mpmath, state)) for state in states]).reshape(at.grid)
+                states = [step(state, Decimal(x)) for state, x in zip(states, row)]
+        return np.array([float(finish(state)) for state in states]).reshape(at.grid)

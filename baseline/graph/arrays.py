@@ -5,9 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..core.data_types import DATA_TYPES, SPEC_TYPES, TYPES, Array, cast_number, data_type_of, is_float, saturate, wide
+from ..core.data_types import SPEC_TYPES, TYPES, Array, cast_number, data_type_of, is_float, saturate, type_of, wide
 from ..core.errors import brief
 from ..core.rules import RuleError
+from ..ops.signature import is_masked
+
+_PYTHON_KINDS: dict[type, str] = {bool: "b", int: "i", float: "f"}
 
 
 def has_own_type(value: Any) -> bool:
@@ -15,56 +18,104 @@ def has_own_type(value: Any) -> bool:
 
 
 def holds_floats(value: Any) -> bool:
+    return "f" in _kinds(value)
+
+
+def _kinds(value: Any) -> set[str]:
+    """NumPy's letter for each kind of item in a nested list, and "masked" if a mask hides one."""
     if isinstance(value, list | tuple):
-        return any(map(holds_floats, value))
-    return not isinstance(value, int) and np.asarray(value).dtype.kind == "f"
+        classes = set(map(type, value))
+        if classes <= _PYTHON_KINDS.keys():
+            return {_PYTHON_KINDS[item] for item in classes}
+        return set().union(*map(_kinds, value))
+    if isinstance(value, int):
+        return {"b" if isinstance(value, bool) else "i"}
+    if is_masked(value):
+        return {"masked"}
+    array = np.asarray(value)
+    known = TYPES.get(data_type_of(array))
+    return {"i" if known and not known.is_float else array.dtype.kind}
 
 
-def as_array(name: str, value: Any, wanted: Sequence[str] = SPEC_TYPES) -> Array:
-    """An array keeps its data type, except that bool is uint8. A list or number takes one of the `wanted` types."""
+def as_array(name: str, value: Any, wanted: Sequence[str] = SPEC_TYPES, *, matched: bool = False) -> Array:
+    """An array keeps its data type, except that bool is uint8. A list or number takes one of the `wanted` types.
+
+    If the value is `matched` to another operand's type, it holds quantities and not indices.
+    """
+    array = _numbers(name, value)
+    if has_own_type(value):
+        return array
+    if not matched and "b" in _kinds(value) and not any(is_float(each) or each == "uint8" for each in wanted):
+        raise RuleError(f"{name}.data-type", f"{name} is {brief(value)}, but must hold integers, not booleans")
+    return _adopt_type(name, value, array, wanted)
+
+
+def _numbers(name: str, value: Any) -> Array:
+    """An array of a type that we have, or of objects where a list holds integers beyond 64 bits."""
+    if type(value) is np.ndarray and data_type_of(value) in TYPES and value.dtype.isnative:
+        return value
     try:
-        array = np.asarray(value)
-    except ValueError:
+        kinds = _kinds(value)
+        array = np.asarray(0 if "masked" in kinds else value)
+    except (ValueError, RecursionError):
         raise RuleError(f"{name}.value", f"{name} is not a rectangular array: {brief(value)}") from None
+    if "masked" in kinds:
+        raise RuleError(f"{name}.value", f"{name} has masked elements, which WebNN lacks; pass its filled() array")
     if array.dtype == bool:
-        array = array.astype(np.uint8)
-    elif not array.dtype.isnative:
+        return array.astype(np.uint8)
+    if not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder("="))
-    if data_type_of(array) not in (*DATA_TYPES, "float64"):
+    if data_type_of(array) not in TYPES and not (array.dtype == object and kinds <= {"b", "i", "f"}):
         found = f"has data type {array.dtype}" if has_own_type(value) else f"is {brief(value)}"
         raise RuleError(f"{name}.data-type", f"{name} {found}, but must hold numbers of a type that WebNN has")
-    return array if has_own_type(value) else _adopt_type(name, value, array, wanted)
+    return array
 
 
 def constant_array(value: Any, data_type: str | None) -> Array:
     """A copy of the value. With a data type, each number is cast to it as the spec casts a scalar constant."""
-    array = as_array("constant", value, ["float64"])  # refuses whatever is not numbers
+    array = _numbers("constant", value)
     if data_type is None:
-        usual = "float32" if holds_floats(value) else "uint8" if np.asarray(value).dtype == bool else "int32"
-        return as_array("constant", value, [usual]).copy()
-    if not has_own_type(value):  # one at a time, since no NumPy type holds every mix of Python's numbers
-        numbers = np.asarray(value, object)
-        return np.array([cast_number(number, data_type) for number in numbers.flat], data_type).reshape(numbers.shape)
+        usual = "float32" if holds_floats(value) else "uint8" if _kinds(value) == {"b"} else "int32"
+        return as_array("constant", value, [usual], matched=True).copy()
+    if not has_own_type(value):
+        return _cast_each(value, data_type)
+    if type_of(array).is_packed:
+        array = array.astype(np.int8)
     with np.errstate(all="ignore"):
         if is_float(data_type):
             return array.astype(data_type)
-        if array.dtype.kind == "f":
+        if type_of(array).is_float:
             return np.asarray(saturate(np.rint(wide(array)), data_type))
-    (lowest, highest), (least, most) = TYPES[data_type].range, TYPES[data_type_of(array)].range
+    (lowest, highest), (least, most) = TYPES[data_type].range, type_of(array).range
     return np.array(np.clip(array, max(lowest, least), min(highest, most)), data_type)
 
 
+def _python_numbers(value: Any) -> Array:
+    """As objects, since no NumPy type holds every mix of Python's numbers."""
+    numbers = np.asarray(value, object)
+    plain = [number.item() if has_own_type(number) else number for number in numbers.flat]
+    return np.array(plain, object).reshape(numbers.shape)
+
+
+def _cast_each(value: Any, data_type: str) -> Array:
+    numbers = _python_numbers(value)
+    return np.array([cast_number(number, data_type) for number in numbers.flat], data_type).reshape(numbers.shape)
+
+
 def _adopt_type(name: str, value: Any, array: Array, wanted: Sequence[str]) -> Array:
-    if data_type_of(array) in wanted or (len(wanted) > 1 and any(map(is_float, wanted)) and holds_floats(value)):
+    if data_type_of(array) in wanted:
         return array
-    if all(map(is_float, wanted)):
+    if all(map(is_float, wanted)) or (any(map(is_float, wanted)) and holds_floats(value)):
+        data_type = wanted[0] if len(wanted) == 1 else "float64"
+        if array.dtype == object or (array.dtype == np.float64 and "i" in _kinds(value)):
+            return _cast_each(value, data_type)  # by way of float64, a huge integer would be rounded twice
         with np.errstate(all="ignore"):
-            return array.astype(wanted[0] if len(wanted) == 1 else np.float64)
-    numbers = np.asarray(value, object)  # NumPy would pass a mix of small and huge integers through float64
+            return array.astype(data_type)
+    numbers = _python_numbers(value)
     for data_type in wanted:
         lowest, highest = TYPES[data_type].range
         if not is_float(data_type) and all(
             lowest <= number <= highest and number == int(number) for number in numbers.flat
         ):
-            return numbers.astype(data_type)
+            return np.array(list(map(int, numbers.flat)), data_type).reshape(numbers.shape)
     raise RuleError(f"{name}.data-type", f"{name} is {brief(value)}, which does not fit {' or '.join(wanted)}")

@@ -26,7 +26,8 @@ def _tensors(operator: Operator, arguments: dict[str, Any]) -> dict[str, Any]:
     def convert(parameter: str, name: str, value: Any) -> Tensor:
         limits = operator.limits[parameter]
         group = limits.data_type_of or parameter
-        array = as_array(name, value, [settled[group]] if group in settled else limits.data_types)
+        matched = group in settled
+        array = as_array(name, value, [settled[group]] if matched else limits.data_types, matched=matched)
         check_dimensions(name, array.shape, may_be_empty=parameter in operator.traits.may_be_empty)
         settled.setdefault(group, data_type_of(array))
         return Tensor.of(array)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..core.data_types import Values, wide
 from ..core.definition import Definition
+from ..core.errors import brief
 from ..core.fold import maximum, minimum
 from ..core.location import Location
 from ..core.rules import require
@@ -30,7 +31,8 @@ def clamp(input: Tensor, *, min_value: float | None = None, max_value: float | N
     """min(max(x, min_value), max_value). A bound that is absent, or NaN on float input, does not limit."""
     lowest = option_for(input, -math.inf if min_value is None else min_value)
     highest = option_for(input, math.inf if max_value is None else max_value)
-    require(not lowest > highest, "bounds-in-order", f"minValue {min_value} is greater than maxValue {max_value}")
+    message = f"minValue {brief(min_value)} is greater than maxValue {brief(max_value)}"
+    require(not lowest > highest, "bounds-in-order", message)
     lowest = -math.inf if np.isnan(lowest) else lowest
     highest = math.inf if np.isnan(highest) else highest
     return unary(input, lambda x: minimum(maximum(x, lowest), highest))

@@ -124,7 +124,8 @@ def _check_limits(name: str, tensor: Tensor, limits: Limits, arguments: Mapping[
         fits, text = tensor.data_type == wanted, f"{wanted}, like {limits.data_type_of}"
     else:  # float64 reaches here from direct calls only
         fits = (tensor.data_type if tensor.data_type != "float64" else "float32") in limits.data_types
-        fits, text = fits or tensor.data_type in limits.extension_types, " or ".join(limits.data_types)
+        fits = fits or tensor.data_type in limits.extension_types
+        text = " or ".join(limits.data_types + limits.extension_types)
     require(fits, f"{name}.data-type", f"{name} has data type {tensor.data_type}, but must be {text}")
 
     ranks = limits.ranks

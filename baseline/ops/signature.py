@@ -25,6 +25,10 @@ def snake_case(name: str) -> str:
     return re.sub("[A-Z]", lambda upper: "_" + upper[0].lower(), name.replace("NaN", "Nan").replace("ND", "Nd"))
 
 
+def is_masked(value: Any) -> bool:
+    return hasattr(value, "mask") and np.ma.is_masked(value)  # np.ma is slow to load
+
+
 @dataclass(frozen=True, slots=True)
 class Parameter:
     name: str
@@ -50,7 +54,7 @@ class Parameter:
         return tuple([self._convert_item(item, item_type) for item in value])
 
     def _convert_item(self, value: Any, item_type: str) -> Any:
-        if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
+        if isinstance(value, np.generic | np.ndarray) and value.ndim == 0 and not is_masked(value):
             value = value.item()
         if item_type in _INTEGER_RANGES:
             lowest, highest = _INTEGER_RANGES[item_type]
