@@ -35,10 +35,13 @@ def import_wpt(checkout: Path, out: Path, verbose: bool) -> None:
 @click.argument("paths", nargs=-1, type=PATH, metavar="[PATH]...")
 @out_option
 @operators_option
+@click.option("--replace", is_flag=True, help="Replace a test of the same name from an earlier export.")
 @_verbose
-def export_wpt(paths: Sequence[Path], out: Path, operators: Sequence[str], verbose: bool) -> None:
+def export_wpt(paths: Sequence[Path], out: Path, operators: Sequence[str], replace: bool, verbose: bool) -> None:
     """Write cases, by default the core suite, as files for WPT's webnn/conformance_tests."""
-    outcome = export_cases(paths or [core_suite()], out, {find_operator(name).name for name in operators})
+    outcome = export_cases(
+        paths or [core_suite()], out, {find_operator(name).name for name in operators}, replace=replace
+    )
     _finish("exported", outcome, out, verbose)
 
 

@@ -6,45 +6,68 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from ...core.errors import InputError
+from ...core.errors import InputError, brief
 from ...fixtures.reading import Entry, find_files, read_entries
 from ...fixtures.writing import replacing
 from .obstacles import find_obstacle
 from .outcome import Outcome
-from .script import case_text, file_text
+from .script import case_text, file_text, tests_in
+from .tolerance import with_one_tolerance
 
 _SEAL = "// sha256: "
 
 
-def export_cases(paths: Iterable[Path], out: Path, operators: Collection[str] = ()) -> Outcome:
-    """`operators`, in the spec's spelling, selects the cases that use any of them."""
+def export_cases(
+    paths: Iterable[Path], out: Path, operators: Collection[str] = (), *, replace: bool = False
+) -> Outcome:
+    """`operators`, in the spec's spelling, selects the cases that use any of them. Earlier exports are kept."""
     outcome, names = Outcome(), set[str]()
-    tests, with_concat = defaultdict[str, list[str]](list), set[str]()
+    groups = defaultdict[str, dict[str, str]](dict)
     for entry in _select(paths, operators):
         try:
-            case = entry.decode()
+            stored = entry.decode()
         except InputError as error:
             outcome.skipped.append((entry.name, f"it is unusable: {error}"))
             continue
+        case = next((form for form in with_one_tolerance(stored) if not find_obstacle(form)), stored)
         if obstacle := "an earlier case has the same name" if case.name in names else find_obstacle(case):
             outcome.skipped.append((case.name, obstacle))
             continue
         names.add(case.name)
         used = case.graph.operator_names
-        group = used[0] if len(used) == 1 else "graphs"
-        tests[group].append(case_text(case))
-        if "concat" in used:
-            with_concat.add(group)
+        groups[used[0] if len(used) == 1 else "graphs"][case.name] = case_text(case)
 
-    # The prefix keeps the files apart from WPT's own, beside which they go.
-    targets = {group: out / f"baseline_{group}.https.any.js" for group in tests}
-    for target in targets.values():
-        _check_replaceable(target)
-    for group, target in targets.items():
+    texts = {}
+    for group, tests in groups.items():
+        target = out / f"baseline_{group}.https.any.js"  # the prefix keeps it apart from WPT's own files
+        earlier = _earlier_tests(target)
+        for name, test in tests.items():
+            if earlier.get(name, test) != test and not replace:
+                raise InputError(
+                    f"{target}: not overwritten, as it holds another test named {brief(name, 200)}; "
+                    "rename the case, or give --replace"
+                )
+        texts[target] = _sealed(file_text(group, (earlier | tests).values()))
+    for target, text in texts.items():
         with replacing(target) as file:
-            file.write(_sealed(file_text(group, tests[group], group in with_concat)))
-    outcome.files, outcome.cases = len(targets), len(names)
+            file.write(text)
+    outcome.files, outcome.cases = len(texts), len(names)
     return outcome
+
+
+def _earlier_tests(path: Path) -> dict[str, str]:
+    if not os.path.lexists(path):
+        return {}
+    try:
+        text = path.read_text("utf-8", "replace") if path.is_file() else ""
+    except OSError as error:
+        raise InputError(f"{path}: cannot read: {error.strerror}") from None
+    if text != _sealed(text.rpartition(_SEAL)[0]):
+        raise InputError(
+            f"{path}: not overwritten, as baseline did not write it or it has been edited; "
+            "move it, or choose another folder"
+        )
+    return tests_in(text)
 
 
 def _select(paths: Iterable[Path], operators: Collection[str]) -> Iterator[Entry]:
@@ -56,17 +79,3 @@ def _select(paths: Iterable[Path], operators: Collection[str]) -> Iterator[Entry
 
 def _sealed(text: str) -> str:
     return f"{text}{_SEAL}{hashlib.sha256(text.encode()).hexdigest()}\n"
-
-
-def _check_replaceable(path: Path) -> None:
-    if not os.path.lexists(path):
-        return
-    try:
-        text = path.read_text("utf-8", "replace") if path.is_file() else ""
-    except OSError as error:
-        raise InputError(f"{path}: cannot read: {error.strerror}") from None
-    if text != _sealed(text.rpartition(_SEAL)[0]):
-        raise InputError(
-            f"{path}: not overwritten, as baseline did not write it or it has been edited; "
-            "move it, or choose another folder"
-        )

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any, cast
 
+from ...core.data_types import type_of
 from ...core.errors import InputError
 from ...fixtures.case import Case, decode_case
 from ...fixtures.writing import check_replaceable, write_fixture
@@ -84,7 +85,7 @@ def _descriptors(case: Case) -> dict[str, Any]:
 
 
 def _has_float_output(case: Case) -> bool:
-    return any(expected.values.dtype.kind == "f" for expected in (case.expected or {}).values())
+    return any(type_of(expected.values).is_float for expected in (case.expected or {}).values())
 
 
 @contextlib.contextmanager

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from ...accuracy.allowance import Expected, Tolerance
-from ...fixtures.case import Case
+from ...core.data_types import type_of
+from ...fixtures.case import Case, Level
+from ...graph.disputes import disputed_point
 from ...graph.model import CaseGraph
-from ...graph.program import needed_nodes
+from ...graph.program import Node
 
 # The harness keeps operands in plain objects, where these are already taken.
 _INHERITED_NAMES = frozenset(
@@ -29,8 +31,10 @@ def _obstacles(case: Case) -> Iterator[str]:
         return
     if any(node.operator.is_extension for node in case.graph.nodes):
         yield "it uses an extension, which is not part of WebNN"
-    if case.level == "advisory":
+    if case.level == Level.ADVISORY or disputed_point(case.graph):
         yield "it is advisory, and WPT would require it"
+    if case.later_runs:
+        yield "it runs its graph more than once, which the harness does not"
     if case.tolerance.signed_zero:
         yield "it checks the sign of zero, which WPT ignores"
     for expected in case.expected.values():
@@ -46,10 +50,10 @@ def _output_obstacles(expected: Expected, tolerance: Tolerance) -> Iterator[str]
     if expected.bounds is not None and np.isinf(expected.bounds).any():
         yield "it leaves elements unspecified"
     if expected.bounds is not None and expected.bounds.any():
-        yield "it has error bounds for single elements, and WPT has one tolerance for a test"
+        yield "its error bounds differ too much for WPT's one tolerance"
     if expected.alternatives:
         yield "it accepts more than one value for an element"
-    if tolerance.metric == "ATOL" and (values.itemsize == 8 or not np.isfinite(values).all()):
+    if tolerance.metric == "ATOL" and (type_of(values).is_bigint or not np.isfinite(values).all()):
         yield "the harness cannot apply ATOL to a NaN, an infinity or a 64-bit integer"
     if tolerance.metric == "ULP" and values.dtype == np.float16:
         steps_from_zero = np.abs(values).view(np.uint16)
@@ -59,15 +63,14 @@ def _output_obstacles(expected: Expected, tolerance: Tolerance) -> Iterator[str]
 
 def _graph_obstacles(graph: CaseGraph) -> Iterator[str]:
     uses = Counter(name for node in graph.nodes for _, name in node.operands())
-    needed = {name for node in needed_nodes(graph.nodes, graph.outputs) for _, name in node.operands()}
     for name in graph.inputs:
         if name not in graph.constants and uses[name] > 1:
             yield "it uses an input twice, and the harness would declare it twice"
-        if name not in graph.constants and name not in needed:
+        if name not in graph.constants and name not in graph.needed_sources:
             yield "no output depends on one of its inputs, which the harness would feed all the same"
     taken = set(_INHERITED_NAMES)
     for node in graph.nodes:
-        if node.name == "concat" and not set(node["inputs"]) <= graph.inputs.keys():
+        if not graph.inputs.keys() >= set(_listed_operands(node)):
             yield "it concatenates a computed operand, which the harness cannot look up"
         for key, value in node.arguments.items():
             parameter = node.operator.parameters[key]
@@ -75,6 +78,11 @@ def _graph_obstacles(graph: CaseGraph) -> Iterator[str]:
                 taken.add(_as_property_key(value))
     if not taken.isdisjoint(graph.tensors):
         yield "the harness would confuse an operand's name with an argument or a built-in property"
+
+
+def _listed_operands(node: Node) -> list[str]:
+    """Those that a call takes in a list."""
+    return [name for parameter, name in node.operands() if not isinstance(node[parameter], str)]
 
 
 def _as_property_key(value: Any) -> str:

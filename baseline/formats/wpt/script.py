@@ -1,6 +1,8 @@
 """Cases as the text of a WPT test file."""
 
-from collections.abc import Sequence
+import json
+import re
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,9 @@ from ...graph.program import Node
 from ..javascript import Code, call_arguments, elements, literal
 
 _LONGEST_LISTED = 64  # equal elements
+
+_CONCAT = re.compile(r'\{"?name"?: "concat", "?arguments')
+_TEST = re.compile(r'^  (\{"?name"?: ("(?:[^"\\]|\\.)*").*),$', re.MULTILINE)
 
 _HEAD = """\
 // META: title=test WebNN API {title} against an exact reference
@@ -52,11 +57,17 @@ if (/^[^(]*\(\s*tests\b/.test(webnn_conformance_test)) {{
 """
 
 
-def file_text(title: str, tests: Sequence[str], has_concat: bool) -> str:
+def file_text(title: str, tests: Collection[str]) -> str:
     """`tests` come from `case_text`."""
+    has_concat = any(map(_CONCAT.search, tests))
     listed = "".join(f"  {test},\n" for test in tests)
     helper, build = (_BUILD_WITH_CONCAT, "buildBaselineGraph") if has_concat else ("", "buildAndExecuteGraph")
     return f"{_HEAD.format(title=title)}const baselineTests = [\n{listed}];\n{helper}{_TAIL.format(build=build)}"
+
+
+def tests_in(text: str) -> dict[str, str]:
+    """The tests that `file_text` was given, by name."""
+    return {json.loads(name): test for test, name in _TEST.findall(text)}
 
 
 def case_text(case: Case) -> str:

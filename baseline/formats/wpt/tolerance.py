@@ -1,0 +1,53 @@
+"""WPT has one tolerance for a test, where a case may have a bound for each element."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ...accuracy.allowance import Expected, Tolerance
+from ...accuracy.compare import ulp_distance
+from ...accuracy.sharpness import count_judged, finite_size
+from ...core.data_types import Array, type_of
+from ...fixtures.case import Case
+
+
+def with_one_tolerance(case: Case) -> Iterator[Case]:
+    """Forms of a case without bounds, the sharpest first. Each admits all that the case does, and judges as much."""
+    outputs = list((case.expected or {}).values())
+    bounds = [output.bounds for output in outputs if output.bounds is not None]
+    if not any(bound.any() for bound in bounds) or any(np.isinf(bound).any() for bound in bounds):
+        return
+    allowances = [_allowance(output, case.tolerance) for output in outputs]
+    absolute = Tolerance("ATOL", max(float(allowance.max()) for allowance in allowances))
+    relative = Tolerance("ULP", max(map(_ulps_to_reach, outputs, allowances)))
+    bare = {name: replace(output, bounds=None) for name, output in (case.expected or {}).items()}
+    judged = sum(count_judged(output, case.tolerance) for output in outputs)
+
+    def total_width(tolerance: Tolerance) -> float:
+        return sum(float(_allowance(output, tolerance).sum()) for output in bare.values())
+
+    for tolerance in sorted((relative, absolute), key=total_width):
+        if sum(count_judged(x, tolerance) for x in bare.values()) >= judged:
+            yield replace(case, expected=bare, tolerance=tolerance)
+
+
+def _allowance(output: Expected, tolerance: Tolerance) -> Array:
+    """The largest absolute error that passes."""
+    size, width = np.fmax(finite_size(output.values), 0), np.float64(tolerance.value)
+    if tolerance.metric == "ULP" and type_of(output.values).is_float:
+        bits = f"u{output.values.itemsize}"
+        highest = np.array(type_of(output.values).highest, output.values.dtype).view(bits)
+        above = np.minimum(size.astype(output.values.dtype).view(bits) + np.floor(width), highest)
+        width = np.asarray(above).astype(bits).view(output.values.dtype) - size
+    return np.asarray(np.maximum(width, 0.0 if output.bounds is None else output.bounds) + np.zeros(size.shape))
+
+
+def _ulps_to_reach(output: Expected, allowance: Array) -> int:
+    if not type_of(output.values).is_float:
+        return math.floor(allowance.max())
+    size = np.fmax(finite_size(output.values), 0)
+    # Floats lie closer together toward zero, so that side takes more steps.
+    ends = (size, np.maximum(size - allowance, type_of(output.values).lowest))
+    return int(ulp_distance(*(np.ravel(end).astype(output.values.dtype) for end in ends)).max())
