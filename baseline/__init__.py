@@ -4,8 +4,10 @@ Each operator is a function here, under the spec's name in snake_case: NumPy arr
 `GraphBuilder` joins them into graphs.
 """
 
+from .core.errors import InputError
 from .core.evaluate import evaluator
 from .fixtures.making import make_case
+from .fixtures.writing import write_cases
 from .graph import direct
 from .graph.builder import GraphBuilder
 from .graph.direct import *  # noqa: F403
@@ -14,5 +16,14 @@ from .graph.operand import Operand
 from .graph.support import op_support_limits
 
 __version__ = "0.1.0"
-__all__ = ["Graph", "GraphBuilder", "Operand", "evaluator", "make_case", "op_support_limits"]
+__all__ = [
+    "Graph",
+    "GraphBuilder",
+    "InputError",
+    "Operand",
+    "evaluator",
+    "make_case",
+    "op_support_limits",
+    "write_cases",
+]
 __all__ += direct.__all__
