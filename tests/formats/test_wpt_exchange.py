@@ -6,15 +6,21 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
 
+import baseline
 from baseline.accuracy.allowance import Expected, Tolerance
+from baseline.accuracy.compare import compare
 from baseline.cli.wpt import export_wpt, import_wpt
 from baseline.core.errors import InputError
 from baseline.fixtures.case import Case, encode_case
+from baseline.fixtures.making import with_later_runs
 from baseline.fixtures.reading import read_cases, read_entries
 from baseline.fixtures.writing import write_fixture
 from baseline.formats.wpt.exporting import export_cases
 from baseline.formats.wpt.importing import import_checkout
+from baseline.formats.wpt.tolerance import with_one_tolerance
 from baseline.graph.model import CaseGraph
 from baseline.graph.program import Node
 
@@ -182,7 +188,9 @@ OBSTACLES = {
     "extension": exact("", single("reduceAny", input=np.ones(1, np.uint8))),
     "advisory": exact("", RELU, level="advisory"),
     "sign of zero": exact("", RELU, tolerance=Tolerance(signed_zero=True)),
-    "error bounds": loose(bounds=np.array([0, 0.5])),
+    "error bounds": loose(bounds=np.array([0.5, 0])),
+    "more than once": with_later_runs(exact("", RELU), exact("", RELU)),
+    "WPT would require it": exact("", single("slice", input=f32([1, 2]), starts=[0], sizes=[2], strides=[3])),
     "unspecified": loose(bounds=np.array([0, np.inf])),
     "more than one value": loose(alternatives=((0, 1),)),
     "float16 NaN": exact("", single("isNaN", a=np.array([np.nan], np.float16))),
@@ -228,3 +236,45 @@ def test_export_command_selects_operators_and_prints_names_as_text(tmp_path):
     assert result.exit_code == 0 and "advisory" in result.output and "\x1b" not in result.output
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["baseline_leakyRelu.https.any.js"]
     assert isinstance(CliRunner().invoke(export_wpt, [*arguments, "add"]).exception, InputError)
+
+
+@needs_node
+def test_a_second_export_keeps_the_first_one_s_cases(tmp_path):
+    checkout = make_checkout(tmp_path / "wpt")
+    out = checkout / "webnn/conformance_tests"
+    export_cases([fixture_of(tmp_path, exact(TEXT, RELU))], out)
+    export_cases([fixture_of(tmp_path, exact("second", RELU))], out)
+    other = fixture_of(tmp_path, exact("second", single("relu", input=f32([7]))))
+    with pytest.raises(InputError, match="another test named 'second'"):
+        export_cases([other], out)
+    export_cases([other], out, replace=True)
+    import_checkout(checkout, tmp_path / "back")
+    back = {case.name: case.expected["y"].values.tolist() for case in read_cases([tmp_path / "back"])}
+    assert back == {TEXT: [0, 2], "second": [7]}
+
+
+def test_a_user_s_case_with_bounds_is_exported(tmp_path):
+    builder, random = baseline.GraphBuilder(), np.random.default_rng(0)
+    weights = builder.constant(f32(random.normal(size=(40, 8))))
+    graph = builder.build({"y": builder.relu(builder.matmul(builder.input("x", "float32", [4, 40]), weights))})
+    case = baseline.make_case("layer", graph, {"x": f32(random.normal(size=(4, 40)))})
+    assert case.expected["y"].bounds.any()
+    assert export_cases([fixture_of(tmp_path, case)], tmp_path / "out").skipped == []
+
+
+@given(
+    st.sampled_from(["float32", "float16"]),
+    st.lists(st.tuples(st.floats(-1000, 1000), st.floats(0, 0.01)), min_size=1, max_size=5),
+    st.integers(0, 30),
+)
+def test_one_tolerance_admits_all_that_the_bounds_do(data_type, pairs, ulps):
+    values, bounds = np.array([value for value, _ in pairs], data_type), np.array([bound for _, bound in pairs])
+    case = Case("", RELU, {"y": Expected(values, bounds)}, Tolerance("ULP", ulps))
+    for side in (-1, 1):
+        stepped = values
+        for _ in range(ulps):
+            stepped = np.nextafter(stepped, np.array(side * np.inf, data_type))
+        for got in (stepped, (values + side * bounds).astype(data_type)):
+            if compare("y", case.expected["y"], got, case.tolerance) is None:
+                for form in with_one_tolerance(case):
+                    assert compare("y", form.expected["y"], got, form.tolerance) is None
