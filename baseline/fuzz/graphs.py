@@ -8,8 +8,8 @@ from random import Random
 
 import numpy as np
 
-from ..accuracy.expected import is_judged
-from ..core.data_types import is_float
+from ..accuracy.sharpness import is_judged
+from ..core.data_types import TYPES, is_float
 from ..fixtures.case import Case
 from ..fixtures.making import tracked_case
 from ..generate.draw import Draw, Recipe, data_types_of, ranks_of
@@ -139,7 +139,7 @@ def _new_branch(random: Random, operator: str, data_types: Sequence[str], ranks:
     data_type = random.choices(data_types, [_TYPE_WEIGHTS.get(name, 1) for name in data_types])[0]
     rank = random.choices(ranks, _RANK_WEIGHTS[ranks[0] : ranks[-1] + 1])[0]
     offered = family.styles if is_float(data_type) else family.integer_styles
-    styles = [style for style in _STYLES if offered.get(style) == "" and (style, data_type[0]) != ("negative", "u")]
+    styles = [x for x in _STYLES if offered.get(x) == "" and (x != "negative" or TYPES[data_type].is_signed)]
     values = _NEEDS.get(operator) or (random.choice(styles) if styles and random.random() < 0.25 else "ordinary")
     form = "thin" if rank > 4 or random.random() < 0.3 else "dense" if rank == 4 else "distinct"
     recipe = Recipe(operator, data_type, rank, form, values=values)

@@ -15,8 +15,6 @@ from ..core.tensor import Tensor
 from ..graph.model import CaseGraph
 from ..graph.program import Node
 
-_PER_AXIS = ("starts", "sizes", "strides", "beginningPadding", "endingPadding", "repetitions")
-_HAS_PER_AXIS_LISTS = ("slice", "pad", "tile")
 Place = tuple[str, int]  # an input, and one of its axes
 
 
@@ -46,9 +44,9 @@ def _without_axis(node: Node, axis: int, rank: int) -> Node:
     for name, value in node.arguments.items():
         if name == "axis" and isinstance(value, int):
             arguments[name] = min(value - (value > axis), max(rank - 2, 0))
-        elif name in ("axes", "permutation") and node.name != "resample2d":
+        elif name in ("axes", "permutation") and len(node.operator.limits[node.operator.lead].ranks) > 1:
             arguments[name] = [other - (other > axis) for other in value if other != axis]
-        elif name in _PER_AXIS and node.name in _HAS_PER_AXIS_LISTS:
+        elif name in node.operator.traits.per_axis:
             arguments[name] = [*value[:axis], *value[axis + 1 :]]
         elif name == "newShape" and len(value) >= rank - axis:
             arguments[name] = [size for i, size in enumerate(value) if i != len(value) - rank + axis]
@@ -103,7 +101,12 @@ def _mended(graph: CaseGraph) -> CaseGraph:
         for i, node in enumerate(nodes):
             shape = tensors[next(node.operands())[1]].shape
             nodes[i] = node = replace(node, arguments={**node.arguments, **_fitted(node, shape, tensors)})
-            if node.name.endswith("ND") and (rows := node["indices"]) in inputs and inputs[rows].ndim and shape:
+            if (
+                node.operator.traits.indexes_leading_axes
+                and (rows := node["indices"]) in inputs
+                and inputs[rows].ndim
+                and shape
+            ):
                 inputs[rows] = inputs[rows][..., -len(shape) :]  # no more coordinates than there are axes
                 tensors[rows] = Tensor.of(inputs[rows])
             outputs = node.define(tensors)
@@ -150,5 +153,5 @@ def _holding(shape: Sequence[int], count: int) -> list[int]:
 
 def _in_range(node: Node, indices: Array, shape: Shape) -> Array:
     axis = node["axis"] if "axis" in node.operator.parameters else 0
-    sizes = np.array(shape[: indices.shape[-1]] if node.name.endswith("ND") else shape[axis])
+    sizes = np.array(shape[: indices.shape[-1]] if node.operator.traits.indexes_leading_axes else shape[axis])
     return np.asarray(np.clip(indices.astype(np.int64), -sizes, sizes - 1)).astype(indices.dtype)

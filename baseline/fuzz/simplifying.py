@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.data_types import Array, data_type_of
+from ..core.data_types import Array, data_type_of, is_float, type_of
 from ..graph.model import CaseGraph
 from ..graph.program import Node
 from .rewiring import with_node
@@ -78,7 +78,7 @@ def common_types(graph: CaseGraph, values: Mapping[str, Array]) -> Iterator[Case
         yield graph.changed(constants=graph.constants - {name})
     for data_type in dict.fromkeys(map(data_type_of, graph.inputs.values())):
         for common in _COMMON_TYPES[: _COMMON_TYPES.index(data_type) if data_type in _COMMON_TYPES else None]:
-            if data_type != "float16" or common == "float32":
+            if is_float(common) or not is_float(data_type):
                 inputs = {n: a.astype(common) if data_type_of(a) == data_type else a for n, a in graph.inputs.items()}
                 yield graph.changed(inputs=inputs)
 
@@ -94,7 +94,7 @@ def _simpler_arrays(array: Array) -> Iterator[Array]:
     counting = np.arange(1, array.size + 1).reshape(array.shape)
     with np.errstate(all="ignore"):
         wholesale = [np.ones(array.shape), counting, -counting]
-        if array.dtype.kind == "f":
+        if type_of(array).is_float:
             wholesale += [np.rint(array), np.round(array.astype(np.float64), 1)]
         candidates = [np.asarray(values).astype(array.dtype) for values in wholesale]
     yield from candidates

@@ -8,11 +8,11 @@ from typing import Any
 from ..core.data_types import FLOAT_TYPES, Shape, is_float
 from ..core.location import replace
 from ..ops import OPERATORS
+from .released import released
 from .shapes import draw_axes, draw_shape
 from .sketch import Sketch
 from .values import STYLES, Domain, as_tensor, with_extremes_last
 
-CONSTANTS = ("none", "weights", "all", "data", "odd", "even")  # which operands are constants
 HIGHEST_RANK = 8
 
 
@@ -64,7 +64,7 @@ def data_types_of(operator: str) -> Sequence[str]:
 
 def with_every_operand(operator: str) -> dict[str, Any]:
     """The choices that give a call all of its optional operands."""
-    choices, parameters = FAMILIES[operator].choices, OPERATORS[operator].parameters
+    choices, parameters = released(operator, FAMILIES[operator].choices), OPERATORS[operator].parameters
     optional = [name for name, parameter in parameters.items() if parameter.is_operand and parameter.is_option]
     return {name: choices[name][-1] for name in optional if name in choices}
 
@@ -76,11 +76,11 @@ class Draw:
         self.operator, self.family = OPERATORS[recipe.operator], FAMILIES[recipe.operator]
         self.data_type = recipe.data_type
         self.arguments: dict[str, Any] = {}
-        self._choices = {
-            key: values[0] if recipe.plain else self.random.choice(values)
-            for key, values in self.family.choices.items()
-        }
-        self._choices |= {"constants": self.random.choice(CONSTANTS[:2]), **recipe.choices}
+        self._choices = {key: values[0] for key, values in self.family.choices.items()}
+        if not recipe.plain:  # of released values only, so that adding one changes no other case
+            open_choices = released(recipe.operator, self.family.choices)
+            self._choices |= {key: self.random.choice(values) for key, values in open_choices.items()}
+        self._choices |= {"constants": self.random.choice(("none", "weights")), **recipe.choices}
         self._sizes_used: set[int] = set()
         if given is not None:
             self.shape = sketch.tensors[given].shape

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..core import location
-from ..core.data_types import SPEC_TYPES, Array, Shape, data_type_of
+from ..core.data_types import Array, Shape, data_type_of, is_float
 from ..core.errors import InputError
 from ..core.rules import RuleError, audit
 from ..fixtures.case import Case, Level
@@ -19,10 +19,13 @@ from ..graph.program import Node
 from ..ops.signature import MAX_TENSOR_COUNT, Parameter
 from .draw import Draw, Recipe, with_every_operand
 from .sketch import Sketch
-from .sweeps import Sweeps
+from .sweeps import Subject
+from .sweeps.options import pairs
 
 # Rules that this project adds where the spec has no step, so a backend may differ.
 _OWN_RULES = ("convTranspose2d.groups.divide-inputs", "resample2d.axes.length", "expand.dimensions", "tile.dimensions")
+
+_WRONG_TYPES = ("int32", "float16", "uint8", "float32", "uint32", "int64", "uint64", "int8")  # likeliest first
 
 Change = tuple[str, CaseGraph]
 
@@ -44,7 +47,7 @@ def invalid_cases(operator: str, each: int) -> Iterator[Case]:
             yield _case(f"{operator} invalid {rule.removeprefix(operator + '.')}: {change}", rule, graph)
     # Where every size is 1, an operand that is too large would broadcast: checks often let it through.
     for change, graph in _changes(
-        _call_of(replace(Sweeps(operator).base, form="single", choices=with_every_operand(operator)))
+        _call_of(Subject(operator).recipe(form="single", choices=with_every_operand(operator)))
     ):
         if change.endswith("axis last is longer") and (rule := rule_broken_by(graph)) and len(broken_rules(graph)) == 1:
             yield _case(f"{operator} invalid {rule.removeprefix(operator + '.')}: {change} than 1", rule, graph)
@@ -77,9 +80,9 @@ def broken_rules(graph: CaseGraph) -> list[str]:
 
 def _valid_calls(operator: str) -> Iterator[CaseGraph]:
     """A plain call, and calls from the pairwise sweep that between them use every option."""
-    recipes = list(Sweeps(operator).pairs())
+    recipes = list(pairs(Subject(operator)))
     recipes.sort(key=lambda recipe: (recipe.rank > 4, recipe.data_type != "float32"))
-    yield _call_of(replace(Sweeps(operator).base, plain=True, choices=with_every_operand(operator)))
+    yield _call_of(Subject(operator).recipe(plain=True, choices=with_every_operand(operator)))
     seen: set[tuple[str, str]] = set()
     for recipe in recipes:
         choices = {(key, str(value)) for key, value in recipe.choices.items() if key != "constants"} or {("", "")}
@@ -98,7 +101,7 @@ def _call_of(recipe: Recipe) -> CaseGraph:
 
 
 def _filled(data_type: str, shape: Shape) -> Array:
-    return np.broadcast_to(np.array(data_type[0] == "f", data_type), shape)
+    return np.broadcast_to(np.array(is_float(data_type), data_type), shape)
 
 
 def _changes(graph: CaseGraph) -> Iterator[Change]:
@@ -126,7 +129,7 @@ def _operand_changes(graph: CaseGraph, name: str) -> Iterator[Change]:
     data_type, shape = data_type_of(array), array.shape
     parameter = next(parameter for parameter, operand in node.operands() if operand == name)
     limits = node.operator.limits
-    if node.name in ("isNaN", "isInfinite"):
+    if node.operator.traits.floats_only:  # the spec contradicts itself on their types
         return
 
     def changed(**arrays: Array) -> CaseGraph:
@@ -134,7 +137,7 @@ def _operand_changes(graph: CaseGraph, name: str) -> Iterator[Change]:
 
     # The operands that must match this one change with it, so that only its own rule breaks.
     group = [name, *(operand for key, operand in node.operands() if limits[key].data_type_of == parameter)]
-    for other in ("int32", "float16", "uint8", "float32", *SPEC_TYPES[3:-1]):
+    for other in _WRONG_TYPES:
         if other != data_type:
             yield f"{parameter} is {other}", changed(**{x: _filled(other, graph.inputs[x].shape) for x in group})
     shapes = {"has an extra axis": (*shape, 1), "has an extra leading axis": (1, *shape), "lacks an axis": shape[1:]}

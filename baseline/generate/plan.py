@@ -1,7 +1,7 @@
 """The recipes of a suite, and their names."""
 
 from .draw import Recipe, ranks_of
-from .sweeps import MORE_LENGTHS, Sweeps
+from .sweeps import Subject, core_recipes, further_recipes
 
 FULL_DRAWS = 6  # of each core recipe
 
@@ -21,11 +21,11 @@ def name_of(recipe: Recipe) -> str:
 
 def plan(operator: str, suite: str) -> dict[str, Recipe]:
     """Recipes by case name. The full suite contains the core suite."""
-    sweeps = Sweeps(operator)
-    recipes = {name_of(recipe): recipe for recipe in sweeps.core()}
+    subject = Subject(operator)
+    recipes = {name_of(recipe): recipe for recipe in core_recipes(subject)}
     if suite == "full":
         core = dict(recipes)
-        for recipe in (*sweeps.types_by_ranks(), *sweeps.lengths(MORE_LENGTHS)):
+        for recipe in further_recipes(subject):
             recipes.setdefault(name_of(recipe), recipe)
         recipes |= {f"{name} #{again}": recipe for again in range(2, FULL_DRAWS + 1) for name, recipe in core.items()}
     return recipes

@@ -65,7 +65,7 @@ def ordinary(random: Random, data_type: str, count: int, domain: Domain) -> list
 def wide(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
     """Values that only the true type can hold."""
     if is_float(data_type):
-        decades = round((37 if data_type == "float32" else 4) * domain.reach)
+        decades = round(math.floor(math.log10(TYPES[data_type].highest / 6.5)) * domain.reach)
         signs = ("", "-") if domain.low < 0 else ("",)
         exponents = _distinct(random, range(-decades, max(decades, 1)), count)
         return [float(f"{random.choice(signs)}{random.randrange(100, 999) / 100}e{e}") for e in exponents]
@@ -151,7 +151,7 @@ def staggered(random: Random, data_type: str, count: int, domain: Domain) -> lis
 
 def _from(magnitudes: Sequence[float]) -> Style:
     def style(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
-        smallest = 2.0**-14 if data_type == "float16" else 0
+        smallest = float(np.finfo(data_type).smallest_normal)
         return _distinct(random, _signed([x for x in magnitudes if x >= smallest or x == 0], domain), count)
 
     return style
@@ -174,7 +174,7 @@ def halves(random: Random, data_type: str, count: int, domain: Domain) -> list[A
 
 def small_whole(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
     """Sums of these are exact in any order, and many are tied."""
-    low = -3 if (domain.low < 0 or domain.signed_styles) and data_type[0] != "u" else 1
+    low = -3 if (domain.low < 0 or domain.signed_styles) and TYPES[data_type].is_signed else 1
     return [random.choice([x for x in range(low, 4) if x]) for _ in range(count)]
 
 

@@ -1,7 +1,8 @@
 """Element-wise operators that broadcast several operands."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,9 +34,8 @@ def _partner_shape(draw: Draw, wanted: Shape, actual: Shape) -> Shape:
     return tuple(2 if axis == grown else size for axis, size in enumerate(squeezed_to_one(actual, [0])))
 
 
-def _binary(draw: Draw) -> None:
+def _binary(draw: Draw, logical: bool = False, compares: bool = False) -> None:
     first, second = draw.operator.operands[:: -1 if draw["swap"] else 1]
-    logical = draw.operator.name.startswith("logical")
     shape, other = broadcast_pair(draw, draw.shape, draw["broadcast"])
     shape = draw.lead(shape, truth_values(draw.random, math.prod(shape)) if logical else None, first)
     other = _partner_shape(draw, other, shape)
@@ -44,7 +44,7 @@ def _binary(draw: Draw) -> None:
         draw.set(**{second: shared})
     elif logical:
         draw.operand(second, other, truth_values(draw.random, count))
-    elif draw.operator.name in _COMPARISONS:
+    elif compares:
         draw.operand(second, other, _partly_equal(draw, first, second, other))
     elif "exponent" in draw.recipe.choices:  # kernels have a path of their own for each of these
         draw.operand(second, other, [draw["exponent"]])
@@ -70,11 +70,12 @@ def _pair(
     styles: Mapping[str, str],
     integer_styles: Mapping[str, str],
     extras: Sequence[Mapping[str, Any]] = (),
+    draw: Callable[[Draw], None] = _binary,
     **domains: Domain,
 ) -> None:
     for name in names.split():
         FAMILIES[name] = Family(
-            _binary,
+            draw,
             {"broadcast": BROADCASTS, "swap": PRESENT},
             domains=domains,
             styles=styles,
@@ -88,12 +89,16 @@ def _share(numerator: int, denominator: int) -> Any:
     return lambda highest, count: highest * numerator // denominator
 
 
-_COMPARISONS = ("equal", "notEqual", "greater", "greaterOrEqual", "lesser", "lesserOrEqual")
 _ARITHMETIC = {"wide": "", "landmarks": "", "close": "", "infinities": "", **OPEN_VALUES}
 _HALF = (-60, 60)
-_pair(" ".join(_COMPARISONS), ORDERS | {"nans": "", "signed-zeros": "", "small": ""}, ORDERS_INTEGERS)
+_pair(
+    "equal notEqual greater greaterOrEqual lesser lesserOrEqual",
+    ORDERS | {"nans": "", "signed-zeros": "", "small": ""},
+    ORDERS_INTEGERS,
+    draw=partial(_binary, compares=True),
+)
 _pair("max min", ORDERS, ORDERS_INTEGERS)
-_pair("logicalAnd logicalOr logicalXor", {}, {})
+_pair("logicalAnd logicalOr logicalXor", {}, {}, draw=partial(_binary, logical=True))
 _pair("add", _ARITHMETIC, WRAPS, a=Domain(whole=_HALF, limit=_share(3, 4)), b=Domain(whole=_HALF, limit=_share(1, 4)))
 _pair(
     "sub",

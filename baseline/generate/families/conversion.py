@@ -21,7 +21,7 @@ def _cast(draw: Draw) -> None:
         if draw.recipe.values == "wide":
             whole = wide(draw.random, target, count, Domain(limit=lambda highest, count: int(top)))
             values = [x + math.copysign(0.75, x) * (abs(x) < 100) for x in whole]
-        elif target[0] == "u":
+        elif not TYPES[target].is_signed:
             values = [abs(x) for x in draw.values("input", count)]
     elif is_float(target) and draw.recipe.values == "halves":
         values = _near_ties(draw, count)
@@ -31,7 +31,7 @@ def _cast(draw: Draw) -> None:
 def _near_ties(draw: Draw, count: int) -> list[Any]:
     """Halfway between two values of the target type, and just either side."""
     bits, source = 24 if draw["dataType"] == "float32" else 11, draw.data_type
-    half = 4 if bits == 11 or is_float(source) else 2 ** (np.iinfo(source).bits - bits - 3)
+    half = 4 if bits == 11 or is_float(source) else 2 ** (TYPES[source].bits - bits - 3)
     ties = [(2**bits + 2 * draw.random.randrange(100) + 1) * half for _ in range(count)]
     return [tie + (i % 3 - 1) * (2**-9 if is_float(source) else 1) for i, tie in enumerate(ties)]
 
@@ -107,7 +107,7 @@ def _quantize(draw: Draw) -> None:
         for axis, size in enumerate(draw.shape):
             each = each.repeat(size // shape[axis], axis)
         reach = 50 if draw.recipe.values == "ordinary" else 400
-        if draw.recipe.values == "wide" and data_type.endswith("32") and draw.data_type == "float32":
+        if draw.recipe.values == "wide" and TYPES[data_type].bits == 32 and draw.data_type == "float32":
             reach = 5 * 10**9
         fractions = (0.5, 0.5, 0.25, 0.75, 0) if draw["scale"] == "power-of-two" else (0.3, 0.7, 0)
         steps = [draw.random.randrange(-reach, reach) + draw.random.choice(fractions) for _ in range(each.size)]
@@ -120,7 +120,7 @@ def _quantize(draw: Draw) -> None:
 
 def _dequantize(draw: Draw) -> None:
     shape = _scale_shape(draw)
-    fits_float16 = draw["type"] == "float16" and draw.data_type.endswith("32")
+    fits_float16 = draw["type"] == "float16" and TYPES[draw.data_type].bits == 32
     domain = Domain(unsigned=(0, 255), limit=lambda highest, count: 20000 if fits_float16 else highest)
     draw.lead(values=draw.values("input", math.prod(draw.shape), domain=domain))
     scales = _scales(draw, math.prod(shape), 0.05)

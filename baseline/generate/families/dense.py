@@ -67,8 +67,7 @@ FAMILIES["gemm"] = Family(
 
 
 def _recurrent(draw: Draw) -> None:
-    name = draw.operator.name
-    is_cell, gates = name.endswith("Cell"), 4 if name.startswith("lstm") else 3
+    is_cell, gates = not draw.operator.traits.sequential_steps, len(draw.operator.parameters["layout"].default)
     hidden = min(draw.size("hidden", 2, 3), 17)
     shape = (draw.size("batches", 1, 2, 3), draw.size("features", 2, 3, 4))
     *steps, batches, features = draw.lead(shape if is_cell else (min(draw.size("steps", 2, 3), 35), *shape))
@@ -108,7 +107,7 @@ for _name, _choices in (
     FAMILIES[_name] = Family(
         _recurrent,
         {"bias": PRESENT, "recurrentBias": PRESENT, **_choices},
-        ("batches", "features", "hidden") + (() if _name.endswith("Cell") else ("steps",)),
+        ("batches", "features", "hidden") + ("steps",) * ("direction" in _choices),
         {"": Domain(-1, 1), "input": Domain(-2, 2)},
         {"large": "", "zeros": ""},
         unstyled=(

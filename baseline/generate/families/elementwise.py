@@ -22,25 +22,27 @@ _TAILED = _CURVES | {"wide": "", "tails": ACCURACY}
 _UNDEFINED_AT_INFINITY = _TAILED | {"infinities": "limit-at-infinity"}  # the spec's formula gives NaN there
 _POSITIVE = Domain(0.05, 9)
 _MODEST = Domain(reach=0.4)
+_INTEGER_STYLES = {"abs": WRAPS, "neg": WRAPS}
 _FACTORS = (None, 0, 1, -0.7, 0.3, 2.6)
 _OFFSETS = (None, 0, -0.4, 0.8)
 
 
 def _lone(draw: Draw) -> None:
-    draw.lead(values=truth_values(draw.random, math.prod(draw.shape)) if draw.operator.name == "logicalNot" else None)
+    draw.lead()
+
+
+def _lone_truth(draw: Draw) -> None:
+    draw.lead(values=truth_values(draw.random, math.prod(draw.shape)))
 
 
 def _unary(names: str, styles: Mapping[str, str], domain: Domain | None = None, **choices: Sequence[Any]) -> None:
     for name in names.split():
-        integer_styles = {"logicalNot": {}, "abs": WRAPS, "neg": WRAPS}.get(
-            name, {"wide": "", "negative": "", "zeros": ""}
-        )
         FAMILIES[name] = Family(
             _lone,
             choices,
             domains={"": domain or Domain()},
             styles=styles,
-            integer_styles=integer_styles,
+            integer_styles=_INTEGER_STYLES.get(name, {"wide": "", "negative": "", "zeros": ""}),
             positional=False,
         )
 
@@ -48,7 +50,7 @@ def _unary(names: str, styles: Mapping[str, str], domain: Domain | None = None, 
 _unary("abs neg relu sign", _CURVES | {"wide": "", "limits": ""})
 _unary("identity", COPIES)
 _unary("isNaN isInfinite", COPIES | {"limits": ""})
-_unary("logicalNot", {})
+FAMILIES["logicalNot"] = Family(_lone_truth, positional=False)
 _unary("ceil floor roundEven", _CURVES | {"wide": "", "halves": "", "limits": ""})
 _unary("reciprocal", _CURVES | {"wide": ""}, Domain(reach=0.9))
 _unary("sqrt log", _CURVES | {"wide": "", "negative": "nan"}, _POSITIVE)
@@ -65,7 +67,7 @@ _unary("hardSigmoid linear", _CURVES | {"wide": ""}, _MODEST, alpha=_FACTORS, be
 
 def _bound(draw: Draw, kind: str | None, side: int) -> float | None:
     """A limit below (-1) or above (1) the middle of the data."""
-    floats, unsigned = is_float(draw.data_type), draw.data_type[0] == "u"
+    floats, unsigned = is_float(draw.data_type), not TYPES[draw.data_type].is_signed
     if kind == "inside":
         if draw.recipe.values in ("wide", "close") and not floats:
             data = sorted(draw.sketch.values[draw.arguments["input"]].ravel().tolist())

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ...core.data_types import SPEC_TYPES, is_float
+from ...core.data_types import SPEC_TYPES, TYPES, is_float
 from ...core.location import replace
 from ..draw import FAMILIES, Draw, Family
 from ..shapes import AXES, AXIS, factorization
@@ -183,7 +183,7 @@ def _pad(draw: Draw) -> None:
     values = {
         "zero": 0,
         "positive": 5.3 if floats else 123,
-        "negative": -6.7 if floats else 125 if draw.data_type[0] == "u" else -125,
+        "negative": -6.7 if floats else -125 if TYPES[draw.data_type].is_signed else 125,
         "large": beyond_narrower_types(draw.data_type),
         "infinite": -math.inf,
         "beyond-type": 2**65 + 5,

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ...accuracy.expected import ACCURACY
+from ...core.data_types import TYPES, is_float
 from ..draw import FAMILIES, Draw, Family
 from ..shapes import AXES, AXIS
 from ..values import Domain, truth_values
@@ -28,8 +30,8 @@ def _reduce(draw: Draw) -> None:
     draw.lead()
 
 
-def _reduce_truth(draw: Draw) -> None:
-    """About half of the results hang on a single element, the last in one of them."""
+def _reduce_truth(draw: Draw, decider: bool) -> None:
+    """About half of the results hang on a single element, the last in one of them. It is `decider`."""
     axes = draw.axes()
     reduced = list(range(draw.rank)) if axes is None else axes
     kept = [axis for axis in range(draw.rank) if axis not in reduced]
@@ -38,8 +40,8 @@ def _reduce_truth(draw: Draw) -> None:
     odd = np.zeros(lanes.shape, bool)
     for i, lane in enumerate(draw.random.sample(range(len(lanes)), (len(lanes) + draw["decisive"]) // 2)):
         odd[lane, draw.random.randrange(length) if i else -1] = True
-    data = np.where(odd == (draw.operator.name == "reduceAny"), lanes, 0)
-    if draw.operator.name == "reduceAny" and length > 1 and len(lanes) > 2:
+    data = np.where(odd == decider, lanes, 0)
+    if decider and length > 1 and len(lanes) > 2:
         data[0], data[0, :2] = 0, 128  # true, though it sums to 0 in eight bits
     arranged = data.reshape([draw.shape[axis] for axis in kept + reduced]).transpose(np.argsort(kept + reduced))
     draw.lead(values=arranged.ravel().tolist())
@@ -76,12 +78,12 @@ def _product(draw: Draw) -> None:
     axes = draw.axes()
     length = math.prod(draw.shape[axis] for axis in (range(draw.rank) if axes is None else axes))
     count, values = math.prod(draw.shape), None
-    if draw.recipe.values == "ordinary" and draw.data_type[0] == "f":
+    if draw.recipe.values == "ordinary" and is_float(draw.data_type):
         spread = min(0.7, 8 / length if draw.data_type == "float16" else 60 / length)
         sizes = draw.values("input", count, domain=Domain(1 - max(spread, 0.01), 1 + max(spread, 0.01)))
         values = [size * draw.random.choice((1, -1)) for size in sizes]
     elif draw.recipe.values == "ordinary":
-        signs = (1,) if draw.data_type[0] == "u" else (1, -1)
+        signs = (1, -1) if TYPES[draw.data_type].is_signed else (1,)
         spacing = -(-length // 6)
         sizes = [draw.random.randrange(2, 8) if draw.random.randrange(spacing) == 0 else 1 for _ in range(count - 1)]
         values = [size * draw.random.choice(signs) for size in [*sizes, 3]]
@@ -96,9 +98,9 @@ FAMILIES["reduceProduct"] = Family(
     integer_styles={"one-huge": "", "negative": "", "zeros": "", "overflowing": "integer-overflow"},
     extras=_LONG,
 )
-for _name in ("reduceAll", "reduceAny"):
+for _name, _decider in (("reduceAll", False), ("reduceAny", True)):
     FAMILIES[_name] = Family(
-        _reduce_truth,
+        partial(_reduce_truth, decider=_decider),
         {"axes": AXES, "keepDimensions": FLAG, "decisive": PRESENT},
         extras=[{"shape": (n,), "choices": {"axes": "last", "decisive": d}} for n in (19, 256, 259) for d in PRESENT],
     )

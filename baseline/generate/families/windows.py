@@ -75,7 +75,7 @@ def _grouping(draw: Draw, channels: int) -> int:
 
 
 def _convolution(draw: Draw) -> None:
-    transposed, layout, both = draw.operator.name != "conv2d", draw["inputLayout"] or "nchw", _slides(draw)
+    transposed, layout, both = "outputPadding" in draw.operator.parameters, draw["inputLayout"] or "nchw", _slides(draw)
     channels = draw.size("channels", *{"two": (4,)}.get(draw["groups"], (2, 3)))
     if transposed:
         height, width = draw.size("height", 2, 3), draw.size("width", 2, 3, 4)

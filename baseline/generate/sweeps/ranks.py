@@ -1,0 +1,35 @@
+"""Each rank, and each axis."""
+
+from collections.abc import Iterator
+
+from ..draw import HIGHEST_RANK, Recipe
+from .subject import Subject
+
+
+def each_rank(subject: Subject) -> Iterator[Recipe]:
+    hardest_broadcast = subject.offered(broadcast="both") or subject.offered(broadcast="alternate")
+    for rank in subject.ranks:
+        choices = hardest_broadcast if rank > 3 else {}
+        yield subject.recipe(rank=rank, form=_form(subject, rank), choices=choices)
+        if rank == 5:
+            yield subject.recipe(rank=rank, form="dense", choices=choices)
+        if rank > 5 and subject.broadcasts:
+            yield subject.recipe(rank=rank, form="leading", choices={"broadcast": "inner"})
+
+
+def _form(subject: Subject, rank: int) -> str:
+    """Where location matters little, some ranks get a smaller shape: the others are enough."""
+    if not subject.family.positional:
+        smaller = {4: "dense", 7: "thin", 8: "thin"} if subject.operand_count == 1 else {7: "thin"}
+        if rank in smaller:
+            return smaller[rank]
+    return "distinct" if rank <= 5 else "dense"
+
+
+def each_axis(subject: Subject) -> Iterator[Recipe]:
+    """Every axis of rank 4, and the last but one above it."""
+    if "axis" in subject.choices:
+        for axis in range(4):
+            yield subject.recipe(rank=4, form="thin", choices={"axis": axis})
+        for rank in range(5, HIGHEST_RANK + 1):
+            yield subject.recipe(rank=rank, form="thin", choices={"axis": rank - 2})

@@ -1,0 +1,55 @@
+"""Each style of values."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+from ...core.data_types import TYPES, is_float
+from ..covering import each_value
+from ..draw import Recipe
+from .subject import Subject
+
+_LISTED = ("landmarks", "moderate", "halves", "tails")  # they draw from a list, and need room for all of it
+_COMMON_TYPES = ("float32", "int32")
+
+
+def each_style(subject: Subject) -> Iterator[Recipe]:
+    for data_type, typing in product(subject.data_types, subject.typings()):
+        styles = subject.family.styles if is_float(data_type) else subject.family.integer_styles
+        for style, advisory in styles.items():
+            if _suits(style, data_type, advisory):
+                yield from _styled(subject, data_type, typing, style, advisory)
+
+
+def _suits(style: str, data_type: str, advisory: str) -> bool:
+    if advisory or style == "positive":
+        return data_type in _COMMON_TYPES
+    return {"negative": TYPES[data_type].is_signed, "high-bits": TYPES[data_type].bits > 8}.get(style, True)
+
+
+def _styled(subject: Subject, data_type: str, typing: Mapping[str, Any], style: str, advisory: str) -> Iterator[Recipe]:
+    shape = None if not subject.takes_any_shape else (6, 6) if style in _LISTED else (3, 4)
+    styled, choices = subject.recipe(data_type=data_type, shape=shape, values=style), {**subject.busy(), **typing}
+    if advisory:
+        yield replace(styled, choices=choices, advisory=advisory, plain=not subject.takes_any_shape)
+        return
+    yield replace(styled, choices=choices)
+    if data_type == "float32" and subject.family.positional:  # down a second path
+        other_axis = subject.offered(axis="first", axes="first")
+        if other_axis or not subject.takes_any_shape:
+            yield replace(styled, choices={**subject.busy(), **other_axis, **typing}, plain=True)
+    if style in ("wide", "infinities") and not typing:
+        yield from _down_other_paths(subject, styled)
+
+
+def _down_other_paths(subject: Subject, styled: Recipe) -> Iterator[Recipe]:
+    """Hard values through constant folding, as scalar operands, and with each option."""
+    if styled.values == "wide" and styled.data_type in ("int32", "int64", "uint64"):
+        yield replace(styled, choices=subject.busy() | {"constants": "all"})
+    if "swap" in subject.choices:
+        if styled.data_type in ("float32", "int32", "int64", "uint32"):
+            yield replace(styled, choices={"broadcast": "scalar"})
+    elif (styled.values, styled.data_type) in (("infinities", "float32"), ("wide", "int64")):
+        first_values = {key: values[:5] for key, values in subject.choices.items()}
+        yield from (replace(styled, choices=row) for row in each_value(first_values))
