@@ -4,8 +4,9 @@ A Python backend is a class. Its constructor takes the `--set KEY=VALUE` setting
 """
 
 from ..core.errors import Unsupported
+from ..fixtures.case import Case
 from ..graph.model import CaseGraph
 from ..graph.program import Node
-from .interface import Backend, Unavailable
+from .interface import Backend, Reproducer, Unavailable
 
-__all__ = ["Backend", "CaseGraph", "Node", "Unavailable", "Unsupported"]
+__all__ = ["Backend", "Case", "CaseGraph", "Node", "Reproducer", "Unavailable", "Unsupported"]

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
-from importlib.metadata import entry_points
+from importlib.metadata import entry_points, packages_distributions, version
 from importlib.util import find_spec
 
 from ..core.errors import InputError, brief, suggestion
@@ -21,6 +21,13 @@ _PYTHON_BACKENDS = {
     "onnxruntime": ("baseline.backends.onnx_runtime:OnnxRuntime", ("onnx", "onnxruntime")),
     "browser": ("baseline.backends.browser:Browser", ("playwright",)),
     "litert": ("baseline.backends.litert:LiteRT", ("ai_edge_litert", "flatbuffers")),
+}
+OLDEST_VERSIONS = {
+    "onnx": (1, 17),
+    "onnxruntime": (1, 22),
+    "playwright": (1, 49),
+    "ai_edge_litert": (1, 4),
+    "flatbuffers": (24,),
 }
 _NODE_BACKENDS = ("tfjs-cpu", "tfjs-wasm")
 
@@ -79,6 +86,19 @@ def _python_target(name: str) -> str:
         f"unknown backend {brief(name)}{suggestion(name, known) or '.'} "
         f"Choose from {', '.join(known)}, or give module:name"
     )
+
+
+def too_old(name: str) -> str:
+    """Why a backend did not start, if that is the reason. An old engine that does start is there to be tested."""
+    for module in _PYTHON_BACKENDS.get(name, ("", ()))[1]:
+        oldest = OLDEST_VERSIONS[module]
+        for distribution in packages_distributions().get(module, [])[:1]:  # such as onnxruntime-gpu
+            if tuple(map(int, re.findall(r"\d+", installed := version(distribution)))) < oldest:
+                return (
+                    f"{distribution} {installed} is too old: it needs {'.'.join(map(str, oldest))} or later. "
+                    f"Run: pip install --upgrade {distribution}"
+                )
+    return ""
 
 
 def choose_launch(backend: str | None, command: str | None, settings: Sequence[str] = ()) -> Launch:

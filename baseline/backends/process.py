@@ -3,17 +3,20 @@
 import contextlib
 import os
 import queue
-import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, TypeAlias, cast
 
 import psutil
 
+from .watchdog import Watchdog, kill_all
+
 _STDERR_KEPT = 2000  # bytes
+
+_Order: TypeAlias = tuple[Sequence[bytes], Callable[[IO[bytes]], bytes]]  # what to write, and how to read
 
 
 def python_module(module: str, *arguments: str) -> tuple[str, ...]:
@@ -26,9 +29,16 @@ def python_module(module: str, *arguments: str) -> tuple[str, ...]:
 class Process:
     def __init__(self, argv: Sequence[str]) -> None:
         pipe = subprocess.PIPE
-        # Its own session keeps Ctrl-C for us, and lets one signal reach the whole group.
-        self._child = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
-        self._orders: queue.SimpleQueue[tuple[bytes, int] | None] = queue.SimpleQueue()
+        self._watchdog = Watchdog()
+        try:
+            # Its own session keeps Ctrl-C for us, and lets one signal reach the whole group.
+            self._child = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
+        except BaseException:
+            self._watchdog.dismiss()
+            raise
+        self._root = psutil.Process(self._child.pid)
+        self._watchdog.watch([self._root])
+        self._orders: queue.SimpleQueue[_Order | None] = queue.SimpleQueue()
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._stderr = b""
         self._descendants: set[psutil.Process] = set()
@@ -39,9 +49,16 @@ class Process:
         self._drain.start()
         threading.Thread(target=self._converse, daemon=True).start()
 
-    def exchange(self, text: bytes, longest: int, timeout: float) -> bytes | None:
-        """Write `text` and read a line. It lacks its newline if the output ended or ran on; None is a time-out."""
-        self._orders.put((text, longest))
+    def exchange(self, parts: Sequence[bytes], longest: int, timeout: float) -> bytes | None:
+        """Write `parts` and read a line. It lacks its newline if the output ended or ran on; None is a time-out."""
+        return self._await((parts, lambda stream: stream.readline(longest)), timeout)
+
+    def read(self, count: int, timeout: float) -> bytes | None:
+        """It is short if the output ended; None is a time-out."""
+        return self._await(((), lambda stream: stream.read(count)), timeout)
+
+    def _await(self, order: _Order, timeout: float) -> bytes | None:
+        self._orders.put(order)
         try:
             return self._lines.get(timeout=max(timeout, 0))
         except queue.Empty:
@@ -49,15 +66,22 @@ class Process:
 
     def note_descendants(self) -> None:
         """Remember them now: if the child dies first, nothing leads to those that left its group."""
+        with self._stopping:
+            if not self._stopped:
+                self._note_descendants()
+
+    def _note_descendants(self) -> None:
         with contextlib.suppress(psutil.Error):
-            self._descendants.update(psutil.Process(self._child.pid).children(recursive=True))
+            found = set(self._root.children(recursive=True)) - self._descendants
+            self._descendants |= found
+            self._watchdog.watch(found)
 
     def stop(self, grace: float = 0) -> int | None:
         """End the process. Returns its exit status, if it exited by itself within `grace` seconds."""
         with self._stopping:
             if self._stopped:
                 return None
-            self.note_descendants()
+            self._note_descendants()
             self._orders.put(None)
             try:
                 return self._child.wait(grace)
@@ -72,14 +96,9 @@ class Process:
         return self._stderr.decode(errors="replace").strip()
 
     def _kill(self) -> None:
-        if hasattr(os, "killpg"):
-            with contextlib.suppress(OSError):
-                os.killpg(self._child.pid, signal.SIGKILL)
-        self._child.kill()
-        for descendant in self._descendants:
-            with contextlib.suppress(psutil.Error):
-                descendant.kill()
+        kill_all(self._child.pid, [self._root, *self._descendants])
         self._child.wait()
+        self._watchdog.dismiss()
         self._lines.put(b"")
         self._drain.join(1)
 
@@ -87,9 +106,9 @@ class Process:
         stdin, stdout = cast(IO[bytes], self._child.stdin), cast(IO[bytes], self._child.stdout)
         while (order := self._orders.get()) is not None:
             with contextlib.suppress(OSError):  # if it has gone, the read says so
-                stdin.write(order[0])
+                stdin.writelines(order[0])
                 stdin.flush()
-            self._lines.put(stdout.readline(order[1]))
+            self._lines.put(order[1](stdout))
         with contextlib.suppress(OSError):
             stdin.close()
         with stdout:

@@ -1,18 +1,17 @@
-"""The line protocol: one JSON request, one JSON reply."""
+"""What comes of asking a backend, and asking a Python backend in this process."""
 
 import enum
-from collections.abc import Callable, Mapping
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from ..core.data_types import DATA_TYPES, Array, data_type_of
-from ..core.errors import InputError, Unsupported, brief
-from ..fixtures import fields
-from ..fixtures.graphs import decode_graph, encode_graph
-from ..fixtures.tensors import decode_tensor, encode_tensor
+from ..core.errors import Unsupported
 from ..graph.model import CaseGraph
+from .interface import Backend, Built, Reproducer, fed_inputs, rebuilding
 
 
 class ReplyKind(enum.Enum):
@@ -23,6 +22,7 @@ class ReplyKind(enum.Enum):
     CRASH = enum.auto()
     TIMEOUT = enum.auto()
     ENGINE = enum.auto()  # the line with which a backend announces itself
+    REPRODUCER = enum.auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,57 +33,60 @@ class Reply:
     message: str = ""
     error_type: str = ""
     outputs: Mapping[str, Array] = field(default_factory=dict)
+    reproducer: Reproducer | None = None
 
 
-def encode_request(identifier: int, graph: CaseGraph) -> dict[str, Any]:
-    return {"id": identifier, "graph": encode_graph(graph, short=False) | {"outputs": list(graph.outputs)}}
+class Session:
+    """One case's runs. `backend` is a Backend, any other object with `run`, or a function of the graph."""
+
+    def __init__(self, backend: Any, graph: CaseGraph) -> None:
+        self._backend, self._graph = backend, graph
+
+    @functools.cached_property
+    def _built(self) -> Built:
+        if isinstance(self._backend, Backend):  # another class's `build` may mean anything
+            return self._backend.build(self._graph)
+        return rebuilding(getattr(self._backend, "run", self._backend), self._graph)
+
+    def run(self, inputs: Mapping[str, Array] | None = None) -> Reply:
+        """By default on the graph's own inputs."""
+        return answered(lambda: _outputs_reply(self._built({**fed_inputs(self._graph), **(inputs or {})})))
 
 
-def decode_request(request: Mapping[str, Any]) -> CaseGraph:
-    return decode_graph(request["graph"], request["graph"]["outputs"])
-
-
-def call(run: Callable[[CaseGraph], Mapping[str, Any]], graph: CaseGraph) -> Reply:
-    """Run a Python backend on one graph, in this process."""
+def answered(attempt: Callable[[], Reply]) -> Reply:
     try:
-        outputs = {name: np.asarray(array) for name, array in run(graph).items()}
+        return attempt()
     except Unsupported as error:
         return Reply(ReplyKind.UNSUPPORTED, str(error))
     except Exception as error:
         return Reply(ReplyKind.ERROR, str(error), "TypeError" if isinstance(error, TypeError) else type(error).__name__)
+
+
+def _outputs_reply(given: Mapping[str, Any]) -> Reply:
+    outputs = {name: np.asarray(array).copy() for name, array in given.items()}  # the next run may reuse the buffers
     for name, array in outputs.items():
         if data_type_of(array) not in DATA_TYPES:
-            return Reply(
-                ReplyKind.ERROR, f"output {name!r} has data type {array.dtype}, which WebNN lacks", "DataError"
-            )
+            message = f"output {name!r} has data type {array.dtype}, which WebNN lacks"
+            return Reply(ReplyKind.ERROR, message, "DataError")
     return Reply(ReplyKind.OUTPUTS, outputs=outputs)
 
 
-def encode_reply(identifier: int, reply: Reply) -> dict[str, Any]:
-    if reply.kind is ReplyKind.UNSUPPORTED:
-        return {"id": identifier, "unsupported": reply.message}
-    if reply.kind is ReplyKind.ERROR:
-        return {"id": identifier, "error": {"type": reply.error_type, "message": reply.message}}
-    outputs = {name: encode_tensor(array, short=False) for name, array in reply.outputs.items()}
-    return {"id": identifier, "outputs": outputs}
+def call(backend: Any, graph: CaseGraph) -> Reply:
+    return Session(backend, graph).run()
 
 
-def decode_reply(identifier: int, message: Any) -> Reply:
-    """Raises InputError if the message breaks the protocol."""
-    if type(fields.expect(message, dict, "a reply").get("id")) not in (int, float) or message["id"] != identifier:
-        raise InputError(f"the reply has id {brief(message.get('id'))}, but the request had id {identifier}")
-    given = [key for key in ("outputs", "unsupported", "error") if message.get(key) is not None]
-    if len(given) != 1:
-        raise InputError('a reply must have exactly one of "outputs", "unsupported" and "error"')
-    if given == ["unsupported"]:
-        return Reply(ReplyKind.UNSUPPORTED, str(message["unsupported"]))
-    if given == ["error"]:
-        error = fields.field(message, "error", dict)
-        return Reply(ReplyKind.ERROR, str(error.get("message", "")), str(error.get("type", "Error")))
-    outputs = {}
-    for name, tensor in fields.field(message, "outputs", dict).items():
-        try:
-            outputs[name] = decode_tensor(tensor)
-        except InputError as problem:
-            return Reply(ReplyKind.MALFORMED, f"output {brief(name)}: {problem}")
-    return Reply(ReplyKind.OUTPUTS, outputs=outputs)
+def call_all(backend: Any, graph: CaseGraph, later_inputs: Sequence[Mapping[str, Array]] = ()) -> list[Reply]:
+    """A reply for each run, up to the first that gives no outputs."""
+    session = Session(backend, graph)
+    return until_failure(session.run(), session.run, later_inputs)
+
+
+def until_failure(
+    first: Reply, again: Callable[[Mapping[str, Array]], Reply], later_inputs: Sequence[Mapping[str, Array]]
+) -> list[Reply]:
+    replies = [first]
+    for inputs in later_inputs:
+        if replies[-1].kind is not ReplyKind.OUTPUTS:
+            break
+        replies.append(again(inputs))
+    return replies

@@ -7,10 +7,13 @@ from .. import __version__
 from ..core import evaluate
 from ..core.data_types import Array
 from ..graph.model import CaseGraph
+from ..ops.traits import FOUR_BIT
 from .interface import Backend, check_setting
 
 
 class Reference(Backend):
+    extension_types = FOUR_BIT
+
     def __init__(self, evaluator: str = "grid") -> None:
         self._evaluator: Any = check_setting("evaluator", evaluator, evaluate.EVALUATORS)
 

@@ -1,15 +1,19 @@
 """The pieces of a standalone reproducer script that do not depend on the engine."""
 
+import contextlib
 import inspect
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..accuracy.allowance import Expected
-from ..core.data_types import Array
+from ..core.data_types import Array, type_of
+from ..core.errors import Unsupported
 from ..fixtures.case import Case
+from ..graph.model import CaseGraph
+from .interface import Reproducer
 
 _WIDTH = 116
 
@@ -46,25 +50,43 @@ def function_source(function: Callable[..., Any]) -> str:
     return f"\n{inspect.getsource(function)}"
 
 
-def script(case: Case, imports: Sequence[str], body: Sequence[str]) -> str:
-    """A whole script around `body`, which must leave the engine's outputs, by name, in `got`."""
-    if case.expected is None:
-        raise ValueError(f"case {case.name!r} is an invalid graph, which this engine is never given")
-    tolerance = case.tolerance
+def script(cases: Sequence[Case], preamble: Sequence[str], build: Callable[[CaseGraph], Sequence[str]]) -> Reproducer:
+    """`build` gives the statements that define `run` for a graph: a function from inputs to outputs, by name."""
+    *earlier, last = cases
     parts = [
-        '"""Runs one case. Exits with 1 if the result differs from the expected one, and with 0 if not."""',
-        "import sys\nfrom typing import Any",
-        "\n".join(["import numpy as np", *imports, "from numpy import inf, nan"]),
-        f"print({case.name!a})",
-        *body,
-        listing("expected", "{}", (f"{name!a}: {_expected_source(each)}" for name, each in case.expected.items())),
-        f"tolerance = dict(metric={tolerance.metric!r}, allowed={tolerance.value!r}, "
-        f"signed_zero={tolerance.signed_zero})",
+        '"""Exits with 1 if the result differs from the expected one, and with 0 if not."""',
+        "import sys\nfrom typing import Any\n\nimport numpy as np\nfrom numpy import inf, nan",
+        *preamble,
         function_source(matches),
-        "results = [matches(name, got[name], **wanted, **tolerance) for name, wanted in expected.items()]\n"
-        "sys.exit(0 if all(results) else 1)\n",
     ]
-    return "\n\n".join(parts)
+    for case in earlier:
+        with contextlib.suppress(Unsupported):  # the engine never saw it
+            steps = [*build(case.graph), *(f"{_feeds_source(run.graph)}\nrun(feeds)" for run in case.runs())]
+            body = textwrap.indent("\n".join(steps), "    ")
+            parts.append(f"print('first:', {case.name!a})\ntry:\n{body}\nexcept Exception as error:\n    print(error)")
+    parts += [f"print({last.name!a}, flush=True)", *build(last.graph), "results = []"]
+    for run in last.runs():
+        tolerance, expected = run.tolerance, run.expected or {}
+        parts += [
+            _feeds_source(run.graph),
+            listing("expected", "{}", (f"{name!a}: {_expected_source(each)}" for name, each in expected.items())),
+            f"tolerance = dict(metric={str(tolerance.metric)!r}, allowed={tolerance.value!r}, "
+            f"signed_zero={tolerance.signed_zero})\n"
+            "got = run(feeds)\n"
+            "results += [matches(name, got[name], **wanted, **tolerance) for name, wanted in expected.items()]",
+        ]
+    text = "\n\n".join([*parts, "sys.exit(0 if all(results) else 1)\n"])
+    if any(type_of(array).is_packed for case in cases for array in case.graph.inputs.values()):
+        text = text.replace("import numpy", "import ml_dtypes  # gives NumPy its 4-bit types\nimport numpy", 1)
+    return Reproducer(".py", text)
+
+
+def arrays_source(variable: str, arrays: Mapping[str, Array]) -> str:
+    return listing(variable, "{}", (f"{name!a}: {array_source(array)}" for name, array in arrays.items()))
+
+
+def _feeds_source(graph: CaseGraph) -> str:
+    return arrays_source("feeds", {name: graph.inputs[name] for name in graph.needed_inputs})
 
 
 def _expected_source(expected: Expected) -> str:
@@ -93,13 +115,19 @@ def matches(
     got, want, bounds = np.ravel(got), np.ravel(want), np.ravel(bounds)
     with np.errstate(all="ignore"):
         if want.dtype.kind == "f":
-            error = abs(got.astype("float64") - want.astype("float64"))
+            beyond = 2.0 ** np.finfo(want.dtype).maxexp  # an infinity is one step past the largest number
+            error = abs(got.astype("float64").clip(-beyond, beyond) - want.astype("float64").clip(-beyond, beyond))
             a, b = (abs(x).view(f"i{x.itemsize}") * np.where(np.signbit(x), -1, 1) for x in (got, want))
-            right = (got == want) | ((abs(a - b) if metric == "ULP" else error) <= allowed) | (error <= bounds)
+            distance = abs(a - b) if metric == "ULP" else error
+            may_overflow = (error < bounds) | (np.isfinite(want) & (distance < allowed))
+            is_close = (error <= bounds) | (distance <= allowed)
+            right = (got == want) | np.where(np.isinf(got) | np.isinf(want), may_overflow, is_close)
             right = np.where(np.isnan(got) | np.isnan(want), np.isnan(got) & np.isnan(want), right)
             if signed_zero:
                 right &= (got != 0) | (want != 0) | (np.signbit(got) == np.signbit(want))
         else:
+            if want.dtype.kind not in "iu":  # 4 bits
+                got, want = got.astype("int8"), want.astype("int8")
             error = np.maximum(got, want).astype("uint64") - np.minimum(got, want).astype("uint64")
             right = (error <= allowed) | (error <= bounds)
     right |= np.isinf(bounds)

@@ -6,12 +6,20 @@ import json
 import os
 import pkgutil
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from ..fixtures.json_files import loads
-from .interface import Unavailable
-from .protocol import call, decode_request, encode_reply
+from .interface import Backend, Unavailable
+from .protocol import Reply, ReplyKind, Session, answered
+from .wire import (
+    Feature,
+    encode_reply,
+    frame,
+    read_requests,
+    requested_cases,
+    requested_graph,
+    requested_inputs,
+)
 
 
 def _start(target: str, settings: Mapping[str, str]) -> Any:
@@ -36,23 +44,34 @@ def serve(target: str, settings: Mapping[str, str]) -> None:
     sys.stdout = sys.stderr
     faulthandler.enable(all_threads=False)
 
-    def send(message: Mapping[str, Any]) -> None:
-        replies.write(json.dumps(message, separators=(",", ":"), default=str).encode() + b"\n")
-        replies.flush()
-
     try:
         backend = _start(target, settings)
     except Exception as error:
-        send({"unavailable": str(error) if isinstance(error, Unavailable) else f"{type(error).__name__}: {error}"})
+        reason = str(error) if isinstance(error, Unavailable) else f"{type(error).__name__}: {error}"
+        frame({"unavailable": reason.rstrip(": ")}).write(replies)
         return
-    run: Callable[..., Any] = getattr(backend, "run", backend)
     try:
-        send({"engine": dict(getattr(backend, "describe", dict)())})
-        for line in requests:
-            request = loads(line)
-            send(encode_reply(request["id"], call(run, decode_request(request))))
+        frame({"engine": dict(getattr(backend, "describe", dict)()), "accepts": _accepted(backend)}).write(replies)
+        for request, (_, tail) in read_requests(requests):
+            if "graph" in request:
+                session = Session(backend, requested_graph(request, tail))
+                reply = session.run()
+            elif "inputs" in request:
+                reply = session.run(requested_inputs(request, tail))
+            else:
+                reply = _reproduce(backend, request)
+            encode_reply(request["id"], reply).write(replies)
     finally:
         getattr(backend, "close", lambda: None)()
+
+
+def _accepted(backend: Any) -> list[str]:
+    own = [Feature.REPRODUCE, *backend.extension_types] if isinstance(backend, Backend) else []
+    return [Feature.RUNS, Feature.SAFETENSORS, *own]
+
+
+def _reproduce(backend: Backend, request: Mapping[str, Any]) -> Reply:
+    return answered(lambda: Reply(ReplyKind.REPRODUCER, reproducer=backend.reproducer(requested_cases(request))))
 
 
 if __name__ == "__main__":

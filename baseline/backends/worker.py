@@ -5,23 +5,37 @@ import math
 import signal
 import threading
 import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from ..core.data_types import TYPES, Array
 from ..core.errors import InputError, brief
+from ..fixtures.case import Case
 from ..fixtures.json_files import loads
-from ..fixtures.writing import dumps
 from ..graph.model import CaseGraph
 from ..graph.program import Node
-from .catalog import Launch
+from .catalog import Launch, too_old
+from .interface import Reproducer, with_inputs
 from .process import Process
-from .protocol import Reply, ReplyKind, decode_reply, encode_request
+from .protocol import Reply, ReplyKind, until_failure
+from .wire import (
+    Feature,
+    Frame,
+    decode_reply,
+    graph_request,
+    inputs_request,
+    reproduce_request,
+    tail_length,
+)
 
 DEFAULT_TIMEOUT = 60.0
 _START_TIMEOUT = 60.0
 _LINE_ALLOWANCE = 1 << 22  # bytes, besides those for the output elements
 _BYTES_PER_ELEMENT = 64
+_SLOW_AS_JSON = 1 << 18  # elements
 _DEATHS = (ReplyKind.CRASH, ReplyKind.TIMEOUT)
 _DEATHS_BEFORE_PROBE = 5
 _PROBES = [
@@ -38,6 +52,7 @@ class Worker:
     def __init__(self, launch: Launch, timeout: float = DEFAULT_TIMEOUT) -> None:
         self.launch, self.timeout = launch, timeout
         self.engine: dict[str, Any] = {}
+        self._accepted: frozenset[str] | None = None  # not known before the first line
         self._process: Process | None = None
         self._identifier = self._deaths = 0
         self._closed = False
@@ -51,15 +66,43 @@ class Worker:
 
     def run(self, graph: CaseGraph, timeout: float | None = None) -> Reply:
         if self._deaths >= _DEATHS_BEFORE_PROBE:
-            if all((probe := self._ask(plain)).kind in _DEATHS for plain in _PROBES):
+            if all((probe := self._ask_graph(plain)).kind in _DEATHS for plain in _PROBES):
                 raise BackendDown(
                     f"stopped early: backend {self.launch.title} died on {self._deaths} cases in a row, "
                     f"and then on a plain add and relu: {probe.message}"
                 )
             self._deaths = 0
-        reply = self._ask(graph, timeout)
+        # Only a source can bring such a type into a valid graph.
+        for data_type in sorted({tensor.data_type for tensor in graph.sources.values()}):
+            if TYPES[data_type].is_extension and not self._accepts(data_type):
+                return Reply(ReplyKind.UNSUPPORTED, f"the backend does not list the extension type {data_type}")
+        reply = self._ask_graph(graph, timeout)
         self._deaths = self._deaths + 1 if reply.kind in _DEATHS else 0
         return reply
+
+    def run_all(self, graph: CaseGraph, later_inputs: Sequence[Mapping[str, Array]] = ()) -> list[Reply]:
+        """A reply for each run of one built graph, up to the first that gives no outputs."""
+
+        def again(inputs: Mapping[str, Array]) -> Reply:
+            if not self._accepts(Feature.RUNS):
+                return self.run(with_inputs(graph, inputs))
+            request = partial(inputs_request, inputs=inputs, binary=self._takes_binary(inputs.values()))
+            return self._ask(request, _output_elements(graph))
+
+        return until_failure(self.run(graph), again, later_inputs)
+
+    def reproducer(self, cases: Sequence[Case]) -> Reproducer | None:
+        """The backend's own, for cases that run in order. None if it has none; InputError if it fails to make one."""
+        if not self._accepts(Feature.REPRODUCE):
+            return None
+        graphs = [run.graph for case in cases for run in case.runs()]
+        elements = sum(_output_elements(graph) + sum(x.size for x in graph.inputs.values()) for graph in graphs)
+        request = partial(reproduce_request, cases=cases)
+        reply = self._ask(request, elements, max(self.timeout, DEFAULT_TIMEOUT), answer="reproducer")
+        if reply.kind not in (ReplyKind.REPRODUCER, ReplyKind.UNSUPPORTED):
+            cause = f"{reply.error_type}: {reply.message}".removeprefix(": ")
+            raise InputError(f"backend {self.launch.title} could not write a reproducer: {cause}")
+        return reply.reproducer
 
     def close(self, grace: float = 0) -> None:
         """May be called from another thread, to interrupt `run`."""
@@ -79,60 +122,90 @@ class Worker:
             except OSError as error:
                 raise BackendDown(f"cannot start {self.launch.argv[0]!r}: {error.strerror}") from None
         if self.launch.announces:
-            reply = self._converse(process, b"", _LINE_ALLOWANCE, max(self.timeout, _START_TIMEOUT))
+            reply = self._converse(process, (), _LINE_ALLOWANCE, max(self.timeout, _START_TIMEOUT))
             if reply.kind is not ReplyKind.ENGINE:
-                raise BackendDown(f"backend {self.launch.title} cannot start: {reply.message}")
+                raise self._cannot_start(reply.message)
             process.note_descendants()
         return process
 
-    def _ask(self, graph: CaseGraph, timeout: float | None = None) -> Reply:
+    def _cannot_start(self, reason: object) -> BackendDown:
+        return BackendDown(f"backend {self.launch.title} cannot start: {too_old(self.launch.title) or reason}")
+
+    def _accepts(self, feature: str) -> bool:
+        if self._accepted is None:
+            self.start()
+        if self._accepted is None:  # the `engine` line is optional, so only a reply shows that none is coming
+            self._ask_graph(_PROBES[0])
+        return feature in (self._accepted or ())
+
+    def _takes_binary(self, arrays: Iterable[Array]) -> bool:
+        if self._accepted is None and sum(array.size for array in arrays) < _SLOW_AS_JSON:
+            return False
+        return self._accepts(Feature.SAFETENSORS)
+
+    def _ask_graph(self, graph: CaseGraph, timeout: float | None = None) -> Reply:
+        request = partial(graph_request, graph=graph, binary=self._takes_binary(graph.inputs.values()))
+        return self._ask(request, _output_elements(graph), timeout)
+
+    def _ask(
+        self, request: Callable[[int], Frame], elements: int, timeout: float | None = None, answer: str = "outputs"
+    ) -> Reply:
         fresh = self._process is None
         process = self.start()
         self._identifier += 1
-        elements = 0
-        with contextlib.suppress(TypeError):  # an invalid graph has no outputs to allow for
-            elements = sum(math.prod(graph.tensors[name].shape) for name in graph.outputs)
-        request = dumps(encode_request(self._identifier, graph)).encode() + b"\n"
-        reply = self._converse(
-            process, request, _LINE_ALLOWANCE + _BYTES_PER_ELEMENT * elements, timeout or self.timeout
-        )
+        longest = _LINE_ALLOWANCE + _BYTES_PER_ELEMENT * elements
+        reply = self._converse(process, request(self._identifier), longest, timeout or self.timeout, answer)
+        self._accepted = self._accepted or frozenset()
         if fresh and self._process:
             process.note_descendants()
         return reply
 
-    def _converse(self, process: Process, request: bytes, longest: int, timeout: float) -> Reply:
+    def _converse(
+        self, process: Process, request: Sequence[bytes], longest: int, timeout: float, answer: str = "outputs"
+    ) -> Reply:
         deadline, starting = time.monotonic() + timeout, not request
+        lose = partial(self._lose, process)
         while True:
             line = process.exchange(request, longest, deadline - time.monotonic())
-            request = b""
+            request = ()
             if line is None or time.monotonic() > deadline + 1:
-                return self._lose(process, ReplyKind.TIMEOUT, f"no reply within {timeout:g} s")
+                return lose(ReplyKind.TIMEOUT, f"no reply within {timeout:g} s")
             if len(line) >= longest:
-                return self._lose(process, ReplyKind.CRASH, f"the reply ran past {longest:,} bytes without ending")
+                return lose(ReplyKind.CRASH, f"the reply ran past {longest:,} bytes without ending")
             if not line.endswith(b"\n"):
                 half = f" in the middle of a line, {_excerpt(line)}" if line else ""
-                return self._lose(process, ReplyKind.CRASH, f"the backend's output ended{half}", grace=1)
+                return lose(ReplyKind.CRASH, f"the backend's output ended{half}", grace=1)
             if line.isspace():
                 continue
             try:
                 message = loads(line)
-                if not (
-                    isinstance(message, dict) and "id" not in message and message.keys() & {"engine", "unavailable"}
-                ):
-                    return decode_reply(self._identifier, message)
+                if not _is_announcement(message):
+                    return self._complete(process, message, longest, deadline, answer)
             except ValueError:
-                return self._lose(
-                    process, ReplyKind.CRASH, f"the backend wrote a line that is not JSON: {_excerpt(line)}"
-                )
+                return lose(ReplyKind.CRASH, f"the backend wrote a line that is not JSON: {_excerpt(line)}")
             except InputError as error:
-                return self._lose(process, ReplyKind.CRASH, str(error))
+                return lose(ReplyKind.CRASH, str(error))
             if "unavailable" in message:
                 process.stop(grace=2)
-                raise BackendDown(f"backend {self.launch.title} cannot start: {message['unavailable']}")
+                raise self._cannot_start(message["unavailable"])
             if isinstance(message["engine"], dict):
                 self.engine = message["engine"]
+            accepted = message.get("accepts")
+            self._accepted = frozenset(map(str, accepted if isinstance(accepted, list) else ()))
             if starting:
                 return Reply(ReplyKind.ENGINE)
+
+    def _complete(self, process: Process, message: Any, longest: int, deadline: float, answer: str) -> Reply:
+        """The reply that a line begins."""
+        if (length := tail_length(message)) > longest:
+            raise InputError(f"the reply announces {length:,} bytes of tensors, above the limit of {longest:,}")
+        tail = process.read(length, deadline - time.monotonic()) if length else b""
+        if tail is None:
+            return self._lose(process, ReplyKind.TIMEOUT, f"the reply's {length:,} bytes of tensors came too late")
+        if len(tail) < length:
+            problem = f"the backend's output ended after {len(tail):,} of {length:,} bytes of tensors"
+            return self._lose(process, ReplyKind.CRASH, problem, grace=1)
+        return decode_reply(self._identifier, message, tail, answer)
 
     def _lose(self, process: Process, kind: ReplyKind, message: str, grace: float = 0) -> Reply:
         status = process.stop(grace)
@@ -144,6 +217,16 @@ class Worker:
         if process.stderr:
             message += f"\nstandard error ends with:\n{process.stderr}"
         return Reply(kind, message)
+
+
+def _is_announcement(message: Any) -> bool:
+    return isinstance(message, dict) and "id" not in message and bool(message.keys() & {"engine", "unavailable"})
+
+
+def _output_elements(graph: CaseGraph) -> int:
+    with contextlib.suppress(TypeError):
+        return sum(math.prod(graph.tensors[name].shape) for name in graph.outputs)
+    return 0  # an invalid graph has none
 
 
 def _signal_name(number: int) -> str:

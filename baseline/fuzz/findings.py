@@ -5,26 +5,18 @@ import re
 import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from ..backends.catalog import Launch
 from ..backends.protocol import ReplyKind
+from ..backends.worker import Worker
 from ..fixtures.case import encode_case
 from ..fixtures.writing import dumps, replacing, write_fixture
 from ..report.run import engine_title
 from ..report.text import printable
 from ..validate.result import detail_of
 from .shrink import Failure
-
-_REPRODUCERS = {
-    "onnxruntime": "onnx_runtime",
-    "litert": "litert",
-    "browser": "browser",
-    "tfjs-cpu": "tfjs",
-    "tfjs-wasm": "tfjs",
-}
 
 
 class Folder:
@@ -75,14 +67,11 @@ class Folder:
         write_fixture(path, [encode_case(failure.case)], provenance)
 
     def _reproducer(self, failure: Failure) -> dict[str, str]:
-        package = _REPRODUCERS.get(self._launch.title)
-        if package is None or failure.reply.kind is ReplyKind.UNSUPPORTED:
+        if failure.reply.kind is ReplyKind.UNSUPPORTED:
             return {}
-        module = import_module(f"baseline.backends.{package}.reproducer")
-        settings = dict(self._launch.settings)
-        if package == "tfjs":
-            settings["kind"] = self._launch.title.removeprefix("tfjs-")
-        return {module.SUFFIX: module.reproducer(failure.case, settings)}
+        with Worker(self._launch) as worker:
+            made = worker.reproducer([failure.case])
+        return {made.suffix: made.text} if made else {}
 
     def _report(self, failure: Failure, fixture: str, reproducers: list[str]) -> str:
         detail = detail_of(failure.case, failure.reply, failure.verdict)

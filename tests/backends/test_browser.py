@@ -13,7 +13,7 @@ from baseline.accuracy.allowance import Expected, Tolerance
 from baseline.backends import Unavailable
 from baseline.backends.browser import find_browser
 from baseline.backends.browser.launch import open_page, webnn_flags
-from baseline.backends.browser.reproducer import reproducer
+from baseline.backends.browser.reproducer import page_source
 from baseline.backends.catalog import launch_backend
 from baseline.backends.protocol import ReplyKind
 from baseline.backends.worker import BackendDown, Worker
@@ -231,7 +231,7 @@ def test_a_death_costs_one_case_and_leaves_nothing_behind(victim, monkeypatch):
 def test_the_page_tells_a_lost_context_from_an_error(page):
     page.add_script_tag(content=(files("baseline.backends.browser") / "page.js").read_text())
     page.evaluate("start('cpu').then(() => context.destroy())")
-    assert page.evaluate("""answer('{"inputs": [], "calls": [], "outputs": []}', 1000)""").startswith('{"lost":')
+    assert page.evaluate("""answer('{"graph": {"sources": [], "calls": []}}', 1000)""").startswith('{"lost":')
 
 
 OFF = f32([0, np.nextafter(f32(2), f32(3))])
@@ -258,7 +258,7 @@ TEXT = "</script><img src=x><!-- \u2028'\""
 )
 def test_a_reproducer_gives_its_verdict_from_a_file(page, tmp_path, case, verdict):
     path = tmp_path / "case.html"
-    path.write_text(reproducer(case, {}), "utf-8")
+    path.write_text(page_source([case], "cpu", ""), "utf-8")
     page.goto(path.as_uri())
     page.wait_for_function("document.getElementById('verdict').textContent")
     assert page.text_content("#verdict") == verdict, page.text_content("#details")

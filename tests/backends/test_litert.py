@@ -14,8 +14,7 @@ pytest.importorskip("ai_edge_litert")
 from baseline.accuracy.allowance import Expected
 from baseline.backends.interface import Unavailable
 from baseline.backends.litert import LiteRT
-from baseline.backends.litert.engine import interpret
-from baseline.backends.litert.reproducer import reproducer
+from baseline.backends.litert.engine import load
 from baseline.backends.litert.translate import translate
 from baseline.backends.protocol import call
 from baseline.core.errors import Unsupported
@@ -88,7 +87,7 @@ def test_lowering(title, constant, xnnpack):
 
 def test_a_broadcast_select_of_high_rank_reaches_the_engine_as_it_is():
     model = translate(graph_of("where", condition=u8([1, 0]), trueValue=np.ones([2] * 6, "float32"), falseValue=f32(0)))
-    assert [step.builtin for step in model.steps] == ["CAST", "SELECT_V2"]
+    assert [each.builtin for each in model.operations] == ["CAST", "SELECT_V2"]
 
 
 @pytest.mark.parametrize(
@@ -102,19 +101,19 @@ def test_a_broadcast_select_of_high_rank_reaches_the_engine_as_it_is():
     ],
 )
 def test_the_native_builtin_is_not_hidden(graph, builtins):
-    assert [step.builtin for step in translate(graph).steps] == builtins
+    assert [each.builtin for each in translate(graph).operations] == builtins
 
 
 @pytest.mark.parametrize(
     ("rank", "error", "message"), [(5, RuntimeError, r"^XNNPACK .*\nfailed to delegate"), (7, Unsupported, "<= 5")]
 )
 def test_a_refusal_by_xnnpack_is_a_fault_only_if_a_builtin_kernel_could_have_run(monkeypatch, rank, error, message):
-    def refusing(content, feeds, outputs, xnnpack):
+    def refusing(content, feeds, outputs, xnnpack, threads):
         if xnnpack:
             raise RuntimeError("failed to delegate BATCH_MATMUL node #0")
-        return interpret(content, feeds, outputs, xnnpack)
+        return load(content, feeds, outputs, xnnpack, threads)
 
-    monkeypatch.setattr("baseline.backends.litert.backend.interpret", refusing)
+    monkeypatch.setattr("baseline.backends.litert.backend.load", refusing)
     with pytest.raises(error, match=message):
         LiteRT().run(graph_of("matmul", a=np.ones([1] * rank, "float32"), b=f32([[1]])))
 
@@ -182,7 +181,7 @@ def test_reproducer(tmp_path, xnnpack, last, status):
     inputs = {name: f32([nan, -inf, 3]), "i": np.array([0, 1, 1, 9], "uint32")}
     expected = Expected(f32([nan, -inf, 5, last]), bounds=np.array([0, 0, inf, 0.5]))
     case = Case(name, CaseGraph(inputs, frozenset("i"), [node], node.outputs), {name + "y": expected})
-    script = reproducer(case, {"xnnpack": xnnpack})
+    script = LiteRT(xnnpack).reproducer([case]).text
     assert "baseline" not in script
     (tmp_path / "case.py").write_text(script, "ascii")
     result = subprocess.run([sys.executable, "-X", "utf8", tmp_path / "case.py"], capture_output=True, encoding="utf-8")

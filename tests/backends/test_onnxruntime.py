@@ -10,12 +10,11 @@ import pytest
 from helpers import f32, graph_of, u8
 
 pytest.importorskip("onnx")
-pytest.importorskip("onnxruntime")
+pytest.importorskip("baseline.backends.onnx_runtime")
 
 from baseline.accuracy.allowance import Expected, Tolerance
 from baseline.backends.interface import Unavailable
 from baseline.backends.onnx_runtime import OnnxRuntime
-from baseline.backends.onnx_runtime.reproducer import reproducer
 from baseline.backends.protocol import call
 from baseline.backends.script_parts import array_source, matches
 from baseline.core.errors import Unsupported
@@ -101,11 +100,11 @@ def test_every_operator_but_crop_and_resize_is_translated():
     ],
 )
 def test_the_native_operator_is_not_hidden(graph, operators):
-    assert [step.operator for step in translate(graph).steps] == operators
+    assert [operation.operator for operation in translate(graph).operations] == operators
 
 
 def test_default_dilations_are_left_out():
-    assert "dilations" not in translate(graph_of("averagePool2d", input=ROW)).steps[0].attributes
+    assert "dilations" not in translate(graph_of("averagePool2d", input=ROW)).operations[0].attributes
 
 
 def test_any_names_views_and_outputs_that_feed_other_nodes():
@@ -134,7 +133,11 @@ def test_declines(graph, reason):
 
 def test_settings():
     backend = OnnxRuntime(optimization="basic")
-    assert backend.describe()["settings"] == {"provider": "CPUExecutionProvider", "optimization": "basic"}
+    assert backend.describe()["settings"] == {
+        "provider": "CPUExecutionProvider",
+        "optimization": "basic",
+        "opset": "21",
+    }
     with pytest.raises(Unavailable, match="none, basic, extended, all"):
         OnnxRuntime(optimization="most")
     with pytest.raises(Unavailable, match="CPUExecutionProvider"):
@@ -176,7 +179,7 @@ def test_reproducer(tmp_path, last, status):
     inputs = {name: f32([nan, -inf, 3]), "i": np.array([0, 1, 1, 9], "uint32")}
     expected = Expected(f32([nan, -inf, 5, last]), bounds=np.array([0, 0, inf, 0.5]))
     case = Case(name, CaseGraph(inputs, frozenset("i"), [node], node.outputs), {name + "y": expected})
-    script = reproducer(case, {"optimization": "none"})
+    script = OnnxRuntime(optimization="none").reproducer([case]).text
     assert "ORT_DISABLE_ALL" in script
     assert "baseline" not in script
     (tmp_path / "case.py").write_text(script, "ascii")
@@ -209,6 +212,10 @@ def test_a_script_holds_arrays_exactly(array):
         (f32([0.0]), f32([-0.0]), Tolerance(), {}, True),
         (f32([0.0]), f32([-0.0]), Tolerance(signed_zero=True), {}, False),
         (f32([nan]), f32([inf]), Tolerance("ULP", 2**30), {}, False),
+        (f32([np.finfo("float32").max]), f32([inf]), Tolerance("ULP", 9), {}, False),
+        (f32([inf]), f32([np.finfo("float32").max]), Tolerance("ULP", 1), {}, False),
+        (f32([inf]), f32([np.finfo("float32").max]), Tolerance("ULP", 2), {}, True),
+        (f32([3.4e38]), f32([inf]), Tolerance(), {"bounds": np.array([1e36])}, True),
         (f32([1]), f32(1), Tolerance(), {}, False),
         (np.array([2**53]), np.array([2**53 + 1]), Tolerance(), {}, False),
         (np.array([2]), np.array([0]), Tolerance(), {"alternatives": [(0, 2)]}, True),

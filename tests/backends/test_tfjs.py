@@ -13,7 +13,6 @@ from baseline.backends.catalog import launch_backend
 from baseline.backends.protocol import ReplyKind
 from baseline.backends.tfjs import command
 from baseline.backends.tfjs.packages import PACKAGES, find_packages
-from baseline.backends.tfjs.reproducer import reproducer
 from baseline.backends.worker import BackendDown, Worker
 from baseline.cli.install import install
 from baseline.core.errors import InputError
@@ -159,7 +158,7 @@ def test_a_reproducer_makes_the_adapters_calls_with_nothing_but_the_engine(worke
     graph = LOWERED["groups"]
     case = Case("*/ \u2028 throw 1\n", graph, {"y": Expected(np.zeros_like(graph.reference_outputs()["y"]))})
     (tmp_path / "node_modules").symlink_to(modules)
-    (tmp_path / "case.mjs").write_text(reproducer(case, {"kind": worker.engine["settings"]["backend"]}))
+    (tmp_path / "case.mjs").write_text(worker.reproducer([case]).text)
     printed = subprocess.run(["node", "case.mjs"], cwd=tmp_path, capture_output=True, check=True, text=True).stdout
     assert "expected float32 [1,6,3,4]: 0, 0," in printed
     assert ", ".join(f"{value:g}" for value in worker.run(graph).outputs["y"].flat) in printed
@@ -170,7 +169,7 @@ def test_the_death_of_node_costs_one_case(modules):
     before = psutil.Process().children(recursive=True)
     with Worker(launch_backend("tfjs-cpu")) as worker:
         worker.start()
-        (gate,) = [child for child in psutil.Process().children() if child not in before]
+        (gate,) = [child for child in psutil.Process().children() if child not in before and child.children()]
         gate.children()[0].kill()
         reply = worker.run(graph)
         assert reply.kind is ReplyKind.CRASH and "SIGKILL" in reply.message

@@ -17,6 +17,7 @@ _WEBNN = "WebMachineLearningNeuralNetwork"
 _OFFLINE = ("--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic")
 # WebNN needs a secure context, which loopback is. Playwright answers the request itself, so no port is opened.
 _PAGE_ADDRESS = "http://127.0.0.1/baseline"
+_PAGE = "<!doctype html><input type=file>"  # the way in for large tensors
 
 
 def webnn_flags(flags: str) -> list[str]:
@@ -34,19 +35,18 @@ def webnn_flags(flags: str) -> list[str]:
 
 
 @contextmanager
-def open_page(executable: str, flags: str = "") -> Iterator["Page"]:
-    from playwright.sync_api import Error, sync_playwright  # an extra, which reproducers do without
+def open_page(executable: str, flags: str = "", scratch: ScratchFolder | None = None) -> Iterator["Page"]:
+    from playwright.sync_api import Error, sync_playwright  # an extra
 
     arguments = [*_OFFLINE, *webnn_flags(flags)]
     with ExitStack() as stack:
-        scratch = ScratchFolder()
-        stack.callback(scratch.remove)
+        scratch = scratch or stack.enter_context(ScratchFolder())
         with _temporary_files_in(scratch.path):
             playwright = stack.enter_context(sync_playwright())
         try:
             browser = playwright.chromium.launch(executable_path=executable, args=arguments)
             page = browser.new_page()
-            page.route(_PAGE_ADDRESS, lambda route: route.fulfill(body="<!doctype html>", content_type="text/html"))
+            page.route(_PAGE_ADDRESS, lambda route: route.fulfill(body=_PAGE, content_type="text/html"))
             page.goto(_PAGE_ADDRESS)
         except Error as error:
             raise Unavailable(f"{executable} did not start: {_launch_problem(error.message)}") from None

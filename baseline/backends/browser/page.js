@@ -11,14 +11,20 @@ const VIEWS = {
   uint64: BigUint64Array,
   int8: Int8Array,
   uint8: Uint8Array,
+  int4: Uint8Array,
+  uint4: Uint8Array,
 };
 
 let context;
+let device;
 let lost; // resolves to the reply for a context that has died
+let built; // the last graph, with the tensors that each of its runs uses
+let resources = []; // all of it that must be destroyed
 let incoming = "";
 let outgoing = "";
 
-async function start(device) {
+async function start(wanted) {
+  device = wanted;
   if (!navigator.ml) return { problem: "navigator.ml is missing" };
   try {
     // The spec has replaced deviceType with `accelerated`; browsers read one or the other.
@@ -32,6 +38,17 @@ async function start(device) {
   return { name, limits: JSON.stringify(context.opSupportLimits()) };
 }
 
+/** Where the browser puts the kind of graph that accelerators are made for. A device option is only a hint. */
+async function devicesForConvolution() {
+  const builder = new MLGraphBuilder(context);
+  const image = builder.input("image", { dataType: "float16", shape: [1, 64, 128, 128] });
+  const filter = builder.constant({ dataType: "float16", shape: [64, 64, 3, 3] }, new VIEWS.float16(64 * 64 * 9).fill(1));
+  const graph = await builder.build({ result: builder.conv2d(image, filter) });
+  const devices = [...(graph.devices ?? [])];
+  graph.destroy();
+  return devices;
+}
+
 function receive(piece) {
   incoming += piece;
 }
@@ -39,17 +56,16 @@ function receive(piece) {
 async function answer(lastPiece, pieceLength) {
   const request = JSON.parse(incoming + lastPiece);
   incoming = "";
-  const resources = [];
   let reply;
   try {
-    reply = { outputs: await compute(request, resources) };
+    if (request.graph) await build(request.graph);
+    reply = request.feeds ? await dispatch(request.feeds) : { outputs: [] };
   } catch (error) {
     // A dying context rejects what is pending a moment before it says that it is lost.
     const patience = ["InvalidStateError", "UnknownError"].includes(error.name) ? 20 : 0;
     const thrown = { error: error.name, message: error.message };
     reply = await Promise.race([lost, patience ? new Promise((done) => setTimeout(done, patience, thrown)) : thrown]);
   }
-  for (const resource of resources) resource.destroy();
   // Only in ASCII do Python and JavaScript agree on the length of a piece.
   const escape = (unit) => "\\u" + unit.charCodeAt(0).toString(16).padStart(4, "0");
   outgoing = JSON.stringify(reply).replace(/[\u0080-\uffff]/g, escape);
@@ -62,45 +78,48 @@ function nextPiece(length) {
   return piece;
 }
 
-async function compute(request, resources) {
-  const keep = (resource) => (resources.push(resource), resource);
-  const builder = new MLGraphBuilder(context);
-  const operands = addOperands(builder, request);
-  const results = Object.fromEntries(request.outputs.map((name) => [name, operands.get(name)]));
-  const graph = keep(await builder.build(results));
-  if (!request.dispatch) return [];
+function keep(resource) {
+  resources.push(resource);
+  return resource;
+}
 
-  const fed = request.inputs.filter((input) => !input.constant && input.bytes !== null);
-  const feed = async (input) => {
-    const tensor = keep(await context.createTensor({ ...input.descriptor, writable: true }));
-    context.writeTensor(tensor, valuesOf(input));
-    return [input.name, tensor];
-  };
-  const allocate = async (name) => {
+async function build({ sources, calls, outputs }) {
+  for (const resource of resources.splice(0)) resource.destroy();
+  const builder = new MLGraphBuilder(context);
+  const operands = new Map();
+  for (const source of sources) {
+    const { name, descriptor, data } = source;
+    operands.set(name, data ? builder.constant(descriptor, await valuesOf(source)) : builder.input(name, descriptor));
+  }
+  for (const call of calls) {
+    const results = [builder[call.method](...decodeArgument(call.arguments, operands))].flat();
+    call.outputs.forEach((name, i) => operands.set(name, results[i]));
+  }
+  const graph = keep(await builder.build(Object.fromEntries(outputs.map((name) => [name, operands.get(name)]))));
+  built = { graph, operands, outputs, tensors: new Map() };
+}
+
+async function dispatch(feeds) {
+  const { graph, operands, tensors } = built;
+  const devices = [...(graph.devices ?? ["cpu"])];
+  if (devices.some((used) => used !== device) || !devices.length) return { devices };
+  const allocate = async (name, usage) => {
     const { dataType, shape } = operands.get(name);
-    return [name, keep(await context.createTensor({ dataType, shape, readable: true }))];
+    if (!tensors.has(name)) tensors.set(name, keep(await context.createTensor({ dataType, shape, [usage]: true })));
+    return [name, tensors.get(name)];
   };
-  const [inputs, outputs] = await Promise.all([Promise.all(fed.map(feed)), Promise.all(request.outputs.map(allocate))]);
+  const [inputs, outputs] = await Promise.all([
+    Promise.all(feeds.map(({ name }) => allocate(name, "writable"))),
+    Promise.all([...new Set(built.outputs)].map((name) => allocate(name, "readable"))),
+  ]);
+  for (const feed of feeds) context.writeTensor(tensors.get(feed.name), await valuesOf(feed));
   context.dispatch(graph, Object.fromEntries(inputs), Object.fromEntries(outputs));
   const read = async ([name, tensor]) => {
     const all = new Uint8Array(await context.readTensor(tensor));
     const bytes = toBase64(oneIfFilled(all, VIEWS[tensor.dataType].BYTES_PER_ELEMENT));
     return { name, dataType: tensor.dataType, shape: tensor.shape, bytes };
   };
-  return Promise.all(outputs.map(read));
-}
-
-function addOperands(builder, request) {
-  const operands = new Map();
-  for (const input of request.inputs) {
-    const { name, descriptor, constant } = input;
-    operands.set(name, constant ? builder.constant(descriptor, valuesOf(input)) : builder.input(name, descriptor));
-  }
-  for (const call of request.calls) {
-    const results = [builder[call.method](...decodeArgument(call.arguments, operands))].flat();
-    call.outputs.forEach((name, i) => operands.set(name, results[i]));
-  }
-  return operands;
+  return { outputs: await Promise.all(outputs.map(read)) };
 }
 
 function decodeArgument(value, operands) {
@@ -112,12 +131,15 @@ function decodeArgument(value, operands) {
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, decodeArgument(item, operands)]));
 }
 
-function valuesOf({ descriptor, bytes }) {
-  const decoded = Uint8Array.fromBase64?.(bytes) ?? Uint8Array.from(atob(bytes), (byte) => byte.charCodeAt(0));
+async function valuesOf({ descriptor, data: { length, base64, offset } }) {
   const View = VIEWS[descriptor.dataType];
-  const all = new Uint8Array(descriptor.shape.reduce((product, size) => product * size, View.BYTES_PER_ELEMENT));
+  if (base64 === undefined) {
+    return new View(await document.querySelector("input").files[0].slice(offset, offset + length).arrayBuffer());
+  }
+  const decoded = Uint8Array.fromBase64?.(base64) ?? Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0));
+  const all = new Uint8Array(length);
   all.set(decoded);
-  for (let done = decoded.length; done < all.length; done *= 2) all.copyWithin(done, 0, done); // a single element fills
+  for (let done = decoded.length; done < length; done *= 2) all.copyWithin(done, 0, done); // a single element fills
   return new View(all.buffer);
 }
 

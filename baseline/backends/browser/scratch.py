@@ -21,7 +21,10 @@ class ScratchFolder:
         subprocess.run([*_WATCHER, "detach", self.path], stdin=watched, stdout=quiet, stderr=quiet, check=False)
         os.close(watched)
 
-    def remove(self) -> None:
+    def __enter__(self) -> "ScratchFolder":
+        return self
+
+    def __exit__(self, *_: object) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
         os.close(self._lifeline)
 

@@ -4,14 +4,24 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
+from ...core.data_types import TYPES
 from ...core.errors import Unsupported
 from ...core.tensor import Tensor
 from ...graph.model import CaseGraph
 
 
-def check_operators(graph: CaseGraph, limits: Mapping[str, Any]) -> None:
+def check_support(graph: CaseGraph, limits: Mapping[str, Any]) -> bool:
+    """Whether the graph is valid. Raises Unsupported if the browser need not take it."""
+    _check_operators(graph, limits)
+    try:
+        graph.validate()
+    except TypeError:
+        return False
+    _check_operands(graph, limits)
+    return True
+
+
+def _check_operators(graph: CaseGraph, limits: Mapping[str, Any]) -> None:
     """Also for invalid graphs: calling a missing method throws a TypeError, which would pass for a refusal."""
     for node in graph.nodes:
         if node.operator.is_extension:
@@ -20,8 +30,7 @@ def check_operators(graph: CaseGraph, limits: Mapping[str, Any]) -> None:
             raise Unsupported(f"opSupportLimits() does not list {node.name}")
 
 
-def check_operands(graph: CaseGraph, limits: Mapping[str, Any]) -> None:
-    """Raises Unsupported for a valid graph that goes beyond the limits."""
+def _check_operands(graph: CaseGraph, limits: Mapping[str, Any]) -> None:
     for node in graph.nodes:
         for key, tensor, _ in graph.uses(node):
             _check_tensor(f"{node.name}.{key}", tensor, limits[node.name].get(key, {}))
@@ -32,7 +41,7 @@ def check_operands(graph: CaseGraph, limits: Mapping[str, Any]) -> None:
         _check_tensor("output", graph.tensors[name], limits.get("output", {}))
     most = limits.get("maxTensorByteLength", math.inf)
     for tensor in graph.tensors.values():
-        if math.prod(tensor.shape) * np.dtype(tensor.data_type).itemsize > most:
+        if TYPES[tensor.data_type].byte_length(math.prod(tensor.shape)) > most:
             raise Unsupported(f"opSupportLimits().maxTensorByteLength is {most}")
 
 

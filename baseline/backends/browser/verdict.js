@@ -6,39 +6,65 @@ function ordinal(array, i) { // the steps from zero to an element: their differe
   return array[i] < 0 ? -magnitude : magnitude;
 }
 
-function isRight({values, bounds, alternatives = []}, got, i) {
+function isRight({values, bounds, alternatives = []}, got, i, tolerance) {
   const want = values[i], bound = bounds?.[i] ?? 0;
   if (bound === Infinity) return true; // unspecified
   if (alternatives.some(([index, value]) => index === i && value == got[i])) return true;
   if (want !== want || got[i] !== got[i]) return Object.is(want, got[i]);
   if (want === got[i]) return !tolerance.signedZero || Object.is(want, got[i]);
-  const error = Math.abs(Number(want - got[i]));
+  const isInfinite = (x) => x === Infinity || x === -Infinity;
+  const finite = (x) => (isInfinite(x) ? Math.sign(x) * 2 ** (values.BYTES_PER_ELEMENT === 4 ? 128 : 16) : x);
+  const error = Math.abs(Number(finite(want) - finite(got[i]))); // an infinity is one step past the largest number
   const measured = tolerance.metric === "ULP" ? Math.abs(Number(ordinal(values, i) - ordinal(got, i))) : error;
-  return measured <= tolerance.value || error <= bound;
+  if (isInfinite(want)) return error < bound;
+  return isInfinite(got[i]) ? measured < tolerance.value || error < bound : measured <= tolerance.value || error <= bound;
 }
 
-function show(differs, ...lines) {
+function elements(buffer, {dataType, values}) {
+  if (!dataType.endsWith("int4")) return new values.constructor(buffer);
+  const bytes = new Uint8Array(buffer), widen = dataType === "int4" ? (x) => (x ^ 8) - 8 : (x) => x;
+  return values.map((_, i) => widen((bytes[i >> 1] >> (i % 2) * 4) & 15));
+}
+
+function show(verdict, ...lines) {
   document.getElementById("details").textContent = lines.join("\n");
-  document.getElementById("verdict").textContent = differs ? "DIFFERS" : "MATCHES";
+  document.getElementById("verdict").textContent = verdict;
 }
 
 const list = (array) => Array.from(array, (value) => (Object.is(value, -0) ? "-0" : value)).join(", ");
-try {
-  if (!navigator.ml) throw new Error("WebNN is not switched on in this browser");
-  const outputs = await compute();
-  const lines = expected ? [] : ["expected a TypeError, but the graph was built"];
-  let differs = !expected;
-  for (const want of expected ?? []) {
-    const {tensor, buffer} = outputs[want.name];
-    const sameKind = tensor.dataType === want.dataType && `${tensor.shape}` === `${want.shape}`;
-    const got = sameKind ? new want.values.constructor(buffer) : [];
-    const wrong = [...got.keys()].filter((i) => !isRight(want, got, i));
-    differs ||= !sameKind || wrong.length > 0;
-    lines.push(want.name, `  expected ${want.dataType} [${want.shape}]: ${list(want.values)}`);
-    lines.push(`  got      ${tensor.dataType} [${tensor.shape}]: ${list(got)}`);
-    if (wrong.length) lines.push(`  beyond the tolerance at index ${list(wrong)}`);
+
+function judge({runs, devices = ["cpu"]}) {
+  if (`${devices}` !== contextOptions.deviceType) {
+    return show("NOT RUN", `asked for the ${contextOptions.deviceType}, but MLGraph.devices says ${devices}`);
   }
-  show(differs, ...lines);
+  const lines = [];
+  let differs = false;
+  expectedRuns.forEach(({outputs, tolerance}, run) => {
+    for (const want of outputs) {
+      const {tensor, buffer} = runs[run][want.name];
+      const sameKind = tensor.dataType === want.dataType && `${tensor.shape}` === `${want.shape}`;
+      const got = sameKind ? elements(buffer, want) : [];
+      const wrong = [...got.keys()].filter((i) => !isRight(want, got, i, tolerance));
+      differs ||= !sameKind || wrong.length > 0;
+      lines.push(runs.length > 1 ? `${want.name}, run ${run + 1}` : want.name);
+      lines.push(`  expected ${want.dataType} [${want.shape}]: ${list(want.values)}`);
+      lines.push(`  got      ${tensor.dataType} [${tensor.shape}]: ${list(got)}`);
+      if (wrong.length) lines.push(`  beyond the tolerance at index ${list(wrong)}`);
+    }
+  });
+  show(differs ? "DIFFERS" : "MATCHES", ...lines);
+}
+
+const context = await navigator.ml?.createContext(contextOptions).catch(() => null);
+try {
+  if (!context) show("NOT RUN", "WebNN is not switched on in this browser, or lacks the device");
+  else {
+    for (const run of earlier) await run(context).catch(console.log);
+    const result = await compute(context);
+    if (expectedRuns) judge(result);
+    else show("DIFFERS", "expected a TypeError, but the graph was built");
+  }
 } catch (error) {
-  show(expected || error.name !== "TypeError", `expected ${expected ? "outputs" : "a TypeError"}, got ${error}`);
+  const verdict = expectedRuns || error.name !== "TypeError" ? "DIFFERS" : "MATCHES";
+  show(verdict, `expected ${expectedRuns ? "outputs" : "a TypeError"}, got ${error}`);
 }

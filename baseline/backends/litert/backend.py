@@ -1,19 +1,22 @@
 """Running a translated graph in LiteRT."""
 
+import contextlib
+import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
 from ...core.data_types import Array
 from ...core.errors import Unsupported
+from ...fixtures.case import Case
 from ...graph.model import CaseGraph
-from ..interface import Backend, check_setting
-from .engine import interpret, serialize
+from ..interface import Backend, Built, Reproducer, check_setting, deserves_threads, usable_cores
+from ..script_parts import script
+from .engine import load, serialize
 from .model import Model
+from .reproducer import PREAMBLE, build_source
 from .translate import translate
-
-DEFAULT_XNNPACK = "on"
 
 # LiteRT has one kind of error. These are the ways in which its kernels announce a limit on data type or rank.
 _ANNOUNCED_LIMIT = re.compile(
@@ -33,44 +36,53 @@ _SILENT_REFUSAL = re.compile(r"Node number (\d+) \((MIRROR_PAD|SUM|MEAN|REDUCE_\
 _SILENT_KERNEL_TYPES = ("float32", "int32", "int64", "int8", "uint8", "bool")
 
 
-def uses_xnnpack(setting: str) -> bool:
-    return check_setting("xnnpack", setting, ("on", "off")) == "on"
-
-
 class LiteRT(Backend):
-    def __init__(self, xnnpack: str = DEFAULT_XNNPACK) -> None:
-        self._settings = {"xnnpack": xnnpack}
-        self._xnnpack = uses_xnnpack(xnnpack)
+    def __init__(self, xnnpack: str = "on") -> None:
+        self._settings = {"xnnpack": check_setting("xnnpack", xnnpack, ("on", "off"))}
+        self._xnnpack = xnnpack == "on"
 
     def describe(self) -> Mapping[str, Any]:
         return {"name": "LiteRT", "version": version("ai-edge-litert"), "settings": self._settings}
 
-    def run(self, graph: CaseGraph) -> Mapping[str, Array]:
+    def build(self, graph: CaseGraph) -> Built:
         model = translate(graph)
-        content = serialize(model.tensors, model.steps, list(model.feeds), list(model.outputs.values()))
-        try:
-            return interpret(content, model.feeds, model.outputs, self._xnnpack)
-        except (RuntimeError, ValueError) as error:
-            _decline_if_limit(str(error), model)
-            if "failed to delegate" in str(error):
-                _decline_if_no_fallback(content, model)
+        content = serialize(model.tensors, model.operations, list(model.feeds.values()), list(model.outputs.values()))
+
+        loaded = functools.cache(lambda xnnpack: load(content, model.feeds, model.outputs, xnnpack, _threads(graph)))
+
+        def attempt(inputs: Mapping[str, Array], xnnpack: bool) -> Mapping[str, Array]:
+            try:
+                return dict(loaded(xnnpack)(inputs))
+            except (RuntimeError, ValueError) as error:
+                _decline_if_limit(str(error), model)
+                raise
+
+        def run(inputs: Mapping[str, Array]) -> Mapping[str, Array]:
+            try:
+                return attempt(inputs, self._xnnpack)
+            except (RuntimeError, ValueError) as error:
+                if "failed to delegate" not in str(error):
+                    raise
+                with contextlib.suppress(RuntimeError, ValueError):
+                    attempt(inputs, xnnpack=False)  # it is a fault only if the builtin kernels do not decline too
                 # Errors are grouped by their first line, and the engine's names each node.
                 raise RuntimeError(f"XNNPACK claims a node, then fails to delegate it\n{error}") from None
-            raise
+
+        return run
+
+    def reproducer(self, cases: Sequence[Case]) -> Reproducer:
+        return script(cases, PREAMBLE, lambda graph: build_source(translate(graph), self._xnnpack, _threads(graph)))
 
 
-def _decline_if_no_fallback(content: bytes, model: Model) -> None:
-    """XNNPACK's refusal is a fault only where the builtin kernels could have run the graph."""
-    try:
-        interpret(content, model.feeds, model.outputs, xnnpack=False)
-    except (RuntimeError, ValueError) as error:
-        _decline_if_limit(str(error), model)
+def _threads(graph: CaseGraph) -> int:
+    """The engine itself never chooses more than one; applications give it the cores."""
+    return usable_cores() if deserves_threads(graph) else 1
 
 
 def _decline_if_limit(message: str, model: Model) -> None:
     if _ANNOUNCED_LIMIT.search(message):
         raise Unsupported(message) from None
     if refusal := _SILENT_REFUSAL.match(message):
-        data_type = model.tensors[model.steps[int(refusal[1])].inputs[0]]["type"]
+        data_type = model.tensors[model.operations[int(refusal[1])].inputs[0]]["type"]
         if data_type not in _SILENT_KERNEL_TYPES:
             raise Unsupported(f"{refusal[2]} has no {data_type} kernel: {message}") from None

@@ -39,11 +39,16 @@ def serialize(tensors: list[Any], operators: list[Any], inputs: list[int], outpu
     return bytes(builder.Output())
 
 
-def interpret(model: bytes, feeds: dict[int, Any], outputs: dict[str, int], xnnpack: bool) -> dict[str, Any]:
+def load(model: bytes, inputs: dict[str, int], outputs: dict[str, int], xnnpack: bool, threads: int) -> Any:
+    """A function from inputs to outputs, both by name."""
     resolver = OpResolverType.BUILTIN if xnnpack else OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-    interpreter = Interpreter(model_content=model, num_threads=1, experimental_op_resolver_type=resolver)
+    interpreter = Interpreter(model_content=model, num_threads=threads, experimental_op_resolver_type=resolver)
     interpreter.allocate_tensors()
-    for index, array in feeds.items():
-        interpreter.set_tensor(index, array)
-    interpreter.invoke()
-    return {name: np.asarray(interpreter.get_tensor(index)) for name, index in outputs.items()}
+
+    def run(feeds: Any) -> dict[str, Any]:
+        for name, index in inputs.items():
+            interpreter.set_tensor(index, np.asarray(feeds[name], order="C"))
+        interpreter.invoke()
+        return {name: np.asarray(interpreter.get_tensor(index)) for name, index in outputs.items()}
+
+    return run

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ...core.data_types import Array, Shape, cast_number
+from ...core.tensor import Tensor
 from ...formats.lowering import NodeCall
 
 EIGHT_BIT_TYPES = ("int8", "uint8")
@@ -43,7 +44,7 @@ _OPTIONS_TABLES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Value:
     index: int
     data_type: str
@@ -51,7 +52,7 @@ class Value:
     data: Array | None = None  # of a constant
 
 
-class Step(NamedTuple):
+class Operation(NamedTuple):
     builtin: str
     inputs: list[int]
     outputs: list[int]
@@ -62,9 +63,9 @@ class Step(NamedTuple):
 @dataclass
 class Model:
     tensors: list[dict[str, Any]] = field(default_factory=list)
-    steps: list[Step] = field(default_factory=list)
-    feeds: dict[int, Array] = field(default_factory=dict)
-    outputs: dict[str, int] = field(default_factory=dict)  # by the case's name for each
+    operations: list[Operation] = field(default_factory=list)
+    feeds: dict[str, int] = field(default_factory=dict)  # by the graph's name for each, as are the outputs
+    outputs: dict[str, int] = field(default_factory=dict)
 
     def declare(self, data_type: str, shape: Sequence[int], data: Array | None = None) -> Value:
         tensor: dict[str, Any] = {"type": data_type, "shape": list(shape)}
@@ -75,9 +76,9 @@ class Model:
         self.tensors.append(tensor)
         return Value(len(self.tensors) - 1, data_type, tuple(shape), data)
 
-    def feed(self, array: Array) -> Value:
-        value = self.declare(array.dtype.name, array.shape)
-        self.feeds[value.index] = np.asarray(array, order="C")
+    def feed(self, name: str, tensor: Tensor) -> Value:
+        value = self.declare(tensor.data_type, tensor.shape)
+        self.feeds[name] = value.index
         return value
 
     def constant(self, values: Any, data_type: str = "int32") -> Value:
@@ -89,7 +90,7 @@ class Model:
 
     def connect(self, builtin: str, inputs: Sequence[Value], outputs: Sequence[Value], **options: Any) -> None:
         reads, writes = [value.index for value in inputs], [value.index for value in outputs]
-        self.steps.append(Step(builtin, reads, writes, _OPTIONS_TABLES.get(builtin), options))
+        self.operations.append(Operation(builtin, reads, writes, _OPTIONS_TABLES.get(builtin), options))
 
     def add(
         self,

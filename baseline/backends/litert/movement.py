@@ -10,8 +10,8 @@ from .model import Call, Lowering, Model, Value
 
 
 def _slice(model: Model, call: Call) -> Value:
-    starts, sizes, strides = call["starts"], call["sizes"], call["strides"]
-    if not strides or max(strides) == 1:
+    starts, sizes, strides = call["starts"], call["sizes"], call.resolved("strides")
+    if max(strides, default=1) == 1:
         return model.crop(call["input"], starts, sizes)
     ends = [start + size for start, size in zip(starts, sizes)]
     steps = list(map(min, strides, sizes))  # a longer stride means the same, but may not fit int32
@@ -36,13 +36,12 @@ def _concat(model: Model, call: Call) -> Value:
 
 
 def _transpose(model: Model, call: Call) -> Value:
-    axes = range(call.output.rank)
-    return model.rearrange(call["input"], axes, call["permutation"] or axes[::-1])
+    return model.rearrange(call["input"], range(call.output.rank), call.resolved("permutation"))
 
 
 def _reverse(model: Model, call: Call) -> Value:
     value: Value = call["input"]
-    for axis in range(call.output.rank) if call["axes"] is None else call["axes"]:
+    for axis in call.resolved("axes"):
         value = model.add("REVERSE_V2", value, model.constant([axis]), shape=value.shape)  # it takes no scattered axes
     return value
 

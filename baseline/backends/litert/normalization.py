@@ -46,7 +46,7 @@ def _instance_normalization(model: Model, call: Call) -> Value:
 
 
 def _layer_normalization(model: Model, call: Call) -> Value:
-    axes = range(1, call.output.rank) if call["axes"] is None else call["axes"]
+    axes = call.resolved("axes")
     return _standardize(model, call, axes, axes)
 
 

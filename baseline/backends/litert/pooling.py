@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from ...core.data_types import Array
 from ...core.errors import Unsupported
-from ...ops.window import Slide, unpack
+from ...formats.lowering import taps_inside
+from ...ops.window import unpack
 from .model import Call, Lowering, Model, Value
 from .window import builtin_padding, pad_for_valid, window_options
 
@@ -26,7 +26,7 @@ def _pool(builtin: str, model: Model, call: Call) -> Value:
     result = model.add(builtin, image, shape=shape, **options)
 
     # The builtins leave their own padding out of a window, but cannot tell explicit padding from data.
-    inside = np.outer(*map(_taps_inside, both, sizes, steps))[None, :, :, None]
+    inside = taps_inside(both, sizes, steps)[None, :, :, None]
     seen = np.array(both[0].taps * both[1].taps) if padding is None else inside
     if builtin == "L2_POOL_2D":  # it is the root of the mean square, not of the sum
         result = model.add("MUL", result, model.constant(np.sqrt(seen), image.data_type))
@@ -35,12 +35,6 @@ def _pool(builtin: str, model: Model, call: Call) -> Value:
     elif not inside.all():
         result = model.select(model.constant(inside > 0, "bool"), result, model.scalar(0, result))
     return model.rearrange(result, "nhwc", layout)
-
-
-def _taps_inside(slide: Slide, size: int, steps: int) -> Array:
-    starts = slide.position(np.arange(steps), 0)
-    counts: Array = (starts + slide.taps).clip(0, size) - starts.clip(0, size)
-    return counts
 
 
 LOWERINGS: dict[str, Lowering] = {

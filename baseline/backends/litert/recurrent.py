@@ -33,8 +33,7 @@ class _Cell:
         return partial(self._part, shares, order=self.call["layout"])
 
     def _activate(self, which: int, value: Value) -> Value:
-        names = self.call["activations"] or ("sigmoid", "tanh", "tanh")
-        return self.model.add(_ACTIVATIONS[names[which]], value)
+        return self.model.add(_ACTIVATIONS[self.call.resolved("activations")[which]], value)
 
     def gru_step(self, input: Value, state: Sequence[Value]) -> list[Value]:
         add, (hidden,) = self.model.add, state
@@ -65,18 +64,20 @@ class _Cell:
         return [add("MUL", gate("o"), self._activate(2, new_cell)), new_cell]
 
 
-_Step = Callable[[_Cell, Value, Sequence[Value]], list[Value]]
+_Advance = Callable[[_Cell, Value, Sequence[Value]], list[Value]]
 
 
 def _weights(call: Call) -> dict[str, Value]:
     return {name: call[name] for name in _WEIGHTS if name in call.node.arguments}
 
 
-def _one_step(step: _Step, states: Sequence[str], model: Model, call: Call) -> list[Value]:
-    return step(_Cell(model, call, _weights(call)), call["input"], [call[name] for name in states])
+def _one_step(step: _Advance, model: Model, call: Call) -> list[Value]:
+    return step(
+        _Cell(model, call, _weights(call)), call["input"], [call[name] for name in call.node.operator.traits.states]
+    )
 
 
-def _unroll(step: _Step, states: Sequence[str], model: Model, call: Call) -> list[Value]:
+def _unroll(step: _Advance, model: Model, call: Call) -> list[Value]:
     def pick(value: Value, index: int) -> Value:
         return model.gather(value, model.constant(index), 0)
 
@@ -89,7 +90,10 @@ def _unroll(step: _Step, states: Sequence[str], model: Model, call: Call) -> lis
     last_states, histories = [], []
     for way, times in enumerate(passes):
         cell = _Cell(model, call, {name: pick(value, way) for name, value in _weights(call).items()})
-        state, history = [pick(call[name], way) if call[name] else zeros for name in states], {}
+        state, history = (
+            [pick(call[name], way) if call[name] else zeros for name in call.node.operator.traits.states],
+            {},
+        )
         for time in times:
             state = step(cell, pick(call["input"], time), state)
             history[time] = state[0]
@@ -102,8 +106,8 @@ def _unroll(step: _Step, states: Sequence[str], model: Model, call: Call) -> lis
 
 
 LOWERINGS: dict[str, Lowering] = {
-    "gru": widened(partial(_unroll, _Cell.gru_step, ["initialHiddenState"])),
-    "gruCell": widened(partial(_one_step, _Cell.gru_step, ["hiddenState"])),
-    "lstm": widened(partial(_unroll, _Cell.lstm_step, ["initialHiddenState", "initialCellState"])),
-    "lstmCell": widened(partial(_one_step, _Cell.lstm_step, ["hiddenState", "cellState"])),
+    "gru": widened(partial(_unroll, _Cell.gru_step)),
+    "gruCell": widened(partial(_one_step, _Cell.gru_step)),
+    "lstm": widened(partial(_unroll, _Cell.lstm_step)),
+    "lstmCell": widened(partial(_one_step, _Cell.lstm_step)),
 }

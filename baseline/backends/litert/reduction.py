@@ -1,11 +1,11 @@
 """Reductions, the running sum and matrix products."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 from ai_edge_litert.schema_py_generated import TensorType
 
+from ...core.data_types import TYPES
 from .model import Call, Lowering, Model, Value
 from .widening import widened
 
@@ -19,13 +19,8 @@ _REDUCTIONS = {
 }
 
 
-def _axes(call: Call) -> Sequence[int]:
-    axes: Sequence[int] = range(len(call["input"].shape)) if call["axes"] is None else call["axes"]
-    return axes
-
-
 def _fold(builtin: str, model: Model, call: Call, value: Value) -> Value:
-    return model.reduce(builtin, value, _axes(call), call["keepDimensions"])
+    return model.reduce(builtin, value, call.resolved("axes"), call["keepDimensions"])
 
 
 def _reduce(builtin: str, model: Model, call: Call) -> Value:
@@ -38,7 +33,7 @@ def _reduce_truth(builtin: str, model: Model, call: Call) -> Value:
 
 def _l1(model: Model, call: Call) -> Value:
     x = call["input"]
-    return _fold("SUM", model, call, x if x.data_type.startswith("uint") else model.add("ABS", x))
+    return _fold("SUM", model, call, model.add("ABS", x) if TYPES[x.data_type].is_signed else x)
 
 
 def _sum_square(model: Model, call: Call) -> Value:
@@ -51,7 +46,7 @@ def _log_sum(model: Model, call: Call) -> Value:
 
 def _l2(model: Model, call: Call) -> Value:
     """In units of the largest magnitude, so that no square overflows or vanishes."""
-    x, axes = call["input"], _axes(call)
+    x, axes = call["input"], call.resolved("axes")
     largest = model.reduce("REDUCE_MAX", model.add("ABS", x), axes)
     unit = model.clamp(largest, float(_FLOAT32.tiny), 1 / float(_FLOAT32.tiny))
     total = model.reduce("SUM", model.add("SQUARE", model.add("DIV", x, unit)), axes)
@@ -60,7 +55,7 @@ def _l2(model: Model, call: Call) -> Value:
 
 def _log_sum_exp(model: Model, call: Call) -> Value:
     """Shifted by the largest value, kept finite, so that no exponential overflows."""
-    x, axes = call["input"], _axes(call)
+    x, axes = call["input"], call.resolved("axes")
     shift = model.clamp(model.reduce("REDUCE_MAX", x, axes), float(_FLOAT32.min), float(_FLOAT32.max))
     total = model.reduce("SUM", model.add("EXP", model.add("SUB", x, shift)), axes)
     return model.reshape(model.add("ADD", model.add("LOG", total), shift), call.output.shape)

@@ -7,7 +7,7 @@ from .model import Call, Lowering, Model, Value
 
 def _resample2d(model: Model, call: Call) -> Value:
     value: Value = call["input"]
-    resized, shape = sorted(call["axes"] or (2, 3)), call.output.shape
+    resized, shape = sorted(call.resolved("axes")), call.output.shape
     # Each output pixel's centre, as a whole number of input pixels and a remainder.
     centres = [np.divmod((2 * np.arange(shape[axis]) + 1) * value.shape[axis], 2 * shape[axis]) for axis in resized]
     if call["mode"] != "linear" and not all(remainder.all() for _, remainder in centres):

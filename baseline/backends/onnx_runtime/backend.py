@@ -1,54 +1,106 @@
 """Running a translated graph in ONNX Runtime."""
 
+import contextlib
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-import onnxruntime
-
-from ...core.data_types import Array
+from ...core.data_types import TYPES, Array
 from ...core.errors import Unsupported
+from ...core.tensor import Tensor
+from ...fixtures.case import Case
+from ...formats.onnx.lowering.model import DEFAULT_OPSET, OPSETS, Model
 from ...formats.onnx.lowering.translate import translate
-from ...graph.model import CaseGraph
-from ..interface import Backend, check_setting
+from ...graph.model import CaseGraph, Graph
+from ...graph.program import Node
+from ...ops.traits import FOUR_BIT
+from ..interface import Backend, Built, Reproducer, Unavailable, check_setting, deserves_threads
+from ..script_parts import script
+from .engine import onnxruntime, open_session, run_packed, run_plain
+from .reproducer import build_source, preamble
 
-DEFAULT_PROVIDER = "CPUExecutionProvider"
-DEFAULT_OPTIMIZATION = "all"
-OPTIMIZATION_LEVELS = {
+_CPU = "CPUExecutionProvider"
+_LEVELS = {
     "none": "ORT_DISABLE_ALL",
     "basic": "ORT_ENABLE_BASIC",
     "extended": "ORT_ENABLE_EXTENDED",
     "all": "ORT_ENABLE_ALL",
 }
+_PROBE = Graph({"x": Tensor("float32", (2,))}, {}, [Node("relu", {"input": "x"}, ("y",))], ["y"])
 
 # A missing kernel, or a data type that the operator's ONNX schema does not list.
 _ANNOUNCED_LIMIT = re.compile(r": NOT_IMPLEMENTED :|Type Error: Type '\S+' of input parameter|has unsupported type")
+_LEFT_TO_THE_CPU = "fallback to CPU EP has been explicitly disabled"
 
 
 class OnnxRuntime(Backend):
-    def __init__(self, provider: str = DEFAULT_PROVIDER, optimization: str = DEFAULT_OPTIMIZATION) -> None:
+    extension_types = FOUR_BIT
+
+    def __init__(self, provider: str = _CPU, optimization: str = "all", opset: str = str(DEFAULT_OPSET)) -> None:
         self._provider = check_setting("provider", provider, onnxruntime.get_available_providers())
-        self._optimization = check_setting("optimization", optimization, OPTIMIZATION_LEVELS)
+        self._level = _LEVELS[check_setting("optimization", optimization, _LEVELS)]
+        self._opset = int(check_setting("opset", opset, list(map(str, OPSETS))))
+        self._settings = {"provider": provider, "optimization": optimization, "opset": opset}
+        try:
+            with contextlib.suppress(Unsupported):
+                self._open(_PROBE, translate(_PROBE, self._opset))
+        except Exception as error:  # it would be every case's
+            raise Unavailable(
+                f"ONNX Runtime {onnxruntime.__version__} cannot load a relu of opset {opset} on {provider}: {error}"
+            ) from None
 
     def describe(self) -> Mapping[str, Any]:
-        settings = {"provider": self._provider, "optimization": self._optimization}
-        return {"name": "ONNX Runtime", "version": onnxruntime.__version__, "settings": settings}
+        return {"name": "ONNX Runtime", "version": onnxruntime.__version__, "settings": self._settings}
 
-    def run(self, graph: CaseGraph) -> Mapping[str, Array]:
-        model = translate(graph)
+    def build(self, graph: CaseGraph) -> Built:
+        model = translate(graph, self._opset)
+        if self._provider != _CPU and self._level != _LEVELS["none"] and _has_constant_output(graph):
+            raise Unsupported(f"an output that depends on no input is folded on the CPU, not by {self._provider}")
+        session, feeds, outputs = self._open(graph, model), model.feeds, model.outputs
+        call = _caller(graph)
+
+        def run(inputs: Mapping[str, Array]) -> Mapping[str, Array]:
+            with self._declining():
+                results = call(session, {value: inputs[name] for name, value in feeds.items()}, list(outputs.values()))
+            return dict(zip(outputs, results))
+
+        return run
+
+    def reproducer(self, cases: Sequence[Case]) -> Reproducer:
+        call = _caller(*(case.graph for case in cases))
+
+        def build(graph: CaseGraph) -> list[str]:
+            return build_source(translate(graph, self._opset), self._session_arguments(graph), call)
+
+        return script(cases, preamble(call), build)
+
+    def _session_arguments(self, graph: Graph) -> tuple[str, str, int]:
+        return self._provider, self._level, 0 if deserves_threads(graph) else 1
+
+    def _open(self, graph: Graph, model: Model) -> Any:
+        with self._declining():
+            return open_session(model.to_proto().SerializeToString(), *self._session_arguments(graph))
+
+    @contextlib.contextmanager
+    def _declining(self) -> Iterator[None]:
         try:
-            results = self._session(model.serialize()).run(list(model.outputs.values()), model.feeds)
+            yield
         except Exception as error:  # the engine's exceptions have no narrower base
+            if _LEFT_TO_THE_CPU in str(error):
+                raise Unsupported(f"{self._provider} does not take every node of the graph") from None
             if _ANNOUNCED_LIMIT.search(str(error)):
                 raise Unsupported(str(error)) from None
             raise
-        return dict(zip(model.outputs, results))
 
-    def _session(self, model: bytes) -> Any:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4  # errors arrive as exceptions
-        level = OPTIMIZATION_LEVELS[self._optimization]
-        options.graph_optimization_level = getattr(onnxruntime.GraphOptimizationLevel, level)
-        # With fallback, a provider's failure would be retried on the CPU and pass.
-        return onnxruntime.InferenceSession(model, options, providers=[self._provider], enable_fallback=False)
+
+def _caller(*graphs: Graph) -> Callable[[Any, dict[str, Array], list[str]], list[Array]]:
+    is_packed = any(TYPES[tensor.data_type].is_packed for graph in graphs for tensor in graph.sources.values())
+    return run_packed if is_packed else run_plain
+
+
+def _has_constant_output(graph: Graph) -> bool:
+    varying = set(graph.needed_inputs)
+    for node in graph.needed_nodes:
+        if any(name in varying for _, name in node.operands()):
+            varying.update(node.outputs)
+    return not varying.issuperset(graph.outputs)

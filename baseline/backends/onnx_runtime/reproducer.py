@@ -1,63 +1,68 @@
-"""A script that shows one case in ONNX Runtime, and needs nothing from this project."""
+"""ONNX Runtime's part of a reproducer."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from onnx import TensorProto
+from onnx import TensorProto, helper
 
-from ...core.data_types import Array
-from ...fixtures.case import Case
-from ...formats.onnx.lowering.model import IR_VERSION, OPSET, Step
-from ...formats.onnx.lowering.translate import translate
-from ..interface import check_setting
-from ..script_parts import array_source, listing, script
-from .backend import DEFAULT_OPTIMIZATION, DEFAULT_PROVIDER, OPTIMIZATION_LEVELS
+from ...formats.onnx.lowering.model import Model, Operation, element_type
+from ..script_parts import arrays_source, function_source, listing
+from .engine import open_session, run_packed
 
-SUFFIX = ".py"
+_IMPORTS = """\
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnx
+import onnxruntime
+from onnx import TensorProto, helper, numpy_helper
 
-_IMPORTS = ("import onnx", "import onnxruntime", "from onnx import TensorProto, helper, numpy_helper")
-_RUN = """\
+print("ONNX Runtime", onnxruntime.__version__, flush=True)"""
+
+_BUILD = """\
 graph = helper.make_graph(
     nodes,
     "case",
-    [helper.make_tensor_value_info(n, helper.np_dtype_to_tensor_dtype(a.dtype), a.shape) for n, a in feeds.items()],
+    declared,
     [onnx.ValueInfoProto(name=name) for name in outputs.values()],
     [numpy_helper.from_array(array, name) for name, array in initializers.items()],
 )
 model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", {opset})], ir_version={ir_version})
+session = open_session(model.SerializeToString(), {arguments})
 
-print("ONNX Runtime", onnxruntime.__version__, flush=True)
-options = onnxruntime.SessionOptions()
-options.intra_op_num_threads = 1
-options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.{level}
-session = onnxruntime.InferenceSession(
-    model.SerializeToString(), options, providers=[{provider!a}], enable_fallback=False
-)
-got = dict(zip(outputs, session.run(list(outputs.values()), feeds)))"""
+def run(feeds):
+    results = {call}(session, {{inputs[name]: array for name, array in feeds.items()}}, list(outputs.values()))
+    return dict(zip(outputs, results))"""
 
 
-def reproducer(case: Case, settings: Mapping[str, str]) -> str:
-    optimization = settings.get("optimization", DEFAULT_OPTIMIZATION)
-    level = OPTIMIZATION_LEVELS[check_setting("optimization", optimization, OPTIMIZATION_LEVELS)]
-    model = translate(case.graph)
-    body = [
-        _arrays_source("feeds", model.feeds),
-        _arrays_source("initializers", model.initializers),
-        listing("nodes", "[]", map(_node_source, model.steps)),
-        f"outputs = {model.outputs!a}",
-        _RUN.format(
-            opset=OPSET, ir_version=IR_VERSION, level=level, provider=settings.get("provider", DEFAULT_PROVIDER)
+def preamble(call: Callable[..., Any]) -> list[str]:
+    modules = "import ctypes\nimport os" if call is run_packed else "import os"
+    return [modules, _IMPORTS, function_source(open_session) + "\n" + function_source(call)]
+
+
+def build_source(model: Model, session_arguments: Sequence[Any], call: Callable[..., Any]) -> list[str]:
+    declared = (
+        f"helper.make_tensor_value_info({name!r}, {_type_source(element_type(tensor.data_type))}, {list(tensor.shape)})"
+        for name, tensor in model.fed_tensors.items()
+    )
+    return [
+        listing("declared", "[]", declared),
+        arrays_source("initializers", model.used_initializers()),
+        listing("nodes", "[]", map(_node_source, model.operations)),
+        f"inputs, outputs = {model.feeds!a}, {model.outputs!a}",
+        _BUILD.format(
+            opset=model.opset,
+            ir_version=helper.find_min_ir_version_for([helper.make_opsetid("", model.opset)]),
+            arguments=", ".join(map(ascii, session_arguments)),
+            call=call.__name__,
         ),
     ]
-    return script(case, _IMPORTS, body)
 
 
-def _arrays_source(variable: str, arrays: Mapping[str, Array]) -> str:
-    return listing(variable, "{}", (f"{name!r}: {array_source(array)}" for name, array in arrays.items()))
+def _type_source(code: int) -> str:
+    return f"TensorProto.{TensorProto.DataType.Name(code)}"
 
 
-def _node_source(step: Step) -> str:
+def _node_source(operation: Operation) -> str:
     attributes = [
-        f"to=TensorProto.{TensorProto.DataType.Name(value)}" if name == "to" else f"{name}={value!r}"
-        for name, value in step.attributes.items()
+        f"{name}={_type_source(value) if name == 'to' else repr(value)}" for name, value in operation.attributes.items()
     ]
-    return f"helper.make_node({', '.join([repr(step.operator), repr(step.inputs), repr(step.outputs), *attributes])})"
+    return f"helper.make_node({', '.join([*map(repr, operation[:3]), *attributes])})"

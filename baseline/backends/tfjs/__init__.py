@@ -1,7 +1,6 @@
 """TensorFlow.js on Node, with its cpu or wasm backend."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 from ...core.errors import InputError
 from ..process import python_module
@@ -15,6 +14,5 @@ def command(kind: str, settings: Mapping[str, str]) -> list[str]:
     for key in settings:
         if key != "modules":
             raise InputError(f"backend tfjs-{kind} has no setting {key!r}; the settings are: modules")
-    program = Path(__file__).with_name("main.mjs")
-    node = [find_node(), str(program), kind, str(find_packages(settings.get("modules", "")))]
-    return list(python_module("baseline.backends.tfjs.gate", *node))
+    node, modules = find_node(), str(find_packages(settings.get("modules", "")))
+    return list(python_module("baseline.backends.tfjs.gate", node, kind, modules))

@@ -1,38 +1,46 @@
-"""Runs a protocol program, and declines invalid graphs before they reach it.
+"""Runs the Node program. It declines invalid graphs, as only the reference knows all rules, and writes reproducers.
 
-Only the reference knows all of WebNN's rules. Other requests pass unchanged, and the program writes its own replies.
+Other requests pass unchanged, and the program writes its own replies.
 """
 
 import contextlib
-import json
 import os
 import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
-from typing import IO, cast
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO, Any, cast
 
 from ...core.errors import Unsupported
-from ...fixtures.json_files import loads
 from ...formats.lowering import descriptors_or_decline
-from ..protocol import Reply, ReplyKind, decode_request, encode_reply
+from ..protocol import Reply, ReplyKind, answered
+from ..wire import Feature, encode_reply, read_requests, requested_cases, requested_graph
+from .reproducer import reproducer
 
 
-def guard(argv: Sequence[str]) -> None:
-    program = subprocess.Popen(argv, stdin=subprocess.PIPE)
+def guard(node: str, kind: str, modules: str) -> None:
+    def own_reply(request: Mapping[str, Any], tail: bytes) -> Reply | None:
+        if Feature.REPRODUCE in request:
+            cases = requested_cases(request)
+            return answered(lambda: Reply(ReplyKind.REPRODUCER, reproducer=reproducer(cases, node, kind, modules)))
+        try:
+            if "graph" in request:
+                descriptors_or_decline(requested_graph(request, tail))
+        except Unsupported as reason:
+            return Reply(ReplyKind.UNSUPPORTED, str(reason))
+        return None
+
+    program = subprocess.Popen([node, Path(__file__).with_name("main.mjs"), kind, modules], stdin=subprocess.PIPE)
     follower = threading.Thread(target=_end_with, args=(program,))
     follower.start()
     with contextlib.suppress(BrokenPipeError), cast(IO[bytes], program.stdin) as requests:
-        for line in sys.stdin.buffer:
-            request = loads(line)
-            try:
-                descriptors_or_decline(decode_request(request))
-            except Unsupported as reason:
-                print(json.dumps(encode_reply(request["id"], Reply(ReplyKind.UNSUPPORTED, str(reason)))), flush=True)
+        for request, frame in read_requests(sys.stdin.buffer):
+            if reply := own_reply(request, frame.tail):
+                encode_reply(request["id"], reply).write(sys.stdout.buffer)
             else:
-                requests.write(line)
-                requests.flush()
+                frame.write(requests)
     follower.join()
 
 
@@ -45,4 +53,4 @@ def _end_with(program: subprocess.Popen[bytes]) -> None:
 
 
 if __name__ == "__main__":
-    guard(sys.argv[1:])
+    guard(*sys.argv[1:])

@@ -13,22 +13,43 @@ const TAKE_TRUTH = ["logicalAnd", "logicalOr", "logicalXor", "logicalNot", "redu
 const NOT_OPERANDS = ["label", "dataType", "outputDataType", "mode", "method", "layout", "inputLayout", "filterLayout",
   "outputShapeRounding", "minValue", "maxValue", "value", "extrapolationValue", "alpha", "beta", "epsilon"];
 
-export function compute(graph) {
-  tf.engine().startScope();
-  try {
-    const operands = runOperators(graph);
-    return Object.fromEntries(graph.outputs.map((name) => [name, encodeTensor(operands.get(name))]));
-  } finally {
-    tf.engine().endScope();
+/** As in an application, the constants stay in the engine from one run to the next. */
+export class BuiltGraph {
+  constants = new Map();
+
+  constructor(graph) {
+    this.graph = graph;
+  }
+
+  run(inputs, stored, outgoing) {
+    tf.engine().startScope();
+    try {
+      const outputs = this.compute(inputs, stored);
+      return Object.fromEntries(outputs.map((tensor, i) => [this.graph.outputs[i], encodeTensor(tensor, outgoing)]));
+    } finally {
+      tf.engine().endScope([...this.constants.values()]);
+    }
+  }
+
+  compute(inputs, stored) {
+    for (const { name } of this.graph.operators) {
+      if (!Object.hasOwn(OPERATORS, name)) throw new Unsupported(`TensorFlow.js has no kernel for ${name}`);
+    }
+    const operands = new Map(this.constants);
+    for (const [name, tensor] of Object.entries(inputs)) {
+      operands.set(name, decodeTensor(tensor, stored));
+      if (tensor.constant) this.constants.set(name, operands.get(name));
+    }
+    runOperators(this.graph, operands);
+    return this.graph.outputs.map((name) => operands.get(name));
+  }
+
+  dispose() {
+    for (const tensor of this.constants.values()) tensor.dispose();
   }
 }
 
-/** Every operand's tensor, by name. */
-export function runOperators(graph) {
-  for (const { name } of graph.operators) {
-    if (!Object.hasOwn(OPERATORS, name)) throw new Unsupported(`TensorFlow.js has no kernel for ${name}`);
-  }
-  const operands = new Map(Object.entries(graph.inputs).map(([name, tensor]) => [name, decodeTensor(tensor)]));
+function runOperators(graph, operands) {
   for (const node of graph.operators) {
     const resolve = (key, value) => {
       if (key === "options") return Object.fromEntries(Object.entries(value).map(([k, v]) => [k, resolve(k, v)]));
@@ -41,7 +62,6 @@ export function runOperators(graph) {
     const results = [heedingLimits(() => OPERATORS[node.name](...values))].flat();
     [node.outputs].flat().forEach((name, i) => operands.set(name, results[i]));
   }
-  return operands;
 }
 
 /** Whether only an operand's truth is read, or it was computed and so is 0 or 1. */

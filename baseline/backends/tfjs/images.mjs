@@ -8,6 +8,17 @@ function relayout(x, from, to) {
 
 const explicit = ([top, bottom, left, right]) => [[0, 0], [top, bottom], [left, right], [0, 0]];
 
+/** Padding by its name where it has one, as in real models: the kernels take other paths for numbers. */
+function named(padding, sizes, taps, strides, dilations = [1, 1]) {
+  if (padding.every((amount) => amount === 0)) return "valid";
+  const same = [0, 1].flatMap((i) => {
+    const reach = (Math.ceil(sizes[i] / strides[i]) - 1) * strides[i] + (taps[i] - 1) * dilations[i] + 1;
+    const total = Math.max(reach - sizes[i], 0);
+    return [Math.floor(total / 2), Math.ceil(total / 2)];
+  });
+  return `${same}` === `${padding}` ? "same" : explicit(padding);
+}
+
 /** The engine has no groups: each is a convolution of its own. Both tensors hold the groups on their last axis. */
 function byGroup(image, weights, groups, convolve) {
   if (groups === 1) return convolve(image, weights);
@@ -19,7 +30,7 @@ function conv2d(x, filter, options = {}) {
   const { padding = [0, 0, 0, 0], strides = [1, 1], dilations = [1, 1], groups = 1, bias } = options;
   const { inputLayout = "nchw", filterLayout = "oihw" } = options;
   const [image, weights] = [relayout(x, inputLayout, "nhwc"), relayout(filter, filterLayout, "hwio")];
-  const how = [strides, explicit(padding), "NHWC", dilations];
+  const how = [strides, named(padding, image.shape.slice(1), weights.shape, strides, dilations), "NHWC", dilations];
   const sums =
     groups > 1 && groups === image.shape[3]
       ? tf.depthwiseConv2d(image, tf.reshape(weights, [...weights.shape.slice(0, 2), groups, -1]), ...how)
@@ -35,7 +46,9 @@ function convTranspose2d(x, filter, options = {}) {
   const covered = (i) => (image.shape[i + 1] - 1) * strides[i] + weights.shape[i] - padding[2 * i] - padding[2 * i + 1];
   const sizes = outputSizes ?? [0, 1].map((i) => covered(i) + outputPadding[i]);
   const shape = [image.shape[0], ...sizes, weights.shape[2]];
-  const convolve = (part, partWeights) => tf.conv2dTranspose(part, partWeights, shape, strides, explicit(padding));
+  const fits = sizes.every((size, i) => Math.ceil(size / strides[i]) === image.shape[i + 1]);
+  const pad = fits ? named(padding, sizes, weights.shape, strides) : explicit(padding);
+  const convolve = (part, partWeights) => tf.conv2dTranspose(part, partWeights, shape, strides, pad);
   const sums = byGroup(image, weights, groups, convolve);
   return relayout(bias ? tf.add(sums, bias) : sums, "nhwc", inputLayout);
 }
@@ -56,7 +69,8 @@ const pool = (own) => (x, options = {}) => {
     }
     return [before, Math.max(after, lastStart + window[i] - size)];
   });
-  return relayout(tf[own](image, window, strides, explicit(widened)), "nhwc", layout);
+  const pad = named(widened, image.shape.slice(1), window, strides);
+  return relayout(tf[own](image, window, strides, pad), "nhwc", layout);
 };
 
 function resample2d(x, { mode = "nearest-neighbor", scales = [1, 1], sizes, axes = [2, 3] } = {}) {

@@ -1,14 +1,18 @@
 // The line protocol for TensorFlow.js: node main.mjs cpu|wasm NODE_MODULES. gate.py keeps invalid graphs away.
-import { createInterface } from "node:readline";
 import { load, Unsupported } from "./engine.mjs";
-import { compute } from "./graph.mjs";
+import { BuiltGraph } from "./graph.mjs";
+import { Outgoing, requests, send } from "./wire.mjs";
 
 const [kind, modules] = process.argv.slice(2);
-const send = (message) => process.stdout.write(`${JSON.stringify(message)}\n`);
+let built;
 
-function answer(graph) {
+function answer({ graph, inputs }, stored, outgoing) {
   try {
-    return { outputs: compute(graph) };
+    if (graph) {
+      built?.dispose();
+      built = new BuiltGraph(graph);
+    }
+    return { outputs: built.run(graph?.inputs ?? inputs, stored, outgoing) };
   } catch (error) {
     if (error instanceof Unsupported) return { unsupported: error.message };
     // After a trap the wasm heap cannot be trusted: count a crash, and have the runner start afresh.
@@ -27,9 +31,10 @@ if (version) {
     process.stderr.write(`${String(error?.stack ?? error).split("\n", 4).join("\n")}\n`);
     process.exit(1);
   });
-  send({ engine: { name: "TensorFlow.js", version, settings: { backend: kind, node: process.versions.node } } });
-  for await (const line of createInterface({ input: process.stdin, crlfDelay: Infinity })) {
-    const { id, graph } = JSON.parse(line);
-    send({ id, ...answer(graph) });
+  const engine = { name: "TensorFlow.js", version, settings: { backend: kind, node: process.versions.node } };
+  send({ engine, accepts: ["runs", "safetensors", "reproduce"] });
+  for await (const [request, stored] of requests(process.stdin)) {
+    const outgoing = new Outgoing();
+    send({ id: request.id, ...answer(request, stored, outgoing) }, outgoing);
   }
 }

@@ -1,8 +1,8 @@
-// Prints the engine calls that a graph becomes, for a reproducer: node trace.mjs cpu|wasm NODE_MODULES < graph.json
+// Prints the engine calls that graphs become, for a reproducer: node trace.mjs cpu|wasm NODE_MODULES < cases.json
 import { writeSync } from "node:fs";
 import { json } from "node:stream/consumers";
-import { intercept, load } from "./engine.mjs";
-import { runOperators } from "./graph.mjs";
+import { intercept, load, tf, Unsupported } from "./engine.mjs";
+import { BuiltGraph } from "./graph.mjs";
 
 const variables = new Map(); // by tensor
 let calls = 0;
@@ -36,8 +36,32 @@ function write(line) {
   for (let done = 0; done < bytes.length; ) done += writeSync(1, bytes, done);
 }
 
-const graph = await json(process.stdin);
+const cases = await json(process.stdin);
 await load(...process.argv.slice(2));
+const engine = tf.engine();
 intercept((api) => recording(api, "tf"));
-const operands = runOperators(graph);
-write(`const outputs = ${literal(graph.outputs.map((name) => operands.get(name)))};`);
+for (const [i, { graph, laterInputs }] of cases.entries()) {
+  const isLast = i === cases.length - 1;
+  const built = new BuiltGraph(graph);
+  write(isLast ? "const runs = [];" : "try { // this must run first");
+  try {
+    for (const inputs of [graph.inputs, ...laterInputs]) {
+      // Memory is released as the adapter does it, since a fault may depend on what is reused.
+      write("tf.engine().startScope();");
+      engine.startScope();
+      try {
+        const outputs = built.compute(inputs);
+        write(`${isLast ? "runs.push" : "void "}(${literal(outputs)}.map(read));`);
+        outputs.forEach((tensor) => tensor.dataSync());
+      } finally {
+        engine.endScope([...built.constants.values()]);
+      }
+      write(`tf.engine().endScope(${literal([...built.constants.values()])});`);
+    }
+    if (built.constants.size && !isLast) write(`tf.dispose(${literal([...built.constants.values()])});`);
+  } catch (error) {
+    if (isLast) process.exit(error instanceof Unsupported ? 3 : 1);
+  }
+  built.dispose();
+  write(isLast ? "show(runs);" : "} catch (error) { console.log(error); }\n");
+}

@@ -15,8 +15,6 @@ _SAME_MEANING = {
     "erf": "Erf",
     "exp": "Exp",
     "floor": "Floor",
-    "gelu": "Gelu",
-    "hardSwish": "HardSwish",
     "identity": "Identity",
     "log": "Log",
     "max": "Max",
@@ -82,6 +80,24 @@ def _linear(model: Model, call: Call) -> str:
     return model.add("Add", model.add("Mul", call["input"], alpha), beta)
 
 
+def _gelu(model: Model, call: Call) -> str:
+    x = call["input"]
+    if model.opset >= 20:
+        return model.add("Gelu", x)
+    root, one, half = (model.constant(number, call.output.data_type) for number in (math.sqrt(2), 1, 0.5))
+    # Exporters write it so, and optimizers look for this form. Halving first cannot overflow.
+    return model.add(
+        "Mul", model.add("Mul", x, half), model.add("Add", model.add("Erf", model.add("Div", x, root)), one)
+    )
+
+
+def _hard_swish(model: Model, call: Call) -> str:
+    x = call["input"]
+    if model.opset >= 14:
+        return model.add("HardSwish", x)
+    return model.add("Mul", x, model.add("HardSigmoid", x, alpha=1 / 6, beta=0.5))
+
+
 def _clamp(model: Model, call: Call) -> str:
     data_type = call.output.data_type
 
@@ -108,7 +124,9 @@ LOWERINGS: dict[str, Lowering] = {
     "cast": lambda model, call: model.cast(call["input"], call["dataType"]),
     "clamp": _clamp,
     "elu": partial(_with_coefficients, "Elu", ["alpha"]),
+    "gelu": _gelu,
     "hardSigmoid": partial(_with_coefficients, "HardSigmoid", ["alpha", "beta"]),
+    "hardSwish": _hard_swish,
     "leakyRelu": partial(_with_coefficients, "LeakyRelu", ["alpha"]),
     "linear": _linear,
     "notEqual": _not_equal,

@@ -1,59 +1,100 @@
 """An ONNX graph under construction, as plain data that both a session and a script can be made from."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
-from ....core.data_types import Array
+from ....core.data_types import TYPES, Array, type_of
+from ....core.errors import Unsupported
+from ....core.tensor import Tensor
+from ....fixtures.binary import to_stored
 from ...lowering import NodeCall
 
-OPSET = 21
-IR_VERSION = 10
+DEFAULT_OPSET = 21
+OPSETS = range(13, onnx.defs.onnx_opset_version() + 1)
 ABSENT = ""  # ONNX's name for an optional input that is left out
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Operation(NamedTuple):
     operator: str
     inputs: list[str]
     outputs: list[str]
     attributes: Mapping[str, Any]
 
 
+def element_type(data_type: str) -> int:
+    if data_type in TYPES and TYPES[data_type].is_packed:  # older releases of onnx do not know ml_dtypes' types
+        return int(TensorProto.DataType.Value(data_type.upper()))
+    return int(helper.np_dtype_to_tensor_dtype(np.dtype(data_type)))
+
+
+def value_info(name: str, tensor: Tensor) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, element_type(tensor.data_type), tensor.shape)
+
+
+def _initializer(name: str, array: Array) -> TensorProto:
+    if array.dtype == np.bool or not type_of(array).is_packed:
+        return numpy_helper.from_array(array, name)
+    data_type = element_type(array.dtype.name)
+    return TensorProto(name=name, data_type=data_type, dims=array.shape, raw_data=to_stored(array).tobytes())
+
+
+@functools.cache
+def _attribute_names(operator: str, opset: int) -> frozenset[str]:
+    try:
+        return frozenset(onnx.defs.get_schema(operator, opset).attributes)
+    except onnx.defs.SchemaError:
+        raise Unsupported(f"opset {opset} has no {operator}") from None
+
+
 @dataclass
 class Model:
     """A value is its ONNX name. The names are ours, since an operand's may be any text."""
 
-    feeds: dict[str, Array] = field(default_factory=dict)
+    opset: int = DEFAULT_OPSET
+    feeds: dict[str, str] = field(default_factory=dict)  # by the graph's name for each, as are the outputs
+    outputs: dict[str, str] = field(default_factory=dict)
+    fed_tensors: dict[str, Tensor] = field(default_factory=dict)
     initializers: dict[str, Array] = field(default_factory=dict)
-    steps: list[Step] = field(default_factory=list)
-    outputs: dict[str, str] = field(default_factory=dict)  # by the case's name for each
+    operations: list[Operation] = field(default_factory=list)
 
-    def feed(self, array: Array) -> str:
-        name = f"input_{len(self.feeds)}"
-        self.feeds[name] = np.asarray(array, order="C")
-        return name
+    def feed(self, name: str, tensor: Tensor) -> str:
+        value = self.feeds[name] = f"input_{len(self.feeds)}"
+        self.fed_tensors[value] = tensor
+        return value
 
     def constant(self, values: Any, data_type: str = "int64") -> str:
         name = f"constant_{len(self.initializers)}"
         self.initializers[name] = np.asarray(values, data_type)
         return name
 
+    def copy(self, value: str) -> str:
+        return self.add("Identity", value)
+
+    def has_attribute(self, operator: str, attribute: str) -> bool:
+        return attribute in _attribute_names(operator, self.opset)
+
     def add(self, operator: str, *inputs: str, **attributes: Any) -> str:
         return self.add_many(operator, 1, *inputs, **attributes)[0]
 
     def add_many(self, operator: str, count: int, *inputs: str, **attributes: Any) -> list[str]:
-        stem = f"value_{len(self.steps)}"  # errors quote names, and are grouped by their text less the numbers
+        if unknown := attributes.keys() - _attribute_names(operator, self.opset):
+            raise Unsupported(f"{operator} has no {min(unknown)} in opset {self.opset}")
+        stem = f"value_{len(self.operations)}"  # errors quote names, and are grouped by their text less the numbers
         outputs = [stem] if count == 1 else [f"{stem}_{i}" for i in range(count)]
-        self.steps.append(Step(operator, list(inputs), outputs, attributes))
+        self.operations.append(Operation(operator, list(inputs), outputs, attributes))
         return outputs
 
+    def split(self, value: str, sizes: Sequence[int], axis: int) -> list[str]:
+        return self.add_many("Split", len(sizes), value, self.constant(sizes), axis=axis)
+
     def cast(self, value: str, data_type: str) -> str:
-        return self.add("Cast", value, to=helper.np_dtype_to_tensor_dtype(np.dtype(data_type)))
+        return self.add("Cast", value, to=element_type(data_type))
 
     def reshape(self, value: str, shape: Sequence[int]) -> str:
         return self.add("Reshape", value, self.constant(shape))
@@ -69,20 +110,27 @@ class Model:
         order = [source.index(axis) for axis in target]
         return value if order == sorted(order) else self.add("Transpose", value, perm=order)
 
-    def serialize(self) -> bytes:
+    def used_initializers(self) -> dict[str, Array]:
+        """A lowering may have stored a constant again in another form."""
+        read = {name for operation in self.operations for name in operation.inputs}
+        return {name: array for name, array in self.initializers.items() if name in read}
+
+    def to_proto(self) -> onnx.ModelProto:
+        """The outputs have no type or shape, so that an engine must infer them."""
+        opsets = [helper.make_opsetid("", self.opset)]
         graph = helper.make_graph(
-            [helper.make_node(step.operator, step.inputs, step.outputs, **step.attributes) for step in self.steps],
-            "case",
             [
-                helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
-                for name, array in self.feeds.items()
+                helper.make_node(name, reads, writes, **attributes)
+                for name, reads, writes, attributes in self.operations
             ],
-            [onnx.ValueInfoProto(name=name) for name in self.outputs.values()],  # the engine infers type and shape
-            [numpy_helper.from_array(array, name) for name, array in self.initializers.items()],
+            "graph",
+            [value_info(name, tensor) for name, tensor in self.fed_tensors.items()],
+            [onnx.ValueInfoProto(name=name) for name in self.outputs.values()],
         )
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
-        serialized: bytes = model.SerializeToString()
-        return serialized
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=helper.find_min_ir_version_for(opsets))
+        for name, array in self.used_initializers().items():  # one at a time, as each step copies them
+            model.graph.initializer.append(_initializer(name, array))
+        return model
 
 
 Call: TypeAlias = NodeCall[str]

@@ -14,14 +14,14 @@ def _unless_scalar(lower: Lowering) -> Lowering:
 def _slice(model: Model, call: Call) -> str:
     starts, rank = call["starts"], call.output.rank
     ends = [start + size for start, size in zip(starts, call["sizes"])]
-    arguments = (starts, ends, range(rank), call["strides"] or [1] * rank)
+    arguments = (starts, ends, range(rank), call.resolved("strides"))
     return model.add("Slice", call["input"], *map(model.constant, arguments))
 
 
 def _reverse(model: Model, call: Call) -> str:
-    axes = range(call.output.rank) if call["axes"] is None else call["axes"]
+    axes = call.resolved("axes")
     if not axes:
-        return model.add("Identity", call["input"])
+        return model.copy(call["input"])
     arguments = ([-1] * len(axes), [_BEFORE_THE_START] * len(axes), axes, [-1] * len(axes))
     return model.add("Slice", call["input"], *map(model.constant, arguments))
 
@@ -29,11 +29,11 @@ def _reverse(model: Model, call: Call) -> str:
 def _split(model: Model, call: Call) -> list[str]:
     splits, axis = call["splits"], call["axis"]
     sizes = [call.tensor().shape[axis] // splits] * splits if isinstance(splits, int) else splits
-    return model.add_many("Split", len(sizes), call["input"], model.constant(sizes), axis=axis)
+    return model.split(call["input"], sizes, axis)
 
 
 def _transpose(model: Model, call: Call) -> str:
-    return model.add("Transpose", call["input"], perm=list(call["permutation"] or reversed(range(call.output.rank))))
+    return model.add("Transpose", call["input"], perm=list(call.resolved("permutation")))
 
 
 def _pad(model: Model, call: Call) -> str:

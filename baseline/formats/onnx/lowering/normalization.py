@@ -36,7 +36,7 @@ def _instance_normalization(model: Model, call: Call) -> str:
 
 def _layer_normalization(model: Model, call: Call) -> str:
     rank, axes = call.output.rank, list(range(call.output.rank))
-    reduced = axes[1:] if call["axes"] is None else list(call["axes"])
+    reduced = list(call.resolved("axes"))
     parameters = _scale_and_bias(model, call, [call.output.shape[axis] for axis in reduced])
 
     def normalize(value: str, first_axis: int) -> str:

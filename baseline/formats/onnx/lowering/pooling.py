@@ -9,8 +9,9 @@ import numpy as np
 
 from ....core.data_types import Array, cast_number
 from ....ops.window import Slide, unpack
+from ...lowering import taps_inside
 from .model import Call, Lowering, Model
-from .spatial import window_attributes
+from .spatial import forward_window_attributes, window_attributes
 
 _ATTRIBUTES = {"AveragePool": {"count_include_pad": 0}, "LpPool": {"p": 2}, "MaxPool": {}}
 
@@ -19,23 +20,17 @@ def _pool(operator: str, model: Model, call: Call) -> str:
     layout = call["layout"]
     sizes, steps = unpack(call.tensor().shape, layout, "hw"), unpack(call.output.shape, layout, "hw")
     both = call.slides(call.resolved("windowDimensions"))
-    counts = np.outer(*map(_taps_inside, both, sizes, steps))
+    counts = taps_inside(both, sizes, steps)
     input = model.rearrange(call["input"], layout, "nchw")
     # ONNX drops a last window that starts in the padding and gives no value to an empty one; the engine also
     # refuses padding as wide as the kernel, and a window larger than the padded input.
     if counts.all() and all(max(s.before, s.after) < s.taps and s.steps(size) > 0 for s, size in zip(both, sizes)):
         rounds_up = any(slide.steps(size) != count for slide, size, count in zip(both, sizes, steps))
-        attributes = window_attributes(both) | _ATTRIBUTES[operator]
-        result = model.add(operator, input, ceil_mode=int(rounds_up), **attributes)
+        window = window_attributes(both) | {"ceil_mode": 1} if rounds_up else forward_window_attributes(both, sizes)
+        result = model.add(operator, input, **window, **_ATTRIBUTES[operator])
     else:
         result = _pool_padded(operator, model, call, input, both, counts)
     return model.rearrange(result, "nchw", layout)
-
-
-def _taps_inside(slide: Slide, size: int, steps: int) -> Array:
-    positions = slide.position(np.arange(steps)[:, None], np.arange(slide.taps))
-    counts: Array = ((positions >= 0) & (positions < size)).sum(axis=1)
-    return counts
 
 
 def _pool_padded(operator: str, model: Model, call: Call, input: str, both: Sequence[Slide], counts: Array) -> str:

@@ -1,49 +1,90 @@
 """Linear quantization. ONNX has blocks along one axis at most, so on the others each parameter is repeated."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from ....core.data_types import TYPES
+from ....core.errors import Unsupported
 from .model import Call, Lowering, Model
 
 
-def _repeated(model: Model, call: Call, parameter: str, axes: Iterable[int]) -> str:
-    """The scale or the zero point, grown to the input's size on `axes`."""
-    value: str = call[parameter]
-    for axis in axes:
-        size, count = call.output.shape[axis], call.tensor("scale").shape[axis]
-        if size != count:
-            value = model.add("Gather", value, model.constant(np.arange(size) // (size // count)), axis=axis)
-    return value
+def _parameter(model: Model, call: Call, name: str, axes: Iterable[int], shape: Sequence[int] | None = None) -> str:
+    """The scale or the zero point, grown to the input's size on `axes`, and then given `shape`."""
+    tensor, sizes = call.tensor(name), call.output.shape
+    blocks = {
+        axis: np.arange(sizes[axis]) // (sizes[axis] // tensor.shape[axis])
+        for axis in axes
+        if sizes[axis] != tensor.shape[axis]
+    }
+    value: str = call[name]
+    if not blocks and shape in (None, tensor.shape):
+        return value
+    if (data := call.constant_data(name)) is not None:  # optimizers fuse only what they find stored
+        for axis, indices in blocks.items():
+            data = data.take(indices, axis)
+        return model.constant(data if shape is None else data.reshape(shape), tensor.data_type)
+    if is_packed := TYPES[tensor.data_type].is_packed:  # Gather takes no such type
+        value = model.cast(value, "int8")
+    for axis, indices in blocks.items():
+        value = model.add("Gather", value, model.constant(indices), axis=axis)
+    if shape is not None:
+        value = model.reshape(value, shape)
+    return model.cast(value, tensor.data_type) if is_packed else value
 
 
-def _convert(operator: str, model: Model, call: Call) -> str:
-    shape, counts, names = call.output.shape, call.tensor("scale").shape, ("scale", "zeroPoint")
+def _convert(operator: str, model: Model, call: Call, names: Sequence[str]) -> str:
+    if model.opset < 21 and TYPES[call.tensor("zeroPoint").data_type].is_packed:
+        raise Unsupported(f"opset {model.opset} has no 4-bit types")
+    shape, counts = call.output.shape, call.tensor("scale").shape
     varying = [axis for axis, count in enumerate(counts) if count > 1]
     if not varying:
-        return model.add(operator, call["input"], *(model.reshape(call[name], []) for name in names))
+        return model.add(operator, call["input"], *(_parameter(model, call, name, (), ()) for name in names))
     axis = max(varying, key=lambda axis: shape[axis] // counts[axis])
     block_size = shape[axis] // counts[axis]
     if len(varying) == 1 and block_size == 1:
-        return model.add(operator, call["input"], *(model.reshape(call[name], [-1]) for name in names), axis=axis)
+        parameters = [_parameter(model, call, name, (), (counts[axis],)) for name in names]
+        return model.add(operator, call["input"], *parameters, axis=axis)
     others = [other for other in range(len(shape)) if other != axis]
-    parameters = [_repeated(model, call, name, others) for name in names]
+    parameters = [_parameter(model, call, name, others) for name in names]
     return model.add(operator, call["input"], *parameters, axis=axis, block_size=block_size)
 
 
-def _dequantize_linear(model: Model, call: Call) -> str:
+def _has_offset(call: Call) -> bool:
+    """Converters leave out a zero point of 0, and engines then take another path."""
     zero_point = call.constant_data("zeroPoint")
-    if call.tensor().data_type != "int32" or (zero_point is not None and not zero_point.any()):
-        return _convert("DequantizeLinear", model, call)
-    # In ONNX, int32 has no zero point. The difference can overflow both int32 and float16.
+    return zero_point is None or bool(np.count_nonzero(zero_point))
+
+
+def _broadcastable(model: Model, call: Call) -> list[str]:
     blocked = [axis for axis, count in enumerate(call.tensor("scale").shape) if count > 1]
-    scale, offset = (_repeated(model, call, name, blocked) for name in ("scale", "zeroPoint"))
+    return [_parameter(model, call, name, blocked) for name in ("scale", "zeroPoint")]
+
+
+def _dequantize_linear(model: Model, call: Call) -> str:
+    data_type = call.tensor().data_type
+    if data_type != "uint32" and not _has_offset(call):
+        return _convert("DequantizeLinear", model, call, ["scale"])
+    if TYPES[data_type].bits <= 8:
+        return _convert("DequantizeLinear", model, call, ["scale", "zeroPoint"])
+    # In ONNX, int32 has no zero point. The difference can overflow both int32 and float16.
+    scale, offset = _broadcastable(model, call)
     steps = model.add("Sub", model.cast(call["input"], "int64"), model.cast(offset, "int64"))
     product = model.add("Mul", model.cast(steps, "float32"), model.cast(scale, "float32"))
     return model.cast(product, call.output.data_type)
 
 
-LOWERINGS: dict[str, Lowering] = {
-    "dequantizeLinear": _dequantize_linear,
-    "quantizeLinear": lambda model, call: _convert("QuantizeLinear", model, call),
-}
+def _quantize_linear(model: Model, call: Call) -> str:
+    target = TYPES[call.output.data_type]
+    if target.bits <= 8:
+        is_default = target.name == "uint8" and not _has_offset(call)  # otherwise the zero point gives the type
+        return _convert("QuantizeLinear", model, call, ["scale"] if is_default else ["scale", "zeroPoint"])
+    # ONNX does not quantize to 32 bits. Only a double holds every step, and both ends of the range.
+    x, scale, offset = (model.cast(value, "float64") for value in (call["input"], *_broadcastable(model, call)))
+    shifted = model.add("Add", model.add("Round", model.add("Div", x, scale)), offset)
+    return model.cast(
+        model.add("Clip", shifted, *(model.constant(end, "float64") for end in target.range)), target.name
+    )
+
+
+LOWERINGS: dict[str, Lowering] = {"dequantizeLinear": _dequantize_linear, "quantizeLinear": _quantize_linear}

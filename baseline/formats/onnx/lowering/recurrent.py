@@ -10,7 +10,6 @@ from .model import ABSENT, Call, Lowering, Model
 
 _DIRECTIONS = {"forward": "forward", "backward": "reverse", "both": "bidirectional"}
 _GATE_ORDERS = {"GRU": "zrn", "LSTM": "iofg"}
-_DEFAULT_ACTIVATIONS = {"GRU": ("sigmoid", "tanh"), "LSTM": ("sigmoid", "tanh", "tanh")}
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +33,7 @@ class _Network:
         return 2 if self.direction == "both" else 1
 
 
-def _network(operator: str, model: Model, call: Call, states: Sequence[str], is_cell: bool) -> _Network:
+def _network(operator: str, model: Model, call: Call, is_cell: bool) -> _Network:
     size, gates, direction = call["hiddenSize"], _GATE_ORDERS[operator], "forward" if is_cell else call["direction"]
     rows = [call["layout"].index(gate) * size + unit for gate in gates for unit in range(size)]
 
@@ -58,8 +57,8 @@ def _network(operator: str, model: Model, call: Call, states: Sequence[str], is_
         recurrent_weight=by_gate("recurrentWeight"),
         bias=model.add("Concat", by_gate("bias"), by_gate("recurrentBias"), axis=1) if has_bias else ABSENT,
         peephole_weight=operand("peepholeWeight"),
-        states=[operand(name) for name in states],
-        activations=[name.capitalize() for name in call["activations"] or _DEFAULT_ACTIVATIONS[operator]],
+        states=[operand(name) for name in call.node.operator.traits.states],
+        activations=[name.capitalize() for name in call.resolved("activations")],
         direction=direction,
         steps=1 if is_cell else call["steps"],
         batch_size=call.tensor().shape[-2],
@@ -85,14 +84,15 @@ def _run(operator: str, model: Model, call: Call, network: _Network) -> list[str
 
 def _peephole_lstm(model: Model, network: _Network, data_type: str) -> list[str]:
     """Unrolled, because ONNX's output gate peeps at the new cell state and WebNN's at the old one."""
-    zeros = np.zeros((network.ways, network.batch_size, network.hidden_size))
+    size = network.hidden_size
+    zeros = np.zeros((network.ways, network.batch_size, size))
     hidden, cell = (state or model.constant(zeros, data_type) for state in network.states)
     gate_function, cell_function, output_function = network.activations
     weights = [model.add("Transpose", value, perm=[0, 2, 1]) for value in (network.weight, network.recurrent_weight)]
-    peepholes = model.add_many("Split", 3, model.unsqueeze(network.peephole_weight, 1), axis=2, num_outputs=3)
+    peepholes = model.split(model.unsqueeze(network.peephole_weight, 1), [size] * 3, axis=2)
     biases = []
     if network.bias:
-        biases = model.add_many("Split", 2, model.unsqueeze(network.bias, 1), axis=2, num_outputs=2)
+        biases = model.split(model.unsqueeze(network.bias, 1), [4 * size] * 2, axis=2)
 
     # The directions advance together: times[i][way] is the time that a direction reads at its i-th step.
     forward = np.arange(network.steps)
@@ -102,7 +102,7 @@ def _peephole_lstm(model: Model, network: _Network, data_type: str) -> list[str]
     for time in times:
         sources = (model.add("Gather", network.input, model.constant(time)), hidden)
         drive = model.add("Sum", *(model.add("MatMul", *pair) for pair in zip(sources, weights)), *biases)
-        *drives, candidate = model.add_many("Split", 4, drive, axis=2, num_outputs=4)
+        *drives, candidate = model.split(drive, [size] * 4, axis=2)
         input_gate, output_gate, forget_gate = (
             model.add(gate_function, model.add("Add", part, model.add("Mul", peephole, cell)))
             for part, peephole in zip(drives, peepholes)
@@ -115,18 +115,18 @@ def _peephole_lstm(model: Model, network: _Network, data_type: str) -> list[str]
     return [hidden, cell, model.add("Gather", model.add("Concat", *history, axis=0), in_time_order)]
 
 
-def _sequence(operator: str, states: Sequence[str], model: Model, call: Call) -> list[str]:
-    return _run(operator, model, call, _network(operator, model, call, states, is_cell=False))
+def _sequence(operator: str, model: Model, call: Call) -> list[str]:
+    return _run(operator, model, call, _network(operator, model, call, is_cell=False))
 
 
-def _cell(operator: str, states: Sequence[str], model: Model, call: Call) -> list[str]:
-    *last_states, _ = _run(operator, model, call, _network(operator, model, call, states, is_cell=True))
+def _cell(operator: str, model: Model, call: Call) -> list[str]:
+    *last_states, _ = _run(operator, model, call, _network(operator, model, call, is_cell=True))
     return [model.squeeze(state, 0) for state in last_states]
 
 
 LOWERINGS: dict[str, Lowering] = {
-    "gru": partial(_sequence, "GRU", ["initialHiddenState"]),
-    "gruCell": partial(_cell, "GRU", ["hiddenState"]),
-    "lstm": partial(_sequence, "LSTM", ["initialHiddenState", "initialCellState"]),
-    "lstmCell": partial(_cell, "LSTM", ["hiddenState", "cellState"]),
+    "gru": partial(_sequence, "GRU"),
+    "gruCell": partial(_cell, "GRU"),
+    "lstm": partial(_sequence, "LSTM"),
+    "lstmCell": partial(_cell, "LSTM"),
 }

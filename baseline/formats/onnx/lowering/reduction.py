@@ -19,12 +19,13 @@ _REDUCTIONS = {
 
 
 def _reduce_value(operator: str, model: Model, call: Call, value: str) -> str:
-    rank = call.tensor().rank
-    axes = range(rank) if call["axes"] is None else call["axes"]
+    rank, axes, keep = call.tensor().rank, call.resolved("axes"), int(call["keepDimensions"])
     if not axes:
         # To ONNX no axes means all, or a "no-op". A new axis of size 1 still gets the square or the logarithm applied.
-        return model.add(operator, model.unsqueeze(value, rank), model.constant([rank]), keepdims=0)
-    return model.add(operator, value, model.constant(axes), keepdims=int(call["keepDimensions"]))
+        value, axes, keep = model.unsqueeze(value, rank), [rank], 0
+    if model.has_attribute(operator, "axes"):
+        return model.add(operator, value, axes=list(axes), keepdims=keep)
+    return model.add(operator, value, model.constant(axes), keepdims=keep)
 
 
 def _reduce(operator: str, model: Model, call: Call) -> str:
@@ -32,7 +33,10 @@ def _reduce(operator: str, model: Model, call: Call) -> str:
 
 
 def _reduce_truth(operator: str, model: Model, call: Call) -> str:
-    return model.cast(_reduce_value(operator, model, call, model.cast(call["input"], "bool")), "uint8")
+    truth = model.cast(call["input"], "bool")
+    if model.opset < 20:  # its reductions take no bool
+        return _reduce_value(operator, model, call, model.cast(truth, "uint8"))
+    return model.cast(_reduce_value(operator, model, call, truth), "uint8")
 
 
 def _index_of(operator: str, model: Model, call: Call) -> str:

@@ -1,0 +1,147 @@
+"""The line protocol as it travels: one JSON request, one JSON reply. Binary tensors follow their line."""
+
+import enum
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import IO, Any, NamedTuple
+
+import safetensors.numpy
+
+from ..core.data_types import Array
+from ..core.errors import InputError, brief
+from ..fixtures import fields
+from ..fixtures.binary import Store
+from ..fixtures.case import Case, decode_case, encode_case
+from ..fixtures.graphs import decode_graph, encode_graph
+from ..fixtures.json_files import loads
+from ..fixtures.tensors import decode_tensor, encode_tensor
+from ..graph.model import CaseGraph
+from .interface import Reproducer
+from .protocol import Reply, ReplyKind
+
+_WORTH_STORING = 256  # elements
+
+
+class Feature(enum.StrEnum):
+    """What a backend's `engine` line may list under "accepts", besides data types that WebNN lacks."""
+
+    RUNS = "runs"
+    SAFETENSORS = "safetensors"
+    REPRODUCE = "reproduce"
+
+
+class Frame(NamedTuple):
+    """A message as it travels."""
+
+    line: bytes
+    tail: bytes = b""  # in the safetensors format
+
+    def write(self, stream: IO[bytes]) -> None:
+        stream.writelines(self)
+        stream.flush()
+
+
+def frame(message: Mapping[str, Any], store: Store | None = None) -> Frame:
+    tail = store.to_bytes() if store and store.arrays else b""
+    whole = {**message, Feature.SAFETENSORS: len(tail)} if tail else message
+    return Frame(json.dumps(whole, separators=(",", ":"), default=str).encode() + b"\n", tail)
+
+
+def tail_length(message: Any) -> int:
+    length = message.get(Feature.SAFETENSORS) if isinstance(message, dict) else None
+    if length is not None and (type(length) is not int or length < 0):
+        raise InputError(f'"safetensors" must be a number of bytes, not {brief(length)}')
+    return length or 0
+
+
+def read_requests(stream: IO[bytes]) -> Iterator[tuple[dict[str, Any], Frame]]:
+    for line in stream:
+        request = loads(line)
+        yield request, Frame(line, stream.read(tail_length(request)))
+
+
+def _stored(tail: bytes) -> dict[str, Array]:
+    try:
+        return safetensors.numpy.load(tail) if tail else {}
+    except (safetensors.SafetensorError, KeyError) as error:  # KeyError: a data type that NumPy lacks
+        raise InputError(f"the bytes after the line are not safetensors: {error}") from None
+
+
+def _store(binary: bool) -> Store | None:
+    return Store(smallest=_WORTH_STORING) if binary else None
+
+
+def _encode_tensors(arrays: Mapping[str, Array], store: Store | None) -> dict[str, Any]:
+    return {name: encode_tensor(array, short=False, store=store) for name, array in arrays.items()}
+
+
+def graph_request(identifier: int, graph: CaseGraph, binary: bool = False) -> Frame:
+    store = _store(binary)
+    encoded = encode_graph(graph, short=False, store=store) | {"outputs": list(graph.outputs)}
+    return frame({"id": identifier, "graph": encoded}, store)
+
+
+def requested_graph(request: Mapping[str, Any], tail: bytes = b"") -> CaseGraph:
+    return decode_graph(request["graph"], request["graph"]["outputs"], stored=_stored(tail))
+
+
+def inputs_request(identifier: int, inputs: Mapping[str, Array], binary: bool = False) -> Frame:
+    """Another run of the graph that was last sent."""
+    store = _store(binary)
+    return frame({"id": identifier, "inputs": _encode_tensors(inputs, store)}, store)
+
+
+def requested_inputs(request: Mapping[str, Any], tail: bytes) -> dict[str, Array]:
+    stored = _stored(tail)
+    return {name: decode_tensor(tensor, stored=stored) for name, tensor in request["inputs"].items()}
+
+
+def reproduce_request(identifier: int, cases: Sequence[Case]) -> Frame:
+    return frame({"id": identifier, Feature.REPRODUCE: [encode_case(case) for case in cases]})
+
+
+def requested_cases(request: Mapping[str, Any]) -> list[Case]:
+    return [decode_case(entry) for entry in request[Feature.REPRODUCE]]
+
+
+def encode_reply(identifier: int, reply: Reply) -> Frame:
+    if reply.kind is ReplyKind.UNSUPPORTED:
+        return frame({"id": identifier, "unsupported": reply.message})
+    if reply.kind is ReplyKind.ERROR:
+        return frame({"id": identifier, "error": {"type": reply.error_type, "message": reply.message}})
+    if made := reply.reproducer:
+        return frame({"id": identifier, "reproducer": {"suffix": made.suffix, "text": made.text}})
+    store = _store(binary=True)
+    return frame({"id": identifier, "outputs": _encode_tensors(reply.outputs, store)}, store)
+
+
+def decode_reply(identifier: int, message: Any, tail: bytes = b"", answer: str = "outputs") -> Reply:
+    """`answer` is the member that a success has. Raises InputError if the message breaks the protocol."""
+    if type(fields.expect(message, dict, "a reply").get("id")) not in (int, float) or message["id"] != identifier:
+        raise InputError(f"the reply has id {brief(message.get('id'))}, but the request had id {identifier}")
+    given = [key for key in (answer, "unsupported", "error") if message.get(key) is not None]
+    if len(given) != 1:
+        raise InputError(f'a reply must have exactly one of "{answer}", "unsupported" and "error"')
+    if given == ["unsupported"]:
+        return Reply(ReplyKind.UNSUPPORTED, str(message["unsupported"]))
+    if given == ["error"]:
+        error = fields.field(message, "error", dict)
+        return Reply(ReplyKind.ERROR, str(error.get("message", "")), str(error.get("type", "Error")))
+    if given == ["reproducer"]:
+        return Reply(ReplyKind.REPRODUCER, reproducer=_decode_reproducer(fields.field(message, "reproducer", dict)))
+    outputs, stored = {}, _stored(tail)
+    for name, tensor in fields.field(message, "outputs", dict).items():
+        try:
+            outputs[name] = decode_tensor(tensor, stored=stored)
+        except InputError as problem:
+            return Reply(ReplyKind.MALFORMED, f"output {brief(name)}: {problem}")
+    return Reply(ReplyKind.OUTPUTS, outputs=outputs)
+
+
+def _decode_reproducer(entry: Mapping[str, Any]) -> Reproducer:
+    suffix = fields.field(entry, "suffix", str)
+    # A finding's fixture and report have the same stem.
+    if not re.fullmatch(r"\.[A-Za-z0-9]{1,10}", suffix) or suffix.lower() in (".json", ".md"):
+        raise InputError(f"a suffix is a dot and up to 10 letters or digits, but not .json or .md: {brief(suffix)}")
+    return Reproducer(suffix, fields.field(entry, "text", str))

@@ -1,0 +1,53 @@
+"""A graph as a valid ONNX model, under the user's own names."""
+
+from collections.abc import Mapping
+
+import onnx
+
+from ...core.errors import Unsupported
+from ...graph.model import Graph
+from .lowering.model import DEFAULT_OPSET, OPSETS, value_info
+from .lowering.translate import translate
+
+
+def to_onnx(graph: Graph, opset: int = DEFAULT_OPSET) -> onnx.ModelProto:
+    """A model that passes onnx.checker with full_check. Raises Unsupported for a graph that ONNX cannot express."""
+    if not isinstance(graph, Graph):
+        raise TypeError(f"to_onnx: graph must be a built graph, not {type(graph).__name__}")
+    if type(opset) is not int or opset not in OPSETS:
+        raise ValueError(f"to_onnx: opset must be from {OPSETS[0]} to {OPSETS[-1]}, not {opset!r}")
+    lowered = translate(graph, opset)
+    if sum(array.nbytes for array in lowered.used_initializers().values()) >= onnx.checker.MAXIMUM_PROTOBUF:
+        raise Unsupported("one ONNX message holds less than 2 GB of constants")
+    inputs = {name: tensor for name, tensor in graph.sources.items() if name not in graph.constants}
+    outputs = {graph.aliases.get(name, name): name for name in graph.outputs}
+    if shared := inputs.keys() & outputs.keys():
+        raise Unsupported(f"in ONNX an input and an output cannot both be called {min(shared)!r}")
+
+    model = lowered.to_proto()
+    names = {value: name for name, value in lowered.feeds.items()}
+    names |= {lowered.outputs[operand]: name for name, operand in outputs.items()}
+    _rename(model.graph, names, taken={*inputs, *outputs})
+    del model.graph.input[:], model.graph.output[:]
+    model.graph.input.extend(value_info(name, tensor) for name, tensor in inputs.items())
+    model.graph.output.extend(value_info(name, graph.tensors[operand]) for name, operand in outputs.items())
+    model.producer_name = "baseline"
+    try:
+        onnx.checker.check_model(model, full_check=True)
+    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
+        raise Unsupported(f"opset {opset} cannot express this graph: {str(error).strip()}") from None
+    return model
+
+
+def _rename(graph: onnx.GraphProto, names: Mapping[str, str], taken: set[str]) -> None:
+    def renamed(value: str) -> str:
+        if value in names:
+            return names[value]
+        while value in taken:
+            value += "_"
+        return value
+
+    for node in graph.node:
+        node.input[:], node.output[:] = map(renamed, node.input), map(renamed, node.output)
+    for initializer in graph.initializer:
+        initializer.name = renamed(initializer.name)
