@@ -1,0 +1,64 @@
+"""The table of converters, one for each ONNX operator that is not left to its function body.
+
+A converter takes the emitter, then the node's inputs in order and its attributes by name, with the schema's defaults.
+An attribute that it has no parameter for must have its default value. Two further parameters are given to those that
+name them: `version`, the opset in which the operator was last defined, and `wanted`, whether each output is read.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .emitter import Emitter
+from .values import Value
+
+MICROSOFT = "com.microsoft"
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True, slots=True)
+class Converter:
+    function: Callable[..., Any]
+    parameters: frozenset[str]
+    in_float32: bool
+
+    def __call__(
+        self, emit: Emitter, inputs: Sequence[Value | None], keywords: Mapping[str, Any]
+    ) -> list[Value | None]:
+        widen = self.in_float32 and inputs[0] is not None and inputs[0].dtype == np.float16
+        if widen:
+            inputs = [value and emit.widened(value) for value in inputs]
+        result = self.function(emit, *inputs, **{key: keywords[key] for key in self.parameters if key in keywords})
+        if widen:
+            return [emit.cast(result, np.float16)]
+        return [result] if isinstance(result, Value) else list(result)
+
+
+CONVERTERS: dict[tuple[str, str], Converter] = {}
+
+
+def converts(
+    *op_types: str, domain: str = "", in_float32: bool = False, also: Sequence[str] = ()
+) -> Callable[[Function], Function]:
+    """With `in_float32`, float16 is widened first: the steps of a decomposition must not overflow or round coarsely.
+
+    `also` names the attributes that the function takes as `**keywords`.
+    """
+
+    def register(function: Function) -> Function:
+        converter = Converter(function, frozenset([*inspect.signature(function).parameters, *also][1:]), in_float32)
+        CONVERTERS.update({(domain, op_type): converter for op_type in op_types})
+        return function
+
+    return register
+
+
+def converts_each(operators: Mapping[str, str], function: Callable[..., Any]) -> None:
+    """For a table from ONNX's operators to WebNN's. `function` takes WebNN's name before the emitter."""
+    for op_type, operator in operators.items():
+        converts(op_type)(partial(function, operator))

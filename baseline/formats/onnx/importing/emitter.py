@@ -1,0 +1,156 @@
+"""Writes WebNN nodes, and computes at once those whose operands are all constants."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import count
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from ....core.data_types import DATA_TYPES, Array, cast_number
+from ....core.definition import Output
+from ....core.evaluate import evaluate
+from ....graph.program import Node
+from ....ops import OPERATORS, Operator
+from .limits import MAX_NODES, Budget, check_elements, check_limit
+from .values import BOOL, Value, refuse_unless, stored_as
+
+# Folding these needs no copy of the weights, and works for every type and for empty tensors.
+_VIEWS: dict[str, Callable[[Array, Mapping[str, Any]], Array]] = {
+    "identity": lambda data, call: data,
+    "reshape": lambda data, call: data.reshape(call["newShape"]),
+    "transpose": lambda data, call: data.transpose(call["permutation"]),
+}
+_NEVER_FOLDED = {"dequantizeLinear"}  # so that quantized weights stay quantized
+_ROUNDED_OPTIONS = ("alpha", "beta", "epsilon")  # WebNN casts these to the operand's type; ONNX keeps float32
+_MOST_OPTION_ERROR = 2**-9  # under a square root, one float16 ULP
+
+
+class Emitter:
+    """`emit("add", x, 1)` takes the spec's arguments and options. A number or array may stand for an operand."""
+
+    def __init__(self, taken: Iterable[str], budget: Budget) -> None:
+        self.nodes: list[Node] = []
+        self.constants: dict[str, Value] = {}  # those that nodes read
+        self.budget = budget
+        self._taken, self._stem, self._serials, self._calls = set(taken), "", count(1), 0
+
+    def start(self, stem: str) -> None:
+        """Begins the nodes of a layer, whose inner operands are named after `stem`."""
+        self.nodes, self._stem, self._serials = [], stem, count(1)
+
+    def fresh_name(self) -> str:
+        name = next(name for i in self._serials if (name := f"{self._stem}:{i}") not in self._taken)
+        self._taken.add(name)
+        return name
+
+    def constant(self, data: ArrayLike, dtype: DTypeLike | None = None) -> Value:
+        with np.errstate(over="ignore"):
+            return Value.of(self.fresh_name(), np.asarray(data, dtype))
+
+    def full(self, shape: Sequence[int], fill: Any, dtype: np.dtype[Any]) -> Value:
+        self.budget.spend(shape, dtype.itemsize)
+        return self.constant(np.full(shape, fill, dtype))
+
+    def __call__(self, operator: str, /, *arguments: Any, **options: Any) -> Value:
+        return self.many(operator, *arguments, **options)[0]
+
+    def many(self, name: str, /, *arguments: Any, **options: Any) -> list[Value]:
+        self._calls += 1
+        check_limit(self._calls, 10 * MAX_NODES, "the model needs at least {} WebNN operators")
+        operator = OPERATORS[name]
+        given = {parameter.name: value for parameter, value in zip(operator.positional, arguments)} | options
+        call = {key: value for key, value in given.items() if value is not None}
+        operands = self._operands(operator, call)
+        lead = call[operator.lead][0] if isinstance(call[operator.lead], list) else call[operator.lead]
+        if lead.data is not None and name in _VIEWS:
+            return [self.constant(_VIEWS[name](lead.data, call))]
+        if lead.dtype == np.float16 and any(_is_lost(call[key]) for key in _ROUNDED_OPTIONS if key in call):
+            widened = {key: self.widened(value) if isinstance(value, Value) else value for key, value in call.items()}
+            return [self.cast(self(name, **widened), np.float16)]
+        outputs = operator.define(_with_operands(operator, call, lambda value: value.tensor))
+        dtypes = [BOOL if _gives_bool(operator, lead, output) else np.dtype(output.data_type) for output in outputs]
+        if name not in _NEVER_FOLDED and all(value.data is not None for value in operands):
+            return [self._folded(output, dtype) for output, dtype in zip(outputs, dtypes)]
+        results = [Value(self.fresh_name(), dtype, tuple(output.shape)) for output, dtype in zip(outputs, dtypes)]
+        self.record(operator, call, results)
+        return results
+
+    def record(self, operator: Operator, call: Mapping[str, Any], results: Sequence[Value]) -> None:
+        for result in results:
+            check_elements(result.shape)
+        named = _with_operands(operator, call, self._read)
+        plain = {k: v if k in operator.operands else operator.parameters[k].convert(v) for k, v in named.items()}
+        self.nodes.append(Node(operator.name, plain, tuple(result.name for result in results)))
+
+    def _read(self, value: Value) -> str:
+        refuse_unless(value.data_type in DATA_TYPES, f"WebNN has no {value.data_type}")
+        refuse_unless(value.size, "WebNN has no empty tensors")
+        if value.data is not None:
+            self.constants[value.name] = value
+        return value.name
+
+    def _operands(self, operator: Operator, call: dict[str, Any]) -> list[Value]:
+        """Lists them, after making a constant of each number or array in `call`."""
+        keys = [key for key in operator.operands if key in call]
+        typed = [call[key] for key in keys if isinstance(call[key], Value) and key != "condition"]
+        for key in keys:
+            if isinstance(call[key], np.ndarray):
+                call[key] = self.constant(call[key])
+            elif not isinstance(call[key], Value | list):
+                call[key] = self.constant(call[key], typed[0].dtype)
+        return [value for key in keys for value in (call[key] if isinstance(call[key], list) else [call[key]])]
+
+    def _folded(self, output: Output, dtype: np.dtype[Any]) -> Value:
+        self.budget.spend(output.shape, dtype.itemsize)
+        return self.constant(evaluate(output).view(dtype))
+
+    def reshape(self, x: Value, shape: Sequence[int]) -> Value:
+        return x if tuple(shape) == x.shape else self("reshape", x, shape)
+
+    def transpose(self, x: Value, permutation: Sequence[int]) -> Value:
+        return x if list(permutation) == list(range(x.rank)) else self("transpose", x, permutation=permutation)
+
+    def expand(self, x: Value, shape: Sequence[int]) -> Value:
+        return x if tuple(shape) == x.shape else self("expand", x, shape)
+
+    def slice(self, x: Value, axis: int, start: int, size: int) -> Value:
+        if size == x.shape[axis]:
+            return x
+        starts, sizes = [0] * x.rank, list(x.shape)
+        starts[axis], sizes[axis] = start, size
+        return self("slice", x, starts, sizes)
+
+    def take(self, x: Value, indices: ArrayLike, axis: int) -> Value:
+        return self("gather", x, np.asarray(indices, np.int32), axis=axis)
+
+    def cast(self, x: Value, to: DTypeLike) -> Value:
+        dtype = np.dtype(to)
+        if dtype == x.dtype:
+            return x
+        if dtype == BOOL:
+            return self("notEqual", x, 0)
+        refuse_unless(stored_as(dtype) in DATA_TYPES, f"WebNN has no {dtype}")
+        return self("cast", x, dtype.name)
+
+    def widened(self, x: Value) -> Value:
+        return self.cast(x, np.float32) if x.dtype == np.float16 else x
+
+
+def _with_operands(operator: Operator, call: Mapping[str, Any], replace: Callable[[Value], Any]) -> dict[str, Any]:
+    replaced = dict(call)
+    for key in operator.operands:
+        if key in call:
+            replaced[key] = [*map(replace, call[key])] if isinstance(call[key], list) else replace(call[key])
+    return replaced
+
+
+def _is_lost(option: float) -> bool:
+    return abs(float(cast_number(option, "float16")) - option) > _MOST_OPTION_ERROR * abs(option)
+
+
+def _gives_bool(operator: Operator, lead: Value, output: Output) -> bool:
+    limits = operator.limits.get("output")
+    if limits is not None and limits.data_types == ("uint8",):
+        return True
+    return lead.dtype == BOOL and output.data_type == "uint8" and "dataType" not in operator.parameters

@@ -1,0 +1,179 @@
+"""From a file to a graph: each node in turn, under ONNX's names, with all refusals gathered."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+from onnx import ModelProto, NodeProto
+
+from ....core.data_types import DATA_TYPES
+from ....core.errors import InputError, brief
+from ....core.tensor import Tensor
+from ....graph.model import Graph
+from ....graph.program import Node, needed_nodes
+from ....ops import OPERATORS
+from .dimensions import resolve_inputs
+from .emitter import Emitter
+from .limits import Budget
+from .reading import domain_of, opsets_of, read_model
+from .record import ImportedModel, Layer
+from .schemas import inferred_outputs
+from .translating import check_operator, live_nodes, names_read, translate
+from .values import Refusal, Value, refuse_unless
+
+Source = str | os.PathLike[str] | ModelProto
+
+
+def load_onnx(
+    path: Source, dims: Mapping[str, int] | None = None, *, inputs: Mapping[str, ArrayLike] | None = None
+) -> Graph:
+    """An ONNX model as a graph, under the model's own names.
+
+    Symbolic dimensions take their sizes from `dims`, or from the shapes of sample `inputs`. Raises InputError for a
+    file that cannot be used, and lists in it all that WebNN cannot express.
+    """
+    return import_model(path, dims, inputs=inputs).graph
+
+
+def import_model(
+    path: Source, dims: Mapping[str, int] | None = None, *, inputs: Mapping[str, ArrayLike] | None = None
+) -> ImportedModel:
+    """Like `load_onnx`, with the layers that each WebNN node came from."""
+    source, budget = path if isinstance(path, ModelProto) else Path(path), Budget()
+    try:
+        model, weights = read_model(source, budget)
+        arrays = {name: np.asarray(array) for name, array in (inputs or {}).items()}
+        declared, sizes = resolve_inputs(model.graph.input, dims or {}, arrays)
+        constants = [Value.of(name, data) for name, data in weights.items()]
+        return _Import(model, declared, constants, budget).run(sizes)
+    except InputError as error:
+        raise InputError(f"{source}: {error}" if isinstance(source, Path) else str(error)) from None
+
+
+class _Import:
+    def __init__(self, model: ModelProto, inputs: list[Value], constants: list[Value], budget: Budget) -> None:
+        self.model, self.opsets = model, opsets_of(model)
+        self.inputs = [value for value in inputs if value.data is None]
+        self.outputs = list(dict.fromkeys(info.name for info in model.graph.output))
+        self.scope = {value.name: value for value in (*inputs, *constants)}
+        self.nodes, self.read = live_nodes(model.graph.node, self.outputs)
+        self.emit = Emitter([*self.scope, *(name for node in model.graph.node for name in node.output)], budget)
+        self.layers: list[Layer] = []
+        self.refused: dict[tuple[str, str], list[str]] = {}  # places, by operator and reason
+
+    def run(self, dims: Mapping[str, int]) -> ImportedModel:
+        self._check_order()
+        for value in self.inputs:
+            if value.name in self.read and value.data_type not in DATA_TYPES:
+                self._refuse("input", f"WebNN has no {value.data_type}", value.name)
+        for node in self.nodes:
+            self._add(node)
+        copies = {name: copy for name in self.outputs if (copy := self._copy_of_source(name))}
+        if self.refused:
+            raise InputError(self._refusals())
+        layers = self._needed_layers()
+        kept = {*self.outputs, *(name for layer in layers for name in (*layer.inputs, *layer.outputs))}
+        kept.update(value.name for value in self.inputs)
+        values = {name: value for name, value in self.scope.items() if name in kept}
+        return ImportedModel(self._graph(layers, copies), self.model, layers, values, dims)
+
+    def _check_order(self) -> None:
+        defined = set(self.scope)
+        for node in self.model.graph.node:
+            for name in names_read(node):
+                if name not in defined:
+                    raise InputError(f"node {brief(_name_of(node))} reads {brief(name)} before anything defines it")
+            for name in filter(None, node.output):
+                if name in defined:
+                    raise InputError(f"{brief(name)} is defined twice")
+                defined.add(name)
+        for name in self.outputs:
+            if name not in defined:
+                raise InputError(f"nothing defines the output {brief(name)}")
+
+    def _add(self, node: NodeProto) -> None:
+        inputs = names_read(node)
+        has_inputs = all(name in self.scope for name in inputs)  # a refused node may leave their shapes unknown
+        self.emit.start(next(filter(None, node.output)))
+        try:
+            if not has_inputs:
+                return check_operator(node, self.opsets)
+            results = translate(self.emit, node, self.scope, self.opsets, self.read)
+        except Refusal as refusal:
+            self._refuse(".".join(filter(None, (domain_of(node), node.op_type))), str(refusal), _name_of(node))
+            if has_inputs:
+                self.scope |= inferred_outputs(node, [self.scope.get(name) for name in node.input], self.opsets)
+            return None
+        except InputError as error:
+            raise InputError(f"node {brief(_name_of(node))}: {error}") from None
+        self.scope |= {name: replace(value, name=name) for name, value in results.items()}
+        computed = {name: value for name, value in results.items() if value.data is None}
+        if computed:
+            self.layers.append(Layer(_name_of(node), node, tuple(inputs), tuple(computed), self._named(computed)))
+        return None
+
+    def _named(self, results: Mapping[str, Value]) -> tuple[Node, ...]:
+        """The emitted nodes, with ONNX's names for their results."""
+        nodes, names = self.emit.nodes, dict[str, str]()
+        own = {name for node in nodes for name in node.outputs}
+        for name, value in results.items():
+            if value.name in own and value.name not in names:
+                names[value.name] = name
+            else:
+                nodes.append(Node("identity", {"input": value.name}, (name,)))
+        return tuple(needed_nodes([node.renamed(lambda name: names.get(name, name)) for node in nodes], results))
+
+    def _copy_of_source(self, output: str) -> Node | None:
+        """WebNN has no output that is an input or a constant."""
+        value = self.scope.get(output)
+        if value is None or (value.data is None and value not in self.inputs):
+            return None
+        self.emit.start(output)
+        try:
+            refuse_unless(value.data_type in OPERATORS["identity"].limits["input"].data_types, f"it is {value.dtype}")
+            self.emit.record(OPERATORS["identity"], {"input": value}, [replace(value, name=self.emit.fresh_name())])
+        except Refusal as refusal:
+            self._refuse("output", str(refusal), output)
+            return None
+        return self.emit.nodes[0]
+
+    def _needed_layers(self) -> list[Layer]:
+        """Without those of which only the shape was read."""
+        read, needed = set(self.outputs), []
+        for layer in reversed(self.layers):
+            if not read.isdisjoint(layer.outputs):
+                needed.append(layer)
+                read.update(layer.inputs)
+        return needed[::-1]
+
+    def _graph(self, layers: Sequence[Layer], copies: Mapping[str, Node]) -> Graph:
+        nodes = [node for layer in layers for node in layer.nodes] + list(copies.values())
+        read = {name for node in nodes for _, name in node.operands()}
+        constants = [value for value in self.emit.constants.values() if value.name in read]
+        weights = {value.name: np.asarray(value.tensor.data, order="C") for value in constants}
+        usable = [value for value in (*self.inputs, *constants) if value.data_type in DATA_TYPES]
+        sources = {value.name: Tensor(value.data_type, value.shape) for value in usable}
+        outputs = tuple(copies[name].outputs[0] if name in copies else name for name in self.outputs)
+        graph = Graph(sources, weights, nodes, outputs, {copy.outputs[0]: name for name, copy in copies.items()})
+        try:
+            graph.validate()
+        except TypeError as error:
+            raise InputError(str(error)) from None
+        return graph
+
+    def _refuse(self, kind: str, reason: str, place: str) -> None:
+        self.refused.setdefault((kind, reason), []).append(place)
+
+    def _refusals(self) -> str:
+        lines = ["these parts of the model cannot be imported:"]
+        for (kind, reason), places in self.refused.items():
+            others = f" and {len(places) - 1} more" if places[1:] else ""
+            lines.append(f"  {brief(kind)[1:-1]} {brief(places[0])}{others}: {reason}")
+        return "\n".join(lines)
+
+
+def _name_of(node: NodeProto) -> str:
+    return node.name or next(filter(None, node.output), "")

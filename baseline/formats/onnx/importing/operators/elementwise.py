@@ -1,0 +1,167 @@
+"""Arithmetic, logic, casts and activations."""
+
+import math
+from functools import partial, reduce
+
+import numpy as np
+from onnx.helper import tensor_dtype_to_np_dtype
+
+from ..converters import MICROSOFT, converts, converts_each
+from ..emitter import Emitter
+from ..values import (
+    BOOL,
+    Number,
+    Value,
+    number,
+    refuse_unless,
+)
+
+_SAME_NAME = (
+    "Abs Add Ceil Cos Div Equal Erf Exp Floor Greater GreaterOrEqual HardSwish Identity IsNaN Log Mul Neg Reciprocal "
+    "Relu Sigmoid Sign Sin Softplus Softsign Sqrt Sub Tan Tanh Where"
+)
+_DIRECT = {name: name[0].lower() + name[1:] for name in _SAME_NAME.split()} | {
+    "And": "logicalAnd",
+    "Less": "lesser",
+    "LessOrEqual": "lesserOrEqual",
+    "Not": "logicalNot",
+    "Or": "logicalOr",
+    "PRelu": "prelu",
+    "Round": "roundEven",
+    "Xor": "logicalXor",
+}
+_WITH_OPTIONS = {"Elu": "elu", "HardSigmoid": "hardSigmoid", "LeakyRelu": "leakyRelu"}
+_VARIADIC = {"Max": "max", "Min": "min", "Sum": "add"}
+
+
+def _direct(operator: str, emit: Emitter, *inputs: Value) -> Value:
+    return emit(operator, *inputs)
+
+
+def _with_options(operator: str, emit: Emitter, x: Value, *, alpha: float, beta: float | None = None) -> Value:
+    return emit(operator, x, alpha=alpha, beta=beta)
+
+
+def _variadic(operator: str, emit: Emitter, *inputs: Value) -> Value:
+    return reduce(partial(emit, operator), inputs)
+
+
+converts_each(_DIRECT, _direct)
+converts_each(_WITH_OPTIONS, _with_options)
+converts_each(_VARIADIC, _variadic)
+
+
+@converts("Mean", in_float32=True)
+def mean(emit: Emitter, *inputs: Value) -> Value:
+    return emit("div", _variadic("add", emit, *inputs), len(inputs))
+
+
+@converts("Pow")
+def power(emit: Emitter, base: Value, exponent: Value) -> Value:
+    if base.dtype == exponent.dtype:
+        return emit("pow", base, exponent)
+    with np.errstate(all="ignore"):
+        fits = exponent.data is not None and np.array_equal(exponent.data.astype(base.dtype), exponent.data)
+    if fits or np.can_cast(exponent.dtype, base.dtype):
+        return emit("pow", base, emit.cast(exponent, base.dtype))
+    refuse_unless(base.dtype == np.float16 and exponent.is_float, f"its exponent may not fit {base.dtype}")
+    return emit.cast(emit("pow", emit.widened(base), emit.cast(exponent, np.float32)), base.dtype)
+
+
+@converts("Mod")
+def modulo(emit: Emitter, a: Value, b: Value, *, fmod: int) -> Value:
+    refuse_unless(not a.is_float, "WebNN has no exact remainder of floats")
+    remainder = emit("sub", a, emit("mul", emit("div", a, b), b))
+    if fmod or a.dtype.kind == "u":
+        return remainder
+    opposite = emit("lesser", emit("mul", emit("sign", remainder), emit("sign", b)), 0)
+    return emit("where", opposite, emit("add", remainder, b), remainder)
+
+
+@converts("Cast")
+def cast(emit: Emitter, x: Value, *, to: int, saturate: int = 1, round_mode: str = "") -> Value:
+    return emit.cast(x, tensor_dtype_to_np_dtype(to))  # the other attributes concern 8-bit floats only
+
+
+@converts("CastLike")
+def cast_like(emit: Emitter, x: Value, like: Value, *, saturate: int = 1, round_mode: str = "") -> Value:
+    if x.data is not None and x.dtype == np.float64:
+        return emit.constant(x.data, like.dtype)
+    return emit.cast(x, like.dtype)
+
+
+@converts("Clip")
+def clip(emit: Emitter, x: Value, min: Number | None = None, max: Number | None = None) -> Value:
+    if any(isinstance(bound, Value) and bound.data is None for bound in (min, max)):
+        x = x if min is None else emit("max", x, min)
+        return x if max is None else emit("min", x, max)
+    low, high = (None if bound is None else number(bound) for bound in (min, max))
+    if low is not None and high is not None and low > high:
+        low = high
+    return emit("clamp", x, minValue=low, maxValue=high)
+
+
+@converts("IsInf")
+def is_infinite(emit: Emitter, x: Value, *, detect_negative: int, detect_positive: int) -> Value:
+    if detect_negative and detect_positive:
+        return emit("isInfinite", x)
+    if detect_negative or detect_positive:
+        return emit("equal", x, math.inf if detect_positive else -math.inf)
+    return emit.full(x.shape, False, BOOL)
+
+
+@converts("Dropout")
+def dropout(
+    emit: Emitter,
+    x: Value,
+    ratio: Number | None = None,
+    training_mode: Value | None = None,
+    *,
+    seed: int = 0,
+    wanted: list[bool],
+    version: int,
+) -> list[Value]:
+    is_training = training_mode is not None and number(training_mode)
+    refuse_unless(not is_training or (ratio is not None and number(ratio) == 0), "it is random in training mode")
+    return [x, emit.full(x.shape, 1, BOOL if version >= 10 else x.dtype)] if any(wanted[1:]) else [x]
+
+
+@converts("Gelu")
+@converts("Gelu", domain=MICROSOFT)
+def gelu(emit: Emitter, x: Value, *, approximate: str = "none") -> Value:
+    if approximate == "none":
+        return emit("gelu", x)
+    refuse_unless(approximate == "tanh", f"approximate={approximate!r} is unknown")
+    wide, slope = emit.widened(x), math.sqrt(8 / math.pi)  # (1 + tanh(y)) / 2 is sigmoid(2 y), which does not cancel
+    factor = emit("linear", emit("mul", wide, wide), alpha=0.044715 * slope, beta=slope)
+    return emit.cast(emit("mul", wide, emit("sigmoid", emit("mul", wide, factor))), x.dtype)
+
+
+# The function bodies of the next two subtract 1 from an exponential, which cancels near zero.
+@converts("Selu", in_float32=True)
+def selu(emit: Emitter, x: Value, *, alpha: float, gamma: float) -> Value:
+    return emit("mul", emit("elu", x, alpha=alpha), gamma)
+
+
+@converts("Celu", in_float32=True)
+def celu(emit: Emitter, x: Value, *, alpha: float) -> Value:
+    refuse_unless(alpha > 0, "alpha is not positive")
+    return emit("mul", emit("elu", emit("div", x, alpha)), alpha)
+
+
+@converts("Expm1", in_float32=True)
+def expm1(emit: Emitter, x: Value) -> Value:
+    below = emit("elu", emit("neg", emit("abs", x)))  # exp(-|x|) - 1
+    return emit("where", emit("greater", x, 0), emit("mul", emit("neg", below), emit("exp", x)), below)
+
+
+@converts("Cosh", in_float32=True)
+def cosh(emit: Emitter, x: Value) -> Value:
+    root = emit("exp", emit("mul", emit("abs", x), 0.5))  # exp(|x|) overflows before the result does
+    half = emit("mul", emit("mul", root, 0.5), root)
+    return emit("add", half, emit("div", 0.25, half))
+
+
+@converts("Sinh", in_float32=True)
+def sinh(emit: Emitter, x: Value) -> Value:
+    return emit("mul", emit("tanh", x), cosh(emit, x))

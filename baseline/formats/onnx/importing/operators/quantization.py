@@ -1,0 +1,83 @@
+"""Quantization and its inverse."""
+
+import math
+from typing import Any
+
+import numpy as np
+from onnx.helper import tensor_dtype_to_np_dtype
+
+from ..converters import MICROSOFT, converts
+from ..emitter import Emitter
+from ..values import Value, along, axis_of
+
+
+def spread(emit: Emitter, parameter: Value, x: Value, axis: int, block_size: int = 0) -> Value:
+    """A scale or zero point with the rank of `x`, whose sizes divide those of `x`."""
+    if parameter.size == 1:
+        return emit.reshape(parameter, [1] * x.rank)
+    axis = axis_of(axis, x.rank)
+    if not block_size:
+        return emit.reshape(parameter, along(axis, x.rank, x.shape[axis]))
+    if x.shape[axis] == block_size * parameter.shape[axis]:
+        return parameter
+    blocks = np.arange(0, x.shape[axis], math.gcd(x.shape[axis], block_size)) // block_size  # the last one is short
+    if parameter.data is not None:  # WebNN gathers no 4-bit values
+        return emit.constant(parameter.data.take(blocks, axis))
+    return emit.take(parameter, blocks, axis)
+
+
+def _parameters(
+    emit: Emitter, x: Value, scale: Value, zero_point: Value | None, dtype: np.dtype[Any], axis: int, block_size: int
+) -> tuple[Value, Value]:
+    scale = spread(emit, scale, x, axis, block_size)
+    return scale, spread(emit, zero_point, x, axis, block_size) if zero_point else emit.full(scale.shape, 0, dtype)
+
+
+@converts("QuantizeLinear")
+@converts("QuantizeLinear", domain=MICROSOFT)
+def quantize(
+    emit: Emitter,
+    x: Value,
+    scale: Value,
+    zero_point: Value | None = None,
+    *,
+    axis: int = 1,
+    block_size: int = 0,
+    output_dtype: int = 0,
+    saturate: int = 1,  # concerns 8-bit floats only
+) -> Value:
+    dtype = tensor_dtype_to_np_dtype(output_dtype) if output_dtype else np.dtype(np.uint8)
+    scale, zero_point = _parameters(emit, x, scale, zero_point, dtype, axis, block_size)
+    x = emit.cast(x, scale.dtype)
+    if scale.data is None and not block_size:
+        # A scale from the data's own range puts values on ties, where it matters that ONNX rounds the quotient first.
+        x, scale = emit("div", x, scale), emit.full(scale.shape, 1, scale.dtype)
+    return emit("quantizeLinear", x, scale, zero_point)
+
+
+@converts("DequantizeLinear")
+@converts("DequantizeLinear", domain=MICROSOFT)
+def dequantize(
+    emit: Emitter,
+    x: Value,
+    scale: Value,
+    zero_point: Value | None = None,
+    *,
+    axis: int = 1,
+    block_size: int = 0,
+    output_dtype: int = 0,
+) -> Value:
+    dtype = tensor_dtype_to_np_dtype(output_dtype) if output_dtype else scale.dtype
+    scale = scale if dtype == scale.dtype else emit.widened(scale)
+    return emit.cast(
+        emit("dequantizeLinear", x, *_parameters(emit, x, scale, zero_point, x.dtype, axis, block_size)), dtype
+    )
+
+
+@converts("DynamicQuantizeLinear")
+def dynamic_quantize(emit: Emitter, x: Value) -> list[Value]:
+    low, high = emit("min", emit("reduceMin", x), 0), emit("max", emit("reduceMax", x), 0)
+    width = emit("sub", high, low)
+    scale = emit("div", emit("where", emit("equal", width, 0), 255, width), 255)
+    zero_point = quantize(emit, emit("neg", low), scale)
+    return [quantize(emit, x, scale, zero_point), scale, zero_point]

@@ -1,0 +1,174 @@
+"""Resize: by resample2d where that samples alike, and otherwise by gathering and weighting along each axis."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from .....core.data_types import Array
+from ..converters import converts
+from ..emitter import Emitter
+from ..values import Refusal, Value, along, axes_of, integers, known, refuse_unless, with_sizes
+
+_HALF = Fraction(1, 2)
+_ROUNDINGS: dict[str, Callable[[Fraction], int]] = {
+    "round_prefer_floor": lambda position: math.ceil(position - _HALF),
+    "round_prefer_ceil": lambda position: math.floor(position + _HALF),
+    "floor": math.floor,
+    "ceil": math.ceil,
+}
+_ATTRIBUTES = (
+    *("antialias", "axes", "coordinate_transformation_mode", "cubic_coeff_a", "exclude_outside"),
+    *("extrapolation_value", "keep_aspect_ratio_policy", "mode", "nearest_mode"),
+)
+_MOST_SAMPLES = 1 << 20  # on one axis
+
+
+@dataclass(frozen=True, slots=True)
+class _Axis:
+    index: int
+    old: int
+    new: int
+    scale: Fraction
+    start: Fraction = Fraction(0)  # of the region of interest
+    end: Fraction = Fraction(1)
+
+    def positions(self, transformation: str) -> list[Fraction]:
+        """Where each output falls in the input."""
+        refuse_unless(0 < self.new <= _MOST_SAMPLES, f"an axis would have {self.new} elements")
+        last, is_single = self.old - 1, self.new == 1
+        step, first = 1 / self.scale, (1 / self.scale - 1) / 2
+        match transformation:
+            case "half_pixel":
+                pass
+            case "half_pixel_symmetric":
+                first += (self.old - self.new * step) / 2
+            case "pytorch_half_pixel":
+                first = Fraction(0) if is_single else first
+            case "tf_half_pixel_for_nn":
+                first = step / 2
+            case "asymmetric":
+                first = Fraction(0)
+            case "align_corners":
+                first, step = Fraction(0), Fraction(last, max(self.new - 1, 1))
+            case "tf_crop_and_resize":
+                first = last * ((self.start + self.end) / 2 if is_single else self.start)
+                step = last * (self.end - self.start) / max(self.new - 1, 1)
+            case _:
+                raise Refusal(f"coordinate_transformation_mode={transformation!r} is unknown")
+        return [first + i * step for i in range(self.new)]
+
+    def clamped(self, positions: Sequence[Fraction], rounding: str | None) -> list[Fraction | int]:
+        rounded = [_ROUNDINGS[rounding](position) if rounding else position for position in positions]
+        return [min(max(position, 0), self.old - 1) for position in rounded]
+
+    def webnn_samples(self, is_nearest: bool) -> list[Fraction | int]:
+        positions = replace(self, scale=Fraction(self.new, self.old)).positions("half_pixel")
+        return self.clamped(positions, "round_prefer_floor" if is_nearest else None)
+
+
+def _resized_axes(x: Value, chosen: list[int], scales: list[float], sizes: list[int], policy: str) -> list[_Axis]:
+    olds = [x.shape[axis] for axis in chosen]
+    if not sizes:
+        factors = [Fraction(scale) for scale in scales]
+        sizes = [int(np.float32(old) * np.float32(scale)) for old, scale in zip(olds, scales)]  # 10 * 0.7 is 7
+    else:
+        factors = [Fraction(new, old) for new, old in zip(sizes, olds)]
+        if policy != "stretch":
+            factors = [{"not_larger": min, "not_smaller": max}[policy](factors)] * len(factors)
+            sizes = [math.floor(old * factors[0] + _HALF) for old in olds]
+    return [_Axis(*fields) for fields in zip(chosen, olds, sizes, factors, strict=True)]
+
+
+@converts("Resize", also=_ATTRIBUTES)
+def resize(emit: Emitter, x: Value, *inputs: Value | None, version: int, **attributes: Any) -> Value:
+    return upsample(emit, x, *inputs, **attributes) if version < 11 else _resize(emit, x, *inputs, **attributes)
+
+
+@converts("Upsample")
+def upsample(emit: Emitter, x: Value, scales: Any, *, mode: str) -> Value:
+    refuse_unless(mode != "nearest" or known(scales).min() >= 1, "this opset does not say which pixel is nearest")
+    scales = emit.constant(known(scales), np.float32)
+    return _resize(emit, x, None, scales, mode=mode, coordinate_transformation_mode="asymmetric", nearest_mode="floor")
+
+
+def _resize(
+    emit: Emitter,
+    x: Value,
+    roi: Value | None = None,
+    scales: Value | None = None,
+    sizes: Value | None = None,
+    *,
+    mode: str,
+    coordinate_transformation_mode: str,
+    nearest_mode: str,
+    antialias: int = 0,
+    axes: Sequence[int] = (),
+    cubic_coeff_a: float = 0,
+    exclude_outside: int = 0,
+    extrapolation_value: float = 0,
+    keep_aspect_ratio_policy: str = "stretch",
+) -> Value:
+    chosen, factors = axes_of(axes or range(x.rank), x.rank), known(scales).tolist() if scales else []
+    resized = _resized_axes(x, chosen, factors, integers(sizes), keep_aspect_ratio_policy)
+    crops = coordinate_transformation_mode == "tf_crop_and_resize"
+    if crops and roi:
+        starts, ends = known(roi).reshape(2, -1).tolist()
+        resized = [
+            replace(a, start=Fraction(s), end=Fraction(e)) for a, s, e in zip(resized, starts, ends, strict=True)
+        ]
+    positions = {axis: axis.positions(coordinate_transformation_mode) for axis in resized}
+    positions = {axis: samples for axis, samples in positions.items() if samples != list(range(axis.old))}
+    is_nearest = mode == "nearest"
+    samples = {axis: axis.clamped(positions[axis], nearest_mode if is_nearest else None) for axis in positions}
+    is_plain = is_nearest or (mode == "linear" and not (antialias and any(axis.scale < 1 for axis in samples)))
+    refuse_unless(is_nearest or x.is_float, "ONNX does not say how interpolated integers are rounded")
+    fits = x.rank == 4 and x.is_float and len(samples) <= 2 and is_plain and not crops
+    if fits and all(samples[axis] == axis.webnn_samples(is_nearest) for axis in samples):
+        shape = with_sizes(x.shape, [axis.index for axis in samples], [axis.new for axis in samples])
+        pair = sorted(list(dict.fromkeys([*(axis.index for axis in samples), 2, 3]))[:2])
+        way = "nearest-neighbor" if is_nearest else "linear"
+        return emit("resample2d", x, mode=way, axes=pair, sizes=[shape[axis] for axis in pair])
+    result = x if is_nearest else emit.widened(x)
+    for axis in positions:
+        if is_nearest:
+            result = emit.take(result, np.array(samples[axis]), axis.index)
+        else:
+            taps = _taps(axis, positions[axis], mode, cubic_coeff_a, bool(antialias), bool(exclude_outside))
+            result = _weighted(emit, result, axis.index, *taps)
+    for axis in positions if crops else ():
+        inside = np.array([0 <= position <= axis.old - 1 for position in positions[axis]])
+        result = emit("where", inside.reshape(along(axis.index, x.rank)), result, extrapolation_value)
+    return emit.cast(result, x.dtype)
+
+
+def _taps(
+    axis: _Axis, positions: Sequence[Fraction], mode: str, a: float, antialias: bool, exclude_outside: bool
+) -> tuple[Array, Array]:
+    """The input indices and their weights, by tap and output."""
+    shrink = min(float(axis.scale), 1.0) if antialias else 1.0
+    reach = math.ceil({"linear": 1, "cubic": 2}[mode] / shrink)
+    centres = np.array(positions, np.float64)
+    indices = np.floor(centres) + np.arange(1 - reach, reach + 1)[:, None]
+    d = np.abs(indices - centres) * shrink
+    if mode == "linear":
+        weights = np.maximum(1 - d, 0)
+    else:
+        weights = np.select([d <= 1, d < 2], [((a + 2) * d - (a + 3)) * d * d + 1, a * (((d - 5) * d + 8) * d - 4)])
+    if exclude_outside:
+        weights = weights * ((indices >= 0) & (indices < axis.old))
+    totals = weights.sum(axis=0)
+    return indices.clip(0, axis.old - 1), weights / np.where(totals == 0, 1, totals)
+
+
+def _weighted(emit: Emitter, x: Value, axis: int, indices: Array, weights: Array) -> Value:
+    terms = [
+        emit("mul", emit.take(x, index, axis), weight.astype(x.dtype).reshape(along(axis, x.rank)))
+        for index, weight in zip(indices, weights)
+        if weight.any()
+    ]
+    return reduce(partial(emit, "add"), terms)

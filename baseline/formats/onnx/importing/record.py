@@ -1,0 +1,74 @@
+"""An imported model, with the way back from WebNN's nodes to ONNX's."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from onnx import ModelProto, NodeProto, ValueInfoProto, helper, numpy_helper
+
+from ....core.data_types import Array
+from ....graph.model import Graph
+from ....graph.program import Node
+from .schemas import type_proto
+from .values import Value
+
+_OLDEST_IR_VERSION = 4  # before it, every initializer had to be an input too
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Layer:
+    """An ONNX node that is not folded away."""
+
+    name: str  # the node's, or its first output's
+    proto: NodeProto
+    inputs: tuple[str, ...]  # the ONNX values that it reads, constants included
+    outputs: tuple[str, ...]  # the ONNX values that `nodes` compute
+    nodes: tuple[Node, ...]
+
+    @property
+    def op_type(self) -> str:
+        return self.proto.op_type
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class ImportedModel:
+    graph: Graph
+    model: ModelProto  # without initializers, which are in `constants`
+    layers: Sequence[Layer]
+    values: Mapping[str, Value]  # ONNX's type and shape of every input, output, constant and value between layers
+    dims: Mapping[str, int]
+
+    @property
+    def constants(self) -> dict[str, Array]:
+        """Initializers and folded values, in ONNX's types. The graph's weights share their memory."""
+        return {name: value.data for name, value in self.values.items() if value.data is not None}
+
+    def inputs_of(self, layers: Sequence[Layer]) -> list[str]:
+        """The values that some layers must be given: neither constants, nor computed among them."""
+        computed = {name for layer in layers for name in layer.outputs}
+        read = dict.fromkeys(name for layer in layers for name in layer.inputs)
+        return [name for name in read if name not in computed and self.values[name].data is None]
+
+    def graph_of(self, layers: Sequence[Layer], outputs: Sequence[str]) -> Graph:
+        """Some layers as a graph of their own."""
+        nodes = [node for layer in layers for node in layer.nodes]
+        computed = {name for node in nodes for name in node.outputs}
+        read = [name for node in nodes for _, name in node.operands() if name not in computed]
+        sources = {name: self.values[name].tensor for name in self.inputs_of(layers)}
+        weights = {name: self.graph.weights[name] for name in read if name in self.graph.constants}
+        return Graph(sources | {name: self.graph.sources[name] for name in weights}, weights, nodes, tuple(outputs))
+
+    def onnx_of(self, layers: Sequence[Layer], outputs: Sequence[str]) -> ModelProto:
+        """Some layers as a model of the user's own nodes, with fixed shapes and a copy of the constants they read."""
+        model = ModelProto(ir_version=max(self.model.ir_version, _OLDEST_IR_VERSION))
+        model.opset_import.extend(self.model.opset_import)
+        model.graph.name = "layers"
+        model.graph.node.extend(layer.proto for layer in layers)
+        model.graph.input.extend(map(self._info, self.inputs_of(layers)))
+        model.graph.output.extend(map(self._info, outputs))
+        for name in dict.fromkeys([*(name for layer in layers for name in layer.inputs), *outputs]):
+            if (data := self.values[name].data) is not None:
+                model.graph.initializer.append(numpy_helper.from_array(data, name))
+        return model
+
+    def _info(self, name: str) -> ValueInfoProto:
+        return helper.make_value_info(name, type_proto(self.values[name]))

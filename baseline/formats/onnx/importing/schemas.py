@@ -1,0 +1,129 @@
+"""What the onnx package knows of a node: its attributes, function body, output shapes and value on constants."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import AttributeProto, FunctionProto, NodeProto, TypeProto, helper, numpy_helper
+from onnx.defs import OpSchema
+
+from .emitter import Emitter
+from .limits import NEWEST_OPSET
+from .reading import domain_of, subgraphs, to_array
+from .values import Refusal, Value, refuse_unless
+
+_MOST_SETTING_ELEMENTS = 64  # shape inference reads the data of shapes, axes and such, never of weights
+_RANDOM = ("Random", "Bernoulli", "Multinomial", "Dropout")
+
+
+def schema_of(node: NodeProto, opsets: Mapping[str, int]) -> OpSchema | None:
+    """None outside the standard domain."""
+    if domain_of(node):
+        return None
+    refuse_unless(onnx.defs.has(node.op_type, opsets.get("", 0)), f"opset {opsets.get('')} has no such operator")
+    schema = _schema(node.op_type, opsets[""])
+    refuse_unless(schema.since_version <= NEWEST_OPSET, f"its definition of opset {schema.since_version} is too new")
+    return schema
+
+
+@cache
+def _schema(op_type: str, opset: int) -> OpSchema:
+    return onnx.defs.get_schema(op_type, opset)
+
+
+@cache
+def default_attributes(schema: OpSchema | None) -> dict[str, AttributeProto]:
+    declared = schema.attributes if schema else {}
+    return {name: attribute.default_value for name, attribute in declared.items() if attribute.default_value.type}
+
+
+def attribute_value(attribute: AttributeProto) -> Any:
+    value = helper.get_attribute_value(attribute)
+    if attribute.type == AttributeProto.STRINGS:
+        return [item.decode() for item in value]
+    if attribute.type == AttributeProto.TENSOR:
+        return to_array(value)
+    return value.decode() if isinstance(value, bytes) else value
+
+
+def has_body(schema: Any) -> bool:
+    return bool(schema and (schema.has_function or schema.has_context_dependent_function))
+
+
+def function_body(schema: Any, node: NodeProto, inputs: Sequence[Value | None], opset: int) -> FunctionProto:
+    """The operator's definition in simpler ones, with the node's attributes in place."""
+    if schema.has_context_dependent_function:
+        types = [(type_proto(value) if value else TypeProto()).SerializeToString() for value in inputs]
+        version = _nearest(schema.context_dependent_function_opset_versions, opset)
+        text = schema.get_context_dependent_function_with_opset_version(version, node.SerializeToString(), types)
+    else:
+        text = schema.get_function_with_opset_version(_nearest(schema.function_opset_versions, opset))
+    body: FunctionProto = FunctionProto.FromString(text)
+    refuse_unless(body.node, "ONNX does not define it for these inputs")
+    given = default_attributes(schema) | {attribute.name: attribute for attribute in node.attribute}
+    for inner in body.node:
+        for attribute in [attribute for attribute in inner.attribute if attribute.ref_attr_name]:
+            if (name := attribute.name) and attribute.ref_attr_name in given:
+                attribute.CopyFrom(given[attribute.ref_attr_name])
+                attribute.name = name
+            else:
+                inner.attribute.remove(attribute)
+    return body
+
+
+def _nearest(versions: Sequence[int], opset: int) -> int:
+    return max((version for version in versions if version <= opset), default=min(versions))
+
+
+def type_proto(value: Value) -> TypeProto:
+    return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(value.dtype), value.shape)
+
+
+def inferred_outputs(node: NodeProto, inputs: Sequence[Value | None], opsets: Mapping[str, int]) -> dict[str, Value]:
+    """The outputs whose type and shape ONNX can tell, without data."""
+    given = {name: value for name, value in zip(node.input, inputs) if value}
+    small = {name: v.data for name, v in given.items() if v.data is not None and v.size <= _MOST_SETTING_ELEMENTS}
+    try:
+        types = onnx.shape_inference.infer_node_outputs(
+            onnx.defs.get_schema(node.op_type, opsets.get(domain_of(node), 1), domain_of(node)),
+            node,
+            {name: type_proto(value) for name, value in given.items()},
+            {name: numpy_helper.from_array(data) for name, data in small.items()},
+        )
+    except Exception:  # its C++ errors share no base class
+        return {}
+    tensors = {name: found.tensor_type for name, found in types.items()}
+    return {
+        name: Value(name, helper.tensor_dtype_to_np_dtype(t.elem_type), tuple(size.dim_value for size in t.shape.dim))
+        for name, t in tensors.items()
+        if t.elem_type and t.HasField("shape") and all(size.HasField("dim_value") for size in t.shape.dim)
+    }
+
+
+def is_foldable(node: NodeProto, inputs: Sequence[Value | None]) -> bool:
+    if domain_of(node) or subgraphs(node) or node.op_type.startswith(_RANDOM):
+        return False
+    return all(value is None or value.data is not None for value in inputs)
+
+
+def folded_outputs(
+    emit: Emitter, node: NodeProto, inputs: Sequence[Value | None], opsets: Mapping[str, int]
+) -> list[Value | None]:
+    """By ONNX's evaluator. Shape arithmetic uses operators, types and empty tensors that WebNN lacks."""
+    from onnx.reference import ReferenceEvaluator  # slow to import, and seldom needed
+
+    outputs = inferred_outputs(node, inputs, opsets)
+    refuse_unless(outputs or node.op_type == "NonZero", "its output has no known shape")
+    for output in outputs.values():
+        emit.budget.spend(output.shape, output.dtype.itemsize)
+    feeds = {name: value.data for name, value in zip(node.input, inputs) if value}
+    sides = [[helper.make_empty_tensor_value_info(name) for name in names if name] for names in (feeds, node.output)]
+    graph = helper.make_graph([node], "fold", sides[0], sides[1])
+    try:
+        with np.errstate(all="ignore"):
+            results = iter(ReferenceEvaluator(graph, opsets=dict(opsets)).run(None, feeds))
+    except Exception as error:  # it raises whatever NumPy does
+        raise Refusal(f"it cannot be computed: {error}") from None
+    return [emit.constant(next(results)) if name else None for name in node.output]

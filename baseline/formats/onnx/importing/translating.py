@@ -1,0 +1,119 @@
+"""One ONNX node as WebNN nodes: by its converter, its function body or its constant value."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+from onnx import GraphProto, NodeProto
+
+from ....core.errors import brief
+from . import operators, schemas  # noqa: F401 (importing `operators` fills the table)
+from .converters import CONVERTERS
+from .emitter import Emitter
+from .reading import domain_of, opsets_of, subgraphs, to_array
+from .values import Refusal, Value, number, refuse_unless
+
+Scope = dict[str, Value]
+
+# Converters trust a node to fit its schema, and one that does not trips them in these ways.
+_MALFORMED = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError)
+
+
+def names_read(node: NodeProto) -> list[str]:
+    """Its inputs, and what its subgraphs take from outside."""
+    names = [name for name in node.input if name]
+    for graph in subgraphs(node):
+        own = {item.name for item in (*graph.input, *graph.initializer)} | {n for i in graph.node for n in i.output}
+        inner = [name for inner in graph.node for name in names_read(inner)] + [info.name for info in graph.output]
+        names += [name for name in inner if name not in own]
+    return list(dict.fromkeys(names))
+
+
+def live_nodes(nodes: Sequence[NodeProto], outputs: Iterable[str]) -> tuple[list[NodeProto], set[str]]:
+    """Those that the outputs depend on, and all the names that are read."""
+    read, live = set(outputs), []
+    for node in reversed(nodes):
+        if not read.isdisjoint(node.output):
+            live.append(node)
+            read.update(names_read(node))
+    return live[::-1], read
+
+
+def check_operator(node: NodeProto, opsets: Mapping[str, int]) -> None:
+    """Refuses what can be refused without knowing the node's inputs."""
+    schema = schemas.schema_of(node, opsets)
+    converter = CONVERTERS.get((domain_of(node), node.op_type))
+    if converter is None:
+        refuse_unless(schemas.has_body(schema) or (schema and node.op_type == "If"), "WebNN has no such operator")
+        return
+    defaults = schemas.default_attributes(schema)
+    for attribute in node.attribute:
+        if attribute.name not in converter.parameters:
+            value = schemas.attribute_value(attribute)
+            is_default = attribute.name in defaults and value == schemas.attribute_value(defaults[attribute.name])
+            refuse_unless(is_default, f"WebNN cannot express {attribute.name}={brief(value, 40)}")
+
+
+def translate(emit: Emitter, node: NodeProto, scope: Scope, opsets: Mapping[str, int], read: Collection[str]) -> Scope:
+    """The node's outputs. Those that are not `read` may be missing."""
+    inputs = [scope.get(name) for name in node.input]
+    wanted = [name in read for name in node.output]
+    try:
+        results = _converted(emit, node, inputs, wanted, scope, opsets)
+    except (Refusal, *_MALFORMED) as error:
+        if not schemas.is_foldable(node, inputs):
+            raise Refusal(str(error)) from error
+        try:
+            results = schemas.folded_outputs(emit, node, inputs, opsets)
+        except Refusal:
+            raise Refusal(str(error)) from error
+    outputs = {name: value for name, value in zip(node.output, results) if name and value}
+    for i, name in enumerate(node.output):
+        refuse_unless(name in outputs or not wanted[i], f"WebNN cannot give its output {i}")
+    return outputs
+
+
+def _converted(
+    emit: Emitter,
+    node: NodeProto,
+    inputs: list[Value | None],
+    wanted: list[bool],
+    scope: Scope,
+    opsets: Mapping[str, int],
+) -> Sequence[Value | None]:
+    check_operator(node, opsets)
+    schema = schemas.schema_of(node, opsets)
+    if converter := CONVERTERS.get((domain_of(node), node.op_type)):
+        attributes = schemas.default_attributes(schema) | {attribute.name: attribute for attribute in node.attribute}
+        keywords: dict[str, Any] = {name: schemas.attribute_value(item) for name, item in attributes.items()}
+        keywords |= {"version": schema.since_version if schema else 1, "wanted": wanted}
+        return converter(emit, inputs, keywords)
+    if node.op_type == "If":
+        branch = _branch_taken(node, scope)
+        own = {tensor.name: emit.constant(to_array(tensor)) for tensor in branch.initializer}
+        return _inlined(emit, branch.node, scope | own, opsets, [info.name for info in branch.output], wanted)
+    body = schemas.function_body(schema, node, inputs, opsets[""])
+    arguments = {name: value for name, value in zip(body.input, inputs) if value}
+    return _inlined(emit, body.node, arguments, {**opsets, **opsets_of(body)}, body.output, wanted)
+
+
+def _branch_taken(node: NodeProto, scope: Scope) -> GraphProto:
+    name = "then_branch" if number(scope[node.input[0]]) else "else_branch"
+    branches: dict[str, GraphProto] = {attribute.name: attribute.g for attribute in node.attribute}
+    return branches[name]
+
+
+def _inlined(
+    emit: Emitter,
+    nodes: Sequence[NodeProto],
+    scope: Scope,
+    opsets: Mapping[str, int],
+    outputs: Sequence[str],
+    wanted: Sequence[bool],
+) -> list[Value | None]:
+    live, read = live_nodes(nodes, [name for name, is_wanted in zip(outputs, wanted) if is_wanted])
+    for node in live:
+        try:
+            scope |= translate(emit, node, scope, opsets, read)
+        except Refusal as refusal:
+            raise Refusal(f"it needs {node.op_type}: {refusal}") from refusal
+    return [scope.get(name) for name in outputs]

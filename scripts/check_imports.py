@@ -1,0 +1,46 @@
+"""Check the ONNX importer on real models, against ONNX Runtime.
+
+    python scripts/check_imports.py [MODEL.onnx ...]
+
+Without arguments it takes the onnx package's nine light models. It fails if a float32 model is off by more than 1e-5.
+"""
+
+import argparse
+import sys
+import time
+from pathlib import Path
+
+import onnx
+from real_models.agreement import MOST_FLOAT32_ERROR, relative_error, runtime_outputs
+from real_models.inputs import seeded_inputs, usual_dims
+from real_models.light import NAMES, light_model
+
+from baseline.formats.onnx.importing import import_model
+
+_COARSE_TYPES = {"float16", "int8", "uint8", "int4", "uint4"}
+
+
+def check(name: str, model: Path | onnx.ModelProto) -> bool:
+    dims = usual_dims(onnx.load(model, load_external_data=False) if isinstance(model, Path) else model)
+    started = time.process_time()
+    imported = import_model(model, dims)
+    loaded = time.process_time()
+    inputs = seeded_inputs(imported.graph)
+    outputs = imported.graph.compute(inputs)
+    times = f"import {loaded - started:5.1f} s  compute {time.process_time() - loaded:5.1f} s"
+    error = relative_error(outputs, runtime_outputs(model, inputs))
+    is_coarse = any(value.dtype.name in _COARSE_TYPES for value in imported.values.values() if value.data is None)
+    print(f"{name:24} {len(imported.layers):4} layers  {times}  relative L2 {error:.1e}", flush=True)
+    return is_coarse or error <= MOST_FLOAT32_ERROR
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("models", nargs="*", type=Path)
+    paths = parser.parse_args().models
+    passed = [check(path.stem, path) for path in paths] or [check(name, light_model(name)) for name in NAMES]
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

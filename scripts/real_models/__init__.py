@@ -1,0 +1,1 @@
+"""Real ONNX models, for tests and benchmarks."""
