@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...core.errors import InputError, brief
 from ...fixtures.reading import Entry, find_files, read_entries
-from ...fixtures.writing import replacing
+from ...fixtures.replacing import replacing
 from .obstacles import find_obstacle
 from .outcome import Outcome
 from .script import case_text, file_text, tests_in

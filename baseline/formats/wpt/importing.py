@@ -28,7 +28,7 @@ def import_checkout(checkout: Path, out: Path) -> Outcome:
         raise InputError(f"{checkout}: not a WPT checkout, as it has no {_TESTS.as_posix()}/*.any.js")
     targets = [out / (source.name.removesuffix(".any.js").removesuffix(".https") + ".json") for source in sources]
     for target in targets:
-        check_replaceable(target)
+        check_replaceable(target, {})
     outcome, names = Outcome(), Counter[str]()
     with _evaluator(checkout) as ask:
         for source, target in zip(sources, targets):

@@ -8,8 +8,8 @@ import numpy as np
 
 from ...accuracy.allowance import Expected, Tolerance
 from ...accuracy.compare import ulp_distance
-from ...accuracy.sharpness import count_judged, finite_size
-from ...core.data_types import Array, type_of
+from ...accuracy.sharpness import finite_size, is_judged
+from ...core.data_types import Array, Values, type_of
 from ...fixtures.case import Case
 
 
@@ -23,14 +23,18 @@ def with_one_tolerance(case: Case) -> Iterator[Case]:
     absolute = Tolerance("ATOL", max(float(allowance.max()) for allowance in allowances))
     relative = Tolerance("ULP", max(map(_ulps_to_reach, outputs, allowances)))
     bare = {name: replace(output, bounds=None) for name, output in (case.expected or {}).items()}
-    judged = sum(count_judged(output, case.tolerance) for output in outputs)
+    pairs = list(zip(outputs, bare.values()))
 
     def total_width(tolerance: Tolerance) -> float:
         return sum(float(_allowance(output, tolerance).sum()) for output in bare.values())
 
     for tolerance in sorted((relative, absolute), key=total_width):
-        if sum(count_judged(x, tolerance) for x in bare.values()) >= judged:
+        if all(np.all(_judged(new, tolerance) >= _judged(old, case.tolerance)) for old, new in pairs):
             yield replace(case, expected=bare, tolerance=tolerance)
+
+
+def _judged(output: Expected, tolerance: Tolerance) -> Values:
+    return is_judged(output.values, np.zeros(()) if output.bounds is None else output.bounds, tolerance)
 
 
 def _allowance(output: Expected, tolerance: Tolerance) -> Array:
