@@ -9,7 +9,7 @@ from typing import Any
 from .....ops.window import Slide
 from ..converters import converts
 from ..emitter import Emitter
-from ..values import Value, with_sizes
+from ..values import Value, refuse_unless, with_sizes
 from .windows import STILL, WINDOW_ATTRIBUTES, options_of, slides_of
 
 
