@@ -15,7 +15,7 @@ from ....ops import OPERATORS, Operator
 from .limits import MAX_NODES, Budget, check_elements, check_limit
 from .values import BOOL, Value, refuse_unless, stored_as
 
-# Folding these needs no copy of the weights, and works for every type and for empty tensors.
+# NumPy folds these for every type and for empty tensors, and copies only what it must.
 _VIEWS: dict[str, Callable[[Array, Mapping[str, Any]], Array]] = {
     "identity": lambda data, call: data,
     "reshape": lambda data, call: data.reshape(call["newShape"]),
@@ -46,7 +46,7 @@ class Emitter:
 
     def constant(self, data: ArrayLike, dtype: DTypeLike | None = None) -> Value:
         with np.errstate(over="ignore"):
-            return Value.of(self.fresh_name(), np.asarray(data, dtype))
+            return Value.of(self.fresh_name(), np.asarray(data, dtype, order="C"))
 
     def full(self, shape: Sequence[int], fill: Any, dtype: np.dtype[Any]) -> Value:
         self.budget.spend(shape, dtype.itemsize)
@@ -64,7 +64,9 @@ class Emitter:
         operands = self._operands(operator, call)
         lead = call[operator.lead][0] if isinstance(call[operator.lead], list) else call[operator.lead]
         if lead.data is not None and name in _VIEWS:
-            return [self.constant(_VIEWS[name](lead.data, call))]
+            view = _VIEWS[name](lead.data, call)
+            self.budget.spend(view.shape, 0 if view.flags.c_contiguous else view.itemsize)
+            return [self.constant(view)]
         if lead.dtype == np.float16 and any(_is_lost(call[key]) for key in _ROUNDED_OPTIONS if key in call):
             widened = {key: self.widened(value) if isinstance(value, Value) else value for key, value in call.items()}
             return [self.cast(self(name, **widened), np.float16)]

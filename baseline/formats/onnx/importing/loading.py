@@ -20,7 +20,7 @@ from .emitter import Emitter
 from .limits import Budget
 from .reading import domain_of, opsets_of, read_model
 from .record import ImportedModel, Layer
-from .schemas import inferred_outputs
+from .schemas import check_node, inferred_outputs
 from .translating import check_operator, live_nodes, names_read, translate
 from .values import Refusal, Value, refuse_unless
 
@@ -99,6 +99,7 @@ class _Import:
         has_inputs = all(name in self.scope for name in inputs)  # a refused node may leave their shapes unknown
         self.emit.start(next(filter(None, node.output)))
         try:
+            check_node(node, self.opsets)
             if not has_inputs:
                 return check_operator(node, self.opsets)
             results = translate(self.emit, node, self.scope, self.opsets, self.read)
@@ -153,7 +154,7 @@ class _Import:
         nodes = [node for layer in layers for node in layer.nodes] + list(copies.values())
         read = {name for node in nodes for _, name in node.operands()}
         constants = [value for value in self.emit.constants.values() if value.name in read]
-        weights = {value.name: np.asarray(value.tensor.data, order="C") for value in constants}
+        weights = {value.name: value.tensor.data for value in constants}
         usable = [value for value in (*self.inputs, *constants) if value.data_type in DATA_TYPES]
         sources = {value.name: Tensor(value.data_type, value.shape) for value in usable}
         outputs = tuple(copies[name].outputs[0] if name in copies else name for name in self.outputs)

@@ -69,7 +69,8 @@ def _parse(path: Path) -> ModelProto:
 
 
 def _check_outline(model: ModelProto) -> None:
-    if not (model.graph.output and model.opset_import):
+    # Protobuf gives bytes for a name that is not UTF-8.
+    if not (model.graph.output and model.opset_import and all(isinstance(name, str) for name in _names(model))):
         raise InputError(_NOT_ONNX)
     check_limit(len(model.graph.node), MAX_NODES, "the model has {} nodes")
     if model.graph.sparse_initializer:
@@ -79,6 +80,15 @@ def _check_outline(model: ModelProto) -> None:
         raise InputError(f"opset {opset} is older than {OLDEST_OPSET}; upgrade the model with onnx.version_converter")
     if opset > newest:
         raise InputError(f"opset {opset} is newer than {newest}, the newest that the installed onnx package knows")
+
+
+def _names(model: ModelProto) -> Iterator[object]:
+    graph = model.graph
+    yield from (entry.domain for entry in model.opset_import)
+    yield from (item.name for item in (*graph.input, *graph.output, *graph.initializer))
+    yield from (size.dim_param for info in graph.input for size in info.type.tensor_type.shape.dim)
+    for node in graph.node:
+        yield from (node.name, node.op_type, node.domain, *node.input, *node.output, *(a.name for a in node.attribute))
 
 
 def _inlined(model: ModelProto) -> ModelProto:

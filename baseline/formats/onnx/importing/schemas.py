@@ -39,6 +39,19 @@ def default_attributes(schema: OpSchema | None) -> dict[str, AttributeProto]:
     return {name: attribute.default_value for name, attribute in declared.items() if attribute.default_value.type}
 
 
+def check_node(node: NodeProto, opsets: Mapping[str, int]) -> None:
+    """That its inputs, outputs and attributes fit its schema."""
+    schema = schema_of(node, opsets)
+    if schema is None or schema.deprecated or node.domain or subgraphs(node):
+        return
+    context = onnx.checker.C.CheckerContext()
+    context.ir_version, context.opset_imports = onnx.IR_VERSION, {"": opsets[""]}
+    try:
+        onnx.checker.check_node(node, context)
+    except onnx.checker.ValidationError as error:
+        raise Refusal(f"it is invalid: {str(error).splitlines()[0]}") from None
+
+
 def attribute_value(attribute: AttributeProto) -> Any:
     value = helper.get_attribute_value(attribute)
     if attribute.type == AttributeProto.STRINGS:

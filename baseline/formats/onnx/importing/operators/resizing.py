@@ -71,10 +71,16 @@ class _Axis:
         return self.clamped(positions, "round_prefer_floor" if is_nearest else None)
 
 
+def _meant(scale: float) -> Fraction:
+    """The float32 nearest to 1/3 stands for 1/3: its last bit must not move a sample to another pixel."""
+    simple = Fraction(scale).limit_denominator(1000)
+    return simple if np.float32(float(simple)) == scale else Fraction(scale)
+
+
 def _resized_axes(x: Value, chosen: list[int], scales: list[float], sizes: list[int], policy: str) -> list[_Axis]:
     olds = [x.shape[axis] for axis in chosen]
     if not sizes:
-        factors = [Fraction(scale) for scale in scales]
+        factors = [_meant(scale) for scale in scales]
         sizes = [int(np.float32(old) * np.float32(scale)) for old, scale in zip(olds, scales)]  # 10 * 0.7 is 7
     else:
         factors = [Fraction(new, old) for new, old in zip(sizes, olds)]

@@ -1,0 +1,76 @@
+"""ONNX's own node tests, with every input after the first made constant."""
+
+import re
+import warnings
+
+import numpy as np
+import pytest
+
+pytest.importorskip("onnxruntime")
+
+import onnx
+from real_models.agreement import runtime_outputs
+
+from baseline.core.errors import InputError
+from baseline.formats.onnx.importing import load_onnx
+
+# They expect more than their own nodes keep of log(1 + tiny), so they are held to ONNX Runtime's values.
+UNREACHABLE = re.compile(r"test_logsoftmax_small_log_probability_.*_expanded.*")
+# Their expected values hold the errors of a softmax done in float16 steps, so they are held to the exact values.
+ROUNDED = re.compile(r"test_attention_4d_causal_fp16.*")
+
+
+def node_cases():
+    from onnx.backend.test.case.node import collect_testcases
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        cases = collect_testcases(None)
+    for case in cases:
+        inputs, outputs = (
+            [onnx.numpy_helper.to_array(x) if isinstance(x, onnx.TensorProto) else x for x in side]
+            for side in case.data_sets[0]
+        )
+        if all(isinstance(x, np.ndarray | np.generic) for x in inputs + outputs):
+            graph = case.model.graph
+            named = [(info.name, np.asarray(x)) for info, x in zip(graph.input, inputs)]
+            graph.initializer.extend(onnx.numpy_helper.from_array(x, name) for name, x in named[1:])
+            yield case, dict(named[:1]), {info.name: np.asarray(x) for info, x in zip(graph.output, outputs)}
+
+
+def agrees(actual, expected, rtol, atol):
+    expected = expected.view(np.uint8) if expected.dtype == bool else expected
+    if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
+        return False
+    if expected.dtype.kind == "f":
+        return np.allclose(actual, expected, rtol, atol, equal_nan=True)
+    return np.array_equal(actual, expected)
+
+
+def causal_attention(q, k, v):
+    weights = np.tril(np.exp(q @ k.mT / np.sqrt(q.shape[-1])))
+    return weights / weights.sum(-1, keepdims=True) @ v
+
+
+def test_most_pass_and_the_rest_are_refused():
+    passed, wrong = [], []
+    for case, inputs, expected in node_cases():
+        try:
+            graph = load_onnx(case.model, inputs=inputs)
+        except InputError:
+            continue
+        actual = graph.compute({name: inputs[name] for name in graph.needed_inputs})
+        if all(agrees(actual[name], array, case.rtol, case.atol) for name, array in expected.items()):
+            passed.append(case.name)
+        elif UNREACHABLE.fullmatch(case.name):
+            case.model.ir_version = 10
+            for name, array in runtime_outputs(case.model, inputs).items():
+                assert not agrees(array, expected[name], case.rtol, case.atol), case.name
+                assert agrees(actual[name], array, case.rtol, case.atol), case.name
+        elif ROUNDED.fullmatch(case.name):
+            exact = causal_attention(*(x.astype(np.float64) for x in case.data_sets[0][0]))
+            assert np.abs(actual["Y"] - exact).max() <= np.abs(expected["Y"] - exact).max(), case.name
+        else:
+            wrong.append(case.name)
+    assert wrong == []
+    assert len([name for name in passed if "_expanded" not in name]) >= 800
