@@ -6,15 +6,15 @@ import warnings
 import numpy as np
 import pytest
 
-pytest.importorskip("onnxruntime")
+pytest.importorskip("onnx")
 
 import onnx
-from real_models.agreement import runtime_outputs
+from onnx.reference import ReferenceEvaluator
 
 from baseline.core.errors import InputError
 from baseline.formats.onnx.importing import load_onnx
 
-# They expect more than their own nodes keep of log(1 + tiny), so they are held to ONNX Runtime's values.
+# They expect more than their own nodes keep of log(1 + tiny), so they are held to ONNX's own evaluator.
 UNREACHABLE = re.compile(r"test_logsoftmax_small_log_probability_.*_expanded.*")
 # Their expected values hold the errors of a softmax done in float16 steps, so they are held to the exact values.
 ROUNDED = re.compile(r"test_attention_4d_causal_fp16.*")
@@ -63,8 +63,7 @@ def test_most_pass_and_the_rest_are_refused():
         if all(agrees(actual[name], array, case.rtol, case.atol) for name, array in expected.items()):
             passed.append(case.name)
         elif UNREACHABLE.fullmatch(case.name):
-            case.model.ir_version = 10
-            for name, array in runtime_outputs(case.model, inputs).items():
+            for name, array in zip(expected, ReferenceEvaluator(case.model).run(None, inputs)):
                 assert not agrees(array, expected[name], case.rtol, case.atol), case.name
                 assert agrees(actual[name], array, case.rtol, case.atol), case.name
         elif ROUNDED.fullmatch(case.name):
