@@ -1,6 +1,6 @@
 """What the adapters that build a model share."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -10,7 +10,7 @@ from ..core.data_types import Array, cast_number
 from ..core.errors import Unsupported
 from ..core.tensor import Tensor
 from ..graph.model import Graph
-from ..graph.program import Node
+from ..graph.program import Node, needed_nodes
 from ..ops.window import Slide, slides
 
 Value = TypeVar("Value")  # how an engine's model refers to an operand
@@ -81,18 +81,24 @@ def lower_graph(
     model: Model,
     lowerings: Mapping[str, Callable[[Model, NodeCall[Value]], Value | list[Value]]],
     lack: str,
+    fusions: Iterable[tuple[Node, Callable[[Model, NodeCall[Value]], Value | list[Value]]]] = (),
 ) -> dict[str, Value]:
-    """Add what the outputs depend on, and return them. `lack` words the refusal of an operator with no lowering."""
+    """Add what the outputs depend on, and return them. `lack` words the refusal of an operator with no lowering.
+
+    A fusion is a node, with a lowering of its own, that stands in for the node with the same outputs.
+    """
     tensors, values, taken = descriptors_or_decline(graph), dict[str, Value](), set[Value]()
-    for node in graph.needed_nodes:
-        if node.name not in lowerings:
+    fused = {node.outputs: (node, lower) for node, lower in fusions}
+    plan = {node.outputs: fused.get(node.outputs, (node, lowerings.get(node.name))) for node in graph.needed_nodes}
+    for node in needed_nodes([node for node, _ in plan.values()], graph.outputs):
+        if (lower := plan[node.outputs][1]) is None:
             raise Unsupported(f"{lack} {node.name}")
         for _, name in node.operands():
             if name not in values:
                 data, tensor = graph.weights.get(name), tensors[name]
                 values[name] = model.feed(name, tensor) if data is None else model.constant(data, tensor.data_type)
                 taken.add(values[name])
-        result = lowerings[node.name](model, NodeCall(node, graph, values))
+        result = lower(model, NodeCall(node, graph, values))
         for name, value in zip(node.outputs, result if isinstance(result, list) else [result]):
             # A lowering may have had nothing to do, but each output needs a value of its own.
             values[name] = model.copy(value) if value in taken else value

@@ -108,10 +108,10 @@ def test_the_native_builtin_is_not_hidden(graph, builtins):
     ("rank", "error", "message"), [(5, RuntimeError, r"^XNNPACK .*\nfailed to delegate"), (7, Unsupported, "<= 5")]
 )
 def test_a_refusal_by_xnnpack_is_a_fault_only_if_a_builtin_kernel_could_have_run(monkeypatch, rank, error, message):
-    def refusing(content, feeds, outputs, xnnpack, threads):
+    def refusing(tensors, operators, feeds, outputs, xnnpack, threads):
         if xnnpack:
             raise RuntimeError("failed to delegate BATCH_MATMUL node #0")
-        return load(content, feeds, outputs, xnnpack, threads)
+        return load(tensors, operators, feeds, outputs, xnnpack, threads)
 
     monkeypatch.setattr("baseline.backends.litert.backend.load", refusing)
     with pytest.raises(error, match=message):

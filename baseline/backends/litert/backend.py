@@ -7,13 +7,16 @@ from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
+from ai_edge_litert.schema_py_generated import TensorType
+
 from ...core.data_types import Array
 from ...core.errors import Unsupported
 from ...fixtures.case import Case
 from ...graph.model import CaseGraph
+from ...ops.traits import FOUR_BIT
 from ..interface import Backend, Built, Reproducer, check_setting, deserves_threads, usable_cores
 from ..script_parts import script
-from .engine import load, serialize
+from .engine import load
 from .model import Model
 from .reproducer import PREAMBLE, build_source
 from .translate import translate
@@ -24,7 +27,7 @@ _ANNOUNCED_LIMIT = re.compile(
         [
             r"not (currently |yet )?supported|unsupported|(does not|doesn't) support",
             r"only supports?\b|only .* supported",
-            r"type (==|!=) kTfLite|is_supported_type|type is \w+, requires",
+            r"type (==|!=) kTfLite|is_supported_type|Cannot set tensor.*INT4|type is \w+, requires",
             r"NumDimensions\(\S+\) <= |dims <= \S*Max",
         ]
     ),
@@ -37,6 +40,8 @@ _SILENT_KERNEL_TYPES = ("float32", "int32", "int64", "int8", "uint8", "bool")
 
 
 class LiteRT(Backend):
+    extension_types = FOUR_BIT if hasattr(TensorType, "UINT4") else ()  # before that, the binding took neither
+
     def __init__(self, xnnpack: str = "on") -> None:
         self._settings = {"xnnpack": check_setting("xnnpack", xnnpack, ("on", "off"))}
         self._xnnpack = xnnpack == "on"
@@ -46,9 +51,8 @@ class LiteRT(Backend):
 
     def build(self, graph: CaseGraph) -> Built:
         model = translate(graph)
-        content = serialize(model.tensors, model.operations, list(model.feeds.values()), list(model.outputs.values()))
-
-        loaded = functools.cache(lambda xnnpack: load(content, model.feeds, model.outputs, xnnpack, _threads(graph)))
+        parts = model.tensors, model.operations, model.feeds, model.outputs
+        loaded = functools.cache(lambda xnnpack: load(*parts, xnnpack, _threads(graph)))
 
         def attempt(inputs: Mapping[str, Array], xnnpack: bool) -> Mapping[str, Array]:
             try:

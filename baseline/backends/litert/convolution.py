@@ -1,8 +1,9 @@
 """Convolution and its transpose, on NHWC images."""
 
-import numpy as np
+from ai_edge_litert.schema_py_generated import Padding
 
 from ...core.errors import Unsupported
+from ...formats.lowering import is_same_padding
 from ...ops.window import Slide, unpack
 from .model import Call, Lowering, Model, Value
 from .window import builtin_padding, pad_for_valid, window_options
@@ -25,7 +26,7 @@ def _conv2d(model: Model, call: Call) -> Value:
         builtin, filter_layout = "DEPTHWISE_CONV_2D", "ihwo"
         options["depthMultiplier"] = shape[3] // call["groups"]
     filter = model.weights(call["filter"], call["filterLayout"], filter_layout)
-    bias = call["bias"] or model.constant(np.zeros(shape[3]), image.data_type)
+    bias = call["bias"] or model.no_bias(image, filter, shape[3])
     return model.rearrange(model.add(builtin, image, filter, bias, shape=shape, **options), "nhwc", layout)
 
 
@@ -35,11 +36,15 @@ def _conv_transpose2d(model: Model, call: Call) -> Value:
         raise Unsupported("LiteRT's TRANSPOSE_CONV has neither groups nor dilations")
     image, shape = model.rearrange(call["input"], layout, "nhwc"), unpack(call.output.shape, layout, "nhwc")
     filter = model.weights(call["filter"], call["filterLayout"], "ohwi")
-    # The padding of a transposed convolution is what is cut from its whole result.
-    whole = [shape[0], *(slide.before + size + slide.after for slide, size in zip(both, shape[1:3])), shape[3]]
+    if is_same_padding(both, shape[1:3], image.shape[1:3]) and any(slide.before or slide.after for slide in both):
+        padding, whole, starts = Padding.SAME, list(shape), [0, 0]
+    else:  # the padding of a transposed convolution is what is cut from its whole result
+        padding, starts = Padding.VALID, [slide.before for slide in both]
+        whole = [shape[0], *(slide.before + size + slide.after for slide, size in zip(both, shape[1:3])), shape[3]]
     inputs = [model.constant(whole), filter, image, *([call["bias"]] if call["bias"] else [])]
-    result = model.add("TRANSPOSE_CONV", *inputs, shape=whole, data_type=image.data_type, **window_options(both, None))
-    return model.rearrange(model.crop(result, [0, both[0].before, both[1].before, 0], shape), "nhwc", layout)
+    options = window_options(both, padding)
+    result = model.add("TRANSPOSE_CONV", *inputs, shape=whole, data_type=image.data_type, **options)
+    return model.rearrange(model.crop(result, [0, *starts, 0], shape), "nhwc", layout)
 
 
 LOWERINGS: dict[str, Lowering] = {"conv2d": _conv2d, "convTranspose2d": _conv_transpose2d}

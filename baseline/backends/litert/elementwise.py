@@ -5,7 +5,7 @@ from functools import partial
 
 from ...core.data_types import is_float
 from ...core.errors import Unsupported
-from .model import EIGHT_BIT_TYPES, Call, Lowering, Model, Value
+from .model import EIGHT_BIT_TYPES, Call, Lowering, Model, Quantization, Value
 from .widening import widened
 
 _SAME_MEANING = {
@@ -54,7 +54,7 @@ def _operands(call: Call) -> list[Value]:
 
 def _truth(model: Model, builtin: str, *inputs: Value) -> Value:
     if inputs[0].data_type in EIGHT_BIT_TYPES:  # the comparisons demand a scale below 1; any keeps the order
-        inputs = tuple(model.as_quantized(value, 0.5, 0) for value in inputs)
+        inputs = tuple(model.as_quantized(value, Quantization([0.5], [0])) for value in inputs)
     return model.cast(model.add(builtin, *inputs, data_type="bool"), "uint8")
 
 

@@ -23,7 +23,10 @@ def serialize(tensors: list[Any], operators: list[Any], inputs: list[int], outpu
             graph.tensors[i].quantization = table("QuantizationParameters", **tensor["quantization"])
         if "data" in tensor:
             graph.tensors[i].buffer = len(model.buffers)
-            model.buffers.append(table("Buffer", data=np.frombuffer(tensor["data"].tobytes(), "uint8")))
+            data = np.frombuffer(tensor["data"].tobytes(), "uint8")
+            if tensor["type"] in ("int4", "uint4"):  # two in a byte, low bits first
+                data = data[::2] & 15 | np.pad(data[1::2], (0, data.size % 2)) << 4
+            model.buffers.append(table("Buffer", data=data))
     for i, (builtin, reads, writes, options_table, options) in enumerate(operators):
         code = getattr(schema.BuiltinOperator, builtin)
         version = 2 if builtin == "BROADCAST_TO" else 1  # the first that the engine registers
@@ -39,16 +42,29 @@ def serialize(tensors: list[Any], operators: list[Any], inputs: list[int], outpu
     return bytes(builder.Output())
 
 
-def load(model: bytes, inputs: dict[str, int], outputs: dict[str, int], xnnpack: bool, threads: int) -> Any:
+def load(
+    tensors: list[Any],
+    operators: list[Any],
+    inputs: dict[str, int],
+    outputs: dict[str, int],
+    xnnpack: bool,
+    threads: int,
+) -> Any:
     """A function from inputs to outputs, both by name."""
+    model = serialize(tensors, operators, list(inputs.values()), list(outputs.values()))
     resolver = OpResolverType.BUILTIN if xnnpack else OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     interpreter = Interpreter(model_content=model, num_threads=threads, experimental_op_resolver_type=resolver)
     interpreter.allocate_tensors()
+    carriers = {"int4": "int8", "uint4": "uint8"}  # what the binding takes and gives for them
+
+    def read(index: int) -> Any:
+        array, declared = np.asarray(interpreter.get_tensor(index)), tensors[index]["type"]
+        return array.astype(declared) if array.dtype.name == carriers.get(declared) else array
 
     def run(feeds: Any) -> dict[str, Any]:
         for name, index in inputs.items():
-            interpreter.set_tensor(index, np.asarray(feeds[name], order="C"))
+            interpreter.set_tensor(index, np.asarray(feeds[name], carriers.get(tensors[index]["type"]), order="C"))
         interpreter.invoke()
-        return {name: np.asarray(interpreter.get_tensor(index)) for name, index in outputs.items()}
+        return {name: read(index) for name, index in outputs.items()}
 
     return run

@@ -1,6 +1,6 @@
 """A LiteRT graph under construction, as plain data that both an interpreter and a script can be made from."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -9,8 +9,10 @@ import numpy as np
 from ...core.data_types import Array, Shape, cast_number
 from ...core.tensor import Tensor
 from ...formats.lowering import NodeCall
+from ...ops.traits import FOUR_BIT
 
 EIGHT_BIT_TYPES = ("int8", "uint8")
+QUANTIZED_TYPES = (*EIGHT_BIT_TYPES, *FOUR_BIT)
 
 _OPTIONS_TABLES = {
     "ADD": "AddOptions",
@@ -52,12 +54,24 @@ class Value:
     data: Array | None = None  # of a constant
 
 
+class Quantization(NamedTuple):
+    scales: list[float]  # one, or one for each index along `axis`
+    zero_points: list[int]
+    axis: int = 0
+
+    def shifted(self, offset: int) -> "Quantization":
+        return self._replace(zero_points=[zero_point + offset for zero_point in self.zero_points])
+
+
+PLAIN = Quantization([1.0], [0])  # LiteRT's small integers are quantized numbers; this makes them stand for themselves
+
+
 class Operation(NamedTuple):
     builtin: str
     inputs: list[int]
     outputs: list[int]
     options_table: str | None
-    options: Mapping[str, Any]
+    options: dict[str, Any]
 
 
 @dataclass
@@ -66,14 +80,20 @@ class Model:
     operations: list[Operation] = field(default_factory=list)
     feeds: dict[str, int] = field(default_factory=dict)  # by the graph's name for each, as are the outputs
     outputs: dict[str, int] = field(default_factory=dict)
+    _quantizations: dict[int, Quantization] = field(default_factory=dict)  # by tensor
+
+    def set_quantization(self, index: int, quantization: Quantization) -> None:
+        self._quantizations[index] = scales, zero_points, axis = quantization
+        per_axis = {"quantizedDimension": axis} if len(scales) > 1 else {}
+        self.tensors[index]["quantization"] = {"scale": scales, "zeroPoint": zero_points, **per_axis}
 
     def declare(self, data_type: str, shape: Sequence[int], data: Array | None = None) -> Value:
         tensor: dict[str, Any] = {"type": data_type, "shape": list(shape)}
-        if data_type in EIGHT_BIT_TYPES:  # LiteRT's are quantized numbers; these parameters make them integers
-            tensor["quantization"] = {"scale": [1.0], "zeroPoint": [0]}
         if data is not None:
             tensor["data"] = data
         self.tensors.append(tensor)
+        if data_type in QUANTIZED_TYPES:
+            self.set_quantization(len(self.tensors) - 1, PLAIN)
         return Value(len(self.tensors) - 1, data_type, tuple(shape), data)
 
     def feed(self, name: str, tensor: Tensor) -> Value:
@@ -100,19 +120,26 @@ class Model:
         data_type: str | None = None,
         **options: Any,
     ) -> Value:
-        """By default the result has the inputs' broadcast shape and the first one's data type."""
+        """By default the result has the inputs' broadcast shape and the first one's data type and quantization."""
         shape = np.broadcast_shapes(*(value.shape for value in inputs)) if shape is None else shape
         output = self.declare(data_type or inputs[0].data_type, shape)
+        if data_type is None and inputs[0].index in self._quantizations:
+            self.set_quantization(output.index, self._quantizations[inputs[0].index])
         self.connect(builtin, inputs, [output], **options)
         return output
 
     def cast(self, value: Value, data_type: str) -> Value:
         return value if value.data_type == data_type else self.add("CAST", value, data_type=data_type)
 
-    def as_quantized(self, value: Value, scale: float, zero_point: int) -> Value:
-        """The same 8-bit codes, under other quantization parameters."""
-        result = self.add("BITCAST", value)
-        self.tensors[result.index]["quantization"] = {"scale": [scale], "zeroPoint": [zero_point]}
+    def as_quantized(self, value: Value, quantization: Quantization) -> Value:
+        """The same codes, under other quantization parameters."""
+        result = self.add("BITCAST", value) if value.data is None else self.constant(value.data, value.data_type)
+        self.set_quantization(result.index, quantization)
+        return result
+
+    def requantized(self, value: Value, data_type: str, quantization: Quantization) -> Value:
+        result = self.add("QUANTIZE", value, data_type=data_type)
+        self.set_quantization(result.index, quantization)
         return result
 
     def select(self, condition: Value, if_true: Value, if_false: Value) -> Value:
@@ -159,7 +186,24 @@ class Model:
         """Like `rearrange`, but a constant is stored in the new order: XNNPACK takes only constant weights."""
         if value.data is None or source == target:
             return self.rearrange(value, source, target)
-        return self.constant(value.data.transpose([source.index(axis) for axis in target]), value.data_type)
+        stored = self.constant(value.data.transpose([source.index(axis) for axis in target]), value.data_type)
+        if quantization := self._quantizations.get(value.index):
+            self.set_quantization(stored.index, quantization._replace(axis=target.index(source[quantization.axis])))
+        return stored
+
+    def no_bias(self, input: Value, weights: Value, channels: int) -> Value:
+        if input.index not in self._quantizations:
+            return self.constant(np.zeros(channels), input.data_type)
+        (unit,), scales = (self._quantizations[value.index].scales for value in (input, weights))
+        quantization = Quantization([unit * scale for scale in scales], [0] * len(scales))
+        return self.as_quantized(self.constant(np.zeros(channels)), quantization)
+
+    def drop_unread_data(self) -> None:
+        """A lowering may have stored a constant again in another form."""
+        read = {index for operation in self.operations for index in operation.inputs}
+        for index, tensor in enumerate(self.tensors):
+            if index not in read:
+                tensor.pop("data", None)
 
     def reduce(self, builtin: str, value: Value, axes: Sequence[int], keep: bool = True) -> Value:
         shape = [1 if axis in axes else size for axis, size in enumerate(value.shape) if keep or axis not in axes]

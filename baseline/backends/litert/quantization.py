@@ -3,13 +3,13 @@
 import numpy as np
 
 from ...core.errors import Unsupported
-from .model import EIGHT_BIT_TYPES, Call, Lowering, Model, Value
+from .model import QUANTIZED_TYPES, Call, Lowering, Model, Quantization, Value
 from .widening import widened
 
 
-def _per_element(model: Model, call: Call, parameter: str) -> Value:
+def _per_element(model: Model, call: Call, parameter: str, data_type: str = "float32") -> Value:
     """The scale or the zero point, repeated within its blocks so that it broadcasts against the input."""
-    value: Value = call[parameter]
+    value = model.cast(call[parameter], data_type)
     for axis, (size, count) in enumerate(zip(call.output.shape, value.shape)):
         if 1 < count < size:
             value = model.gather(value, model.constant(np.arange(size) // (size // count)), axis)
@@ -17,21 +17,22 @@ def _per_element(model: Model, call: Call, parameter: str) -> Value:
 
 
 def _quantize_linear(model: Model, call: Call) -> Value:
-    if call.output.data_type not in EIGHT_BIT_TYPES:
+    if call.output.data_type not in QUANTIZED_TYPES:
         raise Unsupported(f"LiteRT does not quantize to {call.output.data_type}")
     # QUANTIZE does not round ties to even as WebNN does, so it is given whole numbers to saturate.
     steps = model.add("ROUND", model.add("DIV", call["input"], _per_element(model, call, "scale")))
-    shifted = model.add("ADD", steps, model.cast(_per_element(model, call, "zeroPoint"), "float32"))
+    shifted = model.add("ADD", steps, _per_element(model, call, "zeroPoint"))
     return model.add("QUANTIZE", model.clamp(shifted, -256, 256), data_type=call.output.data_type)
 
 
 def _dequantize_linear(model: Model, call: Call) -> Value:
     input, scale, zero_point = call["input"], call["scale"].data, call["zeroPoint"].data
     is_fixed = scale is not None and zero_point is not None and scale.size == 1
-    if input.data_type in EIGHT_BIT_TYPES and is_fixed and np.finfo(np.float32).tiny <= scale.item() < np.inf:
-        return model.add("DEQUANTIZE", model.as_quantized(input, scale.item(), zero_point.item()), data_type="float32")
-    exact_type = "float32" if input.data_type in EIGHT_BIT_TYPES else "int64"  # it must hold any difference
-    offset = model.cast(_per_element(model, call, "zeroPoint"), exact_type)
+    if input.data_type in QUANTIZED_TYPES and is_fixed and np.finfo(np.float32).tiny <= scale.item() < np.inf:
+        quantized = model.as_quantized(input, Quantization([scale.item()], [zero_point.item()]))
+        return model.add("DEQUANTIZE", quantized, data_type="float32")
+    exact_type = "float32" if input.data_type in QUANTIZED_TYPES else "int64"  # it must hold any difference
+    offset = _per_element(model, call, "zeroPoint", exact_type)
     steps = model.cast(model.add("SUB", model.cast(input, exact_type), offset), "float32")
     return model.add("MUL", steps, _per_element(model, call, "scale"))
 

@@ -21,8 +21,7 @@ def build_source(model: Model, xnnpack: bool, threads: int) -> list[str]:
         "# builtin, input tensors, output tensors, options table, options\n"
         + listing("operators", "[]", (repr(tuple(operation)) for operation in model.operations)),
         f"inputs, outputs = {model.feeds!a}, {model.outputs!a}\n"
-        "model = serialize(list(tensors.values()), operators, list(inputs.values()), list(outputs.values()))\n"
-        f"run = load(model, inputs, outputs, xnnpack={xnnpack}, threads={threads})",
+        f"run = load(list(tensors.values()), operators, inputs, outputs, xnnpack={xnnpack}, threads={threads})",
     ]
 
 

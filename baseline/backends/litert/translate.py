@@ -15,6 +15,7 @@ from . import (
     reduction,
     resampling,
 )
+from .integer import integer_layers
 from .model import Lowering, Model
 
 LOWERINGS: dict[str, Lowering] = {
@@ -34,6 +35,9 @@ LOWERINGS: dict[str, Lowering] = {
 
 def translate(graph: Graph) -> Model:
     model = Model()
-    outputs = lower_graph(graph, model, LOWERINGS, "LiteRT has no builtin that means the same as")
+    outputs = lower_graph(
+        graph, model, LOWERINGS, "LiteRT has no builtin that means the same as", integer_layers(graph)
+    )
     model.outputs = {name: value.index for name, value in outputs.items()}
+    model.drop_unread_data()
     return model

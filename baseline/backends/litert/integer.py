@@ -1,0 +1,167 @@
+"""Layers between quantizations as integer kernels. LiteRT leaves that fusion to the converter, so it is done here."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from ai_edge_litert.schema_py_generated import ActivationFunctionType
+
+from ...core.data_types import Array
+from ...graph.model import Graph
+from ...graph.program import Node
+from . import convolution, elementwise
+from .model import EIGHT_BIT_TYPES, PLAIN, Call, Lowering, Model, Quantization, Value
+
+_MULTIPLIERS = (2.0**-24, 1.0)  # from the integer sum to the output: the range that every kernel takes
+_PRODUCT_RATIOS = (2.0**-15, 1.0)
+_SUM_RATIOS = (2.0**-8, 2.0**7)  # from an addend to the output
+
+
+@dataclass(frozen=True, slots=True)
+class _Integers:
+    """An operand that is dequantized or quantized with constant parameters."""
+
+    name: str
+    data_type: str
+    quantization: Quantization
+
+    @property
+    def scales(self) -> Array:
+        return np.array(self.quantization.scales)
+
+
+def _integers(graph: Graph, conversion: Node, name: str) -> _Integers | None:
+    scale, zero_point = (graph.weights.get(conversion[parameter]) for parameter in ("scale", "zeroPoint"))
+    if scale is None or zero_point is None or scale.dtype != np.float32:
+        return None
+    shape, varying = graph.tensors[name].shape, [axis for axis, count in enumerate(scale.shape) if count > 1]
+    axis = varying[0] if varying else 0
+    if varying and not scale.size == scale.shape[axis] == shape[axis]:
+        return None
+    if not np.all(np.isfinite(scale) & (scale >= np.finfo(np.float32).tiny)):
+        return None
+    quantization = Quantization(scale.ravel().tolist(), zero_point.ravel().tolist(), axis)
+    return _Integers(name, graph.tensors[name].data_type, quantization)
+
+
+def _fully_connected(model: Model, call: Call) -> Value:
+    a = model.rearrange(call["a"], "km" if call["aTranspose"] else "mk", "mk")
+    b = model.weights(call["b"], "nk" if call["bTranspose"] else "kn", "nk")
+    return model.add("FULLY_CONNECTED", a, b, *([call["c"]] if call["c"] else []), shape=call.output.shape)
+
+
+def _by_matrix(model: Model, call: Call) -> Value:
+    b = model.weights(call["b"], "kn", "nk")
+    return model.add("FULLY_CONNECTED", call["a"], b, shape=call.output.shape, keepNumDims=True)
+
+
+# Each layer's lowering, and the axis of its weights along which the output channels lie, if it has a kernel.
+_PRODUCTS: dict[str, tuple[Lowering, Callable[[Node, Array], int | None]]] = {
+    "conv2d": (convolution.LOWERINGS["conv2d"], lambda node, _: node["filterLayout"].index("o")),
+    "convTranspose2d": (convolution.LOWERINGS["convTranspose2d"], lambda node, _: node["filterLayout"].index("o")),
+    "gemm": (
+        _fully_connected,
+        lambda node, _: int(not node["bTranspose"]) if node["alpha"] == node["beta"] == 1 else None,
+    ),
+    "matmul": (_by_matrix, lambda _, weights: 1 if weights.ndim == 2 else None),
+}
+_ELEMENTWISE = {name: elementwise.LOWERINGS[name] for name in ("add", "sub", "mul")}
+_KERNELS = ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED", "ADD", "SUB", "MUL")
+
+
+def integer_layers(graph: Graph) -> Iterator[tuple[Node, Lowering]]:
+    """For each quantizeLinear that ends such a layer: the layer as one node of integers, and its lowering."""
+    producers = {name: node for node in graph.needed_nodes for name in node.outputs}
+
+    def source(name: str) -> _Integers | None:
+        node = producers.get(name)
+        return _integers(graph, node, node["input"]) if node and node.name == "dequantizeLinear" else None
+
+    for last in graph.needed_nodes:
+        if last.name != "quantizeLinear" or (layer := producers.get(last["input"])) is None:
+            continue
+        is_rectified = layer.name == "relu" and layer["input"] in producers
+        layer = producers[layer["input"]] if is_rectified else layer
+        result = _integers(graph, last, last.outputs[0])
+        operands = {parameter: found for parameter, name in layer.operands() if (found := source(name))}
+        if result and len(operands) == len([*layer.operands()]) and _has_kernel(graph, layer, operands, result):
+            arguments = {**layer.arguments, **{parameter: each.name for parameter, each in operands.items()}}
+            yield Node(layer.name, arguments, last.outputs), partial(_lower, operands, result, is_rectified)
+
+
+def _is_activation(integers: _Integers, data_type: str) -> bool:
+    return integers.data_type == data_type and data_type in EIGHT_BIT_TYPES and integers.scales.size == 1
+
+
+def _has_kernel(graph: Graph, layer: Node, operands: Mapping[str, _Integers], result: _Integers) -> bool:
+    if not _is_activation(result, result.data_type):
+        return False
+    if layer.name in _ELEMENTWISE:
+        if not all(_is_activation(each, result.data_type) for each in operands.values()):
+            return False
+        scales = np.concatenate([each.scales for each in operands.values()])
+        if layer.name == "mul":
+            return _within(scales.prod() / result.scales, _PRODUCT_RATIOS)
+        return _within(scales / result.scales, _SUM_RATIOS)
+    if layer.name not in _PRODUCTS:
+        return False
+    input, weights, *bias = (operands[name] for name in layer.operator.traits.factors if name in operands)
+    if not _is_activation(input, result.data_type) or weights.name not in graph.constants:
+        return False
+    axis = _PRODUCTS[layer.name][1](layer, graph.weights[weights.name])
+    if weights.data_type == "int8":  # the quantization specification wants them symmetric
+        fits = not any(weights.quantization.zero_points) and graph.weights[weights.name].min() > -128
+        fits &= weights.scales.size == 1 or weights.quantization.axis == axis
+    else:
+        fits = _is_activation(weights, input.data_type)
+    scales = input.scales * weights.scales
+    if axis is None or not fits or not _within(scales / result.scales, _MULTIPLIERS):
+        return False
+    channels = graph.weights[weights.name].shape[axis]
+    return all(_is_bias(graph, each, scales, channels) for each in bias)
+
+
+def _is_bias(graph: Graph, bias: _Integers, scales: Array, channels: int) -> bool:
+    """It is added to the integer sum, so it must have that sum's scale, and leave it room."""
+    data = graph.weights.get(bias.name)
+    if data is None or bias.data_type != "int32" or data.shape[-1:] != (channels,) or data.size != channels:
+        return False
+    is_small = bool(np.abs(data.astype(np.int64)).max() < 2**30)
+    return is_small and not any(bias.quantization.zero_points) and np.allclose(bias.scales, scales, 2e-7, 0)
+
+
+def _within(ratios: Array, limits: tuple[float, float]) -> bool:
+    return bool(np.all((ratios >= limits[0]) & (ratios < limits[1])))
+
+
+class _IntegerCall(Call):
+    def __getitem__(self, parameter: str) -> Any:
+        return self.values.get(parameter) or super().__getitem__(parameter)
+
+
+def _lower(operands: Mapping[str, _Integers], result: _Integers, is_rectified: bool, model: Model, call: Call) -> Value:
+    # The kernels for signed weights take signed activations. Converters shift unsigned ones there and back.
+    kernel_type = "int8" if any(each.data_type == "int8" for each in operands.values()) else "uint8"
+    shift = 128 if kernel_type != result.data_type else 0
+    values = {}  # by parameter, since one operand may be read under two quantizations
+    for parameter, each in operands.items():
+        value, quantization = call[parameter], each.quantization
+        if each.data_type == "int32":
+            value, quantization = model.constant(value.data.ravel()), quantization._replace(axis=0)
+        values[parameter] = model.as_quantized(value, quantization)
+        if each.data_type == "uint8" and shift:
+            values[parameter] = model.requantized(values[parameter], "int8", quantization.shifted(-shift))
+    first = len(model.operations)
+    lower = _ELEMENTWISE.get(call.node.name) or _PRODUCTS[call.node.name][0]
+    value = lower(model, _IntegerCall(call.node, call.graph, values))
+    assert isinstance(value, Value)
+    kernel = next(i for i in range(first, len(model.operations)) if model.operations[i].builtin in _KERNELS)
+    if is_rectified:
+        model.operations[kernel].options["fusedActivationFunction"] = ActivationFunctionType.RELU
+    for operation in model.operations[kernel:]:  # what follows the kernel only moves its results
+        model.set_quantization(operation.outputs[0], result.quantization.shifted(-shift))
+    if shift:
+        value = model.requantized(value, result.data_type, result.quantization)
+    return model.as_quantized(value, PLAIN)
