@@ -1,5 +1,6 @@
 """Linear quantization. ONNX has blocks along one axis at most, so on the others each parameter is repeated."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -56,6 +57,14 @@ def _has_offset(call: Call) -> bool:
     return zero_point is None or bool(np.count_nonzero(zero_point))
 
 
+def _are_channel_weights(call: Call) -> bool:
+    """Converters write a zero point for each channel, and without them ONNX Runtime keeps a Gemm in floats."""
+    if TYPES[call.tensor().data_type].bits != 8 or math.prod(call.tensor("scale").shape) == 1:
+        return False
+    (name,) = call.node.outputs
+    return any(node[factor] == name for node in call.graph.nodes for factor in node.operator.traits.factors)
+
+
 def _broadcastable(model: Model, call: Call) -> list[str]:
     blocked = [axis for axis, count in enumerate(call.tensor("scale").shape) if count > 1]
     return [_parameter(model, call, name, blocked) for name in ("scale", "zeroPoint")]
@@ -63,7 +72,7 @@ def _broadcastable(model: Model, call: Call) -> list[str]:
 
 def _dequantize_linear(model: Model, call: Call) -> str:
     data_type = call.tensor().data_type
-    if data_type != "uint32" and not _has_offset(call):
+    if data_type != "uint32" and not _has_offset(call) and not _are_channel_weights(call):
         return _convert("DequantizeLinear", model, call, ["scale"])
     if TYPES[data_type].bits <= 8:
         return _convert("DequantizeLinear", model, call, ["scale", "zeroPoint"])
