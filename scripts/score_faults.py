@@ -9,23 +9,33 @@ import argparse
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from faulty import FAULTS, ORDERS, Fault, Float32Backend
+from faulty import FAULTS, ORDERS, TRANSFORMS, Fault, Float32Backend
 
 from baseline.backends.protocol import call
 from baseline.core.errors import InputError
-from baseline.fixtures.case import Case
+from baseline.fixtures.case import Case, Level
 from baseline.fixtures.reading import core_suite, read_cases
-from baseline.validate.verdict import Verdict, is_finding, judge
+from baseline.validate.verdict import Status, Verdict, is_finding, judge
 
 TARGET = 0.98
 LARGEST_CASE = 10**7  # input elements; WPT's two larger cases take seconds for each fault, and catch no more
-CORRECT_BACKENDS = {f"order={order}": Float32Backend(order) for order in ORDERS} | {
-    "fuse=on": Float32Backend(fuse="on")
+WINOGRADS = [name for name in TRANSFORMS if name.startswith("winograd")]
+PLAIN_SETTINGS = [*(f"order={order}" for order in ORDERS), "fuse=on"]  # these also pass WPT
+_CORRECT_SETTINGS = [
+    *PLAIN_SETTINGS,
+    "accumulator=own",
+    "peephole=new",
+    *(f"convolution={name}" for name in TRANSFORMS),
+    *(f"convolution={name} accumulator=own" for name in WINOGRADS),
+]
+CORRECT_BACKENDS = {
+    name: Float32Backend(**dict(setting.split("=") for setting in name.split())) for name in _CORRECT_SETTINGS
 }
+_BEARS_ONLY_ON = {"peephole": ("lstm", "lstmCell"), "convolution": ("conv2d", "convTranspose2d")}
 
 Catches = Mapping[str, str | None]  # for each fault, the name of a case that catches it
 
@@ -40,12 +50,16 @@ def verdict(backend: Float32Backend, case: Case) -> Verdict:
     return judge(case, call(backend.run, case.graph))
 
 
-def false_accusations(cases: Iterable[Case]) -> Iterator[Accusation]:
+def bears_on(settings: str, case: Case) -> bool:
+    operators = _BEARS_ONLY_ON.get(settings.partition("=")[0])
+    return operators is None or any(node.name in operators for node in case.graph.nodes)
+
+
+def false_accusations(cases: Iterable[Case], backends: Collection[str] = CORRECT_BACKENDS) -> Iterator[Accusation]:
     """Each finding against a correct backend. Holds one case at a time."""
     for case in cases:
-        for name, backend in CORRECT_BACKENDS.items():
-            result = verdict(backend, case)
-            if is_finding(result.status):
+        for name in backends:
+            if bears_on(name, case) and is_finding((result := verdict(CORRECT_BACKENDS[name], case)).status):
                 yield Accusation(name, case.name, result.message)
 
 
@@ -66,12 +80,16 @@ def catches(cases: Iterable[Case], faults: Iterable[Fault] = FAULTS.values()) ->
     """A fault is caught by a case that it fails, and that the same backend passes without it."""
     correct = Float32Backend()
     quickest_first = sorted((case for case in cases if input_size(case) <= LARGEST_CASE), key=input_size)
-    fair = [case for case in quickest_first if case.level != "advisory" and verdict(correct, case).status == "pass"]
+    fair = [
+        case
+        for case in quickest_first
+        if case.level is not Level.ADVISORY and verdict(correct, case).status is Status.PASS
+    ]
 
     def first_catch(fault: Fault) -> str | None:
         backend = Float32Backend(fault=fault.name)
         relevant = (case for case in fair if can_show(fault, case))
-        return next((case.name for case in relevant if verdict(backend, case).status == "fail"), None)
+        return next((case.name for case in relevant if verdict(backend, case).status is Status.FAIL), None)
 
     return {fault.name: first_catch(fault) for fault in faults}
 

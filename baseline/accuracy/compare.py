@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.data_types import Array, Values
-from ..core.location import blocks
+from ..core.data_types import Array, Values, type_of
 from ..core.spelling import encode_data
 from .allowance import Expected, Tolerance
+from .parts import PART, parts
+from .sharpness import count_judged
 
-_BLOCK = 1 << 18
+_MOST_LISTED = 512
+_WORDS = ("expected", "got")
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,72 +22,151 @@ class Mismatch:
     wrong: tuple[int, ...] = ()  # flat indices: the worst element, then the first few others
 
 
+@dataclass(frozen=True, slots=True)
+class Worst:
+    """The finite element that uses the largest share of its allowance. In ULP, or in steps for integers."""
+
+    error: float
+    allowed: float
+
+
+@dataclass(frozen=True, slots=True)
+class Assessment:
+    mismatch: Mismatch | None
+    judged: int  # elements
+    worst: Worst | None  # None if no specified, finite element has an error
+
+
 def compare(
-    name: str, expected: Expected, got: Array, tolerance: Tolerance, words: tuple[str, str] = ("expected", "got")
+    name: str, expected: Expected, got: Array, tolerance: Tolerance, words: tuple[str, str] = _WORDS
 ) -> Mismatch | None:
+    return _examine(name, expected, got, tolerance, words)[0]
+
+
+def assess(name: str, expected: Expected, got: Array, tolerance: Tolerance) -> Assessment:
+    """The verdict of `compare`, with how much it is worth and how close it was."""
+    mismatch, closest = _examine(name, expected, got, tolerance, _WORDS)
+    worst = None if closest is None else _in_ulps(expected, got, closest, tolerance)
+    return Assessment(mismatch, count_judged(expected, tolerance), worst)
+
+
+def _examine(
+    name: str, expected: Expected, got: Array, tolerance: Tolerance, words: tuple[str, str]
+) -> tuple[Mismatch | None, int | None]:
+    """The mismatch, and the flat index of the finite element that uses the largest share of its allowance."""
     want = expected.values
     if got.dtype != want.dtype:
-        return Mismatch("wrong data type", f"{name}: {words[0]} data type {want.dtype}, {words[1]} {got.dtype}")
+        message = f"{name}: {words[0]} data type {want.dtype}, {words[1]} {got.dtype}"
+        return Mismatch("wrong data type", message), None
     if got.shape != want.shape:
-        return Mismatch("wrong shape", f"{name}: {words[0]} shape {list(want.shape)}, {words[1]} {list(got.shape)}")
-    if want.size <= _BLOCK and want.tobytes() == got.tobytes():
-        return None
+        message = f"{name}: {words[0]} shape {list(want.shape)}, {words[1]} {list(got.shape)}"
+        return Mismatch("wrong shape", message), None
+    if want.size <= PART and want.tobytes() == got.tobytes():
+        return None, None
 
-    count, start, worst, worst_excess = 0, 0, 0, -1.0
+    excused = np.array([index for index, value in expected.alternatives if got.flat[index] == value], np.int64)
+    count, end, worst, closest = 0, 0, _Highest(), _Highest()
     first: list[int] = []
-    for block in blocks(want.shape, _BLOCK):
-        bounds = None if expected.bounds is None else np.ravel(expected.bounds[block])
-        excess = _excess(np.ravel(want[block]), np.ravel(got[block]), bounds, tolerance)
-        for index, value in expected.alternatives:
-            if start <= index < start + excess.size and got.flat[index] == value:
-                excess[index - start] = 0
-        wrong = np.flatnonzero(excess)
-        if wrong.size and excess.max() > worst_excess:
-            worst, worst_excess = start + int(excess.argmax()), float(excess.max())
-        first += (wrong[: 512 - len(first)] + start).tolist()
-        count, start = count + wrong.size, start + excess.size
-    if not count:
-        return None
-    cause, detail = _describe(expected, got, worst, tolerance, words)
-    location = [int(i) for i in np.unravel_index(worst, want.shape)]
+    for part in parts(want.shape):
+        wanted, given = np.ravel(want[part]), np.ravel(got[part])
+        start, end = end, end + wanted.size
+        if wanted.tobytes() == given.tobytes():
+            continue
+        bounds = None if expected.bounds is None else np.ravel(expected.bounds[part])
+        right, share = _judge(wanted, given, bounds, tolerance)
+        others = excused[(start <= excused) & (excused < end)] - start
+        right[others], share[others] = True, 0
+        closest.offer(start, share if share.max() < np.inf else np.where(share < np.inf, share, 0))
+        if not right.all():
+            wrong = np.flatnonzero(~right)
+            worst.offer(start, np.where(right, 0, np.maximum(share, 1)))
+            first += (wrong[: _MOST_LISTED - len(first)] + start).tolist()
+            count += wrong.size
+    if worst.index is None:
+        return None, closest.index
+    cause, detail = _describe(expected, got, worst.index, tolerance, words)
+    location = [int(i) for i in np.unravel_index(worst.index, want.shape)]
     message = f"{name}{location}: {detail}; {count} of {want.size} elements wrong"
-    return Mismatch(cause, message, (worst, *(index for index in first if index != worst)))
+    return Mismatch(cause, message, (worst.index, *(index for index in first if index != worst.index))), closest.index
+
+
+@dataclass(slots=True)
+class _Highest:
+    """The first place of the highest positive score."""
+
+    index: int | None = None
+    score: float = 0
+
+    def offer(self, start: int, scores: Array) -> None:
+        at = int(scores.argmax())
+        if scores[at] > self.score:
+            self.index, self.score = start + at, float(scores[at])
 
 
 def ulp_distance(a: Array, b: Array) -> Array:
     """WPT's distance: between sign times the bits of |x| for floats, and between the values for integers."""
-    if a.dtype.kind == "f":
-        a, b = (np.abs(x).view(f"i{x.itemsize}").astype(np.int64) * np.where(np.signbit(x), -1, 1) for x in (a, b))
+    a, b = _ordinal(a), _ordinal(b)
     distance: Array = np.maximum(a, b).astype(np.uint64) - np.minimum(a, b).astype(np.uint64)
     return distance
 
 
+def _ordinal(values: Array) -> Array:
+    record = type_of(values)
+    if not record.is_float:
+        return values.astype(np.int8) if record.is_packed else values
+    bits = np.asarray(values).view(f"int{record.bits}")
+    sign = bits >> (record.bits - 1)  # all ones for a negative number
+    return np.asarray(((bits & np.iinfo(bits.dtype).max) ^ sign) - sign)
+
+
+def past_largest(values: Array) -> float:
+    """What an infinity counts as: the power of two that follows the largest finite number."""
+    return math.ldexp(1, math.frexp(type_of(values).highest)[1])
+
+
 def _absolute_error(want: Array, got: Array) -> Values:
-    if want.dtype.kind != "f":
+    if not type_of(want).is_float:
         return ulp_distance(want, got).astype(np.float64)
     with np.errstate(invalid="ignore"):
         return np.abs(want.astype(np.float64) - got.astype(np.float64))
 
 
-def _excess(want: Array, got: Array, bounds: Array | None, tolerance: Tolerance) -> Array:
-    """0 where an element is right. Elsewhere, how many times its allowance the error is."""
+def _judge(want: Array, got: Array, bounds: Array | None, tolerance: Tolerance) -> tuple[Array, Array]:
+    """Which elements are right, and each error as a share of its allowance: infinite for a wrong NaN or infinity."""
     with np.errstate(all="ignore"):
         error = _absolute_error(want, got)
         measured = ulp_distance(want, got).astype(np.float64) if tolerance.metric == "ULP" else error
-        right = (want == got) | (measured <= tolerance.value)
-        excess = measured / (tolerance.value or 1e-30)
+        right, share = measured <= tolerance.value, measured / (tolerance.value or 1e-30)
         if bounds is not None:
             right |= error <= bounds
-            excess = np.fmin(excess, error / bounds)
-        if want.dtype.kind == "f":
-            undefined = np.isnan(want) | np.isnan(got)
-            right = np.where(undefined, np.isnan(want) & np.isnan(got), right)
-            excess = np.where(undefined, np.inf, excess)
-            if tolerance.signed_zero:
-                right &= (want != 0) | (got != 0) | (np.signbit(want) == np.signbit(got))
-        if bounds is not None:
-            right |= np.isinf(bounds)
-        return np.where(right, 0.0, np.fmax(excess, 1.0))
+            share = np.fmin(share, error / bounds)
+        if not error.max() < np.inf:
+            at = np.flatnonzero(~np.isfinite(error))
+            right[at] = _match_beyond_finite(want[at], got[at], 0.0 if bounds is None else bounds[at], tolerance)
+            share[at] = np.where(right[at], 0, np.inf)
+        if tolerance.signed_zero and type_of(want).is_float:
+            flipped = (want == 0) & (got == 0) & (np.signbit(want) != np.signbit(got))
+            right &= ~flipped if bounds is None else ~flipped | np.isinf(bounds)
+        return right, share
+
+
+def _match_beyond_finite(want: Array, got: Array, bounds: Values, tolerance: Tolerance) -> Values:
+    """For pairs with a NaN or an infinity. Only an allowance that reaches past the type's range admits an overflow."""
+    limit = past_largest(want)
+    error = np.abs(np.clip(want.astype(np.float64), -limit, limit) - np.clip(got.astype(np.float64), -limit, limit))
+    measured = ulp_distance(want, got) if tolerance.metric == "ULP" else error
+    may_overflow = np.isfinite(want) & np.isinf(got) & (measured < tolerance.value)
+    return (want == got) | (np.isnan(want) & np.isnan(got)) | (error < bounds) | may_overflow | np.isinf(bounds)
+
+
+def _in_ulps(expected: Expected, got: Array, index: int, tolerance: Tolerance) -> Worst:
+    want, given = expected.values.flat[index : index + 1], got.flat[index : index + 1]
+    distance = float(ulp_distance(want, given)[0])
+    absolute = 0.0 if expected.bounds is None else float(expected.bounds.flat[index])
+    if tolerance.metric == "ATOL":
+        absolute = max(absolute, tolerance.value)
+    allowed = absolute * distance / float(_absolute_error(want, given)[0])
+    return Worst(distance, max(allowed, tolerance.value) if tolerance.metric == "ULP" else allowed)
 
 
 def _describe(
@@ -97,11 +178,13 @@ def _describe(
     allowance = f"{tolerance.value:g} ULP" if tolerance.metric == "ULP" else f"{tolerance.value:g}"
     if expected.bounds is not None and expected.bounds.flat[index]:
         allowance += f" or {expected.bounds.flat[index]:g}"
-    if want.dtype.kind != "f":
+    if not type_of(want).is_float:
         lost_bits = 2**24 < abs(int(want[0])) > distance * 2**20
         return "low bits lost" if lost_bits else "wrong values", f"{text}, off by {distance}, allowed {allowance}"
     if math.isnan(got[0]) or math.isnan(want[0]):
         return "unexpected NaN" if math.isnan(got[0]) else "NaN lost", f"{text}, and NaN matches only NaN"
+    if math.isinf(want[0]) and not math.isinf(got[0]):
+        return "infinity lost", f"{text}, and the tolerance does not apply to an infinity"
     if want[0] == got[0]:
         return "sign of zero", f"{text}, and this case checks the sign of zero"
     close = error <= abs(float(want[0])) / 100 < math.inf

@@ -1,22 +1,31 @@
 """From a graph's values and radii to what is expected of its outputs."""
 
 import math
-from functools import lru_cache
 
 import numpy as np
 
-from ..core.data_types import Array, Values
+from ..core.data_types import Array, Values, type_of
 from ..graph.model import CaseGraph
+from ..graph.program import Node
+from ..ops.traits import Kind
 from .allowance import Expected, Tolerance
 from .bounds import Tracker
 from .bounds.discrete import contenders
+from .parts import parts
+from .profile import PERMITTED, Profile
+from .rounding import round_up
+from .sharpness import count_judged, is_judged  # noqa: F401
 
+# Reasons for which a case is advisory.
 SIGN_OF_ZERO = "sign-of-zero"
-ACCURACY = "accuracy"  # an advisory case with this reason gets no absolute allowance
+ACCURACY = "accuracy"
+PEEPHOLE = "output-peephole"
+REQUANTIZATION = "requantization"
+SHARP_REASONS = frozenset({ACCURACY, PEEPHOLE, REQUANTIZATION})  # such a case is tracked with `sharp`
 
 
-def track(graph: CaseGraph, *, sharp: bool = False) -> Tracker:
-    tracker = Tracker(chained=len(graph.nodes) > 1, sharp=sharp)
+def track(graph: CaseGraph, *, sharp: bool = False, profile: Profile = PERMITTED) -> Tracker:
+    tracker = Tracker(chained=len(graph.nodes) > 1, sharp=sharp, profile=profile)
     for name, array in graph.inputs.items():
         tracker.add_source(name, array)
     for node in graph.nodes:
@@ -25,63 +34,63 @@ def track(graph: CaseGraph, *, sharp: bool = False) -> Tracker:
 
 
 def expected_output(graph: CaseGraph, name: str, tracker: Tracker, advisory: bool) -> Expected:
+    """An advisory case compares even the unspecified elements."""
     values, radius = tracker.values[name], tracker.radii[name]
     if radius is None:
         return Expected(values)
     alternatives: tuple[tuple[int, int], ...] = ()
     node = next(node for node in graph.nodes if name in node.outputs)
-    if node.name in ("argMax", "argMin"):
-        source, axis = node["input"], node["axis"]
-        doubt = tracker.radii[source]
-        rivals = contenders(node.name, tracker.values[source], 0.0 if doubt is None else doubt, axis)
-        lanes = np.moveaxis(rivals, axis, -1).reshape(values.size, -1)
-        alternatives = tuple((lane, index) for lane, index in np.argwhere(lanes).tolist() if index != values.flat[lane])
-        radius = np.where(lanes.any(1), 0.0, np.nan).reshape(values.shape)
-    with np.errstate(all="ignore"):
-        allowed = _already_allowed(values, tracker.tolerance)
-        needed = np.where(radius <= allowed, 0.0, radius)
-        most, least = np.fmax.reduce(needed, None), np.fmin.reduce(np.maximum(radius, allowed), None)
-        if most <= 2 * least:  # one number is then nearly as sharp
-            needed = np.where(np.isnan(needed), needed, most)
-    open_value = 0.0 if advisory else math.inf
-    bounds = np.array([_round_up(bound) if bound == bound else open_value for bound in needed.ravel().tolist()])
-    return Expected(values, bounds.reshape(values.shape) if bounds.any() else None, alternatives)
+    if node.operator.traits.kind is Kind.POSITION:
+        radius, alternatives = _other_positions(node, tracker)
+    bounds = _bounds(values, radius, tracker.tolerance, unspecified=0.0 if advisory else math.inf)
+    return Expected(values, bounds, alternatives)
 
 
-def _already_allowed(values: Array, tolerance: Tolerance) -> Values:
+def _other_positions(node: Node, tracker: Tracker) -> tuple[Array, tuple[tuple[int, int], ...]]:
+    """Lists the rivals of each argMax or argMin, which leaves only a lane with no contender unspecified."""
+    chosen, source, axis = tracker.values[node.outputs[0]], node["input"], node["axis"]
+    rivals = contenders(node.name, tracker.values[source], tracker.radii[source], axis)
+    lanes = np.moveaxis(rivals, axis, -1).reshape(chosen.size, -1)
+    lane, position = np.nonzero(lanes)
+    is_other = position != chosen.ravel()[lane]
+    radius = np.where(lanes.any(1), 0.0, np.nan).reshape(chosen.shape)
+    return radius, tuple(zip(lane[is_other].tolist(), position[is_other].tolist()))
+
+
+def _bounds(values: Array, radius: Array, tolerance: Tolerance, unspecified: float) -> Array | None:
+    """The radii that the tolerance does not cover, in a form that is short to store."""
+    most, least, has_unspecified = 0.0, math.inf, False
+    for part in parts(values.shape):
+        allowed, is_specified = _within_tolerance(values[part], tolerance), np.isfinite(radius[part])
+        most = np.max(radius[part], where=is_specified & (radius[part] > allowed), initial=most)
+        least = np.min(np.maximum(radius[part], allowed), where=is_specified, initial=least)
+        has_unspecified |= not is_specified.all()
+    if not most and not (has_unspecified and unspecified):
+        return None
+    if most <= 2 * least:  # one number is then nearly as sharp
+        shared = round_up(np.array([most]))[0]
+        if has_unspecified:
+            return np.where(np.isfinite(radius), shared, unspecified)
+        return np.broadcast_to(shared, values.shape)
+    bounds = np.empty(values.shape)
+    for part in parts(values.shape):
+        is_specified = np.isfinite(radius[part])
+        needed = np.where(is_specified & (radius[part] > _within_tolerance(values[part], tolerance)), radius[part], 0.0)
+        bounds[part] = np.where(is_specified, round_up(needed), unspecified)
+    return bounds
+
+
+def _within_tolerance(values: Array, tolerance: Tolerance) -> Values:
+    """The absolute error that the tolerance allows on either side. Steps are shortest towards zero."""
     if tolerance.metric == "ATOL" or not tolerance.value:
         return tolerance.value
-    size = np.abs(values)
-    bits = np.asarray(size).view(f"i{values.itemsize}")
-    lower = (
-        np.asarray(np.maximum(bits.astype(np.int64) - int(tolerance.value), 0)).astype(bits.dtype).view(values.dtype)
-    )
-    return np.where(np.isfinite(values), size.astype(np.float64) - lower, 0.0)
-
-
-def _round_up(bound: float) -> float:
-    """To one of 16 steps in each octave, written with two digits: short, and blind to the CPU's last bits."""
-    if bound == 0 or (bound.is_integer() and bound < 100):
-        return bound
-    fraction, exponent = math.frexp(bound)
-    return _two_digits(math.floor(fraction * 32 + 1.0137), exponent - 5)  # the odd offset avoids round inputs
-
-
-@lru_cache(maxsize=8192)
-def _two_digits(steps: int, exponent: int) -> float:
-    value = math.ldexp(steps, exponent)
-    rounded = float(f"{value:.1e}")
-    return rounded if rounded >= value else float(f"{rounded + 10.0 ** (int(f'{value:.1e}'[4:]) - 1):.1e}")
+    size = np.asarray(np.abs(values))
+    bits = size.view(f"int{type_of(size).bits}")
+    steps = min(int(tolerance.value), np.iinfo(bits.dtype).max)
+    lower = np.asarray(np.maximum(bits, steps) - steps, bits.dtype).view(size.dtype)
+    with np.errstate(invalid="ignore"):
+        return np.where(np.isfinite(size), size.astype(np.float64) - lower, 0.0)
 
 
 def judged_elements(expected: Expected) -> int:
-    """The elements whose bound is small enough to mean something: a tenth of their own or the typical size."""
-    if expected.bounds is None:
-        return expected.values.size
-    return int(np.count_nonzero(is_judged(expected.values, expected.bounds)))
-
-
-def is_judged(values: Array, radius: Array) -> Values:
-    size = np.abs(values.astype(np.float64))
-    size = np.where(size < np.inf, size, 0.0)
-    return radius <= 0.1 * np.maximum(size, size.sum() / size.size)
+    return count_judged(expected, Tolerance())

@@ -3,5 +3,6 @@
 from .backend import Float32Backend
 from .faults import FAULTS, Fault
 from .sums import ORDERS
+from .transforms import TRANSFORMS
 
-__all__ = ["FAULTS", "ORDERS", "Fault", "Float32Backend"]
+__all__ = ["FAULTS", "ORDERS", "TRANSFORMS", "Fault", "Float32Backend"]

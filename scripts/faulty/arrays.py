@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+import ml_dtypes
 import numpy as np
 
 Array: TypeAlias = Any  # NumPy gives arrays or scalars depending on rank, and its stubs cannot follow data types
@@ -17,7 +18,7 @@ def cast_number(value: float, dtype: np.dtype[Any]) -> Array:
     """An option's value in an operand's data type. Fractions are truncated, as in WPT."""
     if dtype.kind == "f":
         return widen(dtype.type(value))
-    limits = np.iinfo(dtype)
+    limits = ml_dtypes.iinfo(dtype)
     return dtype.type(0 if math.isnan(value) else int(min(max(value, limits.min), limits.max)))
 
 

@@ -14,20 +14,33 @@ from .faults import FAULTS
 from .front_end import build
 from .kernels import KERNELS
 from .optimizer import optimize
-from .program import Program, Step
+from .program import Instruction, Program
 from .sums import ORDERS
+from .transforms import TRANSFORMS
 
 
 class Float32Backend(Backend):
     """Correct unless `fault` names one of FAULTS. With fuse="on" it also optimizes, legally."""
 
-    def __init__(self, order: str = "forward", fault: str = "", fuse: str = "off") -> None:
+    def __init__(
+        self,
+        order: str = "forward",
+        fault: str = "",
+        fuse: str = "off",
+        convolution: str = "direct",
+        accumulator: str = "float32",
+        peephole: str = "old",
+    ) -> None:
         if fault and fault not in FAULTS:
             raise Unavailable(f"fault={fault} is not a seeded fault")
         self.order = check_setting("order", order, ORDERS)
         self.fuses = check_setting("fuse", fuse, ("off", "on")) == "on"
         self.fault = FAULTS.get(fault)
+        self.convolution = check_setting("convolution", convolution, ("direct", *TRANSFORMS))
+        self.narrow_sums = check_setting("accumulator", accumulator, ("float32", "own")) == "own"
+        self.peephole = check_setting("peephole", peephole, ("old", "new"))
         self.settings = {"order": order, "fault": fault, "fuse": fuse}
+        self.settings |= {"convolution": convolution, "accumulator": accumulator, "peephole": peephole}
 
     def describe(self) -> Mapping[str, Any]:
         return {"name": "float32", "version": f"NumPy {np.__version__}", "settings": self.settings}
@@ -46,7 +59,7 @@ class Float32Backend(Backend):
                 name: values[source].astype(program.descriptors[name].dtype) for name, source in program.outputs.items()
             }
 
-    def _run_step(self, program: Program, step: Step, values: Mapping[str, Array]) -> dict[str, Array]:
+    def _run_step(self, program: Program, step: Instruction, values: Mapping[str, Array]) -> dict[str, Array]:
         call = self._call(program, step, values)
         faulty = self.fault.kernel if self.fault and step.name in self.fault.operators else None
         results = (faulty or KERNELS[step.name])(call)
@@ -58,7 +71,7 @@ class Float32Backend(Backend):
             for name, result in zip(step.outputs, results if isinstance(results, list) else [results])
         }
 
-    def _call(self, program: Program, step: Step, values: Mapping[str, Array]) -> Call:
+    def _call(self, program: Program, step: Instruction, values: Mapping[str, Array]) -> Call:
         arguments: dict[str, Any] = {}
         constants = []
         for parameter, operand in step.operands.items():
@@ -69,4 +82,5 @@ class Float32Backend(Backend):
             if operand in program.constants:
                 constants.append(parameter)
         first, output = program.descriptors[step.reads[0]], program.descriptors[step.outputs[0]]
-        return Call(step.name, arguments | step.options, constants, first.dtype, output.dtype, output.shape, self.order)
+        methods = self.order, self.narrow_sums, self.convolution, self.peephole
+        return Call(step.name, arguments | step.options, constants, first.dtype, output.dtype, output.shape, *methods)

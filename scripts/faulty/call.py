@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, cast_number
+from .arrays import Array, cast_number, widen
 from .sums import fold
 
 Kernel = Callable[["Call"], Array]  # an operator with several outputs gives a list
@@ -24,6 +24,9 @@ class Call:
     output_dtype: np.dtype[Any]
     output_shape: tuple[int, ...]
     order: str
+    narrow_sums: bool = False  # float16 terms are added in float16
+    convolution: str = "direct"
+    output_peephole: str = "old"  # the cell state that it reads
     summation: Callable[[Array], Array] | None = None  # replaces the ordered sum
 
     def __getattr__(self, parameter: str) -> Any:
@@ -45,7 +48,11 @@ class Call:
         return cast_number(self.arguments[option], self.dtype)
 
     def total(self, terms: Array) -> Array:
-        return self.summation(terms) if self.summation else fold(terms, self.order)
+        if self.summation:
+            return self.summation(terms)
+        if self.narrow_sums and self.dtype == np.float16:
+            return widen(fold(terms.astype(np.float16), self.order))
+        return fold(terms, self.order)
 
     def but(self, **changes: Any) -> "Call":
         """This call with other fields."""

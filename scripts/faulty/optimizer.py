@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .arrays import Array, along, cast_number, widen
-from .program import Program, Step
+from .program import Instruction, Program
 
 
 def optimize(program: Program) -> None:
@@ -15,7 +15,7 @@ def optimize(program: Program) -> None:
     merge_constants(program, "mul", np.multiply)
 
 
-def foldable_normalizations(program: Program) -> Iterator[tuple[Step, Step]]:
+def foldable_normalizations(program: Program) -> Iterator[tuple[Instruction, Instruction]]:
     """Weights need not be constants, since this engine compiles when it has the inputs."""
     for convolution, normalization in program.chains("conv2d", "batchNormalization"):
         known = all(name in program.values for name in convolution.reads[1:] + normalization.reads[1:])
@@ -23,10 +23,10 @@ def foldable_normalizations(program: Program) -> Iterator[tuple[Step, Step]]:
             yield convolution, normalization
 
 
-def fold_normalization(program: Program, convolution: Step, normalization: Step) -> None:
+def fold_normalization(program: Program, convolution: Instruction, normalization: Instruction) -> None:
     """Turn the normalization into a convolution with rescaled weights."""
 
-    def value(step: Step, parameter: str, default: float = 0) -> Array:
+    def value(step: Instruction, parameter: str, default: float = 0) -> Array:
         name = step.operands[parameter]
         return np.float32(default) if name is None else widen(program.values[name])
 

@@ -19,7 +19,7 @@ class Descriptor(NamedTuple):
 
 
 @dataclass(eq=False)
-class Step:
+class Instruction:
     name: str
     operands: dict[str, Any]  # a name, a list of names, or None where an optional operand is absent
     options: dict[str, Any]  # all other arguments, with defaults filled in
@@ -42,10 +42,10 @@ class Program:
     values: dict[str, Array]  # inputs and constants
     constants: set[str]
     descriptors: dict[str, Descriptor]
-    steps: list[Step]
+    steps: list[Instruction]
     outputs: dict[str, str]  # the operand that each output is read from
 
-    def chains(self, firsts: str, seconds: str) -> Iterator[tuple[Step, Step]]:
+    def chains(self, firsts: str, seconds: str) -> Iterator[tuple[Instruction, Instruction]]:
         """Each pair of these operators in which the second takes the first's result as its first operand."""
         producers = {name: step for step in self.steps for name in step.outputs}
         for second in self.steps:
@@ -64,7 +64,7 @@ class Program:
         self.descriptors[name] = Descriptor(self.descriptors[like].dtype, np.shape(array))
         return name
 
-    def overwrite(self, operand: str, writer: Step) -> None:
+    def overwrite(self, operand: str, writer: Instruction) -> None:
         """Let a step write into an operand's buffer: whatever reads that later gets the step's result."""
 
         def renamed(value: Any) -> Any:

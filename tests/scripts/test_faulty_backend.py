@@ -12,7 +12,7 @@ from faulty import FAULTS, Float32Backend
 
 from baseline.accuracy.allowance import Expected
 from baseline.backends import CaseGraph, Node, Unavailable
-from baseline.fixtures.case import Case
+from baseline.fixtures.case import Case, Level
 from baseline.fixtures.reading import read_cases
 from baseline.ops import OPERATORS
 
@@ -25,7 +25,7 @@ def summing(*values):
     return graph_of([Node("reduceSum", {"input": "x"}, ("y",))], x=np.float32(values))
 
 
-def flooring(name, value, result, level="required"):
+def flooring(name, value, result, level=Level.REQUIRED):
     graph = graph_of([Node("floor", {"input": "x"}, ("y",))], x=np.float32([value]))
     return Case(name, graph, {"y": Expected(np.float32([result]))}, level=level)
 
@@ -35,7 +35,7 @@ def test_correct_backends_pass_wpt():
     cases = read_cases([Path(os.environ["BASELINE_WPT_DIR"])])
     small = [case for case in cases if all(x.size < 10**6 for x in case.graph.inputs.values())]
     assert len(small) > 2000
-    assert list(score_faults.false_accusations(small)) == []
+    assert list(score_faults.false_accusations(small, score_faults.PLAIN_SETTINGS)) == []
 
 
 @pytest.mark.parametrize(("order", "total"), [("forward", 2**24), ("backward", 2**24 + 4), ("pairwise", 2**24 + 2)])
@@ -81,7 +81,7 @@ def test_huge_output_is_refused_before_it_is_allocated():
         Float32Backend().run(graph)
 
 
-@pytest.mark.parametrize("setting", ["order", "fault", "fuse"])
+@pytest.mark.parametrize("setting", ["order", "fault", "fuse", "convolution", "accumulator", "peephole"])
 def test_unknown_settings_are_refused(setting):
     with pytest.raises(Unavailable, match=f"{setting}=other"):
         Float32Backend(**{setting: "other"})
@@ -107,7 +107,7 @@ def test_backend_does_not_use_the_reference():
 
 def test_only_a_fair_case_catches_a_fault():
     fault = FAULTS["floor-of-negative-whole"]
-    unfair = [flooring("tame", -1.5, -2), flooring("wrong", -2, 7), flooring("open", -2, -2, "advisory")]
+    unfair = [flooring("tame", -1.5, -2), flooring("wrong", -2, 7), flooring("open", -2, -2, Level.ADVISORY)]
     assert score_faults.survivors(score_faults.catches(unfair, [fault])) == [fault]
     assert score_faults.catches([*unfair, flooring("whole", -2, -2)], [fault]) == {fault.name: "whole"}
 

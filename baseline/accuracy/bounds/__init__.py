@@ -4,8 +4,18 @@ Each operand carries a *radius*: every correct backend's value lies within it. N
 unspecified, which spreads through arithmetic by itself. docs/tolerances.md derives the rules.
 """
 
-from . import composite, discrete, functions, movement, sampling, sums  # noqa: F401
-from .step import RULES
+from . import (  # noqa: F401 (importing registers their rules)
+    discrete,
+    functions,
+    movement,
+    normalization,
+    products,
+    quantization,
+    recurrent,
+    sampling,
+    sums,
+)
+from .rules import RULES
 from .tracker import Tracker
 
 __all__ = ["RULES", "Tracker"]

@@ -6,56 +6,75 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.data_types import Array, Values
-from .step import Precision, unspecified_where
+from ..profile import Arithmetic
+from .call import Call
+from .rules import unspecified_where
 
 
 @dataclass(frozen=True, slots=True)
 class Ball:
     centre: Array
     radius: Array
-    precision: Precision
+    arithmetic: Arithmetic
+
+    @classmethod
+    def of(cls, call: Call, parameter: str) -> "Ball":
+        return cls(call.value(parameter), call.full_radius(parameter), call.arithmetic)
+
+    def radius_about(self, point: Array) -> Values:
+        return self.radius + np.abs(self.centre - point)
+
+    def widened(self, extra: Values) -> "Ball":
+        return Ball(self.centre, self.radius + extra, self.arithmetic)
+
+    def joined(self, other: "Ball") -> "Ball":
+        """The smallest ball that holds both."""
+        low = np.minimum(self.centre - self.radius, other.centre - other.radius)
+        high = np.maximum(self.centre + self.radius, other.centre + other.radius)
+        return Ball((low + high) / 2, (high - low) / 2, self.arithmetic)
 
     @property
     def size(self) -> Values:
         return np.abs(self.centre) + self.radius
 
     def moved(self, move: Callable[[Array], Array]) -> "Ball":
-        return Ball(move(self.centre), move(self.radius), self.precision)
+        return Ball(move(self.centre), move(self.radius), self.arithmetic)
 
     def constant(self, centre: Values, radius: Values = 0.0) -> "Ball":
-        return Ball(np.asarray(centre, np.float64), radius + np.zeros(np.shape(centre)), self.precision)
+        return Ball(np.asarray(centre, np.float64), radius + np.zeros(np.shape(centre)), self.arithmetic)
 
     def _rounded(self, centre: Values, radius: Values, magnitude: Values, relative: float) -> "Ball":
-        total = radius + relative * magnitude + self.precision.tiny
-        return Ball(centre, unspecified_where(magnitude > self.precision.largest, total), self.precision)
+        total = radius + relative * magnitude + self.arithmetic.underflow
+        return Ball(centre, unspecified_where(magnitude > self.arithmetic.stored.largest, total), self.arithmetic)
 
     def __add__(self, other: "Ball") -> "Ball":
         spread = self.radius + other.radius
-        return self._rounded(self.centre + other.centre, spread, self.size + other.size, self.precision.epsilon)
+        return self._rounded(self.centre + other.centre, spread, self.size + other.size, self.arithmetic.stored.epsilon)
 
     def __sub__(self, other: "Ball") -> "Ball":
-        return self + Ball(-other.centre, other.radius, other.precision)
+        return self + Ball(-other.centre, other.radius, other.arithmetic)
 
     def __mul__(self, other: "Ball") -> "Ball":
         spread = self.size * other.radius + self.radius * np.abs(other.centre)
-        return self._rounded(self.centre * other.centre, spread, self.size * other.size, self.precision.epsilon)
+        return self._rounded(self.centre * other.centre, spread, self.size * other.size, self.arithmetic.stored.epsilon)
 
     def times_transposed(self, matrix: "Ball") -> "Ball":
         def product(a: Array, b: Array) -> Values:
-            return np.einsum("bi,oi->bo", a, b)
+            return a @ b.T
 
         spread = product(self.size, matrix.radius) + product(self.radius, np.abs(matrix.centre))
-        gamma = self.precision.gamma(self.centre.shape[1])
+        gamma = self.arithmetic.dot_gamma(self.centre.shape[1])
         return self._rounded(product(self.centre, matrix.centre), spread, product(self.size, matrix.size), gamma)
 
     def mean(self, axes: tuple[int, ...]) -> "Ball":
         centre, spread, total = (np.sum(x, axes, keepdims=True) for x in (self.centre, self.radius, self.size))
         count = self.centre.size // np.size(centre)
-        return self._rounded(centre / count, spread / count, total, self.precision.gamma(count) / count)
+        spread = unspecified_where(total > self.arithmetic.accumulator.largest, spread)
+        return self._rounded(centre / count, spread / count, total / count, self.arithmetic.gamma(count))
 
     def through(self, monotonic: Callable[[Values], Values], error: Callable[[Values], Values]) -> "Ball":
         """`error` gives the function's own error from the size of its result."""
         centre = monotonic(self.centre)
         low, high = (np.abs(monotonic(self.centre + side * self.radius) - centre) for side in (-1, 1))
         spread = np.maximum(low, high)
-        return Ball(centre, spread + error(np.abs(centre) + spread), self.precision)
+        return Ball(centre, spread + error(np.abs(centre) + spread), self.arithmetic)

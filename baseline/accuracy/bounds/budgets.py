@@ -1,11 +1,10 @@
 """The budget that the Web Platform Tests give each inexact operator. Any result within it passes."""
 
-from collections.abc import Callable, Mapping
+import math
 
-from ...core.data_types import is_float
-from ...core.tensor import Tensor
 from ...graph.program import Node
 from ..allowance import Tolerance
+from .call import Call
 
 # operator: (float32, float16)
 _ULPS = {
@@ -24,42 +23,62 @@ _ULPS = {
     "tanh": (16, 16),
 }
 _ABSOLUTE = {**dict.fromkeys(["sin", "cos", "tan", "erf"], (2.0**-10, 2.0**-9)), "log": (2.0**-10, 2.0**-10)}
-# operator: ULPs for n terms
-_BY_TERMS: dict[str, Callable[[int], int]] = {
-    **dict.fromkeys(["reduceSum", "reduceL1", "reduceProduct"], lambda n: n),
-    **dict.fromkeys(["reduceMean", "averagePool2d", "l2Pool2d"], lambda n: n + 2),
-    **dict.fromkeys(["reduceSumSquare", "matmul", "gemm", "conv2d", "convTranspose2d"], lambda n: 2 * n),
-    "cumulativeSum": lambda n: n - 1,
-    "reduceL2": lambda n: 2 * n + 2,
-    "reduceLogSum": lambda n: n + 18,
-    "reduceLogSumExp": lambda n: 2 * n + 18,
-    "softmax": lambda n: 3 * n + 3,
+# operator: (ULPs for each term, ULPs more)
+_BY_TERMS = {
+    **dict.fromkeys(["reduceSum", "reduceL1", "reduceProduct"], (1, 0)),
+    **dict.fromkeys(["reduceMean", "averagePool2d", "l2Pool2d"], (1, 2)),
+    **dict.fromkeys(["reduceSumSquare", "matmul", "gemm", "conv2d", "convTranspose2d"], (2, 0)),
+    "cumulativeSum": (1, -1),
+    "reduceL2": (2, 2),
+    "reduceLogSum": (1, 18),
+    "reduceLogSumExp": (2, 18),
+    "softmax": (3, 3),
 }
 _INTERPOLATION = (84, 10)
-
-
-def terms_of(node: Node, tensors: Mapping[str, Tensor], declared: int) -> int:
-    """How many values one output element folds."""
-    return int(tensors[node["input"]].shape[node["axis"]]) if node.name in ("softmax", "cumulativeSum") else declared
-
-
-def wpt_budget(node: Node, data_type: str, terms: int) -> Tolerance | None:
-    """None for a call whose result is exact."""
-    if not is_float(data_type):
-        return None
-    column = int(data_type == "float16")
-    if node.name in _ABSOLUTE:
-        return Tolerance("ATOL", _ABSOLUTE[node.name][column])
-    if node.name in _ULPS:
-        return Tolerance("ULP", _ULPS[node.name][column])
-    if node.name in _BY_TERMS:
-        return Tolerance("ULP", _BY_TERMS[node.name](terms) + (_gemm_extras(node) if node.name == "gemm" else 0))
-    interpolates = (node.name == "resample2d" and node["mode"] == "linear") or (
-        node.name == "cropAndResize" and node["method"] == "bilinear"
-    )
-    return Tolerance("ULP", _INTERPOLATION[column]) if interpolates else None
+_INTERPOLATES = {"resample2d": ("mode", "linear"), "cropAndResize": ("method", "bilinear")}
+_COLUMNS = {"float32": 0, "float16": 1}
 
 
 def _gemm_extras(node: Node) -> int:
     adds_c = node["c"] is not None and node["beta"] != 0
     return int(node["alpha"] != 1) + adds_c + int(adds_c and node["beta"] != 1)
+
+
+_EXTRAS = {"gemm": (_gemm_extras, "and 1 for each of `alpha`, `beta` and `c`")}
+
+
+def wpt_budget(call: Call) -> Tolerance | None:
+    """None for a call whose result is exact."""
+    if not call.output_type.is_float:
+        return None
+    node, column = call.node, _COLUMNS[call.output_type.name]
+    if node.name in _ABSOLUTE:
+        return Tolerance("ATOL", _ABSOLUTE[node.name][column])
+    if node.name in _ULPS:
+        return Tolerance("ULP", _ULPS[node.name][column])
+    if node.name in _BY_TERMS:
+        each, more = _BY_TERMS[node.name]
+        more += _EXTRAS[node.name][0](node) if node.name in _EXTRAS else 0
+        terms = math.ceil(call.terms * call.arithmetic.accumulator.epsilon / call.epsilon)  # in the result's ULPs
+        return Tolerance("ULP", each * terms + more)
+    if node.name in _INTERPOLATES:
+        option, choice = _INTERPOLATES[node.name]
+        return Tolerance("ULP", _INTERPOLATION[column]) if node[option] == choice else None
+    return None
+
+
+def describe_budget(operator: str) -> str:
+    """For float32, with float16 in brackets where it differs."""
+
+    def both(single: object, half: object) -> str:
+        return f"{single}" if single == half else f"{single} ({half})"
+
+    if operator in _ABSOLUTE:
+        return "absolute " + both(*(f"2^{math.log2(value):.0f}" for value in _ABSOLUTE[operator]))
+    if operator in _BY_TERMS:
+        each, more = _BY_TERMS[operator]
+        text = f"{each if each > 1 else ''}n" + (f" {'+' if more > 0 else '-'} {abs(more)}" if more else "")
+        return f"{text}, {_EXTRAS[operator][1]}" if operator in _EXTRAS else text
+    if operator in _INTERPOLATES:
+        return f"{both(*_INTERPOLATION)} if {_INTERPOLATES[operator][1]}"
+    return both(*_ULPS.get(operator, (0, 0)))

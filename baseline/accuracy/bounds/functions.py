@@ -1,129 +1,187 @@
 """Element-wise float functions: the spread of the inputs, plus what the usual ways of computing them lose."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from ...core.data_types import Values, cast_number, data_type_of
-from .step import UNSPECIFIED, Step, finite_size, rule, unspecified_where
+from ...core.data_types import Values, cast_number
+from ..parts import finite_size
+from .call import Call
+from .rules import UNSPECIFIED, Radius, rule, unspecified_where
 
 
-def _affine_error(step: Step, x: Values, y: Values) -> Values:
+def _affine_error(call: Call, x: Values, y: Values) -> Values:
     """Covers the product's rounding, and options kept more precisely than the input's type."""
-    return 2 * step.epsilon * (abs(step.node["alpha"]) * x + abs(step.node["beta"]))
+    return 2 * call.epsilon * (abs(call.node["alpha"]) * x + abs(call.node["beta"]))
 
 
-def _angle_error(step: Step, x: Values) -> Values:
+def _angle_error(call: Call, x: Values) -> Values:
     """Reducing an angle loses bits in proportion to it, and some kernels give up on a huge one."""
-    return unspecified_where(x > 1e5, step.floor * x / 2)
+    return unspecified_where(x > 1e5, call.floor * x / 2)
 
 
-# The absolute error of each function at an exact input, from the sizes x of that input and y of the result.
-_OWN_ERROR: dict[str, Callable[[Step, Values, Values], Values]] = {
-    "exp": lambda step, x, y: step.epsilon * y * (x + 2) + (y == 0) * step.precision.tiny,
-    "log": lambda step, x, y: 2 * step.epsilon * y,
-    "sin": lambda step, x, y: _angle_error(step, x),
-    "cos": lambda step, x, y: _angle_error(step, x),
-    "tan": lambda step, x, y: (_angle_error(step, x) + 2 * step.epsilon * y) * (1 + y * y),
-    "tanh": lambda step, x, y: step.floor,
-    "sigmoid": lambda step, x, y: step.floor / 2,
-    "softplus": lambda step, x, y: step.floor,
-    "elu": lambda step, x, y: step.floor * abs(step.node["alpha"]) * (step.value("input") < step.radius("input")),
-    "gelu": lambda step, x, y: step.floor * x / 2,
-    "hardSwish": lambda step, x, y: unspecified_where(6 * x > step.precision.largest, 2 * step.epsilon * x * (x < 4)),
-    "hardSigmoid": lambda step, x, y: np.minimum(
-        _affine_error(step, x, y), 4 * step.epsilon * (1 + abs(step.node["beta"]))
+def _saturating_affine_error(call: Call, x: Values, y: Values) -> Values:
+    return np.minimum(_affine_error(call, x, y), 4 * call.epsilon * (1 + abs(call.node["beta"])))
+
+
+def _hard_swish_error(call: Call, x: Values, y: Values) -> Values:
+    return unspecified_where(6 * x > call.largest, 2 * call.epsilon * x * (x < 4))
+
+
+def _may_be_negative(call: Call) -> Values:
+    return call.value("input") < call.radius("input")
+
+
+class _OwnError(NamedTuple):
+    """A function's absolute error at an exact input."""
+
+    bound: str
+    at: Callable[[Call, Values, Values], Values]  # from the sizes x of that input and y of the result
+
+
+_ANGLE = _OwnError(
+    "`F |x| / 2`, lost in reducing the angle; unspecified beyond 100,000", lambda call, x, y: _angle_error(call, x)
+)
+_OWN_ERROR = {
+    "exp": _OwnError(
+        "`ε y (|x| + 2)`: an exponent's absolute error is the result's relative error",
+        lambda call, x, y: call.epsilon * y * (x + 2) + (y == 0) * call.arithmetic.underflow,
     ),
-    "linear": _affine_error,
-    "leakyRelu": lambda step, x, y: 2 * step.epsilon * y * (step.value("input") < 0),
+    "log": _OwnError("`2 ε |y|`", lambda call, x, y: 2 * call.epsilon * y),
+    "sin": _ANGLE,
+    "cos": _ANGLE,
+    "tan": _OwnError(
+        "`(F |x| / 2 + 2 ε |y|) (1 + y²)`; unspecified beyond 100,000",
+        lambda call, x, y: (_angle_error(call, x) + 2 * call.epsilon * y) * (1 + y * y),
+    ),
+    "tanh": _OwnError("`F`: the spec's formula subtracts 1", lambda call, x, y: call.floor),
+    "sigmoid": _OwnError("`F / 2`: it may be computed from `tanh`", lambda call, x, y: call.floor / 2),
+    "softplus": _OwnError("`F`: the spec's formula adds 1", lambda call, x, y: call.floor),
+    "elu": _OwnError(
+        "`F |alpha|` below zero: the spec's formula subtracts 1",
+        lambda call, x, y: call.floor * abs(call.node["alpha"]) * _may_be_negative(call),
+    ),
+    "gelu": _OwnError("`F |x| / 2`: the spec's formula adds 1 to `erf`", lambda call, x, y: call.floor * x / 2),
+    "hardSwish": _OwnError("`2 ε |x|` where `|x| < 4`; unspecified if 6 x overflows", _hard_swish_error),
+    "hardSigmoid": _OwnError("As `linear`, up to `4 ε (1 + |beta|)`", _saturating_affine_error),
+    "linear": _OwnError("`2 ε (|alpha x| + |beta|)`: a rounded product may cancel", _affine_error),
+    "leakyRelu": _OwnError(
+        "`2 ε |y|` below zero: `alpha` may be kept in float32",
+        lambda call, x, y: 2 * call.epsilon * y * (call.value("input") < 0),
+    ),
 }
 _NAN_AT_INFINITY = ("tanh", "softsign", "gelu", "hardSwish")  # by the spec's formulas
 _STEEPEST = {"abs": 1.0, "neg": 1.0, "sin": 1.0, "cos": 1.0, "gelu": 1.13, "hardSwish": 1.5}
 
 
-def _own_error(step: Step, spread: Values) -> Values:
-    error = _OWN_ERROR.get(step.node.name)
-    own = error(step, step.size("input") + step.radius("input"), finite_size(step.output) + spread) if error else 0.0
-    return unspecified_where(np.isinf(step.raw("input")), own) if step.node.name in _NAN_AT_INFINITY else own
+def _function_rule(*operators: str) -> Callable[[Radius], Radius]:
+    def register(radius: Radius) -> Radius:
+        for name in operators:
+            rule(name, bound=_OWN_ERROR[name].bound if name in _OWN_ERROR else "0", pointwise=True)(radius)
+        return radius
+
+    return register
 
 
-@rule(*_STEEPEST, "leakyRelu", "elu")
-def _bounded_slope(step: Step) -> Values:
-    spread = step.radius("input") * (_STEEPEST.get(step.node.name) or max(1, abs(step.node["alpha"])) * 1.001)
-    return spread + _own_error(step, spread)
+def _own_error(call: Call, spread: Values) -> Values:
+    error = _OWN_ERROR.get(call.node.name)
+    own = error.at(call, call.reach("input"), finite_size(call.output) + spread) if error else 0.0
+    return unspecified_where(np.isinf(call.raw("input")), own) if call.node.name in _NAN_AT_INFINITY else own
 
 
-@rule("exp", "log", "sqrt", "erf", "tanh", "sigmoid", "softplus", "softsign", "hardSigmoid", "linear", "relu")
-def _monotonic(step: Step) -> Values:
-    spread = 0.0 if step.exact_inputs else step.distance(*(step.apply(input=end) for end in step.ends("input")))
-    return spread + _own_error(step, spread)
+@_function_rule(*_STEEPEST, "leakyRelu", "elu")
+def _bounded_slope(call: Call) -> Values:
+    spread = call.radius("input") * (_STEEPEST.get(call.node.name) or max(1, abs(call.node["alpha"])) * 1.001)
+    return spread + _own_error(call, spread)
 
 
-@rule("tan", "reciprocal")
-def _monotonic_between_poles(step: Step) -> Values:
-    x, radius = step.value("input"), step.radius("input")
-    to_pole = np.abs(np.cos(x)) if step.node.name == "tan" else np.abs(x)
-    return unspecified_where((radius != 0) & (radius >= to_pole), _monotonic(step))
+@_function_rule("exp", "log", "sqrt", "erf", "tanh", "sigmoid", "softplus", "softsign", "hardSigmoid", "linear", "relu")
+def _monotonic(call: Call) -> Values:
+    spread = 0.0 if call.exact_inputs else call.distance(*(call.apply(input=end) for end in call.ends("input")))
+    return spread + _own_error(call, spread)
 
 
-@rule("clamp")
-def _clamp(step: Step) -> Values:
-    limits = {name: step.node[name] for name in ("minValue", "maxValue") if step.given(name)}
-    limits = {name: cast_number(limit, data_type_of(step.output)).item() for name, limit in limits.items()}
+_TO_POLE: dict[str, Callable[[Values], Values]] = {"tan": lambda x: np.abs(np.cos(x)), "reciprocal": np.abs}
+
+
+@_function_rule(*_TO_POLE)
+def _monotonic_between_poles(call: Call) -> Values:
+    radius, to_pole = call.radius("input"), _TO_POLE[call.node.name](call.value("input"))
+    return unspecified_where((radius != 0) & (radius >= to_pole), _monotonic(call))
+
+
+@rule("clamp", pointwise=True)
+def _clamp(call: Call) -> Values:
+    limits = {name: call.node[name] for name in ("minValue", "maxValue") if call.given(name)}
+    limits = {name: cast_number(limit, call.output_type.name).item() for name, limit in limits.items()}
     if any(limit != limit for limit in limits.values()):
         return UNSPECIFIED
     return (
-        None if step.exact_inputs else step.distance(*(step.apply(input=end, **limits) for end in step.ends("input")))
+        None if call.exact_inputs else call.distance(*(call.apply(input=end, **limits) for end in call.ends("input")))
     )
 
 
-@rule("max", "min")
-def _extreme(step: Step) -> Values:
-    pick = np.maximum if step.node.name == "max" else np.minimum
-    return None if step.exact_inputs else step.distance(*map(pick, step.ends("a"), step.ends("b")))
+@rule("max", "min", pointwise=True)
+def _extreme(call: Call) -> Values:
+    if call.exact_inputs:
+        return None
+    return call.distance(*(call.apply(a=a, b=b) for a, b in zip(call.ends("a"), call.ends("b"))))
 
 
-@rule("add", "sub")
-def _sum(step: Step) -> Values:
-    # In a graph, a backend may reassociate, and then rounds at the size of the operands rather than of their sum.
-    reordered = step.epsilon * (step.size("a") + step.size("b")) if step.chained else 0.0
-    return step.radius("a") + step.radius("b") + reordered
+@rule("add", "sub", bound="0; in a graph `ε (|a| + |b|)`, so that sums may be reordered", pointwise=True)
+def _sum(call: Call) -> Values:
+    if not call.chained:
+        return call.radius("a") + call.radius("b")
+    return _as_addend(call, "a", to="b") + _as_addend(call, "b", to="a")
 
 
-def _product_spread(step: Step, a: str, b: str) -> Values:
-    return (step.size(a) + step.radius(a)) * step.radius(b) + step.size(b) * step.radius(a)
+def _as_addend(call: Call, addend: str, to: str) -> Values:
+    """A backend may reassociate, and then rounds at the size of the operands rather than of their sum."""
+    # A kernel's sum may start from a bias or a residual, which then takes part in each of its roundings.
+    relative = call.epsilon + call.origin(to).open_terms * call.arithmetic.accumulator.epsilon / 2
+    return call.radius(addend) + relative * call.size(addend) + 2 * call.epsilon * call.origin(addend).is_mask_sum
 
 
-@rule("mul")
-def _product(step: Step) -> Values:
-    return _product_spread(step, "a", "b")
+def _product_spread(call: Call, a: str, b: str) -> Values:
+    return call.reach(a) * call.radius(b) + call.size(b) * call.radius(a)
 
 
-@rule("prelu")
-def _prelu(step: Step) -> Values:
-    may_be_negative = ~(step.value("input") >= step.radius("input"))
-    spread = step.radius("input") + may_be_negative * _product_spread(step, "input", "slope")
-    return unspecified_where(np.isinf(step.raw("slope")), spread)  # the spec's formula multiplies it by zero
+@rule("mul", pointwise=True)
+def _product(call: Call) -> Values:
+    return _product_spread(call, "a", "b")
 
 
-@rule("div")
-def _quotient(step: Step) -> Values:
-    least = np.abs(step.value("b")) - step.radius("b")
-    spread = 0.0 if step.exact_inputs else (step.radius("a") + finite_size(step.output) * step.radius("b")) / least
+@rule("prelu", pointwise=True)
+def _prelu(call: Call) -> Values:
+    may_be_negative = ~(call.value("input") >= call.radius("input"))
+    spread = call.radius("input") + may_be_negative * _product_spread(call, "input", "slope")
+    return unspecified_where(np.isinf(call.raw("slope")), spread)  # the spec's formula multiplies it by zero
+
+
+@rule("div", bound="0; unspecified if `1 / b` underflows", pointwise=True)
+def _quotient(call: Call) -> Values:
+    least = np.abs(call.value("b")) - call.radius("b")
+    spread = 0.0 if call.exact_inputs else (call.radius("a") + finite_size(call.output) * call.radius("b")) / least
     # A backend may multiply by the reciprocal, which must then be a normal number.
-    return unspecified_where(~(least >= 0) | ((least > 1 / step.precision.tiny) & (least < np.inf)), spread)
+    return unspecified_where(
+        ~(least >= 0) | ((least > 1 / call.arithmetic.stored.smallest_normal) & (least < np.inf)), spread
+    )
 
 
-@rule("pow")
-def _power(step: Step) -> Values:
-    a, b = step.value("a"), step.value("b")
+@rule("pow", bound="`2 ε |y| (|b log |a|| + 1)`, for kernels built on `exp2`", pointwise=True)
+def _power(call: Call) -> Values:
+    a, b = call.value("a"), call.value("b")
     spread = 0.0
-    if not step.exact_inputs:
-        spread = step.distance(*(np.float_power(x, y) for x in step.ends("a") for y in step.ends("b")))
-    near_zero = np.abs(a) <= step.radius("a")
-    undefined = near_zero & ((step.radius("a") != 0) | (np.abs(b) < step.radius("b")))
-    undefined |= (a < 0) & (step.radius("b") != 0)
+    if not call.exact_inputs:
+        spread = call.distance(*(np.float_power(x, y) for x in call.ends("a") for y in call.ends("b")))
+    near_zero = np.abs(a) <= call.radius("a")
+    is_polynomial = (b >= 1) & (b == np.floor(b)) & (call.radius("b") == 0)
+    undefined = near_zero & ~is_polynomial & ((call.radius("a") != 0) | (np.abs(b) < call.radius("b")))
+    undefined |= (a < 0) & (call.radius("b") != 0)
+    spread = np.maximum(spread, near_zero * finite_size(call.output) * is_polynomial)  # 0 may lie between the ends
     # As exp(b * log|a|), the result's relative error is the exponent's absolute error.
-    exponent = np.where(near_zero, 0.0, np.abs(b * np.log(np.abs(a))))
-    own = 2 * step.epsilon * (exponent + 1) * finite_size(step.output)
-    return unspecified_where(undefined, spread + own + 0.0 * (step.radius("a") + step.radius("b")))
+    base = np.where(near_zero, call.reach("a"), np.abs(a))
+    exponent = np.where(base == 0, 0.0, np.abs(b * np.log(base)))
+    own = 2 * call.epsilon * (exponent + 1) * (finite_size(call.output) + near_zero * spread)
+    return unspecified_where(undefined, spread + own + 0.0 * (call.radius("a") + call.radius("b")))

@@ -3,49 +3,49 @@
 import numpy as np
 
 from ...core.data_types import Values
-from .step import UNSPECIFIED, Step, rule, unspecified_where
+from .call import Call
+from .rules import UNSPECIFIED, rule, unspecified_where
 
 _PLAIN = ("identity", "slice", "split", "expand", "reshape", "transpose", "reverse", "tile", "triangular")
 _GATHERS = ("gather", "gatherElements", "gatherND")
 _SCATTERS = {"scatterElements": "gatherElements", "scatterND": "gatherND"}
-MOVES = frozenset([*_PLAIN, *_GATHERS, *_SCATTERS, "pad", "concat", "where"])
 
 
 @rule(*_PLAIN)
-def _moved(step: Step) -> Values:
-    return None if step.exact_inputs else step.apply_all(input=step.radius("input"))
+def _moved(call: Call) -> Values:
+    return None if call.exact_inputs else call.apply_all(input=call.radius("input"))
 
 
 @rule("pad")
-def _padded(step: Step) -> Values:
-    return None if step.exact_inputs else step.apply(input=step.radius("input"), value=None)
+def _padded(call: Call) -> Values:
+    return None if call.exact_inputs else call.apply(input=call.radius("input"), value=None)
 
 
 @rule("concat")
-def _joined(step: Step) -> Values:
-    return None if step.exact_inputs else step.apply(inputs=[step.radius_of(name) for name in step.node["inputs"]])
+def _joined(call: Call) -> Values:
+    return None if call.exact_inputs else call.apply(inputs=[call.radius_of(name) for name in call.node["inputs"]])
 
 
-@rule("where")
-def _selected(step: Step) -> Values:
-    chosen = np.where(step.raw("condition"), step.radius("trueValue"), step.radius("falseValue"))
-    return chosen + step.radius("condition")
+@rule("where", pointwise=True)
+def _selected(call: Call) -> Values:
+    chosen = np.where(call.raw("condition"), call.radius("trueValue"), call.radius("falseValue"))
+    return chosen + call.radius("condition")
 
 
 @rule(*_GATHERS)
-def _gathered(step: Step) -> Values:
-    return _moved(step) if step.is_exact("indices") else UNSPECIFIED
+def _gathered(call: Call) -> Values:
+    return _moved(call) if call.is_exact("indices") else UNSPECIFIED
 
 
-@rule(*_SCATTERS)
-def _scattered(step: Step) -> Values:
-    if not step.is_exact("indices"):
+@rule(*_SCATTERS, bound="0; unspecified where two updates meet")
+def _scattered(call: Call) -> Values:
+    if not call.is_exact("indices"):
         return UNSPECIFIED
-    places = np.arange(step.output.size).reshape(step.output.shape)
-    targets = step.apply(_SCATTERS[step.node.name], input=places, updates=None)
+    places = np.arange(call.output.size).reshape(call.output.shape)
+    targets = call.apply(_SCATTERS[call.node.name], input=places, updates=None)
     contested = np.bincount(targets.ravel(), minlength=places.size).reshape(places.shape) > 1
-    if step.exact_inputs:
+    if call.exact_inputs:
         return unspecified_where(contested)
     return unspecified_where(
-        contested, step.apply(input=step.full_radius("input"), updates=step.full_radius("updates"))
+        contested, call.apply(input=call.full_radius("input"), updates=call.full_radius("updates"))
     )

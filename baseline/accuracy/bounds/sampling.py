@@ -6,27 +6,30 @@ import numpy as np
 
 from ...core.data_types import Array, Values
 from ...ops.resampling import crop_positions
-from .step import PRECISIONS, UNSPECIFIED, Step, rule, unspecified_where
+from ..profile import FLOAT32
+from .call import Call
+from .rules import UNSPECIFIED, rule, unspecified_where
 
-_POSITION_ERROR = 4 * PRECISIONS["float32"].epsilon  # relative to the largest coordinate
+_POSITION_ERROR = 4 * FLOAT32.epsilon  # relative to the largest coordinate
+_BOUND = "If linear, `M (4 ε + 2^-20 (height + width))`: positions are float32, and neighbours differ by at most 2 M"
 
 
-def _interpolation_error(step: Step, parameter: str, axes: tuple[int, ...], reach: float) -> Values:
+def _interpolation_error(call: Call, parameter: str, axes: tuple[int, ...], reach: float) -> Values:
     """For each plane: neighbours differ by at most twice its largest value."""
-    largest = (step.size(parameter) + step.radius(parameter)).max(axes, keepdims=True)
-    spread = step.full_radius(parameter).max(axes, keepdims=True)
-    radius = spread + largest * (2 * _POSITION_ERROR * reach + 4 * step.epsilon)
-    spoiled = np.isinf(step.raw(parameter)).any(axes, keepdims=True) | (2 * largest > step.precision.largest)
+    largest = call.reach(parameter).max(axes, keepdims=True)
+    spread = call.full_radius(parameter).max(axes, keepdims=True)
+    radius = spread + largest * (2 * _POSITION_ERROR * reach + 4 * call.epsilon)
+    spoiled = np.isinf(call.raw(parameter)).any(axes, keepdims=True) | (2 * largest > call.largest)
     return unspecified_where(spoiled, radius)
 
 
-@rule("resample2d")
-def _resample(step: Step) -> Values:
-    axes, old, new = tuple(step.node["axes"] or (2, 3)), step.raw("input").shape, step.output.shape
-    if step.node["mode"] == "linear":
-        radius = _interpolation_error(step, "input", axes, sum(old[axis] for axis in axes))
-        return radius if step.output.dtype.kind == "f" else 1 + 0 * radius  # the spec does not say how integers round
-    radius = 0.0 if step.exact_inputs else step.apply(input=step.radius("input"))
+@rule("resample2d", bound=_BOUND)
+def _resample(call: Call) -> Values:
+    axes, old, new = tuple(call.resolved["axes"]), call.raw("input").shape, call.output.shape
+    if call.node["mode"] == "linear":
+        radius = _interpolation_error(call, "input", axes, sum(old[axis] for axis in axes))
+        return radius if call.output_type.is_float else 1 + 0 * radius  # the spec does not say how integers round
+    radius = 0.0 if call.exact_inputs else call.apply(input=call.radius("input"))
     for axis in axes:
         ratio = Fraction(old[axis], new[axis])
         if (ratio.numerator * ratio.denominator).bit_count() > 1:  # not a power of two, so a tie may fall either way
@@ -35,19 +38,19 @@ def _resample(step: Step) -> Values:
     return radius
 
 
-@rule("cropAndResize")
-def _crop(step: Step) -> Values:
-    if not (step.is_exact("boxes") and step.is_exact("boxIndices") and np.isfinite(step.raw("boxes")).all()):
+@rule("cropAndResize", bound=_BOUND)
+def _crop(call: Call) -> Values:
+    if not (call.is_exact("boxes") and call.is_exact("boxIndices") and np.isfinite(call.raw("boxes")).all()):
         return UNSPECIFIED
-    _, height, width, _ = step.raw("image").shape
-    stretch = max(1.0, float(step.size("boxes").max()))
-    nearest, (rows, columns) = step.node["method"] == "nearest", step.node["cropSize"]
-    doubtful = _doubtful(step.value("boxes")[:, 0::2], rows, height, nearest, stretch)[:, :, None, None]
-    doubtful = doubtful | _doubtful(step.value("boxes")[:, 1::2], columns, width, nearest, stretch)[:, None, :, None]
+    _, height, width, _ = call.raw("image").shape
+    stretch = max(1.0, float(call.size("boxes").max()))
+    nearest, (rows, columns) = call.node["method"] == "nearest", call.node["cropSize"]
+    doubtful = _doubtful(call.value("boxes")[:, 0::2], rows, height, nearest, stretch)[:, :, None, None]
+    doubtful = doubtful | _doubtful(call.value("boxes")[:, 1::2], columns, width, nearest, stretch)[:, None, :, None]
     if nearest:
-        radius = 0.0 if step.exact_inputs else step.apply(image=step.radius("image"), extrapolationValue=None)
+        radius = 0.0 if call.exact_inputs else call.apply(image=call.radius("image"), extrapolationValue=None)
     else:
-        radius = _interpolation_error(step, "image", (1, 2), stretch * (height + width))[step.raw("boxIndices")]
+        radius = _interpolation_error(call, "image", (1, 2), stretch * (height + width))[call.raw("boxIndices")]
     return unspecified_where(doubtful, radius)
 
 

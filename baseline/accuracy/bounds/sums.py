@@ -1,130 +1,169 @@
-"""Reductions, windows and dot products: errors in proportion to the sum of the terms' magnitudes."""
+"""Reductions and pooling: errors in proportion to the sum of the terms' magnitudes."""
+
+# ruff: noqa: RUF001 (the bounds are written with a Greek gamma)
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from ...core.data_types import Array, Values
-from .step import INTEGER_RULES, Step, finite_size, rule, unspecified_where
+from ...core.location import Block
+from ..parts import assemble, finite_size, part_of
+from ..profile import FLOAT32
+from .call import Call
+from .exactness import is_exact_in_any_order, unit_of
+from .rules import INTEGER_RULES, Summed, rule, unspecified_where
+from .terms import LONG_SUM, is_sparse, nonzero
 
-_FACTORS = {"matmul": ("a", "b", ""), "gemm": ("a", "b", "c")}
-
-
-def _inflated(step: Step, parameter: str) -> Values:
-    """An operand's radius, with its share of the rounding errors."""
-    radius = step.radius(parameter)
-    return radius + step.precision.gamma(step.terms) * (step.size(parameter) + radius)
-
-
-def _unless_overflowing(step: Step, radius: Values, largest_sum: Values) -> Values:
-    return unspecified_where(largest_sum > step.precision.largest, radius)
+_EMPTY = "unspecified for a window wholly in padding"
 
 
-def _unit(values: Array) -> float:
-    """A power of two, down to 1/16, that divides every value; or 0."""
-    return next((unit for unit in (1.0, 0.25, 0.0625) if not np.fmod(values, unit).any()), 0.0)
+def _unless_overflowing(call: Call, radius: Values, largest_sum: Values) -> Values:
+    return unspecified_where(largest_sum > call.arithmetic.accumulator.largest, radius)
 
 
-def _is_exact_in_any_order(step: Step, magnitude: Values, *factors: str) -> Values:
-    """Every partial sum is a multiple of one unit, and small enough for the type to hold."""
-    if step.chained:  # fusion may scale the terms first
-        return False
-    return magnitude <= math.prod(_unit(step.size(factor)) for factor in factors) * 2 / step.epsilon
+def _each(call: Call, function: Callable[[Array, Values], Values]) -> Array:
+    """An element-wise function of the input's magnitude and radius."""
+    values, radius = call.raw("input"), call.radius("input")
+    return assemble(values.shape, lambda part: function(finite_size(values[part]), part_of(radius, part)))
 
 
-@rule("reduceSum", "reduceL1", "cumulativeSum")
-def _sum(step: Step) -> Values:
-    # An exclusive scan may be an inclusive one less the current value.
-    inclusive = {"exclusive": None} if step.node.name == "cumulativeSum" else {}
-    radius = step.apply(input=_inflated(step, "input"), **inclusive)
-    magnitude = radius / step.precision.gamma(step.terms)
-    radius = np.where(_is_exact_in_any_order(step, magnitude, "input"), 0.0, radius)
-    return _unless_overflowing(step, radius, magnitude if step.exact_inputs else step.size("input").sum())
+def _rounding_terms(call: Call, total: Callable[..., Array]) -> tuple[Values, Values, bool]:
+    """For each element of `total`: how many terms round, and the spread of them all. Then whether they are sparse."""
+    spread = 0.0 if call.exact_inputs else total(input=call.radius("input"))
+    if not is_sparse(call, "input"):
+        return call.terms, spread, False
+    # Adding what should have been zero costs at most its own size again.
+    return total(input=nonzero(call, "input")), 2 * spread, True
 
 
-@rule("reduceMean", "averagePool2d")
-def _mean(step: Step) -> Values:
-    radius = step.apply(input=_inflated(step, "input")) + step.terms * step.precision.tiny  # terms may be scaled first
-    return _unless_overflowing(step, radius, step.terms * step.size("input").max()) + _empty_windows(step)
+@rule("reduceSum", "reduceL1", bound="`γ Σ|x|`")
+def _sum(call: Call) -> Values:
+    return _summed(call, call.apply)
 
 
-@rule("reduceL2", "l2Pool2d")
-def _norm(step: Step) -> Values:
-    norm = finite_size(step.output)
-    flushed = step.terms * step.precision.tiny
-    radius = step.apply(input=_inflated(step, "input")) + flushed / np.maximum(norm, math.sqrt(flushed))
-    return _unless_overflowing(step, radius, np.square(norm + radius)) + _empty_windows(step)
+def _summed(call: Call, total: Callable[..., Array]) -> Summed:
+    magnitude = total(input=call.reach("input"))
+    terms, spread, sparse = _rounding_terms(call, total)
+    is_exact = call.exact_inputs and is_exact_in_any_order(call, magnitude, unit_of(call.raw("input")))
+
+    def radius(part: Block) -> Values:
+        rounding = call.arithmetic.gamma(part_of(terms, part)) * magnitude[part] * ~part_of(np.bool_(is_exact), part)
+        return _unless_overflowing(call, rounding + part_of(spread, part), magnitude[part])
+
+    replaces_budget = sparse or (call.terms > LONG_SUM and bool(np.all(is_exact)))
+    return Summed(assemble(magnitude.shape, radius), int(np.max(terms)), replaces_budget)
 
 
-@rule("reduceSumSquare")
-def _sum_of_squares(step: Step) -> Values:
-    size, radius = step.size("input"), step.radius("input")
-    each = (2 * size + radius) * radius + step.precision.gamma(step.terms) * np.square(size + radius)
-    total = step.apply("reduceSum", input=each + step.precision.tiny)
-    return np.where(_is_exact_in_any_order(step, finite_size(step.output), "input", "input"), 0.0, total)
+@rule("cumulativeSum", bound="`γ Σ|x|`, with the current value even in an exclusive scan, which may subtract it")
+def _scan(call: Call) -> Values:
+    return _summed(call, partial(call.apply, exclusive=None))
 
 
-@rule("reduceLogSum")
-def _log_of_sum(step: Step) -> Values:
-    total, radius = (step.apply("reduceSum", input=x) for x in (step.value("input"), _inflated(step, "input")))
-    own = step.precision.function_error + 2 * step.epsilon * finite_size(step.output)
-    return _unless_overflowing(step, own - np.log1p(-radius / np.abs(total)), step.terms * step.size("input").max())
+@rule("reduceMean", bound="`γ mean|x|`")
+@rule("averagePool2d", bound=f"`γ mean|x|`; {_EMPTY}")
+def _mean(call: Call) -> Values:
+    magnitude = call.apply(input=call.reach("input"))
+    terms, spread, sparse = _rounding_terms(call, call.apply)
+    relative = call.arithmetic.gamma(call.terms)
+    if sparse:  # a running mean rounds at every term, but is kept in float32
+        terms = np.ceil(terms * call.terms)
+        relative = np.minimum(relative, call.arithmetic.gamma(terms) + call.terms * FLOAT32.epsilon / 2)
+    radius = spread + relative * magnitude + _lost_to_scaling(call, terms)
+    radius = _unless_overflowing(call, radius, call.terms * magnitude) + _empty_windows(call)
+    return Summed(radius, int(np.max(terms)), sparse)
 
 
-@rule("reduceLogSumExp")
-def _log_sum_exp(step: Step) -> Values:
-    spread = 0.0 if step.exact_inputs else step.apply("reduceMax", input=step.radius("input"))
-    own = step.precision.gamma(step.terms) + 2 * step.precision.function_error
-    return spread + own + 2 * step.epsilon * (finite_size(step.output) + math.log(step.terms))
+def _lost_to_scaling(call: Call, terms: Values) -> Values:
+    """Terms may be divided before they are added, and underflow. So may a partial sum that nearly cancels."""
+    arithmetic = call.arithmetic
+    smallest = arithmetic.accumulator.smallest_normal
+    unit = unit_of(call.raw("input")) if call.exact_inputs and call.terms > LONG_SUM else 0.0
+    if unit / call.terms >= 2 * smallest:  # whatever does not cancel is a normal number, and the rest is rounding
+        return terms * smallest * arithmetic.accumulator.epsilon
+    return terms * arithmetic.term_underflow
 
 
-@rule("reduceProduct")
-def _product(step: Step) -> Values:
-    size, radius = step.size("input"), step.radius("input")
-    spread = 0.0 if step.exact_inputs else step.distance(np.copysign(step.apply(input=size + radius), step.output))
-    highest = step.apply(input=np.maximum(size + radius, 1))
-    lowest = step.apply(input=np.where(size > 0, np.minimum(size, 1), 1))
-    total = spread + step.precision.gamma(step.terms) * (finite_size(step.output) + spread)
-    return _unless_overflowing(step, total + (lowest < step.precision.tiny) * step.precision.tiny * highest, highest)
+def _lost_squares(call: Call, size: Array, radius: Values) -> Values:
+    """What underflow takes from each square."""
+    may_underflow = np.square(np.maximum(size - radius, 0)) < call.arithmetic.accumulator.smallest_normal
+    return may_underflow * np.minimum(np.square(size + radius), call.arithmetic.term_underflow)
+
+
+@rule("reduceL2", bound="`γ y`, and the squares that underflow")
+@rule("l2Pool2d", bound=f"`γ y`, and the squares that underflow; {_EMPTY}")
+def _norm(call: Call) -> Values:
+    norm, sparse = finite_size(call.output), is_sparse(call, "input")
+    terms = np.rint(np.square(call.apply(input=nonzero(call, "input")))) if sparse else call.terms
+    spread = 0.0 if call.exact_inputs else call.apply(input=call.radius("input")) * (1 + sparse)
+    lost = np.square(call.apply(input=_each(call, lambda size, radius: np.sqrt(_lost_squares(call, size, radius)))))
+    by_underflow = np.where(lost > 0, lost / np.maximum(norm, np.sqrt(lost)), 0.0)
+    radius = spread + call.arithmetic.gamma(terms) * (norm + spread) + by_underflow
+    radius = _unless_overflowing(call, radius, np.square(norm + radius)) + _empty_windows(call)
+    return Summed(radius, 0, sparse)
+
+
+@rule("reduceSumSquare", bound="`γ y`, and the squares that underflow")
+def _sum_of_squares(call: Call) -> Values:
+    total, size = partial(call.apply, "reduceSum"), finite_size(call.output)
+    sparse = is_sparse(call, "input")
+    terms = total(input=nonzero(call, "input")) if sparse else call.terms
+    spread = 0.0 if call.exact_inputs else total(input=_each(call, lambda x, r: (2 * x + r) * r)) * (1 + sparse)
+    lost = total(input=_each(call, partial(_lost_squares, call)))
+    is_exact = call.exact_inputs and is_exact_in_any_order(call, size, unit_of(call.raw("input")) ** 2)
+    radius = np.where(is_exact, 0.0, spread + call.arithmetic.gamma(terms) * (size + spread) + lost)
+    return Summed(radius, int(np.max(terms)), sparse or (call.terms > LONG_SUM and bool(np.all(is_exact))))
+
+
+@rule("reduceLogSum", bound="`-log(1 - γ Σ|x| / Σx) + F + 2 ε |y|`: the sum's relative error, made absolute")
+def _log_of_sum(call: Call) -> Values:
+    total = partial(call.apply, "reduceSum")
+    magnitude = total(input=call.reach("input"))
+    terms, spread, sparse = _rounding_terms(call, total)
+    relative = (spread + call.arithmetic.gamma(terms) * magnitude) / np.abs(total(input=call.value("input")))
+    own = call.function_error + 2 * call.epsilon * finite_size(call.output)
+    return Summed(_unless_overflowing(call, own - np.log1p(-relative), magnitude), 0, sparse)
+
+
+@rule("reduceLogSumExp", bound="`γ + 2 F + 2 ε (|y| + log n)`: one `exp`, one `log`, and adding the maximum back")
+def _log_sum_exp(call: Call) -> Values:
+    spread = 0.0 if call.exact_inputs else call.apply("reduceMax", input=call.radius("input"))
+    own = call.arithmetic.gamma(call.terms) + 2 * call.function_error
+    return spread + own + 2 * call.epsilon * (finite_size(call.output) + math.log(call.terms))
+
+
+@rule("reduceProduct", bound="`γ |y|`, and the partial products that underflow")
+def _product(call: Call) -> Values:
+    spread = (
+        0.0 if call.exact_inputs else call.distance(np.copysign(call.apply(input=call.reach("input")), call.output))
+    )
+    highest = call.apply(input=_each(call, lambda size, radius: np.maximum(size + radius, 1)))
+    lowest = call.apply(input=_each(call, lambda size, radius: np.where(size > 0, np.minimum(size, 1), 1)))
+    total = spread + call.arithmetic.gamma(call.terms) * (finite_size(call.output) + spread)
+    may_underflow = lowest < call.arithmetic.accumulator.smallest_normal
+    return _unless_overflowing(call, total + may_underflow * call.arithmetic.term_underflow * highest, highest)
 
 
 @rule("reduceMax", "reduceMin")
-def _extreme(step: Step) -> Values:
-    return None if step.exact_inputs else step.distance(*(step.apply(input=end) for end in step.ends("input")))
+def _extreme(call: Call) -> Values:
+    return None if call.exact_inputs else call.distance(*(call.apply(input=end) for end in call.ends("input")))
 
 
-@rule("maxPool2d")
-def _largest_in_window(step: Step) -> Values:
-    return _empty_windows(step) + (0.0 if step.exact_inputs else _extreme(step))
+@rule("maxPool2d", bound=f"0; {_EMPTY}")
+def _largest_in_window(call: Call) -> Values:
+    return _empty_windows(call) + (0.0 if call.exact_inputs else _extreme(call))
 
 
 @rule("maxPool2d", table=INTEGER_RULES)
-def _largest_integer_in_window(step: Step) -> Values:
-    return _empty_windows(step) + (0.0 if step.exact_inputs else step.apply(input=step.radius("input")))
+def _largest_integer_in_window(call: Call) -> Values:
+    return _empty_windows(call) + (0.0 if call.exact_inputs else call.apply(input=call.radius("input")))
 
 
-def _empty_windows(step: Step) -> Values:
+def _empty_windows(call: Call) -> Values:
     """Platforms disagree about a window that lies wholly in padding."""
-    if not any(map(step.given, ("padding", "outputShapeRounding", "outputSizes"))):
+    if not any(map(call.given, ("padding", "outputShapeRounding", "outputSizes"))):
         return 0.0
-    return unspecified_where(step.apply("maxPool2d", input=np.ones(step.raw("input").shape, np.uint8)) == 0)
-
-
-@rule("matmul", "gemm", "conv2d", "convTranspose2d")
-def _dot_product(step: Step) -> Values:
-    left, right, addend = _FACTORS.get(step.node.name, ("input", "filter", "bias"))
-    scales = {name: abs(step.node[name]) for name in ("alpha", "beta") if step.given(name)}
-    gamma = step.precision.gamma(step.terms)
-    operands = {left: _inflated(step, left), right: step.size(right) + step.radius(right)}
-    if step.given(addend):
-        operands[addend] = _inflated(step, addend)
-    radius = step.apply(**operands, **scales)
-    if not step.is_exact(right):
-        without_addend = {addend: None} if addend else {}
-        radius = radius + step.apply(**{left: step.size(left), right: step.radius(right)}, **without_addend, **scales)
-    if step.node.name == "matmul" and np.all(_is_exact_in_any_order(step, radius / gamma, left, right)):
-        return None
-    largest = step.terms * np.max(step.size(left)) * np.max(step.size(right)) * max(1, scales.get("alpha", 1))
-    if step.exact_inputs and not scales:
-        largest = radius / gamma
-    return _unless_overflowing(step, radius + step.terms * step.precision.tiny, largest)
+    plane = [size if letter in "hw" else 1 for letter, size in zip(call.node["layout"], call.raw("input").shape)]
+    return unspecified_where(call.apply("maxPool2d", input=np.ones(plane, np.uint8)) == 0)

@@ -1,36 +1,51 @@
 """Evaluating a graph node by node, with a radius beside each value."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from ...core.data_types import Array, Values, data_type_of
+from ...core.data_types import Array, type_of
 from ...core.evaluate import evaluate
 from ...core.tensor import Tensor
 from ...graph.program import Node
-from ..allowance import Tolerance
-from .budgets import terms_of, wpt_budget
-from .movement import MOVES
-from .step import INTEGER_RULES, PRECISIONS, RULES, UNSPECIFIED, Step, finite_size, unspecified_where
+from ...ops.traits import Kind
+from ..allowance import EXACT
+from ..parts import everywhere
+from ..profile import PERMITTED, Profile
+from .budgets import wpt_budget
+from .call import Call, Origin
+from .completion import complete, complete_pointwise, with_doubtful_overflow
+from .exactness import is_exact_in_graph
+from .rules import INTEGER_RULES, RULES, UNSPECIFIED, Summed
+
+_ADDS = ("add", "sub")
+_READS_STEPS = "dequantizeLinear"  # the one operator that makes sense of an integer that may be off by a step
+_READS_MASKED = "softmax"  # the one to which all hugely negative numbers are alike
 
 
 class Tracker:
     """In a chained graph, radii include WPT's budgets. For a lone operator, the budget is the case's tolerance."""
 
-    def __init__(self, *, chained: bool, sharp: bool = False) -> None:
-        self.chained, self.sharp = chained, sharp
+    def __init__(self, *, chained: bool, sharp: bool = False, profile: Profile = PERMITTED) -> None:
+        self.chained, self.sharp, self.profile = chained, sharp, profile
         self.values: dict[str, Array] = {}
         self.tensors: dict[str, Tensor] = {}
-        self.radii: dict[str, Array | None] = {}
-        self.tolerance = Tolerance()
-        self._dequantized: set[str] = set()  # float operands that come, by any route, from a dequantizeLinear
+        self.radii: dict[str, Array | None] = {}  # an element is unspecified unless its radius is finite
+        self.tolerance = EXACT
+        self._origins: dict[str, Origin] = {}
 
     def add_source(self, name: str, array: Array, radius: Array | None = None) -> None:
         self.values[name], self.tensors[name], self.radii[name] = array, Tensor.of(array), radius
-        self._dequantized.discard(name)
+        self._origins[name] = Origin()
+
+    def forget(self, name: str) -> None:
+        """Frees an operand that nothing more will read."""
+        for table in (self.values, self.tensors, self.radii, self._origins):
+            del table[name]
 
     def has_unspecified(self) -> bool:
-        return any(radius is not None and np.isnan(radius).any() for radius in self.radii.values())
+        return any(radius is not None and not everywhere(radius, np.isfinite) for radius in self.radii.values())
 
     def add_node(self, node: Node) -> None:
         self.add_outputs(node, *self.compute(node))
@@ -40,53 +55,80 @@ class Tracker:
         defined = node.define(self.tensors, "clamp")
         if sum(math.prod(output.shape) for output in defined) > most_elements:
             raise OverflowError
-        return [evaluate(output) for output in defined], terms_of(node, self.tensors, defined[0].terms)
+        folds_axis = node.operator.traits.folds_axis
+        terms = self.tensors[node.lead].shape[node["axis"]] if folds_axis else defined[0].terms
+        return [evaluate(output) for output in defined], terms
 
     def add_outputs(self, node: Node, outputs: list[Array], terms: int) -> None:
-        operands = {name: self._radius_for(node, name) for _, name in node.operands()}
-        dequantized = node.name == "dequantizeLinear" or not self._dequantized.isdisjoint(operands)
-        step = Step(node, self.values, operands, outputs, terms, chained=self.chained, sharp=self.sharp)
-        budget = wpt_budget(node, data_type_of(step.output), terms)
-        on_integers = self.values[next(node.operands())[1]].dtype.kind != "f"
+        call = self._call(node, outputs, terms)
         with np.errstate(all="ignore"):
-            found = ((on_integers and INTEGER_RULES.get(node.name)) or RULES[node.name])(step)
-            if node.name == "quantizeLinear" and dequantized:  # it may become an integer kernel, and WPT allows a step
-                found = found + 1
-            radii = found if isinstance(found, list) else [found] * len(outputs)
-            for name, output, radius in zip(node.outputs, outputs, radii):
-                self.add_source(name, output, self._complete(node, output, radius, budget))
-        if dequantized and step.output.dtype.kind == "f":
-            self._dequantized.update(node.outputs)
-        if budget and not self.chained:
-            self.tolerance = budget
+            radii, summed_terms = self._radii(call)
+        for name, output, radius in zip(node.outputs, outputs, radii):
+            self.add_source(name, output, radius)
+            self._origins[name] = _origin_of(call, radius, summed_terms)
+
+    def _call(self, node: Node, outputs: list[Array], terms: int) -> Call:
+        names, output_type = [name for _, name in node.operands()], type_of(outputs[0])
+        floats = [record.name for record in (output_type, type_of(self.values[node.lead])) if record.is_float]
+        return Call(
+            node,
+            values={name: self.values[name] for name in names},
+            radii={name: self._radius_for(node, name) for name in names},
+            origins={name: self._origins[name] for name in names},
+            outputs=outputs,
+            output_type=output_type,
+            terms=terms,
+            arithmetic=self.profile.arithmetic(floats[0] if floats else "float32"),
+            chained=self.chained,
+            sharp=self.sharp,
+        )
 
     def _radius_for(self, node: Node, name: str) -> Array | None:
-        """An integer that may be off by a step is unspecified to all but dequantizeLinear."""
+        """Steps of an integer, and masked elements, are unspecified to the operators that cannot use them."""
         radius = self.radii[name]
-        if radius is None or self.values[name].dtype.kind == "f" or node.name == "dequantizeLinear":
-            return radius
-        return np.asarray(unspecified_where(radius != 0))
-
-    def _complete(self, node: Node, output: Array, radius: Values, budget: Tolerance | None) -> Array | None:
-        """What holds for every operator: budgets, underflow, overflow and NaN."""
-        if budget is not None:
-            radius = self._with_rounding(output, 0.0 if radius is None else radius, budget)
-        elif output.dtype.kind == "f" and node.name not in MOVES and (undefined := np.isnan(output)).any():
-            radius = unspecified_where(undefined, 0.0 if radius is None else radius)
-        if radius is None or not np.any(radius):
+        if radius is None:
             return None
-        full: Array = np.where(radius == np.inf, UNSPECIFIED, radius) + np.zeros(output.shape)
-        return np.asarray(full)
+        if not type_of(self.values[name]).is_float and node.name != _READS_STEPS:
+            return np.where(radius != 0, UNSPECIFIED, 0.0)
+        if self._origins[name].has_masked and not (node.name == _READS_MASKED or _moves(node)):
+            return np.where(radius == np.inf, UNSPECIFIED, radius)
+        return radius
 
-    def _with_rounding(self, output: Array, radius: Values, budget: Tolerance) -> Values:
-        precision, size = PRECISIONS[data_type_of(output)], finite_size(output)
-        if self.chained:
-            # One ULP more than the budget: a backend may also skip this rounding.
-            ulps = 1 + (budget.value if budget.metric == "ULP" else 0)
-            radius = radius + (size + radius) * math.expm1(min(ulps * precision.epsilon, 100))
-            radius = radius + (budget.value if budget.metric == "ATOL" else 0)
-            radius = unspecified_where(~np.isfinite(output) | (size + radius > precision.largest), radius)
+    def _radii(self, call: Call) -> tuple[list[Array | None], int]:
+        """The radius of each output, and how many of its terms round if it is a sum."""
+        if self.chained and is_exact_in_graph(call):
+            return [None], 0
+        on_integers = not type_of(call.values[call.node.lead]).is_float
+        rule = (on_integers and INTEGER_RULES.get(call.node.name)) or RULES[call.node.name]
+        budget, summed_terms = wpt_budget(call), 0
+        if rule.pointwise:
+            radii = [complete_pointwise(call, rule, budget)]
         else:
-            radius = unspecified_where(np.isnan(output) | np.isnan(radius), np.where(np.isinf(output), 0.0, radius))
-        may_flush = (size < precision.tiny + radius) & (self.chained | (size + radius > 0))
-        return radius if self.sharp else radius + precision.tiny * may_flush
+            found = rule.radius(call)
+            if isinstance(found, Summed):
+                budget, summed_terms, found = EXACT if found.replaces_budget else budget, found.terms, found.radius
+            each = found if isinstance(found, list) else [found] * len(call.outputs)
+            radii = [complete(call, output, radius, budget) for output, radius in zip(call.outputs, each)]
+        if budget and not self.chained:
+            self.tolerance = budget
+            radii = with_doubtful_overflow(call, rule, budget, radii)
+        return radii, summed_terms
+
+
+def _moves(node: Node) -> bool:
+    return node.operator.traits.kind is Kind.MOVEMENT
+
+
+def _origin_of(call: Call, radius: Array | None, summed_terms: int) -> Origin:
+    node, sources = call.node, call.origins.values()
+    if not call.output_type.is_float:
+        return Origin()
+    origin = Origin(node.name == _READS_STEPS or any(source.dequantized for source in sources), summed_terms)
+    if node.name in _ADDS or _moves(node):
+        return replace(
+            origin,
+            open_terms=max(source.open_terms for source in sources),
+            is_mask_sum=radius is None and (node.name in _ADDS or any(source.is_mask_sum for source in sources)),
+            has_masked=radius is not None and np.fmax.reduce(radius, None) == np.inf,
+        )
+    return origin

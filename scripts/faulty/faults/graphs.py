@@ -6,11 +6,11 @@ from itertools import combinations
 
 from ..front_end import TABLE
 from ..optimizer import fold_normalization, foldable_normalizations
-from ..program import Program, Step
+from ..program import Instruction, Program
 from .model import Fault, Rewrite, name_of, register
 from .tools import ARITHMETIC
 
-PairRewrite = Callable[[Program, Step, Step], None]
+PairRewrite = Callable[[Program, Instruction, Instruction], None]
 
 ACTIVATIONS = "relu clamp sigmoid tanh leakyRelu elu hardSigmoid hardSwish gelu softplus softsign linear"
 IN_PLACE = f"{ACTIVATIONS} {ARITHMETIC} abs neg exp log sqrt floor ceil sin cos erf reciprocal"
@@ -40,31 +40,31 @@ def chain(firsts: str, seconds: str) -> Callable[[PairRewrite], PairRewrite]:
     return declare
 
 
-def _skip(first: Step, second: Step) -> None:
+def _skip(first: Instruction, second: Instruction) -> None:
     """Let the second step read what the first one reads."""
     second.operands[next(iter(second.operands))] = first.reads[0]
 
 
 @chain("cast", "cast")
-def cast_pair_dropped(program: Program, first: Step, second: Step) -> None:
+def cast_pair_dropped(program: Program, first: Instruction, second: Instruction) -> None:
     """Two casts become one, although the first loses information."""
     _skip(first, second)
 
 
 @chain("quantizeLinear", "dequantizeLinear")
-def quantize_pair_dropped(program: Program, first: Step, second: Step) -> None:
+def quantize_pair_dropped(program: Program, first: Instruction, second: Instruction) -> None:
     """Quantizing and then dequantizing is taken for the identity."""
     second.copy_from(first.reads[0])
 
 
 @chain("dequantizeLinear", "quantizeLinear")
-def requantization_dropped(program: Program, first: Step, second: Step) -> None:
+def requantization_dropped(program: Program, first: Instruction, second: Instruction) -> None:
     """Dequantizing and then quantizing to the same type is dropped, even if the scales differ."""
     if program.descriptors[first.reads[0]] == program.descriptors[second.outputs[0]]:
         second.copy_from(first.reads[0])
 
 
-def _fold_padding(pad: Step, window: Step) -> None:
+def _fold_padding(pad: Instruction, window: Instruction) -> None:
     layout = window.options.get("layout") or window.options["inputLayout"]
     sides = dict(zip(layout, zip(pad.options["beginningPadding"], pad.options["endingPadding"])))
     if not any(sides["n"] + sides["c"]):
@@ -72,32 +72,32 @@ def _fold_padding(pad: Step, window: Step) -> None:
         _skip(pad, window)
 
 
-def _pads_with_zeros(pad: Step) -> bool:
+def _pads_with_zeros(pad: Instruction) -> bool:
     return bool(pad.options["mode"] == "constant" and pad.options["value"] == 0)
 
 
 @chain("pad", "maxPool2d")
-def padding_folded_into_max_pool(program: Program, first: Step, second: Step) -> None:
+def padding_folded_into_max_pool(program: Program, first: Instruction, second: Instruction) -> None:
     """Zero padding becomes the pool's own, which never wins the maximum."""
     if _pads_with_zeros(first):
         _fold_padding(first, second)
 
 
 @chain("pad", "averagePool2d")
-def padding_folded_into_average_pool(program: Program, first: Step, second: Step) -> None:
+def padding_folded_into_average_pool(program: Program, first: Instruction, second: Instruction) -> None:
     """Zero padding becomes the pool's own, which does not count toward the divisor."""
     if _pads_with_zeros(first):
         _fold_padding(first, second)
 
 
 @chain("pad", "conv2d")
-def any_padding_folded_into_convolution(program: Program, first: Step, second: Step) -> None:
+def any_padding_folded_into_convolution(program: Program, first: Instruction, second: Instruction) -> None:
     """Padding becomes the convolution's own, whatever its mode and value."""
     _fold_padding(first, second)
 
 
 @chain("transpose", "transpose")
-def transpose_pair_cancelled(program: Program, first: Step, second: Step) -> None:
+def transpose_pair_cancelled(program: Program, first: Instruction, second: Instruction) -> None:
     """Two transposes cancel if their permutations are equal or restore the shape, not only if they are inverse."""
     shape = program.descriptors[second.outputs[0]].shape
     if first.options == second.options or program.descriptors[first.reads[0]].shape == shape:
@@ -105,20 +105,20 @@ def transpose_pair_cancelled(program: Program, first: Step, second: Step) -> Non
 
 
 @chain("transpose", "transpose")
-def transposes_composed_backwards(program: Program, first: Step, second: Step) -> None:
+def transposes_composed_backwards(program: Program, first: Instruction, second: Instruction) -> None:
     """Two permutations are composed in the wrong order."""
     second.options["permutation"] = [second.options["permutation"][axis] for axis in first.options["permutation"]]
     _skip(first, second)
 
 
 @chain("transpose", "reshape")
-def reshape_absorbs_transpose(program: Program, first: Step, second: Step) -> None:
+def reshape_absorbs_transpose(program: Program, first: Instruction, second: Instruction) -> None:
     """A transpose is a strided view, and reshape reads the buffer beneath it."""
     _skip(first, second)
 
 
 @chain("transpose", "matmul")
-def any_transpose_folded_into_matmul(program: Program, first: Step, second: Step) -> None:
+def any_transpose_folded_into_matmul(program: Program, first: Instruction, second: Instruction) -> None:
     """A transpose of the last two axes becomes a flag, and what it did to batch axes is lost."""
     *batch, rows, columns = first.options["permutation"]
     if (rows, columns) == (len(batch) + 1, len(batch)):
@@ -126,13 +126,13 @@ def any_transpose_folded_into_matmul(program: Program, first: Step, second: Step
 
 
 @chain("clamp relu", "clamp")
-def outer_clamp_wins(program: Program, first: Step, second: Step) -> None:
+def outer_clamp_wins(program: Program, first: Instruction, second: Instruction) -> None:
     """Of two clamps in a row only the second is kept."""
     _skip(first, second)
 
 
 @chain("slice", "slice")
-def slices_merged_without_stride(program: Program, first: Step, second: Step) -> None:
+def slices_merged_without_stride(program: Program, first: Instruction, second: Instruction) -> None:
     """Merging two slices adds their starts, without scaling the second by the first's stride."""
     inner, outer = first.options, second.options
     outer["starts"] = [a + b for a, b in zip(inner["starts"], outer["starts"])]
@@ -142,7 +142,7 @@ def slices_merged_without_stride(program: Program, first: Step, second: Step) ->
 
 
 @chain("pad", "pad")
-def pads_merged(program: Program, first: Step, second: Step) -> None:
+def pads_merged(program: Program, first: Instruction, second: Instruction) -> None:
     """Two constant pads become one with the second's value."""
     if first.options["mode"] == second.options["mode"] == "constant":
         for side in ("beginningPadding", "endingPadding"):
@@ -151,21 +151,21 @@ def pads_merged(program: Program, first: Step, second: Step) -> None:
 
 
 @chain("reverse", "reverse")
-def reverses_merged_by_union(program: Program, first: Step, second: Step) -> None:
+def reverses_merged_by_union(program: Program, first: Instruction, second: Instruction) -> None:
     """Two reversals become one over the union of their axes."""
     second.options["axes"] = tuple({*first.options["axes"], *second.options["axes"]})
     _skip(first, second)
 
 
 @chain("linear", "linear")
-def linears_merged_without_scaling_beta(program: Program, first: Step, second: Step) -> None:
+def linears_merged_without_scaling_beta(program: Program, first: Instruction, second: Instruction) -> None:
     """Merging two linear steps adds their betas as they are."""
     inner, outer = first.options, second.options
     second.become("linear", first.operands, alpha=inner["alpha"] * outer["alpha"], beta=inner["beta"] + outer["beta"])
 
 
 @chain("conv2d convTranspose2d matmul gemm", ACTIVATIONS)
-def activation_fused_into_shared_result(program: Program, first: Step, second: Step) -> None:
+def activation_fused_into_shared_result(program: Program, first: Instruction, second: Instruction) -> None:
     """An activation is fused into a product whose raw result is also used."""
     program.steps.remove(second)
     program.steps.insert(program.steps.index(first) + 1, second)
@@ -187,7 +187,7 @@ def folded_normalization_loses_bias(program: Program) -> None:
         fold_normalization(program, replace(convolution, operands=convolution.operands | {"bias": None}), normalization)
 
 
-def _twins(program: Program) -> Iterator[tuple[Step, Step]]:
+def _twins(program: Program) -> Iterator[tuple[Instruction, Instruction]]:
     """Pairs of one operator with outputs of the same data type and shape."""
     for first, second in combinations(program.steps, 2):
         alike = program.descriptors[first.outputs[0]] == program.descriptors[second.outputs[0]]
@@ -211,7 +211,7 @@ def common_subexpressions_ignore_order(program: Program) -> None:
             second.copy_from(first.outputs[0])
 
 
-def _in_place_steps(program: Program) -> Iterator[tuple[str, Step]]:
+def _in_place_steps(program: Program) -> Iterator[tuple[str, Instruction]]:
     """Each element-wise step that could write over its first operand, with that operand."""
     for step in program.steps:
         operand = step.reads[0]

@@ -51,13 +51,9 @@ def peepholes_in_ifo_order(op: Call) -> Array:
 
 
 @formula("lstmCell", has("peepholeWeight"))
-def output_peephole_sees_new_cell(op: Call) -> Array:
-    """The output gate peeps at the new cell state, as in ONNX."""
-    _, cell = op.run()
-    size, at = op.hiddenSize, op.layout.index("o") * op.hiddenSize
-    extra = np.zeros((len(cell), 4 * size), np.float32)
-    extra[:, at : at + size] = op.peepholeWeight[size : 2 * size] * (cell - op.cellState)
-    return op.run(bias=extra + (0 if op.bias is None else op.bias))
+def forget_peephole_ignored(op: Call) -> Array:
+    """The forget gate does not peep at the cell state."""
+    return op.run(peepholeWeight=op.peepholeWeight * (np.arange(3 * op.hiddenSize) < 2 * op.hiddenSize))
 
 
 @option("lstm lstmCell", each=True)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from baseline.backends import CaseGraph, Node
 
-from ..program import Descriptor, Program, Step
+from ..program import Descriptor, Instruction, Program
 from .check import RULES, Check
 from .table import TABLE, check_limits, convert
 
@@ -29,7 +29,7 @@ def build(graph: CaseGraph, missing_rule: tuple[Collection[str], str] | None = N
     return Program(dict(graph.inputs), set(graph.constants), descriptors, steps, {name: name for name in graph.outputs})
 
 
-def _step(node: Node, op: Check, descriptors: dict[str, Descriptor]) -> Step:
+def _step(node: Node, op: Check, descriptors: dict[str, Descriptor]) -> Instruction:
     """Validate a node, and add its outputs to `descriptors`."""
     operands = {}
     for parameter, entry in TABLE[node.name]["parameters"].items():
@@ -50,4 +50,4 @@ def _step(node: Node, op: Check, descriptors: dict[str, Descriptor]) -> Step:
         op.dimensions(output.shape)
     descriptors.update(zip(node.outputs, outputs))
     options = {key: value for key, value in op.arguments.items() if key not in operands}
-    return Step(node.name, operands, options, node.outputs)
+    return Instruction(node.name, operands, options, node.outputs)

@@ -8,6 +8,12 @@ from typing import Any
 from .check import Check
 
 _RANGES = {"unsigned long": range(2**32), "long": range(-(2**31), 2**31)}
+_FOUR_BIT_OPERANDS = {
+    "quantizeLinear": "zeroPoint",
+    "dequantizeLinear": "input",
+    "concat": "inputs",
+    "reshape": "input",
+}
 
 
 def _read_table() -> dict[str, Any]:
@@ -21,6 +27,9 @@ def _read_table() -> dict[str, Any]:
     table["prelu"]["limits"]["slope"] = table["prelu"]["limits"]["output"]
     for name in ("isNaN", "isInfinite"):
         table[name]["limits"]["a"]["allowedDataTypes"] = ["float32", "float16"]
+    for name, parameter in _FOUR_BIT_OPERANDS.items():
+        limits = table[name]["limits"][parameter]
+        limits["allowedDataTypes"] = [*limits["allowedDataTypes"], "int4", "uint4"]
     return table
 
 
@@ -57,7 +66,7 @@ def check_limits(op: Check) -> None:
             if isinstance(types, str):
                 op.require(operand.dtype == op.arguments[types.removeprefix("same as ")].dtype, f"{parameter} type")
             else:
-                op.require(operand.dtype in types, f"{parameter} type")
+                op.require(operand.dtype.name in types, f"{parameter} type")
             if isinstance(ranks, str):
                 op.require(operand.ndim == op.arguments[ranks.removeprefix("same as ")].ndim, f"{parameter} rank")
             else:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 
+import ml_dtypes
 import numpy as np
 
 from ..arrays import Array
@@ -121,15 +122,19 @@ def blockwise(blocks: Array, shape: tuple[int, ...]) -> Array:
     return blocks
 
 
+def _zero_points(op: Call) -> Array:
+    return blockwise(op.zeroPoint.astype(np.int64), op.input.shape)
+
+
 @kernel("quantizeLinear")
 def quantize(op: Call) -> Array:
     steps = np.rint(op.input / blockwise(op.scale, op.input.shape))
-    limits = np.iinfo(op.output_dtype)
+    limits = ml_dtypes.iinfo(op.output_dtype)
     # float64 stands in for a saturating integer addition: it holds every 32-bit sum.
-    return np.clip(steps.astype(np.float64) + blockwise(op.zeroPoint, op.input.shape), limits.min, limits.max)
+    return np.clip(steps.astype(np.float64) + _zero_points(op), limits.min, limits.max)
 
 
 @kernel("dequantizeLinear")
 def dequantize(op: Call) -> Array:
-    steps = op.input.astype(np.int64) - blockwise(op.zeroPoint, op.input.shape)
+    steps = op.input.astype(np.int64) - _zero_points(op)
     return steps.astype(np.float32) * blockwise(op.scale, op.input.shape)

@@ -31,11 +31,14 @@ def lstm_cell(op: Call) -> Array:
     gate, candidate, squash = (FUNCTIONS[name] for name in op.activations)
     x, h = _gates(op, op.input, op.weight, op.bias), _gates(op, op.hiddenState, op.recurrentWeight, op.recurrentBias)
     sums = {name: x[name] + h[name] for name in op.layout}
-    if op.peepholeWeight is not None:
-        for name, weight in zip("iof", op.peepholeWeight.reshape(3, -1)):
-            sums[name] = sums[name] + weight * op.cellState
-    cell = gate(sums["f"]) * op.cellState + gate(sums["i"]) * candidate(sums["g"])
-    return [gate(sums["o"]) * squash(cell), cell]
+
+    def opening(name: str, seen: Array) -> Array:
+        if op.peepholeWeight is None:
+            return gate(sums[name])
+        return gate(sums[name] + op.peepholeWeight.reshape(3, -1)["iof".index(name)] * seen)
+
+    cell = opening("f", op.cellState) * op.cellState + opening("i", op.cellState) * candidate(sums["g"])
+    return [opening("o", cell if op.output_peephole == "new" else op.cellState) * squash(cell), cell]
 
 
 def _one_direction(op: Call, direction: int) -> list[Array]:

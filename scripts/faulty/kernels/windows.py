@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Array, extremes, relayout
+from ..arrays import Array, extremes, relayout, widen
 from ..call import Call, kernel
 from ..sums import dot
+from ..transforms import TRANSFORMS
 
 
 def _taps(op: Call, side: int, size: int, count: int, window: int) -> tuple[Array, Array]:
@@ -34,21 +35,46 @@ def windows(op: Call, layout: str, window: Sequence[int]) -> tuple[Array, Array]
 @kernel("conv2d convTranspose2d")
 def convolve(op: Call) -> Array:
     weights = relayout(op.filter, op.filterLayout, "oihw")
+    output = _by_transform(op, weights) if _can_transform(op, weights.shape[2:]) else _directly(op, weights)
+    if op.bias is not None:
+        output = output + op.bias[:, None, None]
+    return relayout(output, "nchw", op.inputLayout)
+
+
+def _can_transform(op: Call, taps: Sequence[int]) -> bool:
+    longest = TRANSFORMS[op.convolution][1] if op.convolution in TRANSFORMS else 0
+    return 1 < max(taps) <= longest and max(*op.strides, *op.dilations) == 1
+
+
+def _by_transform(op: Call, weights: Array) -> Array:
+    image, padding, taps = relayout(op.input, op.inputLayout, "nchw"), np.reshape(op.padding, (2, 2)), weights.shape[2:]
+    if op.name == "convTranspose2d":  # a convolution with the flipped filter, padded fully and then cropped
+        filters = np.split(weights[:, :, ::-1, ::-1], op.groups, 1)
+        image = np.pad(image, [(0, 0), (0, 0), *((tap - 1, tap - 1) for tap in taps)])
+        (top, bottom), (left, right) = padding
+        image = image[:, :, top : image.shape[2] - bottom, left : image.shape[3] - right]
+    else:
+        filters, image = np.split(weights, op.groups), np.pad(image, [(0, 0), (0, 0), *padding])
+    # Engines transform float16 in its own type with small tiles, and with large ones where those pay.
+    pays = taps[0] == taps[1] and max(filters[0].shape[:2]) >= 16
+    dtype = op.dtype if op.narrow_sums and (op.convolution == "winograd-2" or pays) else np.float32
+    transform, images = TRANSFORMS[op.convolution][0], np.split(image.astype(dtype), op.groups, 1)
+    return widen(np.concatenate([transform(part, own.astype(dtype)) for part, own in zip(images, filters)], 1))
+
+
+def _directly(op: Call, weights: Array) -> Array:
     values, present = windows(op, op.inputLayout, weights.shape[2:])
     batch, channels, height, width, taps = values.shape
     depth = channels // op.groups
     if op.name == "convTranspose2d":  # its filter is grouped along the input channels
         weights = weights.reshape(-1, op.groups, depth, taps).swapaxes(0, 1)
     patches = np.moveaxis(values.reshape(batch, op.groups, 1, depth, height, width, taps), 3, 5)
-    output = dot(
+    return dot(
         op.total,
         patches.reshape(batch, op.groups, 1, height, width, depth * taps),
         weights.reshape(op.groups, -1, 1, 1, depth * taps),
         np.tile(present, depth),
     ).reshape(batch, -1, height, width)
-    if op.bias is not None:
-        output = output + op.bias[:, None, None]
-    return relayout(output, "nchw", op.inputLayout)
 
 
 @kernel("averagePool2d l2Pool2d maxPool2d")

@@ -1,0 +1,78 @@
+"""The arithmetic that a backend is assumed to do, on which every error bound rests."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..core.data_types import TYPES, Values
+
+_SPARE_ROUNDINGS = 4  # for a bias, a scale, a division and the result
+
+
+@dataclass(frozen=True, slots=True)
+class Precision:
+    """A floating-point format."""
+
+    epsilon: float  # one ULP at 1: twice the error of one rounding
+    smallest_normal: float
+    largest: float
+    function_error: float  # the absolute error allowed to exp, erf, tanh and log where their result is near 1
+
+
+FLOAT32 = Precision(2.0**-23, 2.0**-126, TYPES["float32"].highest, 16 * 2.0**-23)
+FLOAT16 = Precision(2.0**-10, 2.0**-14, TYPES["float16"].highest, 2 * 2.0**-10)
+TF32 = Precision(FLOAT16.epsilon, FLOAT32.smallest_normal, FLOAT32.largest, FLOAT16.function_error)
+PRECISIONS = {"float32": FLOAT32, "float16": FLOAT16}
+
+
+@dataclass(frozen=True, slots=True)
+class Arithmetic:
+    """How tensors of one data type are computed."""
+
+    stored: Precision
+    operand: Precision  # of the factors of a dot product
+    accumulator: Precision  # of the terms and partial sums of any sum
+    flushing: bool
+
+    def gamma(self, terms: Values) -> Values:
+        """The relative error of a sum of that many terms, in any order, with a few roundings to spare."""
+        roundings = terms * self.accumulator.epsilon + _SPARE_ROUNDINGS * self.stored.epsilon
+        return np.expm1(np.minimum(roundings / 2, 100))
+
+    def dot_gamma(self, terms: Values) -> Values:
+        """The same for products, whose factors may first be cut short."""
+        gamma = self.gamma(terms)
+        if self.operand.epsilon <= self.stored.epsilon:
+            return gamma
+        return gamma + (1 + gamma) * math.expm1(2 * self.operand.epsilon)
+
+    @property
+    def underflow(self) -> float:
+        """The most that a result loses by being too small."""
+        return self._underflow(self.stored)
+
+    @property
+    def term_underflow(self) -> float:
+        return self._underflow(self.accumulator)
+
+    def _underflow(self, precision: Precision) -> float:
+        return precision.smallest_normal * (1 if self.flushing else precision.epsilon)
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    """The least that a backend does; anything more precise passes. A data type that is not listed stands for itself."""
+
+    operand: Mapping[str, Precision] = field(default_factory=dict)
+    accumulator: Mapping[str, Precision] = field(default_factory=dict)
+    flushing: bool = True  # subnormal results and terms may become zero
+
+    def arithmetic(self, data_type: str) -> Arithmetic:
+        own = PRECISIONS[data_type]
+        return Arithmetic(own, self.operand.get(data_type, own), self.accumulator.get(data_type, own), self.flushing)
+
+
+PERMITTED = Profile()  # beyond its bounds, a backend fails
+CAREFUL = Profile(accumulator={"float16": FLOAT32}, flushing=False)  # what users expect

@@ -1,0 +1,65 @@
+"""Convolution in a transformed domain: Winograd's minimal filtering, and the FFT."""
+
+from collections.abc import Callable
+from functools import cache, partial
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from .arrays import Array
+
+_POINTS = (0, 1, -1, 2, -2, 0.5, -0.5)  # the usual ones; infinity is the last of every tile
+
+
+@cache
+def _matrices(points: int, taps: int) -> tuple[Array, Array, Array]:
+    """Toom-Cook's transforms of the input, the filter and the output, along one axis."""
+    finite = np.array(_POINTS[: points - 1])
+
+    def powers(count: int) -> Array:
+        return np.vstack([np.vander(finite, count, increasing=True), np.eye(count)[-1]])
+
+    others = [np.delete(finite, i) for i in range(points - 1)]
+    of_input = np.array([np.append(np.poly(roots)[::-1], 0) for roots in others] + [np.poly(finite)[::-1]])
+    divisors = np.array([np.prod(point - roots) for point, roots in zip(finite, others)] + [1])
+    return of_input, powers(taps) / divisors[:, None], powers(points - taps + 1).T
+
+
+def _transformed(tiles: Array, down: Array, across: Array) -> Array:
+    """Rounded to the tiles' own type after each axis."""
+    for matrix in (across, down):
+        tiles = (tiles.astype(np.float32) @ matrix.T.astype(np.float32)).astype(tiles.dtype).swapaxes(-1, -2)
+    return tiles
+
+
+def winograd(image: Array, weights: Array, points: int) -> Array:
+    """[n, c, h, w] by [o, c, h, w], without padding. A 3 x 3 filter with 4, 6 or 8 points is F(2x2), F(4x4), F(6x6)."""
+    taps = weights.shape[2:]
+    sizes = [size - tap + 1 for size, tap in zip(image.shape[2:], taps)]
+    steps = [points - tap + 1 for tap in taps]
+    image = np.pad(image, [(0, 0), (0, 0), *((0, -size % step) for size, step in zip(sizes, steps))])
+    tiles = sliding_window_view(image, (points, points), (2, 3))[:, :, :: steps[0], :: steps[1]]
+    of_input, of_filter, of_output = zip(*(_matrices(points, tap) for tap in taps))
+    tiles, filters = _transformed(tiles, *of_input), _transformed(weights, *of_filter)
+    total = np.zeros((len(image), len(weights), *tiles.shape[2:]), image.dtype)
+    for channel in range(image.shape[1]):
+        total += tiles[:, None, channel] * filters[:, channel, None, None]
+    output = _transformed(total, *of_output).swapaxes(3, 4)
+    return output.reshape(*output.shape[:2], output.shape[2] * steps[0], -1)[:, :, : sizes[0], : sizes[1]]
+
+
+def fft(image: Array, weights: Array) -> Array:
+    """Over whole planes, in single precision."""
+    shape, taps = image.shape[2:], weights.shape[2:]
+    planes, filters = (np.fft.rfft2(x.astype(np.float32), shape) for x in (image, weights))
+    output = np.fft.irfft2(np.einsum("nchw,ochw->nohw", planes, filters.conj()), shape)
+    return output[:, :, : shape[0] - taps[0] + 1, : shape[1] - taps[1] + 1]
+
+
+# name: the algorithm, and the longest side of a filter that it takes
+TRANSFORMS: dict[str, tuple[Callable[[Array, Array], Array], int]] = {
+    "winograd-2": (partial(winograd, points=4), 3),
+    "winograd-4": (partial(winograd, points=6), 5),
+    "winograd-6": (partial(winograd, points=8), 7),
+    "fft": (fft, 2**31),
+}
