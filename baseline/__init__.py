@@ -4,6 +4,10 @@ Each operator is a function here, under the spec's name in snake_case: NumPy arr
 `GraphBuilder` joins them into graphs.
 """
 
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
 from .core.errors import InputError
 from .core.evaluate import evaluator
 from .fixtures.making import make_case
@@ -15,6 +19,10 @@ from .graph.model import Graph
 from .graph.operand import Operand
 from .graph.support import op_support_limits
 
+if TYPE_CHECKING:
+    from .formats.onnx.exporting import to_onnx
+    from .formats.onnx.importing import load_onnx
+
 __version__ = "0.1.0"
 __all__ = [
     "Graph",
@@ -22,8 +30,25 @@ __all__ = [
     "InputError",
     "Operand",
     "evaluator",
+    "load_onnx",
     "make_case",
     "op_support_limits",
+    "to_onnx",
     "write_cases",
 ]
 __all__ += direct.__all__
+
+_NEEDING_ONNX = {"to_onnx": ".formats.onnx.exporting", "load_onnx": ".formats.onnx.importing"}
+
+
+def __getattr__(name: str) -> Any:
+    """The onnx package is an extra, so it is imported at first use. Without it, only calling is an error."""
+    if name not in _NEEDING_ONNX:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if find_spec("onnx"):
+        return getattr(import_module(_NEEDING_ONNX[name], __name__), name)
+
+    def unavailable(*arguments: Any, **keywords: Any) -> Any:
+        raise ModuleNotFoundError(f"{name} needs the onnx package: install webnn-baseline[onnx]", name="onnx")
+
+    return unavailable

@@ -2,13 +2,17 @@
 
 import json
 import shlex
+import signal
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
+from click.testing import CliRunner
 
 from baseline.backends import CaseGraph, Node
+from baseline.cli.main import commands
 
 ROOT = Path(__file__).resolve().parents[1]
 BASELINE = [sys.executable, "-m", "baseline"]
@@ -23,10 +27,20 @@ def baseline(*arguments, cwd=ROOT, env=None):
     return done
 
 
+def invoke(*arguments):
+    """As `baseline` does, but in this process, which is far quicker."""
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        done = CliRunner().invoke(commands, list(map(str, arguments)), catch_exceptions=False)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    return SimpleNamespace(returncode=done.exit_code, stdout=done.stdout, stderr=done.stderr, text=done.output)
+
+
 def validate(tmp_path, *arguments, **keywords):
     """The finished process, with its JSON report and each case's status."""
     path = tmp_path / "report.out"
-    done = baseline("validate", *arguments, "--json", path, **keywords)
+    done = (baseline if keywords else invoke)("validate", *arguments, "--json", path, **keywords)
     done.report = json.loads(path.read_text())
     done.statuses = [case["status"] for case in done.report["cases"]]
     return done
@@ -58,6 +72,11 @@ def write_cases(tmp_path, *cases, name="cases.json"):
 
 def python_command(script, *arguments):
     return shlex.join([sys.executable, str(ROOT / script), *map(str, arguments)])
+
+
+def scripted(*rules):
+    """The options that choose tests/scripted.py as the backend."""
+    return "--command", shlex.join([sys.executable, "-S", str(ROOT / "tests/scripted.py"), *rules])
 
 
 def f32(values):

@@ -1,6 +1,5 @@
 """The `baseline` command, and how its errors end."""
 
-import io
 import signal
 import sys
 from typing import Any
@@ -11,12 +10,14 @@ from .. import __version__
 from ..core.errors import InputError
 from ..report.text import printable
 from .check import check
+from .complete import complete
 from .fuzz import fuzz, shrink
 from .generate import generate
 from .install import install
 from .ops import ops
 from .options import INTERRUPTED, UNUSABLE
 from .report import report
+from .streams import Streams
 from .validate import validate
 from .wpt import export_wpt, import_wpt
 
@@ -31,8 +32,6 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             click.echo("interrupted", err=True)
             context.exit(INTERRUPTED)
-        except BrokenPipeError:
-            raise  # click ends quietly
         except OSError as error:
             click.echo(f"error: {printable(str(error))}", err=True)
             context.exit(UNUSABLE)
@@ -50,16 +49,19 @@ def commands() -> None:
     """
 
 
-for _command in (generate, check, validate, report, fuzz, shrink, ops, import_wpt, export_wpt, install):
+for _command in (generate, complete, check, validate, report, fuzz, shrink, ops, import_wpt, export_wpt, install):
     _command.short_help = _command.get_short_help_str(limit=200)  # click would cut it to the terminal's width
     commands.add_command(_command)
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # a name may hold what the terminal cannot show
+    streams = Streams()
     for name in ("SIGTERM", "SIGHUP"):  # a cancelled CI job cleans up and reports, as Ctrl-C does
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is not signal.SIG_IGN:
             signal.signal(getattr(signal, name), signal.default_int_handler)
-    commands(prog_name="baseline")
+    try:
+        commands(prog_name="baseline")
+    finally:
+        if problem := streams.problem():
+            click.echo(f"error: {problem}", err=True)
+            sys.exit(UNUSABLE)

@@ -10,6 +10,7 @@ import click
 
 from ..backends.worker import DEFAULT_TIMEOUT
 from ..core.errors import InputError
+from ..fixtures.replacing import is_stream
 
 FOUND, UNUSABLE, INTERRUPTED = 1, 2, 130
 
@@ -67,11 +68,15 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
     """Refuse, before the work is done, an output that cannot be written or that would destroy an input."""
     taken = {path.resolve() for path in inputs if path}
     for path in filter(None, outputs):
+        if path.exists() and not path.is_file():  # a device takes any number of outputs
+            continue
         if path.resolve() in taken:
             raise InputError(f"{path}: this file is already an input or another output of this command")
         taken.add(path.resolve())
-        if path.exists() and not path.is_file():
+        if is_stream(path):
             continue
+        if path.exists() and not os.access(path, os.W_OK):
+            raise InputError(f"{path}: cannot write: the file is read-only")
         folder = next(parent for parent in path.resolve().parents if parent.exists())
         if not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise InputError(f"{path}: cannot write: {folder} is not a writable folder")

@@ -6,19 +6,25 @@ from pathlib import Path
 import click
 
 from ..backends.catalog import choose_launch
-from ..core.errors import InputError
-from ..report.run import Run
+from ..core.errors import InputError, brief
+from ..generate.suite import SUITES
+from ..report.destinations import Destinations
+from ..report.run import NOTHING_RAN, Run
 from ..report.terminal import Terminal
-from ..validate.expectations import Expectations
+from ..report.text import counted
+from ..validate.expectations import Expectations, describe_unmatched
 from ..validate.runner import Runner
 from ..validate.selection import Selection
 from . import options
-from .report import write_reports
 
 
 @click.command()
 @click.argument("paths", nargs=-1, type=options.PATH, metavar="[PATH]...")
 @options.backend_options
+@click.option(
+    "--suite", "suites", multiple=True, type=click.Choice(SUITES), help="Run this suite, made on demand. Repeatable."
+)
+@click.option("--seed", default=0, show_default=True, help="The seed that the suites are made from.")
 @options.operators_option
 @options.names_option
 @options.report_options
@@ -36,6 +42,8 @@ def validate(
     command: str | None,
     settings: tuple[str, ...],
     timeout: float,
+    suites: tuple[str, ...],
+    seed: int,
     operators: tuple[str, ...],
     names: tuple[str, ...],
     json_path: Path | None,
@@ -48,39 +56,59 @@ def validate(
     shard: tuple[int, int],
     verbose: bool,
 ) -> None:
-    """Run fixtures on a backend. With no PATH, run the core suite."""
+    """Run fixtures on a backend. With no PATH and no --suite, run the core suite."""
     if update_expect and expect is None:
         raise InputError("--update-expect needs --expect FILE")
-    launch = choose_launch(backend, command, settings)
-    selection = Selection.of(paths, operators, names, shard)
-    options.check_outputs([json_path, junit_path, html_path, expect if update_expect else None], selection.files)
-    options.check_outputs([json_path, junit_path, html_path], [expect])
+    selection = Selection.of(paths, operators, names, shard, suites, seed)
+    reports = Destinations(json_path, junit_path, html_path)
+    options.check_outputs([*reports.paths, expect if update_expect else None], selection.files)
+    options.check_outputs(reports.paths, [expect])
+    reports.check()
     expectations = Expectations(expect, strict=strict, updating=update_expect)
-    total = selection.count()
-    terminal = Terminal(verbose or bool(names))
-    runner = Runner(launch, timeout, jobs)
+    survey = selection.survey(expectations.notice)
+    terminal = Terminal(verbose or bool(names), to_stderr=reports.takes_standard_output)
     stop: BaseException | None = None
 
-    with Run(launch.title) as run:
-        run.shards = ["{}/{}".format(*shard)] if shard[1] > 1 else []
+    with Run(backend or command or "") as run:
+        run.selection, run.shards = survey.digest, ["{}/{}".format(*shard)] if shard[1] > 1 else []
         try:
+            runner = Runner(choose_launch(backend, command, settings), timeout, jobs, expectations)
+            run.engine = runner.engine
             with runner, terminal.progress() as progress:
-                task = progress.add_task("validating", total=total)
+                task = progress.add_task("validating", total=survey.total)
                 for result in runner.results(selection.entries()):
                     expectations.apply(result)
                     run.add(result)
                     terminal.result(result)
                     progress.advance(task)
-        except (KeyboardInterrupt, InputError) as error:
+        except (KeyboardInterrupt, InputError, MemoryError) as error:
             signal.signal(signal.SIGINT, signal.SIG_IGN)  # a second Ctrl-C must not lose the reports
-            stop, run.stopped = error, str(error) or "interrupted"
-        run.engine = runner.engine
-        write_reports([run], json_path, junit_path, html_path)
-        if run.summary.total():
-            terminal.summary(run)
+            stop, run.stopped = (
+                error,
+                "out of memory" if isinstance(error, MemoryError) else str(error) or "interrupted",
+            )
+        try:
+            reports.write([run])
+        finally:
+            if run.summary.total():
+                terminal.summary(run)
     if stop is not None:
         raise stop
-    if update_expect:
-        expectations.save(whole_run=selection.is_whole and not paths)
-        terminal.say(f"updated {expect}; give each new entry a reason")
+    _settle(expectations, selection, terminal, verbose, whole_run=selection.is_whole and not paths and not suites)
+    if run.nothing_ran and not run.findings:
+        raise InputError(NOTHING_RAN)
     context.exit(options.FOUND if run.findings else 0)
+
+
+def _settle(
+    expectations: Expectations, selection: Selection, terminal: Terminal, verbose: bool, whole_run: bool
+) -> None:
+    if update := expectations.update:
+        update.save(selection, whole_run)
+        terminal.say(f"updated {expectations.path}; give each new entry a reason")
+        for name in update.repeated_names:
+            terminal.say(f"cases with different results share the name {brief(name, 200)}; rename one", "yellow")
+    if unmatched := describe_unmatched(expectations, selection, in_full=verbose):
+        terminal.say(unmatched, "yellow")
+    if count := expectations.newly_supported:
+        terminal.say(f"{counted(count, 'case')} recorded as declined passed; --update-expect records that", "yellow")

@@ -9,11 +9,14 @@ import pytest
 from ..backends.catalog import choose_launch
 from ..backends.worker import DEFAULT_TIMEOUT, BackendDown
 from ..core.errors import InputError
-from ..fixtures.reading import Entry
+from ..report.run import NOTHING_RAN
 from ..report.text import printable
-from ..validate.expectations import Expectations
+from ..validate.expectations import Expectations, describe_unmatched
 from ..validate.runner import Runner
-from ..validate.selection import Selection
+from ..validate.selection import Selected, Selection
+from ..validate.verdict import DECLINED, Status
+
+_STATUS = "webnn-status"
 
 
 class ConformanceSession:
@@ -21,16 +24,18 @@ class ConformanceSession:
         option = config.option
         try:
             launch = choose_launch(option.baseline_backend, option.baseline_command, option.baseline_set or ())
-            self.selection = Selection.of(
-                [Path(path) for path in option.baseline_cases or ()], option.baseline_op or ()
-            )
-            self.selection.count()
+            paths = [Path(path) for path in option.baseline_cases or ()]
+            self.selection = Selection.of(paths, option.baseline_op or ())
             expect = Path(option.baseline_expect) if option.baseline_expect else None
             self.expectations = Expectations(expect, strict=option.baseline_strict)
-            self.runner = Runner(launch, float(option.baseline_timeout or DEFAULT_TIMEOUT))
+            self.selection.survey(self.expectations.notice)
+            if not 0 < (timeout := float(option.baseline_timeout or DEFAULT_TIMEOUT)) <= 1e6:
+                raise InputError("--baseline-timeout takes a number of seconds above 0, and at most 1000000")
+            self.runner = Runner(launch, timeout, expectations=self.expectations)
         except (InputError, ValueError) as error:
             raise pytest.UsageError(printable(str(error))) from None
         config.add_cleanup(lambda: self.runner.__exit__(None))
+        self._statuses: set[object] = set()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(
@@ -40,6 +45,24 @@ class ConformanceSession:
         if isinstance(collector, pytest.Session):
             report.result.append(_Suite.from_parent(collector, name="webnn", nodeid="webnn", owner=self))
         return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        """Under pytest-xdist, only these reports reach the process that sets the exit status."""
+        self._statuses.update(value for key, value in report.user_properties if key == _STATUS)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._nothing_ran and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = pytest.ExitCode.NO_TESTS_COLLECTED
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._nothing_ran:
+            terminalreporter.write_line(f"error: {NOTHING_RAN}", red=True)
+        if text := describe_unmatched(self.expectations, self.selection):
+            terminalreporter.write_line(printable(text), yellow=True)
+
+    @property
+    def _nothing_ran(self) -> bool:
+        return bool(self._statuses) and self._statuses <= set(DECLINED)
 
 
 class _Suite(pytest.Collector):
@@ -55,7 +78,7 @@ class _Suite(pytest.Collector):
 
 
 class _CaseItem(pytest.Item):
-    def __init__(self, *, entry: Entry, owner: ConformanceSession, **keywords: Any) -> None:
+    def __init__(self, *, entry: Selected, owner: ConformanceSession, **keywords: Any) -> None:
         super().__init__(**keywords)
         self._entry, self._owner = entry, owner
 
@@ -66,14 +89,15 @@ class _CaseItem(pytest.Item):
             self.session.shouldfail = printable(str(error))
             raise pytest.fail.Exception(printable(str(error)), pytrace=False) from None
         self._owner.expectations.apply(result)
+        self.user_properties.append((_STATUS, str(result["status"])))
         text = printable(f"{result['status']}: {result['message']}")
         if result.get("finding"):
             rerun = f"\nrerun: {printable(result['rerun'])}" if "rerun" in result else ""
             pytest.fail(text + rerun, pytrace=False)
-        if result["status"] == "unsupported":
+        if result["status"] == Status.UNSUPPORTED:
             pytest.skip(text)
-        if result["status"] != "pass":
+        if result["status"] != Status.PASS:
             pytest.xfail(printable(result.get("known", "")) or text)
 
-    def reportinfo(self) -> tuple[Path, int, str]:
-        return self._entry.path, self._entry.position, self.name
+    def reportinfo(self) -> tuple[str, None, str]:
+        return self._entry.place, None, self.name

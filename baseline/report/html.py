@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from ..core.data_types import DATA_TYPES
-from ..fixtures.writing import dumps, replacing
+from ..fixtures.replacing import replacing
+from ..fixtures.writing import dumps
 from ..ops import OPERATORS
 from ..validate.verdict import STATUSES
-from .run import Run
+from .run import Run, judged_share
 
-_ROW = ("name", "operators", "status", "dataType", "rank", "level", "cause", "known")
+_ROW = ("name", "operators", "status", "dataType", "rank", "level", "cause", "known", "judged")
 
 
 def _embedded(value: Any) -> str:
@@ -28,7 +29,10 @@ def write_html(runs: Sequence[Run], path: Path) -> None:
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     head, tail = page.replace("{{style}}", style).replace("{{digest}}", digest).split("{{data}}")
     about = {
-        "runs": [{"title": run.title, "backend": run.backend, "stopped": run.stopped} for run in runs],
+        "runs": [
+            {"title": run.title, "backend": run.backend, "stopped": run.shortfall, "judged": judged_share(run)}
+            for run in runs
+        ],
         "statuses": STATUSES,
         "dataTypes": DATA_TYPES,
         "extensions": [name for name, operator in OPERATORS.items() if operator.is_extension],

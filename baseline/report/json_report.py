@@ -10,17 +10,19 @@ from .. import __version__
 from ..core.errors import InputError, brief
 from ..fixtures.fields import expect, field, inside
 from ..fixtures.json_files import read_items
-from ..fixtures.writing import replacing
+from ..fixtures.replacing import replacing
 from ..validate.result import Result
 from ..validate.verdict import STATUSES, is_finding
-from .run import Run
+from .run import NO_REPORT, Run
 
 _OPTIONAL = {"message": str, "cause": str, "rerun": str, "known": str, "dataType": str, "rank": int, "detail": dict}
+_OPTIONAL |= {"elements": int, "advisory": str, "after": list}
 
 
 def write_json(run: Run, path: Path) -> None:
     header: dict[str, Any] = {"summary": run.summary, "baseline": __version__, "backend": run.backend}
-    header |= {"engine": run.engine, "shards": run.shards, "stopped": run.stopped}
+    header |= {"engine": run.engine, "shards": run.shards, "selection": run.selection, "stopped": run.incomplete}
+    header |= {"elements": run.elements, "judged": run.judged}
     with replacing(path) as file:
         file.write(json.dumps(header)[:-1] + ', "cases": [')
         for i, line in enumerate(run.lines()):
@@ -38,31 +40,45 @@ def read_reports(paths: Sequence[Path], stack: ExitStack) -> list[Run]:
         with inside(str(path)):
             if header.get("cases") is not True or "summary" not in header:
                 raise InputError("not a JSON report from baseline validate")
-            backend, engine = field(header, "backend", str, path.stem), field(header, "engine", dict, {})
-            shards = [str(shard) for shard in field(header, "shards", list, [])]
-            run = next((run for run in runs if _continues(run, backend, engine, shards)), None)
-            if run is None:
-                run = stack.enter_context(Run(backend))
-                runs.append(run)
-            run.engine, run.stopped = run.engine or engine, run.stopped or field(header, "stopped", str, "")
-            run.shards += shards
+            part = stack.enter_context(Run(field(header, "backend", str, path.stem)))
+            part.engine, part.selection = field(header, "engine", dict, {}), field(header, "selection", str, "")
+            part.shards, part.is_merged = [str(shard) for shard in field(header, "shards", list, [])], True
+            # Which shards are missing is worked out afresh, so that a partial merge can be completed.
+            part.stopped = field(header, "stopped", str, "").partition(NO_REPORT)[0].removesuffix("; ")
+        if run := next((run for run in runs if _continues(run, part)), None):
+            run.engine, run.stopped = run.engine or part.engine, run.stopped or part.stopped
+            run.shards += part.shards
+            part.__exit__()
+        else:
+            runs.append(run := part)
         for i, raw in enumerate(read_items(path, "cases", {})):
             with inside(f"{path}: cases[{i}]"):
                 run.add(_decode(raw))
     return runs
 
 
-def missing_shards(run: Run) -> list[str]:
-    total = run.shards[0].partition("/")[2] if run.shards else ""
-    every = [f"{i + 1}/{total}" for i in range(int(total))] if total.isdecimal() and len(total) < 6 else []
-    return [shard for shard in every if shard not in run.shards]
+def check_holds_no_other_shard(path: Path, run: Run) -> None:
+    """As it does after `report --json shard*.json`, where the first shard is taken for the file to write."""
+    with ExitStack() as stack:
+        try:
+            (old,) = read_reports([path], stack)
+        except InputError:
+            return
+        if old.missing_shards and run.shards and not set(old.shards) <= set(run.shards) and _same_split(old, run):
+            raise InputError(f"{path}: not overwritten, as it holds shard {', '.join(old.shards)}; is it an input?")
 
 
-def _continues(run: Run, backend: str, engine: dict[str, Any], shards: list[str]) -> bool:
-    same_split = len({shard.partition("/")[2] for shard in run.shards + shards}) == 1
-    same_engine = run.backend == backend and run.engine.get("settings") == engine.get("settings")
-    same_engine = same_engine and run.engine.get("version") == engine.get("version")
-    return bool(run.shards and shards) and same_split and same_engine and set(shards).isdisjoint(run.shards)
+def _same_split(a: Run, b: Run) -> bool:
+    return len({shard.partition("/")[2] for shard in a.shards + b.shards}) == 1 and a.backend == b.backend
+
+
+def _continues(run: Run, part: Run) -> bool:
+    # A backend that did not start has not said what it is.
+    same_engine = not (run.engine and part.engine) or all(
+        run.engine.get(key) == part.engine.get(key) for key in ("name", "version", "settings")
+    )
+    same_cases = run.selection == part.selection and _same_split(run, part)
+    return bool(run.shards and part.shards) and same_cases and same_engine and set(part.shards).isdisjoint(run.shards)
 
 
 def _decode(raw: Any) -> Result:
@@ -73,6 +89,8 @@ def _decode(raw: Any) -> Result:
         raise InputError(f"unknown status {brief(raw['status'])}")
     for key, kind in _OPTIONAL.items():
         field(raw, key, kind, None)
+    if type(raw.get("judged", 0)) not in (int, float) or not 0 <= raw.get("judged", 0) <= 1:
+        raise InputError(f'"judged" must be a number from 0 to 1, not {brief(raw["judged"])}')
     try:
         json.dumps(raw, allow_nan=False)
     except ValueError:

@@ -1,37 +1,50 @@
 """JUnit XML, as CI systems read it."""
 
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from xml.sax.saxutils import escape, quoteattr
 
-from ..fixtures.writing import replacing
+from ..fixtures.replacing import replacing
 from ..validate.result import Result
+from ..validate.verdict import DEATHS, Status
 from .run import Run
 from .text import printable
+
+_INCOMPLETE = "incomplete"
 
 
 def _outcome(result: Result) -> str:
     if result.get("finding"):
-        return "error" if result["status"] in ("crash", "timeout", "invalid") else "failure"
-    return "" if result["status"] == "pass" else "skipped"
+        return "error" if result["status"] in (*DEATHS, Status.INVALID, _INCOMPLETE) else "failure"
+    return "" if result["status"] == Status.PASS else "skipped"
 
 
 def _attributes(**values: object) -> str:
     return "".join(f" {key}={quoteattr(printable(str(value)))}" for key, value in values.items())
 
 
+def _tests(run: Run) -> Iterator[Result]:
+    """A CI system sees only tests, so work that was not done has to be one."""
+    yield from run.results()
+    if run.shortfall:
+        name = "the run is complete"
+        yield Result(name=name, operators=["baseline"], status=_INCOMPLETE, message=run.shortfall, finding=True)
+
+
 def write_junit(run: Run, path: Path) -> None:
-    counts = Counter(map(_outcome, run.results()))
+    counts = Counter(map(_outcome, _tests(run)))
     totals = _attributes(
         tests=counts.total(), failures=counts["failure"], errors=counts["error"], skipped=counts["skipped"]
     )
     with replacing(path) as file:
         file.write(f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites{totals}>\n')
         file.write(f"<testsuite{_attributes(name=run.title)}{totals}>\n<properties>")
-        for name, value in (("backend", run.backend), ("engine", run.title), ("stopped", run.stopped)):
-            file.write(f"<property{_attributes(name=name, value=value)}/>" if value else "")
+        properties = {"backend": run.backend, "engine": run.title, "stopped": run.incomplete or None}
+        for name, value in (properties | {"judged": run.judged}).items():
+            file.write("" if value is None else f"<property{_attributes(name=name, value=value)}/>")
         file.write("</properties>\n")
-        for result in run.results():
+        for result in _tests(run):
             file.write(f"<testcase{_attributes(classname='+'.join(result['operators']), name=result['name'])}>")
             if tag := _outcome(result):
                 known = f"known: {result['known']}\n" if "known" in result else ""

@@ -11,21 +11,25 @@ from rich.table import Table
 from rich.text import Text
 
 from ..validate.result import Result
-from ..validate.verdict import STATUSES, is_finding
-from .run import Run
+from ..validate.verdict import STATUSES, Status, is_finding
+from .run import Run, judged_share
 from .text import counted, printable
 
 _SHOWN_IN_FULL = 30  # after these, only the first failure of each kind
+_QUIET_STYLES: dict[str, str] = {Status.PASS: "green", Status.DIFFERS: "yellow"}
 
 
 def _style(status: str) -> str:
-    return "red" if is_finding(status) else {"pass": "green", "differs": "yellow"}.get(status, "dim")
+    return "red" if is_finding(status) else _QUIET_STYLES.get(status, "dim")
 
 
 class Terminal:
-    def __init__(self, verbose: bool = False) -> None:
-        width = None if sys.stdout.isatty() else 200
-        self._console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, width=width)
+    def __init__(self, verbose: bool = False, *, to_stderr: bool = False) -> None:
+        self._is_terminal = (sys.stderr if to_stderr else sys.stdout).isatty()
+        width = None if self._is_terminal else 200
+        self._console = Console(
+            markup=False, highlight=False, emoji=False, soft_wrap=True, width=width, stderr=to_stderr
+        )
         self._verbose = verbose
         self._kinds: set[tuple[str, ...]] = set()
         self._shown = self._hidden = 0
@@ -36,13 +40,13 @@ class Terminal:
     def progress(self) -> Progress:
         """A progress bar, which shows only on a terminal."""
         columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-        return Progress(*columns, console=self._console, transient=True, disable=not sys.stdout.isatty())
+        return Progress(*columns, console=self._console, transient=True, disable=not self._is_terminal)
 
     def failure(self, result: Result, heading: str = "") -> None:
-        heading = heading or ("UNEXPECTED PASS" if result["status"] == "pass" else result["status"].upper())
+        heading = heading or ("UNEXPECTED PASS" if result["status"] == Status.PASS else result["status"].upper())
         name = printable(result["name"], one_line=True)
         lines = [result["message"]]
-        if "file" in result and ("rerun" not in result or result["status"] == "invalid"):
+        if "file" in result and ("rerun" not in result or result["status"] == Status.INVALID):
             lines.append(f"in {result['file']}")
         if "rerun" in result:
             lines.append(f"rerun: {printable(result['rerun'], one_line=True)}")
@@ -51,7 +55,7 @@ class Terminal:
 
     def result(self, result: Result) -> None:
         """Show a finding, unless many like it have been shown."""
-        if not (result.get("finding") or (self._verbose and result["status"] != "pass")):
+        if not (result.get("finding") or (self._verbose and result["status"] != Status.PASS)):
             return
         kind = (result["status"], result.get("cause", ""), *result["operators"])
         if self._verbose or self._shown < _SHOWN_IN_FULL or (kind not in self._kinds and len(self._kinds) < 1000):
@@ -91,6 +95,8 @@ class Terminal:
             self.totals(run)
 
     def totals(self, run: Run) -> None:
+        if share := judged_share(run):
+            self.say(share, "dim")
         line = Text.assemble(
             printable(run.title, one_line=True), f": {counted(run.summary.total(), 'case')}: ", _counts(run.summary)
         )

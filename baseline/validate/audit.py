@@ -1,6 +1,7 @@
-"""Auditing a fixture file: is it well-formed, and are its expected values right?"""
+"""Auditing fixture files: are they well-formed, and are their expected values right?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,40 +11,56 @@ from ..accuracy.allowance import Expected, Tolerance
 from ..accuracy.compare import compare
 from ..core.errors import InputError
 from ..core.spelling import encode_data
-from ..fixtures.case import Case
+from ..fixtures.case import Case, Level
 from ..fixtures.fields import inside
+from ..fixtures.keys import check_keys
+from ..fixtures.limits import SECOND_VERSION_MEMBERS
+from ..fixtures.making import make_case
 from ..fixtures.reading import Entry, read_entries
 from ..fixtures.schema import check_case_schema, check_header_schema
 from .result import Result
+from .verdict import Status
 
 _LISTED = 8  # wrong elements
+_WORDS = ("stored", "right value")
 
 
-def audit_file(path: Path) -> Iterator[Result]:
-    """Each case as "pass", "fail" or "invalid". Raises InputError, before any case, for an unusable file."""
-    header: dict[str, Any] = {}
-    for _ in read_entries(path, header):
-        pass
-    with inside(str(path)):
-        check_header_schema(header)
-    exact = header.get("provenance", {}).get("exact") is True
-    names: set[str] = set()
-    for entry in read_entries(path):
-        status, message = _audit_entry(entry, exact)
-        if entry.name in names and status == "pass":
-            status, message = "invalid", "an earlier case in this file has the same name"
-        names.add(entry.name)
-        yield Result(name=entry.name, operators=entry.operator_names, status=status, message=message, file=str(path))
+class Audit:
+    """Of files that are used together, and so must not share a case's name."""
+
+    def __init__(self) -> None:
+        self._files_by_name: dict[str, Path] = {}
+
+    def results(self, path: Path) -> Iterator[Result]:
+        """Each case as passed, failed or invalid. Raises InputError, before any case, for an unusable file."""
+        header: dict[str, Any] = {}
+        for _ in read_entries(path, header):
+            pass
+        with inside(str(path)):
+            check_header_schema(header)
+        for entry in read_entries(path):
+            status, message = _audit_entry(entry, header)
+            if (first := self._files_by_name.get(entry.name)) and status is Status.PASS:
+                status = Status.INVALID
+                message = f"an earlier case in {'this file' if first == path else first} has the same name"
+            self._files_by_name.setdefault(entry.name, path)
+            yield Result(
+                name=entry.name, operators=entry.operator_names, status=status, message=message, file=str(path)
+            )
 
 
-def _audit_entry(entry: Entry, exact: bool) -> tuple[str, str]:
+def _audit_entry(entry: Entry, header: Mapping[str, Any]) -> tuple[Status, str]:
     try:
+        check_keys(entry.raw)
         case = entry.decode()
         check_case_schema(entry.raw)
-        problem = _problem(case, exact)
+        for member in SECOND_VERSION_MEMBERS:
+            if member in entry.raw and header.get("formatVersion") != 2:
+                raise InputError(f'"{member}" needs "formatVersion": 2, or an older reader would pass over it')
+        problem = _problem(case, exact=header.get("provenance", {}).get("exact") is True)
     except (InputError, IndexError) as error:
-        return "invalid", str(error)
-    return "fail" if problem else "pass", problem
+        return Status.INVALID, str(error)
+    return Status.FAIL if problem else Status.PASS, problem
 
 
 def _problem(case: Case, exact: bool) -> str:
@@ -53,18 +70,39 @@ def _problem(case: Case, exact: bool) -> str:
         except TypeError:
             return ""
         return "a TypeError is expected, but the graph is valid"
-    if case.level == "required" and not case.graph.is_required():
+    if case.level is Level.REQUIRED and not case.graph.is_required():
         return 'the level is "required", but the spec does not require these data types, ranks or operators'
-    lines = []
+    return "\n".join(
+        f"run {number}: {line}" if case.later_runs else line
+        for number, run in enumerate(case.runs(), 1)
+        for line in _wrong_values(run, exact)
+    )
+
+
+def _wrong_values(case: Case, exact: bool) -> Iterator[str]:
     for name, right in case.graph.reference_outputs().items():
-        stored = case.expected[name]
-        expected, tolerance = (
-            (Expected(stored.values), Tolerance(signed_zero=True)) if exact else (stored, case.tolerance)
-        )
-        if mismatch := compare(name, expected, right, tolerance, ("stored", "right value")):
-            lines.append(mismatch.message)
+        stored = (case.expected or {})[name]
+        if exact:
+            mismatch = compare(name, Expected(stored.values), right, Tolerance(signed_zero=True), _WORDS)
+        else:
+            mismatch = compare(name, stored, right, case.tolerance, _WORDS)
+            if not mismatch and stored.bounds is not None and stored.values.tobytes() != right.tobytes():
+                mismatch = compare(name, _held_to_rounding(case, name), right, case.tolerance, _WORDS)
+        if mismatch:
+            yield mismatch.message
             for index in mismatch.wrong[1:_LISTED]:
                 location = [int(i) for i in np.unravel_index(index, right.shape)]
                 was, should_be = (encode_data(array.flat[index : index + 1])[0] for array in (stored.values, right))
-                lines.append(f"{name}{location}: stored {was}, right value {should_be}")
-    return "\n".join(lines)
+                yield f"{name}{location}: stored {was}, right value {should_be}"
+
+
+def _held_to_rounding(case: Case, name: str) -> Expected:
+    """A file's own bounds cannot vouch for its values. These are what a correct backend is allowed."""
+    stored, derived = (case.expected or {})[name], make_case(case.name or "case", case.graph)
+    right = (derived.expected or {})[name]
+    with np.errstate(all="ignore"):
+        step = np.spacing(np.abs(right.values)) if right.values.dtype.kind == "f" else 1
+        usual = derived.tolerance.value * np.nan_to_num(np.float64(step if derived.tolerance.metric == "ULP" else 1))
+    bounds = np.maximum(usual, np.zeros(right.values.shape) if right.bounds is None else right.bounds)
+    unspecified = stored.bounds is not None and np.isinf(stored.bounds)
+    return replace(stored, bounds=np.where(unspecified, np.inf, bounds))

@@ -1,147 +1,82 @@
-"""Expectation files: known failures, by name or pattern, each with its reason."""
+"""Holding results against an expectation file."""
 
-import json
 import re
-from dataclasses import dataclass, field
-from fnmatch import translate
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-from ..core.errors import InputError, brief, suggestion
-from ..fixtures import fields
-from ..fixtures.json_files import read_items
-from ..fixtures.reading import check_version
-from ..fixtures.writing import replacing
+from ..core.errors import brief
+from .expectation_file import Expectation, ExpectationFile
 from .result import Result
-from .verdict import STATUSES, is_finding
+from .selection import Selection, names_in
+from .updating import Update
+from .verdict import Status, is_finding
 
-_KEYS = ("reason", "observed", "status", "flaky", "names", "patterns", "except")
-
-
-@dataclass(eq=False)
-class _Expectation:
-    raw: dict[str, Any]
-    reason: str = ""
-    status: str = ""  # if set, failing in another way is a new failure
-    flaky: bool = False  # if set, a pass is no surprise
-    names: dict[str, None] = field(default_factory=dict)  # an ordered set
-    patterns: dict[str, re.Pattern[str]] = field(default_factory=dict)
-    exceptions: dict[str, None] = field(default_factory=dict)
-
-    def encode(self) -> dict[str, Any]:
-        lists: dict[str, dict[str, Any]] = {
-            "names": self.names,
-            "patterns": self.patterns,
-            "except": self.exceptions if self.patterns else {},
-        }
-        entry = {key: value for key, value in self.raw.items() if key not in lists}
-        return entry | {key: list(items) for key, items in lists.items() if items}
+_UNMATCHED_SHOWN = 20
 
 
 class Expectations:
     def __init__(self, path: Path | None = None, *, strict: bool = False, updating: bool = False) -> None:
-        self._path, self._strict, self._updating = path, strict, updating
-        self._header: dict[str, Any] = {"formatVersion": 1}
-        self._entries: list[_Expectation] = []
-        if path is not None and (path.exists() or not updating):
-            self._read(path)
-        self._by_name = {name: entry for entry in self._entries for name in entry.names}
-        self._patterned = [entry for entry in self._entries if entry.patterns]
-        self._added: dict[tuple[str, str], _Expectation] = {}
-        self._failing: set[_Expectation] = set()
-        self._passing: set[_Expectation] = set()
+        self.path, self._strict = path, strict
+        self.update = Update(path, strict) if path is not None and updating else None
+        self._file = ExpectationFile(path) if self.update is None else self.update.read()
+        self._unmatched_names = {name: None for entry in self._file.entries for name in entry.cases.names}
+        self._unmatched_patterns: dict[str, re.Pattern[str]] = {}
+        for entry in self._file.entries:
+            self._unmatched_patterns |= entry.cases.patterns
+        self.newly_supported = 0  # cases that ran, though recorded as declined
+
+    def notice(self, name: str) -> None:
+        """A case of this name exists, whether or not it runs."""
+        self._unmatched_names.pop(name, None)
+        for text in [text for text, pattern in self._unmatched_patterns.items() if pattern.match(name)]:
+            del self._unmatched_patterns[text]
+        if self.update is not None:
+            self.update.names.add(name)
+
+    def unmatched(self, elsewhere: Iterable[str] = ()) -> list[str]:
+        """The names and patterns that match no case noticed, nor any of `elsewhere`, which is read only if need be."""
+        names = iter(elsewhere)
+        while (self._unmatched_names or self._unmatched_patterns) and (name := next(names, None)) is not None:
+            self.notice(name)
+        return [*self._unmatched_names, *self._unmatched_patterns]
+
+    def known(self, result: Result) -> Expectation | None:
+        entries = self._file.matching(result["name"]) if is_finding(result["status"], strict=True) else ()
+        return next((entry for entry in entries if entry.covers(result["status"])), None)
+
+    def is_new_failure(self, result: Result) -> bool:
+        if result["status"] == Status.UNSUPPORTED:
+            record = self._file.declined
+            return not (record is None or self.update or record.allows(result["name"], result["operators"]))
+        return is_finding(result["status"], self._strict) and self.known(result) is None
 
     def apply(self, result: Result) -> None:
-        """Mark a result as known, or as a finding. While updating, also bring the entries into line with it."""
+        """Mark a result as known, or as a finding. While updating, nothing is a finding."""
         name, status = result["name"], result["status"]
-        entries = self._matching(name)
-        if status == "pass":
-            entries = [entry for entry in entries if not entry.flaky]
-            if entries and self._updating:
-                self._forget(name, entries)
-            elif entries:
+        if known := self.known(result):
+            result["known"] = known.reason
+        if self.update is not None:
+            self.update.observe(result)
+            if self.is_new_failure(result):
+                result["known"] = ""
+            return
+        if self.is_new_failure(result):
+            result["finding"] = True
+            if status == Status.UNSUPPORTED:
+                result["cause"] = f"newly declined: {result.get('cause', '')}"
+                result["message"] = f"declined, which {self.path} does not record: {result['message']}"
+        elif status == Status.PASS:
+            if entry := next((entry for entry in self._file.matching(name) if not entry.flaky), None):
                 result["finding"], result["cause"] = True, "unexpected pass"
-                result["message"] = f"unexpected pass; {self._path} says: {entries[0].reason or 'no reason given'}"
-        elif is_finding(status, strict=True):
-            known = next((entry for entry in entries if entry.status in ("", status)), None)
-            if known is None and is_finding(status, self._strict):
-                if not self._updating:
-                    result["finding"] = True
-                    return
-                self._forget(name, entries)
-                known = self._learn(result, entries[0].reason if entries else "")
-            if known is not None:
-                self._failing.add(known)
-                result["known"] = known.reason
-
-    def save(self, whole_run: bool) -> None:
-        """Entries for cases that did not run are kept. Only a whole run can show that a pattern is obsolete."""
-        assert self._path is not None
-        for entry in self._passing - self._failing if whole_run else ():
-            entry.patterns.clear()
-        kept = [entry.encode() for entry in self._entries if entry.names or entry.patterns]
-        with replacing(self._path) as file:
-            json.dump(self._header | {"expectations": kept}, file, indent=2, ensure_ascii=False)
-            file.write("\n")
-
-    def _matching(self, name: str) -> list[_Expectation]:
-        named = [self._by_name[name]] if name in self._by_name else []
-        return named + [
-            entry
-            for entry in self._patterned
-            if name not in entry.exceptions and any(pattern.match(name) for pattern in entry.patterns.values())
-        ]
-
-    def _forget(self, name: str, entries: list[_Expectation]) -> None:
-        self._by_name.pop(name, None)
-        for entry in entries:
-            entry.names.pop(name, None)
-            if any(pattern.match(name) for pattern in entry.patterns.values()):
-                entry.exceptions[name] = None
-                self._passing.add(entry)
-
-    def _learn(self, result: Result, reason: str) -> _Expectation:
-        observed = f"{', '.join(result['operators'])}: {result.get('cause', '')}"
-        key = (result["status"], reason + observed)
-        if key not in self._added:
-            raw = {"reason": reason, "observed": observed, "status": result["status"]}
-            self._added[key] = _Expectation(raw, reason, result["status"])
-            self._entries.append(self._added[key])
-        self._added[key].names[result["name"]] = None
-        return self._added[key]
-
-    def _read(self, path: Path) -> None:
-        header: dict[str, Any] = {}
-        items = list(read_items(path, "expectations", header))
-        check_version(path, header)
-        if header.pop("expectations") is not True:
-            raise InputError(f'{path}: not an expectation file: it has no list of "expectations"')
-        self._header = header
-        seen: set[str] = set()
-        for i, item in enumerate(items):
-            with fields.inside(f"{path}: expectations[{i}]"):
-                entry = _decode(fields.expect(item, dict, "an expectation"))
-                if repeated := seen.intersection(entry.names):
-                    raise InputError(f"{brief(min(repeated), 200)} is also listed in an earlier expectation")
-            seen.update(entry.names)
-            self._entries.append(entry)
+                result["message"] = f"unexpected pass; {self.path} says: {entry.reason or 'no reason given'}"
+            self.newly_supported += self._file.declined is not None and name in self._file.declined.cases
 
 
-def _decode(raw: dict[str, Any]) -> _Expectation:
-    for key in raw:
-        if key not in _KEYS:
-            raise InputError(f"unknown key {brief(key)}{suggestion(key, _KEYS)}")
-    names, patterns, exceptions = (
-        dict.fromkeys(fields.expect(text, str, f'each of "{key}"') for text in fields.field(raw, key, list, []))
-        for key in ("names", "patterns", "except")
-    )
-    if not names and not patterns:
-        raise InputError('it needs "names" or "patterns"')
-    status = fields.field(raw, "status", str, "")
-    if status and not is_finding(status, strict=True):
-        failing = [name for name in STATUSES if is_finding(name, strict=True)]
-        raise InputError(f"status {brief(status)} must be one of {', '.join(failing)}")
-    # Only * and ? are special: names often hold shapes in square brackets.
-    compiled = {pattern: re.compile(translate(pattern.replace("[", "[[]"))) for pattern in patterns}
-    reason, flaky = fields.field(raw, "reason", str, ""), fields.field(raw, "flaky", bool, False)
-    return _Expectation(raw, reason, status, flaky, names, compiled, exceptions)
+def describe_unmatched(expectations: Expectations, selection: Selection, *, in_full: bool = False) -> str:
+    """One file may serve all the suites, so an entry for another suite is not stale."""
+    unmatched = expectations.unmatched(() if selection.has_own_files else names_in(None))
+    shown = unmatched if in_full else unmatched[:_UNMATCHED_SHOWN]
+    lines = [f"{expectations.path} lists these, which match no case:", *(f"  {brief(text, 300)}" for text in shown)]
+    if len(shown) < len(unmatched):
+        lines.append(f"  and {len(unmatched) - len(shown)} more; --verbose names them all")
+    return "\n".join(lines) if unmatched else ""

@@ -1,16 +1,18 @@
 """What a run records of each case. It is also the entry in a JSON report."""
 
+from collections.abc import Sequence
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
-from ..backends.protocol import Reply
+from ..accuracy.sharpness import count_judged
+from ..backends.protocol import Reply, ReplyKind
 from ..core.data_types import Array
 from ..core.spelling import encode_data
 from ..fixtures.case import Case
 from ..graph.model import CaseGraph
 from ..graph.program import Node
-from .verdict import Verdict
+from .verdict import Status, Verdict
 
 _SHOWN_VALUES = 64
 _SHOWN_OPERANDS = 16
@@ -19,17 +21,45 @@ _SHOWN_OPERANDS = 16
 class Result(TypedDict):
     name: str
     operators: list[str]
-    status: str
+    status: str  # a Status
     message: str
     file: NotRequired[str]
     level: NotRequired[str]
     dataType: NotRequired[str]
     rank: NotRequired[int]
+    advisory: NotRequired[str]  # what the spec leaves open
+    elements: NotRequired[int]  # of outputs that came back to be compared
+    judged: NotRequired[float]  # the share of those whose allowance is small enough to mean something
+    after: NotRequired[list[str]]  # if it does not fail in a fresh worker, the earlier cases that were found to matter
     cause: NotRequired[str]
     rerun: NotRequired[str]
     detail: NotRequired[dict[str, Any]]
     known: NotRequired[str]  # the reason that an expectation file gives
     finding: NotRequired[bool]  # whether this case makes the exit status 1
+
+
+def result_of(case: Case, verdict: Verdict, replies: Sequence[Reply]) -> Result:
+    result = Result(name=case.name, operators=case.graph.operator_names, status=verdict.status, message=verdict.message)
+    result["level"] = case.level
+    if case.advisory:
+        result["advisory"] = case.advisory
+    if case.expected is not None:
+        result.update({"dataType": main_data_type(case.graph), "rank": highest_rank(case.graph)})
+    runs = case.runs()
+    compared = [
+        (expected, run.tolerance)
+        for run, reply in zip(runs, replies)
+        if reply.kind is ReplyKind.OUTPUTS
+        for expected in (run.expected or {}).values()
+    ]
+    if elements := sum(expected.values.size for expected, _ in compared):
+        result.update({"elements": elements, "judged": sum(count_judged(*output) for output in compared) / elements})
+    if verdict.status is not Status.PASS:
+        open_point = f"{case.advisory}: " if verdict.status is Status.DIFFERS and case.advisory else ""
+        result["cause"] = open_point + verdict.cause
+    if verdict.status not in (Status.PASS, Status.UNSUPPORTED):
+        result["detail"] = detail_of(runs[verdict.run], replies[verdict.run], verdict)
+    return result
 
 
 def main_data_type(graph: CaseGraph) -> str:

@@ -1,21 +1,62 @@
 """Which cases a run covers."""
 
-from collections.abc import Iterator, Sequence
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any, TypeAlias
 
 from ..core.errors import InputError, brief, suggestion
+from ..fixtures.case import Case
+from ..fixtures.planned import Planned
 from ..fixtures.reading import Entry, core_suite, find_files, read_entries
 from ..ops import find_operator
+
+STORED_SUITE = "core"  # for seed 0, it ships as files
+
+
+@dataclass(frozen=True, slots=True)
+class Generated:
+    """A case of a suite that is not stored. It is made each time that it is needed."""
+
+    suite: str
+    seed: int
+    planned: Planned
+
+    @property
+    def name(self) -> str:
+        return self.planned.name
+
+    @property
+    def operator_names(self) -> list[str]:
+        return list(self.planned.operator_names)
+
+    @property
+    def place(self) -> str:
+        return f"the {self.suite} suite"
+
+    def decode(self) -> Case:
+        return self.planned.make()
+
+
+Selected: TypeAlias = Entry | Generated
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    total: int  # in this shard
+    digest: str  # of the cases of all shards, so that shards of other runs can be told apart
 
 
 @dataclass(frozen=True)
 class Selection:
     files: Sequence[Path]
     operators: frozenset[str] = frozenset()
-    names: frozenset[str] = frozenset()
+    names: tuple[str, ...] = ()
     shard: tuple[int, int] = (1, 1)
+    suites: tuple[str, ...] = ()  # to generate
+    seed: int = 0
 
     @classmethod
     def of(
@@ -24,39 +65,87 @@ class Selection:
         operators: Sequence[str] = (),
         names: Sequence[str] = (),
         shard: tuple[int, int] = (1, 1),
+        suites: Sequence[str] = (),
+        seed: int = 0,
     ) -> "Selection":
-        """With no paths, the core suite."""
+        """With neither paths nor suites, the core suite."""
+        if seed and paths and not suites:
+            raise InputError("--seed goes with --suite: the cases of a file are what they are")
         wanted = frozenset(find_operator(name).name for name in operators)
-        return cls(find_files(paths or [core_suite()]), wanted, frozenset(names), shard)
+        generated = dict.fromkeys(suites if suites or paths else [STORED_SUITE])
+        if "full" in generated:  # it contains the core suite
+            generated.pop(STORED_SUITE, None)
+        if STORED_SUITE in generated and not seed:
+            del generated[STORED_SUITE]
+            paths = [*paths, core_suite()]
+        return cls(find_files(paths), wanted, tuple(dict.fromkeys(names)), shard, tuple(generated), seed)
 
     @property
     def is_whole(self) -> bool:
         return not self.operators and not self.names and self.shard[1] == 1
 
-    def entries(self) -> Iterator[Entry]:
-        chosen = (
-            entry
-            for entry in self._all_entries()
-            if (not self.names or entry.name in self.names)
-            and (not self.operators or not self.operators.isdisjoint(entry.operator_names))
-        )
-        return islice(chosen, self.shard[0] - 1, None, self.shard[1])
+    @property
+    def has_own_files(self) -> bool:
+        return any(file.parent != core_suite() for file in self.files)
+
+    def entries(self) -> Iterator[Selected]:
+        return islice(self._chosen(self.all_entries()), self.shard[0] - 1, None, self.shard[1])
 
     def count(self) -> int:
-        """Reads every file to its end, so that an unusable one is refused before anything runs."""
-        total, unseen = 0, set(self.names)
-        for entry in self.entries():
-            total += 1
-            unseen.discard(entry.name)
-        if unseen and self.shard[1] == 1:
-            name = min(unseen)
-            nearest = suggestion(name, (entry.name for entry in self._all_entries() if entry.name[:4] == name[:4]))
-            raise InputError(f"no selected case is named {brief(name, 200)}{nearest}")
-        if not total:
-            using = f" that use {' or '.join(sorted(self.operators))}" if self.operators else ""
-            raise InputError(f"no case ran: the selection holds no cases{using}")
-        return total
+        return self.survey().total
 
-    def _all_entries(self) -> Iterator[Entry]:
+    def survey(self, notice: Callable[[str], object] = len) -> Survey:
+        """Reads every file to its end, so that an unusable one is refused before anything runs.
+
+        `notice` is given the name of each case, selected or not.
+        """
+        headers: list[dict[str, Any]] = []
+
+        def noticed() -> Iterator[Selected]:
+            for entry in self.all_entries(headers):
+                notice(entry.name)
+                yield entry
+
+        chosen, unseen, digest = 0, set(self.names), hashlib.sha256()
+        for entry in self._chosen(noticed()):
+            chosen += 1
+            unseen.discard(entry.name)
+            digest.update(ascii(entry.name).encode())
+        digest.update(ascii([self.seed, [(h.get("provenance"), h.get("sha256")) for h in headers]]).encode())
+        if unseen:
+            name = min(unseen)
+            nearest = suggestion(name, (entry.name for entry in self.all_entries() if entry.name[:4] == name[:4]))
+            raise InputError(f"no selected case is named {brief(name, 200)}{nearest}")
+        if not (total := len(range(self.shard[0] - 1, chosen, self.shard[1]))):
+            using = f" that use {' or '.join(sorted(self.operators))}" if self.operators else ""
+            raise InputError(f"no case ran: the {'shard' if chosen else 'selection'} holds no cases{using}")
+        return Survey(total, digest.hexdigest()[:16])
+
+    def all_entries(self, headers: list[dict[str, Any]] | None = None) -> Iterator[Selected]:
         for file in self.files:
-            yield from read_entries(file)
+            header: dict[str, Any] = {}
+            yield from read_entries(file, header)
+            if headers is not None:
+                headers.append(header)
+        for suite in self.suites:
+            from ..generate.suite import planned_cases  # slow to import, and most runs read files
+
+            yield from (Generated(suite, self.seed, planned) for planned in planned_cases(suite, self.seed))
+
+    def _chosen(self, entries: Iterable[Selected]) -> Iterable[Selected]:
+        """Named cases run in the order of their names, so that a command can say "this one, and then that"."""
+        if self.operators:
+            entries = (entry for entry in entries if not self.operators.isdisjoint(entry.operator_names))
+        if not self.names:
+            return entries
+        order = {name: i for i, name in enumerate(self.names)}
+        return sorted((entry for entry in entries if entry.name in order), key=lambda entry: order[entry.name])
+
+
+def names_in(suites: Sequence[str] | None) -> Iterator[str]:
+    """None stands for every suite."""
+    if suites is None:
+        from ..generate.suite import SUITES
+
+        suites = SUITES
+    yield from (entry.name for entry in Selection.of((), suites=suites).all_entries())

@@ -2,10 +2,12 @@
 
 import enum
 import re
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 from ..accuracy.compare import compare
 from ..backends.protocol import Reply, ReplyKind
+from ..backends.worker import Worker
 from ..fixtures.case import Case, Level
 
 
@@ -33,6 +35,7 @@ class Verdict:
     message: str = ""
     cause: str = ""  # what failures of one kind have in common
     wrong: dict[str, tuple[int, ...]] = field(default_factory=dict)  # flat indices, by output
+    run: int = 0  # which of a case's runs it is about
 
 
 def is_finding(status: str, strict: bool = False) -> bool:
@@ -40,7 +43,28 @@ def is_finding(status: str, strict: bool = False) -> bool:
     return status in _FINDINGS or (strict and status == Status.DIFFERS)
 
 
+def ask(worker: Worker, case: Case) -> tuple[Verdict, list[Reply]]:
+    """Run a case. The verdict is about `replies[verdict.run]`."""
+    replies = worker.run_all(case.graph, [run.inputs for run in case.later_runs])
+    return judge_runs(case, replies), replies
+
+
+def judge_runs(case: Case, replies: Sequence[Reply]) -> Verdict:
+    """The verdict on the first run that does not pass."""
+    runs = case.runs()
+    for index, run in enumerate(runs):
+        verdict = judge(run, replies[index])
+        if verdict.status is Status.PASS:
+            continue
+        if len(runs) == 1 or (verdict.status in DECLINED and not index):
+            return verdict
+        cause = f"on a later run: {verdict.cause}" if index else verdict.cause
+        return replace(verdict, message=f"run {index + 1} of {len(runs)}: {verdict.message}", cause=cause, run=index)
+    return Verdict(Status.PASS)
+
+
 def judge(case: Case, reply: Reply) -> Verdict:
+    """Of the first run alone."""
     message = reply.message[:_LONGEST_MESSAGE].rstrip()
     wrong = Status.DIFFERS if case.level == Level.ADVISORY else Status.FAIL
     if reply.kind in (ReplyKind.CRASH, ReplyKind.TIMEOUT):

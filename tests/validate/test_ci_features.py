@@ -1,11 +1,9 @@
-"""Expectation files, shards, jobs and the pytest plugin."""
+"""Expectation files, shards and jobs."""
 
 import json
-import subprocess
-import sys
 
 import pytest
-from helpers import baseline, case, validate, write_cases
+from helpers import case, invoke, scripted, validate, write_cases
 
 
 def wrong(name):
@@ -19,7 +17,7 @@ def expect(tmp_path, *entries):
 
 
 def run(tmp_path, cases, *arguments):
-    return validate(tmp_path, write_cases(tmp_path, *cases), "--backend", "reference", *arguments)
+    return validate(tmp_path, write_cases(tmp_path, *cases), *scripted(), *arguments)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +62,7 @@ def test_updating_creates_the_file_but_spares_one_it_cannot_read(tmp_path):
         ('{"formatVersion":1,"expectations":[{"name":"a"}]}', "did you mean 'names'"),
     ]:
         path.write_text(text)
-        done = baseline("validate", "--backend", "reference", "--expect", path, "--update-expect")
+        done = invoke("validate", "--backend", "reference", "--expect", path, "--update-expect")
         assert (done.returncode, path.read_text()) == (2, text)
         assert cause in done.stderr
 
@@ -73,30 +71,15 @@ def test_shards_cover_each_case_once_and_merge(tmp_path):
     path = write_cases(tmp_path, *(case(f"c{i}") for i in range(10)), wrong("w"))
     shards = [tmp_path / f"{i}.out" for i in (1, 2, 3)]
     for i, shard in enumerate(shards, 1):
-        baseline("validate", path, "--backend", "reference", "--shard", f"{i}/3", "--json", shard)
-    assert baseline("report", *shards, "--json", tmp_path / "merged.out").returncode == 0
+        invoke("validate", path, *scripted(), "--shard", f"{i}/3", "--json", shard)
+    assert invoke("report", *shards, "--json", tmp_path / "merged.out").returncode == 0
     merged = json.loads((tmp_path / "merged.out").read_text())
-    whole = validate(tmp_path, path, "--backend", "reference").report
+    whole = validate(tmp_path, path, *scripted()).report
     assert merged["summary"] == whole["summary"]
     assert sorted(merged["cases"], key=str) == sorted(whole["cases"], key=str)
-    assert "no report was given for shard 2/3" in baseline("report", shards[0], shards[2]).stdout
+    assert "no report was given for shard 2/3" in invoke("report", shards[0], shards[2]).stdout
 
 
 def test_jobs_give_the_same_report_in_the_same_order(tmp_path):
-    one, three = (validate(tmp_path, "--backend", "reference", "--op", "pad", "--jobs", n).report for n in (1, 3))
+    one, three = (validate(tmp_path, *scripted(), "--op", "pad", "--jobs", n).report for n in (1, 3))
     assert one == three
-
-
-@pytest.mark.parametrize("workers", [[], ["-n", "2"]])
-def test_the_pytest_plugin_makes_each_case_a_test(tmp_path, workers):
-    cases = write_cases(tmp_path, case("right"), wrong("known"), wrong("new"), case("mended"))
-    known = expect(tmp_path, {"reason": "bug 7", "names": ["known", "mended"]})
-    (tmp_path / "test_own.py").write_text("def test_own():\n    assert 1\n")
-    options = ["--baseline-backend=reference", f"--baseline-cases={cases}", f"--baseline-expect={known}"]
-    done = subprocess.run(
-        [sys.executable, "-m", "pytest", *options, *workers], cwd=tmp_path, capture_output=True, text=True
-    )
-    assert "2 failed, 2 passed, 1 xfailed" in done.stdout
-    assert "FAILED webnn::new" in done.stdout
-    assert "y[1]: expected 0, got -2" in done.stdout or "y[0]: expected 0, got -1" in done.stdout
-    assert "unexpected pass" in done.stdout

@@ -46,7 +46,8 @@ function drawRuns() {
     const statuses = byStatus(cases.filter((row) => row.run === i));
     const chips = about.statuses.filter((s) => statuses.has(s)).map((s) => chip(s, `${statuses.get(s).length} ${s}`));
     const stopped = run.stopped ? [element("pre", {}, `Incomplete: ${run.stopped}`)] : [];
-    byId("runs").append(element("div", {}, element("b", {}, runLetter(i) + run.title), " ", ...chips, ...stopped));
+    const judged = element("small", {}, ` ${run.judged}`);
+    byId("runs").append(element("div", {}, element("b", {}, runLetter(i) + run.title), " ", ...chips, judged, ...stopped));
   });
 }
 
@@ -184,6 +185,7 @@ function fillCase(node, row) {
   const { message, rerun, detail } = JSON.parse(detailLines[row.run][row.position] || "{}");
   const section = (title, text) => node.append(element("h4", {}, title), element("pre", {}, text));
   node.append(element("pre", {}, message ?? row.status));
+  if (row.judged !== null && row.judged < 1) section("Judged", `${Math.floor(row.judged * 100)}% of the output elements`);
   if (row.known !== null) section("Known", row.known || "No reason given");
   if (detail) {
     section("Graph", detail.graph.join("\n"));
