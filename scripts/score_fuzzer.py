@@ -8,12 +8,13 @@ from functools import partial
 from faulty import FAULTS, Float32Backend
 from score_faults import CORRECT_BACKENDS
 
-from baseline.accuracy.expected import judged_elements
-from baseline.backends.protocol import call
+from baseline.accuracy.sharpness import count_judged
+from baseline.backends.protocol import call_all
 from baseline.fuzz.campaign import Campaign
+from baseline.fuzz.failure import Failure
 from baseline.fuzz.graphs import random_case
-from baseline.fuzz.shrink import Failure
 from baseline.fuzz.support import Support
+from baseline.validate.verdict import Status
 
 
 class Unkept:
@@ -30,18 +31,18 @@ def accusations(graphs: int, seed: int) -> tuple[list[str], float]:
     for index in range(graphs):
         case = random_case(seed, index, frozenset(), support)
         assert case is not None and case.expected is not None
-        judged += sum(map(judged_elements, case.expected.values()))
+        judged += sum(count_judged(expected, case.tolerance) for expected in case.expected.values())
         elements += sum(expected.values.size for expected in case.expected.values())
         for backend in CORRECT_BACKENDS.values():
-            verdict = Failure.of(case, partial(call, backend.run)).verdict
-            if verdict.status != "pass":
+            verdict = Failure.of(case, partial(call_all, backend)).verdict
+            if verdict.status is not Status.PASS:
                 found.append(f"{case.name}: {verdict.message}")
     return found, judged / elements
 
 
 def hunt(fault: str, graphs: int, seed: int, operators: frozenset[str] = frozenset()) -> tuple[int, Failure | None]:
     """How many graphs it took to find a fault, and the shrunk failure."""
-    campaign = Campaign(partial(call, Float32Backend(fault=fault).run), Unkept(), seed, operators)
+    campaign = Campaign(partial(call_all, Float32Backend(fault=fault)), Unkept(), seed, operators)
     for index in range(graphs):
         campaign.try_graph(index)
         if campaign.findings:

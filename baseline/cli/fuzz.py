@@ -7,47 +7,33 @@ from pathlib import Path
 import click
 
 from ..backends.catalog import choose_launch
-from ..backends.protocol import Reply
-from ..backends.worker import BackendDown, Worker
+from ..backends.worker import BackendDown
 from ..core.errors import InputError
-from ..fuzz.campaign import FAILING, Campaign
-from ..fuzz.findings import Folder, describe_graph
-from ..fuzz.shrink import Ask, Failure, Shrinker
-from ..graph.model import CaseGraph
+from ..fuzz.bench import Bench
+from ..fuzz.campaign import Campaign
+from ..fuzz.failure import FAILING, Failure
+from ..fuzz.findings import Folder, describe_graph, detail_of_failure
 from ..ops import find_operator
 from ..report.run import engine_title
 from ..report.terminal import Terminal
-from ..report.text import counted
-from ..validate.result import Result, detail_of
+from ..report.text import counted, printable
+from ..validate.result import Result
 from ..validate.selection import Selection
-from ..validate.verdict import judge
+from ..validate.verdict import Status
 from . import options
 
 _DEFAULT_CASES = 1000
 
 
-def _folder(out: Path, worker: Worker, terminal: Terminal) -> Folder:
+def findings_folder(out: Path, bench: Bench, terminal: Terminal) -> Folder:
     def announce(failure: Failure, path: Path, rerun: str) -> None:
-        lines = [*describe_graph(detail_of(failure.case, failure.reply, failure.verdict)), failure.verdict.message]
+        lines = [*describe_graph(detail_of_failure(failure)), failure.verdict.message]
+        lines += [f"it passes alone, and fails after {', '.join(x.graph.operator_names)}" for x in failure.earlier]
         status = failure.verdict.status
         terminal.failure(Result(name=str(path), operators=[], status=status, message="\n".join(lines), rerun=rerun))
 
     options.check_outputs([out / "finding.json"], [])
-    return Folder(out, worker.launch, lambda: worker.engine, announce)
-
-
-def _impatient(worker: Worker) -> Ask:
-    """While a hang is shrunk, most steps hang too, so they get a tenth of the time."""
-
-    def ask(graph: CaseGraph) -> Reply:
-        return worker.run(graph, max(worker.timeout / 10, min(worker.timeout, 1)))
-
-    return ask
-
-
-def _shrinker(failure: Failure, worker: Worker, keep_tolerance: bool = False) -> Shrinker:
-    quick = _impatient(worker) if failure.verdict.status == "timeout" else None
-    return Shrinker(failure, worker.run, quick_ask=quick, keep_tolerance=keep_tolerance)
+    return Folder(out, bench, announce)
 
 
 @click.command()
@@ -77,11 +63,11 @@ def fuzz(
     wanted = frozenset(find_operator(name).name for name in operators)
     total = cases or (None if seconds else _DEFAULT_CASES)
     deadline = time.monotonic() + (seconds or float("inf"))
-    terminal, worker = Terminal(), Worker(choose_launch(backend, command, settings), timeout)
-    campaign = Campaign(worker.run, _folder(out, worker, terminal), seed, wanted, lambda f: _shrinker(f, worker))
+    terminal, bench = Terminal(), Bench(choose_launch(backend, command, settings), timeout)
+    campaign = Campaign(bench, findings_folder(out, bench, terminal), seed, wanted)
     out.mkdir(parents=True, exist_ok=True)
     try:
-        with worker, terminal.progress() as progress:
+        with bench, terminal.progress() as progress:
             task = progress.add_task("fuzzing", total=total)
             for index in itertools.islice(itertools.count(), total):
                 campaign.try_graph(index)
@@ -90,10 +76,10 @@ def fuzz(
                     break
     finally:
         if campaign.statuses:
-            _summarize(campaign, engine_title(worker.launch.title, worker.engine), terminal)
+            _summarize(campaign, engine_title(bench.launch.title, bench.worker.engine), terminal)
     if not campaign.elements:
         raise InputError("no case ran: the backend declined every graph")
-    context.exit(options.FOUND if campaign.findings else 0)
+    context.exit(options.FOUND if campaign.found_something else 0)
 
 
 def _summarize(campaign: Campaign, title: str, terminal: Terminal) -> None:
@@ -101,7 +87,14 @@ def _summarize(campaign: Campaign, title: str, terminal: Terminal) -> None:
     terminal.say(f"{title}: {campaign.statuses.total()} graphs: {counts}")
     if campaign.elements:
         terminal.say(f"{campaign.judged / campaign.elements:.1%} of {campaign.elements} output elements were judged")
+    _list_unconfirmed(campaign, terminal)
     terminal.say(counted(len(campaign.findings), "distinct finding"))
+
+
+def _list_unconfirmed(campaign: Campaign, terminal: Terminal) -> None:
+    for failure in campaign.unconfirmed:
+        message = failure.verdict.message.partition("\n")[0]
+        terminal.say(printable(f"{failure.case.name}: failed once, and never in a fresh worker: {message}"))
 
 
 @click.command()
@@ -128,13 +121,13 @@ def shrink(
     """
     selection = Selection.of(paths, operators, names)
     total, failed = selection.count(), 0
-    terminal, worker = Terminal(), Worker(choose_launch(backend, command, settings), timeout)
-    campaign = Campaign(worker.run, _folder(out, worker, terminal), shrinker=lambda f: _stored_shrinker(f, worker))
-    wanted = (*FAILING, *(("differs", "missing") if names else ()))
-    with worker, terminal.progress() as progress:
+    terminal, bench = Terminal(), Bench(choose_launch(backend, command, settings), timeout)
+    campaign = Campaign(bench, findings_folder(out, bench, terminal), stored=True)
+    wanted = (*FAILING, *((Status.DIFFERS, Status.MISSING) if names else ()))
+    with bench, terminal.progress() as progress:
         for entry in progress.track(selection.entries(), total, description="shrinking"):
             try:
-                failure = Failure.of(entry.decode(), worker.run)
+                failure = Failure.of(entry.decode(), bench.ask)
                 if failure.verdict.status in wanted:
                     failed += 1
                     campaign.investigate(failure)
@@ -143,17 +136,9 @@ def shrink(
             except InputError as error:
                 failed += 1
                 problem = Result(
-                    name=entry.name, operators=[], status="invalid", message=str(error), file=str(entry.path)
+                    name=entry.name, operators=[], status=Status.INVALID, message=str(error), file=str(entry.path)
                 )
                 terminal.failure(problem)
+    _list_unconfirmed(campaign, terminal)
     terminal.say(f"{failed} of {total} cases fail; {counted(len(campaign.findings), 'distinct finding')}")
     context.exit(options.FOUND if failed else 0)
-
-
-def _stored_shrinker(failure: Failure, worker: Worker) -> Shrinker:
-    """A stored case is judged afresh: by derived bounds if it still fails, and otherwise by its own tolerance."""
-    for keep_tolerance in (False, True):
-        case = _shrinker(failure, worker, keep_tolerance).rederived(failure.case.graph)
-        if case and (fresh := Failure(case, failure.reply, judge(case, failure.reply))).manner == failure.manner:
-            return _shrinker(fresh, worker, keep_tolerance)
-    raise InputError("the backend agrees with the reference, so the stored expectation is wrong; see baseline check")

@@ -1,20 +1,25 @@
 """A fuzzing run: graphs in, distinct findings out."""
 
 from collections import Counter
-from collections.abc import Callable
+from functools import partial
+from itertools import chain
 from typing import Protocol
 
-from ..accuracy.expected import judged_elements, track
+from ..accuracy.expected import track
+from ..accuracy.sharpness import count_judged
 from ..backends.protocol import ReplyKind
-from ..core.data_types import data_type_of
+from ..core.errors import InputError
 from ..fixtures.case import Case
 from ..fixtures.making import tracked_case
+from ..validate.verdict import DECLINED, Status
+from .bench import Bench
+from .failure import FAILING, Ask, Failure
 from .graphs import random_case
-from .rewiring import FILLERS, alone
-from .shrink import STRUCTURE, Ask, Failure, Shrinker
+from .grouping import operators_of, same_fault, with_plain_consumer
+from .rewiring import alone
+from .shrink import STRUCTURE, Shrinker
 from .support import Support
 
-FAILING = ("fail", "crash", "timeout")
 _SHRINKS_OF_ONE_KIND = 3  # after these, failures of the same operators and types count as repeats
 
 
@@ -29,35 +34,45 @@ class Keeper(Protocol):
 class Campaign:
     def __init__(
         self,
-        ask: Ask,
+        backend: Bench | Ask,
         keeper: Keeper,
         seed: int = 0,
         operators: frozenset[str] = frozenset(),
-        shrinker: Callable[[Failure], Shrinker] | None = None,
+        *,
+        stored: bool = False,
     ) -> None:
-        self._ask, self._keeper, self._seed, self._operators = ask, keeper, seed, operators
-        self._shrinker = shrinker or (lambda failure: Shrinker(failure, ask))
+        """On a `Bench`, each finding is confirmed in a fresh worker. `stored` cases bring their own expectations."""
+        self._bench = backend if isinstance(backend, Bench) else None
+        self._ask = backend.ask if isinstance(backend, Bench) else backend
+        self._keeper, self._seed, self._operators = keeper, seed, operators
+        self._stored = stored
         self._support = Support()
         self._shrunk: Counter[object] = Counter()
         self.findings: list[Failure] = []
-        self.statuses: Counter[str] = Counter()
+        self.unconfirmed: list[Failure] = []  # seen once, and never again
+        self.statuses: Counter[Status] = Counter()
         self.elements = self.judged = 0
+
+    @property
+    def found_something(self) -> bool:
+        """One slow reply may be the machine's doing, but one wrong reply is not."""
+        return bool(self.findings) or any(x.verdict.status is not Status.TIMEOUT for x in self.unconfirmed)
 
     def try_graph(self, index: int) -> None:
         case = random_case(self._seed, index, self._operators, self._support)
         if case is None:
-            self.statuses["unsupported"] += 1
+            self.statuses[Status.UNSUPPORTED] += 1
             return
         outcome = Failure.of(case, self._ask)
-        status = "unsupported" if outcome.verdict.status == "missing" else outcome.verdict.status
-        self.statuses[status] += 1
-        if status == "unsupported":
+        if outcome.verdict.status in DECLINED:
+            self.statuses[Status.UNSUPPORTED] += 1
             self._learn_what_is_declined(case)
             return
+        self.statuses[outcome.verdict.status] += 1
         for expected in (case.expected or {}).values():
             self.elements += expected.values.size
-            self.judged += judged_elements(expected)
-        if status in FAILING:
+            self.judged += count_judged(expected, case.tolerance)
+        if outcome.verdict.status in FAILING:
             self.investigate(outcome)
         else:
             for node in case.graph.nodes:
@@ -67,52 +82,71 @@ class Campaign:
         graph, values = case.graph, track(case.graph).values
         for node in graph.nodes:
             if not self._support.is_proven(node, graph.tensors):
-                declined = len(graph.nodes) == 1 or self._ask(alone(graph, node, values)).kind is ReplyKind.UNSUPPORTED
-                self._support.note(node, graph.tensors, ran=not declined)
+                kind = self._ask(alone(graph, node, values), ())[0].kind if len(graph.nodes) > 1 else None
+                self._support.note(node, graph.tensors, ran=kind not in (None, ReplyKind.UNSUPPORTED))
 
     def investigate(self, failure: Failure) -> None:
-        shrinker = self._shrinker(failure)
-        self._keeper.hold(shrinker.best)
-        graph = shrinker.shrink(STRUCTURE).case.graph
-        if "fuzz" in failure.case.tags and len(graph.nodes) > 1 and (root := self._failing_alone(shrinker.best.case)):
-            return self.investigate(root)  # the other operators only changed how its fault shows
-        if len(graph.nodes) == 1 and failure.case.expected is not None:
-            self._support.note(graph.nodes[0], graph.tensors, ran=False)
-        kind = (failure.manner, _operators(shrinker.best), _types(shrinker.best))
-        if self._shrunk[kind] < _SHRINKS_OF_ONE_KIND:
-            self._shrunk[kind] += 1
-            self._keeper.hold(shrinker.best)
-            smallest = shrinker.shrink()
-            if not any(_same_cause(known, smallest) for known in self.findings):
-                self._keeper.keep(smallest)
-                self.findings.append(smallest)
+        """`failure` must come from the latest request."""
+        history = self._bench.before_last() if self._bench else ()
+        finding = self._shrink(failure)
+        if finding and self._is_new(finding) and self._bench:
+            # Shrinking in a spoiled worker proves nothing, so then go back to the failure as it was met.
+            finding = self._bench.confirmed(finding) or self._bench.confirmed(failure, history)
+            self.unconfirmed += [] if finding else [failure]
+        if finding and self._is_new(finding):
+            self._keeper.keep(finding)
+            self.findings.append(finding)
         self._keeper.hold(None)
 
-    def _failing_alone(self, case: Case) -> Failure | None:
+    def _is_new(self, failure: Failure) -> bool:
+        return not any(same_fault(known, failure) for known in self.findings)
+
+    def _shrink(self, failure: Failure) -> Failure | None:
+        """None for a repeat."""
+        shrinker = self._shrinker(failure)
+        self._keeper.hold(shrinker.best)
+        case = shrinker.shrink(STRUCTURE).case
+        graph = case.graph
+        if "fuzz" in case.tags and len(graph.nodes) > 1 and (root := self._root(case)):
+            shrinker = self._shrinker(root)  # the other operators only changed how its fault shows
+            graph = root.case.graph
+        types = frozenset(tensor.data_type for tensor in graph.sources.values())
+        kind = (shrinker.best.manner, operators_of(shrinker.best), types)
+        self._shrunk[kind] += 1
+        if self._shrunk[kind] > _SHRINKS_OF_ONE_KIND:
+            smallest = None
+        else:
+            self._keeper.hold(shrinker.best)
+            smallest = shrinker.shrink()
+        if len(graph.nodes) == 1 and case.expected is not None:
+            self._support.note(graph.nodes[0], graph.tensors, ran=False)
+        return smallest
+
+    def _shrinker(self, failure: Failure) -> Shrinker:
+        """A stored case is judged afresh: by derived bounds if it still fails, and otherwise by its own tolerance."""
+        hangs = failure.verdict.status is Status.TIMEOUT
+        make = partial(
+            Shrinker, ask=self._ask, quick_ask=self._bench.ask_impatiently if self._bench and hangs else None
+        )
+        if not self._stored:
+            return make(failure)
+        for keep_tolerance in (False, True):
+            shrinker = make(failure, keep_tolerance=keep_tolerance)
+            if case := shrinker.rederived(shrinker.best.case.graph):
+                fresh = Failure.of(case, lambda *_: failure.replies)
+                if fresh.manner == shrinker.best.manner:
+                    return make(fresh, keep_tolerance=keep_tolerance)
+        raise InputError(
+            "the backend matches the reference, so the stored expectation is wrong; see baseline check"
+        )
+
+    def _root(self, case: Case) -> Failure | None:
+        """A call of the graph that fails in any way alone, or else before the plainest consumer."""
         values = track(case.graph).values
-        graphs = (alone(case.graph, node, values) for node in case.graph.nodes)
+        graphs = chain(
+            (alone(case.graph, node, values) for node in case.graph.nodes), with_plain_consumer(case.graph, values)
+        )
         outcomes = (
             Failure.of(tracked_case(case.name, graph, track(graph), tags=case.tags), self._ask) for graph in graphs
         )
         return next((outcome for outcome in outcomes if outcome.verdict.status in FAILING), None)
-
-
-def _operators(failure: Failure) -> frozenset[str]:
-    """The operators that matter: in a graph, those that no filler could replace."""
-    names = failure.case.graph.operator_names
-    return frozenset(names if len(failure.case.graph.nodes) == 1 else set(names).difference(FILLERS))
-
-
-def _types(failure: Failure) -> frozenset[str]:
-    return frozenset(map(data_type_of, failure.case.graph.inputs.values()))
-
-
-def _same_cause(known: Failure, new: Failure) -> bool:
-    if known.manner != new.manner:
-        return False
-    if known.reply.kind is ReplyKind.ERROR:  # the same message, whichever operator drew it
-        return True
-    if len(known.case.graph.nodes) == 1:
-        return _operators(known) <= set(new.case.graph.operator_names)
-    shared = _operators(known) & _operators(new)
-    return len(new.case.graph.nodes) > 1 and bool(shared or not _operators(known))

@@ -8,28 +8,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..backends.catalog import Launch
 from ..backends.protocol import ReplyKind
 from ..backends.worker import Worker
-from ..fixtures.case import encode_case
-from ..fixtures.writing import dumps, replacing, write_fixture
+from ..fixtures.replacing import replacing_bytes
+from ..fixtures.writing import write_fixture
 from ..report.run import engine_title
 from ..report.text import printable
-from ..validate.result import detail_of
-from .shrink import Failure
+from ..validate.result import describe_node, detail_of
+from ..validate.verdict import Status
+from .bench import Bench
+from .failure import Failure
+from .shrink import fingerprint
 
 
 class Folder:
     """Files are named for their content, so a later run never replaces what an earlier one found."""
 
-    def __init__(
-        self,
-        path: Path,
-        launch: Launch,
-        engine: Callable[[], Mapping[str, Any]],
-        announce: Callable[[Failure, Path, str], None],
-    ) -> None:
-        self._path, self._launch, self._engine, self._announce = path, launch, engine, announce
+    def __init__(self, path: Path, bench: Bench, announce: Callable[[Failure, Path, str], None]) -> None:
+        self._path, self._bench, self._announce = path, bench, announce
         self._held: Path | None = None
 
     def hold(self, failure: Failure | None) -> None:
@@ -37,72 +33,78 @@ class Folder:
         if failure is not None:
             path = self._path / f"unshrunk-{_stem(failure)}.json"
             if path == previous or not path.exists():
-                self._write_fixture(path, failure)
+                write_fixture(path, [failure.case], self._provenance, binary=False)
                 self._held = path
         if previous is not None and previous != self._held:
             previous.unlink(missing_ok=True)
 
     def keep(self, failure: Failure) -> None:
         stem = _stem(failure)
-        failure = replace(failure, case=replace(failure.case, name=stem))
+        earlier = tuple(replace(case, name=f"{stem} earlier {i}") for i, case in enumerate(failure.earlier, 1))
+        failure = replace(failure, case=replace(failure.case, name=stem), earlier=earlier)
         fixture = self._path / f"{stem}.json"
-        strict = ["--strict"] * (failure.verdict.status == "differs")
-        rerun = shlex.join(["baseline", "validate", str(fixture), *self._launch.options, *strict])
         if not fixture.exists():
-            self._write_fixture(fixture, failure)
-        texts = self._reproducer(failure)
-        texts[".md"] = self._report(failure, fixture.name, [stem + suffix for suffix in texts])
-        for suffix, text in texts.items():
-            if not fixture.with_suffix(suffix).exists():
-                with replacing(fixture.with_suffix(suffix)) as file:
-                    file.write(text)
-        self._announce(failure, fixture, rerun)
+            write_fixture(fixture, [*earlier, failure.case], self._provenance)
+        files = self._reproducer(stem, failure)
+        files[f"{stem}.md"] = self._report(failure, fixture.name, list(files)).encode(errors="backslashreplace")
+        for name, content in files.items():
+            if not (self._path / name).exists():
+                with replacing_bytes(self._path / name) as file:
+                    file.write(content)
+        self._announce(failure, fixture, self._rerun(failure, str(fixture)))
 
-    def _write_fixture(self, path: Path, failure: Failure) -> None:
-        provenance = {
-            "generator": "baseline",
-            "exact": True,
-            "engine": engine_title(self._launch.title, self._engine()),
-        }
-        write_fixture(path, [encode_case(failure.case)], provenance)
+    @property
+    def _engine(self) -> str:
+        return engine_title(self._bench.launch.title, self._bench.worker.engine)
 
-    def _reproducer(self, failure: Failure) -> dict[str, str]:
+    @property
+    def _provenance(self) -> dict[str, Any]:
+        return {"generator": "baseline", "exact": True, "engine": self._engine}
+
+    def _rerun(self, failure: Failure, fixture: str) -> str:
+        strict = ["--strict"] * (failure.verdict.status is Status.DIFFERS)
+        return shlex.join(["baseline", "validate", fixture, *self._bench.launch.options, *strict])
+
+    def _reproducer(self, stem: str, failure: Failure) -> dict[str, bytes]:
+        """Its files, by their paths within the folder."""
         if failure.reply.kind is ReplyKind.UNSUPPORTED:
             return {}
-        with Worker(self._launch) as worker:
-            made = worker.reproducer([failure.case])
-        return {made.suffix: made.text} if made else {}
+        with Worker(self._bench.launch) as worker:  # making one may run the engine, and so spoil it
+            made = worker.reproducer([*failure.earlier, failure.case])
+        return {stem + made.suffix: made.text.encode(errors="backslashreplace")} if made else {}
 
     def _report(self, failure: Failure, fixture: str, reproducers: list[str]) -> str:
-        detail = detail_of(failure.case, failure.reply, failure.verdict)
+        detail = detail_of_failure(failure)
         results = [failure.verdict.message]
         for item in detail["outputs"]:
-            results.append(
-                f"\n{item['name']}: {item['type']}" + (f", from element {item['start']}" if item["start"] else "")
-            )
+            start = f", from element {item['start']}" if item["start"] else ""
+            results.append(f"\n{item['name']}: {item['type']}{start}")
             results.append(f"  expected {_listed(item['expected'], item['size'])}")
             results += [f"  got      {_listed(item['got'], item['size'])}"] * bool(item["gotType"])
-        what = (
-            failure.verdict.cause
-            if failure.verdict.wrong
-            else {"fail": "error"}.get(failure.verdict.status, failure.verdict.status)
-        )
-        rerun = shlex.join(["baseline", "validate", fixture, *self._launch.options])
+        status = failure.verdict.status
+        what = failure.verdict.cause if failure.verdict.wrong else "error" if status is Status.FAIL else status
+        earlier = [_fenced(list(map(describe_node, case.graph.nodes))) for case in failure.earlier]
         sections = [
             f"# {', '.join(failure.case.graph.operator_names)}: {what}",
             "## Engine",
-            _fenced([engine_title(self._launch.title, self._engine())]),
+            _fenced([self._engine]),
             "## WebNN graph",
             _fenced(describe_graph(detail)),
+            *(["It passes alone, and fails when this has run before it in the same process:"] if earlier else []),
+            *earlier,
             "## Result",
             _fenced(results),
             "Expected values are the exact results, rounded once. The allowance covers any order of evaluation.",
             "## To reproduce",
             *(f"`{name}` needs only the engine." for name in reproducers),
             "With webnn-baseline:",
-            _fenced([rerun]),
+            _fenced([self._rerun(failure, fixture)]),
         ]
         return "\n\n".join(sections) + "\n"
+
+
+def detail_of_failure(failure: Failure) -> dict[str, Any]:
+    return detail_of(failure.case.runs()[failure.verdict.run], failure.reply, failure.verdict)
 
 
 def describe_graph(detail: Mapping[str, Any]) -> list[str]:
@@ -112,8 +114,10 @@ def describe_graph(detail: Mapping[str, Any]) -> list[str]:
 
 def _stem(failure: Failure) -> str:
     """Made of operator names and a digest: nothing of a user's text reaches a file name."""
-    digest = hashlib.sha256(dumps(encode_case(failure.case)["graph"]).encode()).hexdigest()[:8]
-    return "-".join([*failure.case.graph.operator_names[:4], failure.verdict.status, digest])
+    digest = hashlib.sha256()
+    for run in (run for case in (*failure.earlier, failure.case) for run in case.runs()):
+        digest.update(fingerprint(run.graph))
+    return "-".join([*failure.case.graph.operator_names[:4], failure.verdict.status, digest.hexdigest()[:8]])
 
 
 def _listed(values: list[Any], size: int) -> str:

@@ -2,26 +2,27 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
+
+import numpy as np
 
 from ..accuracy.allowance import Expected
 from ..accuracy.expected import ACCURACY, track
-from ..backends.protocol import Reply
 from ..core.data_types import Array
 from ..core.errors import InputError
 from ..fixtures.case import Case, Level
 from ..fixtures.limits import check_limits
-from ..fixtures.making import tracked_case
+from ..fixtures.making import tracked_case, with_later_runs
 from ..generate.invalid import rule_broken_by
+from ..graph.disputes import disputed_point
 from ..graph.model import CaseGraph
 from ..graph.program import run
-from ..validate.verdict import Verdict, judge
+from .failure import Ask, Failure
 from .reshaping import lower_ranks, shorter_axes
 from .rewiring import fewer_operators, plain_names, plainer_operators
 from .simplifying import common_types, default_options, implicit_sizes, plain_values
 
-Ask = Callable[[CaseGraph], Reply]
 Pass = Callable[[CaseGraph, Mapping[str, Array]], Iterator[CaseGraph]]
 
 STRUCTURE: Sequence[Pass] = (fewer_operators, plainer_operators)
@@ -38,24 +39,6 @@ EVERYTHING: Sequence[Pass] = (
 _MOST_RUNS = 1500
 
 
-@dataclass(frozen=True, slots=True)
-class Failure:
-    case: Case
-    reply: Reply
-    verdict: Verdict
-
-    @classmethod
-    def of(cls, case: Case, ask: Ask) -> "Failure":
-        reply = ask(case.graph)
-        return cls(case, reply, judge(case, reply))
-
-    @property
-    def manner(self) -> tuple[str, str]:
-        """How it fails. Wrong values are one manner, however they are wrong."""
-        cause = "" if self.verdict.wrong and any(self.verdict.wrong.values()) else self.verdict.cause
-        return self.verdict.status, "" if self.verdict.status == "timeout" else cause
-
-
 class Shrinker:
     """`best` is the smallest failure so far, so an interrupted search still has a result."""
 
@@ -63,10 +46,12 @@ class Shrinker:
         self, failure: Failure, ask: Ask, *, quick_ask: Ask | None = None, keep_tolerance: bool = False
     ) -> None:
         """`quick_ask` gives up sooner than `ask`. What it finds is confirmed with `ask`."""
+        if failure.case.later_runs and not failure.verdict.run:  # the later runs play no part
+            failure = Failure.of(failure.case.runs()[0], lambda *_: failure.replies)
         self._quick_ask = quick_ask
         self.best, self._ask, self._keep_tolerance = failure, ask, keep_tolerance
         self._original = failure
-        self._tried = {_fingerprint(failure.case.graph)}
+        self._tried = {fingerprint(failure.case.graph)}
         self._runs = 0
 
     def shrink(self, passes: Sequence[Pass] = EVERYTHING) -> Failure:
@@ -88,9 +73,24 @@ class Shrinker:
         original = self._original.case
         if original.expected is None:
             return replace(original, graph=graph) if rule_broken_by(graph) == rule_broken_by(original.graph) else None
+        first = self._one_run(graph)
+        if first is None or not original.later_runs:
+            return first
+        if graph is original.graph:
+            later = [run.graph for run in original.runs()[1:]]
+        else:  # the same values in other places suit any graph that the first ones suit
+            flipped = {name: np.asarray(np.flip(graph.inputs[name]), order="C") for name in graph.needed_inputs}
+            later = [graph.changed(inputs={**graph.inputs, **flipped})]
+        cases = [case for case in map(self._one_run, later) if case]
+        return with_later_runs(first, *cases) if len(cases) == len(later) else None
+
+    def _one_run(self, graph: CaseGraph) -> Case | None:
+        original = self._original.case
         advisory = (original.advisory or original.level) if original.level is Level.ADVISORY else ""
         try:
             check_limits(graph)
+            if disputed_point(graph) != disputed_point(original.graph):
+                return None
             if not advisory and any(node.operator.takes_indices for node in graph.nodes) and self._was_in_range:
                 run(graph.nodes, graph.inputs, graph.outputs)  # an index out of range would prove nothing
             tracker = track(graph, sharp=advisory == ACCURACY)
@@ -98,7 +98,8 @@ class Shrinker:
             return None
         if tracker.has_unspecified() and not self._has_unspecified():  # such as a scale of 0: no maintainer would care
             return None
-        case = tracked_case(original.name, graph, tracker, advisory, original.tags)
+        opened = "" if advisory == disputed_point(graph) else advisory  # a disputed call keeps its usual bounds
+        case = tracked_case(original.name, graph, tracker, opened, original.tags)
         if self._keep_tolerance:
             expected = {name: Expected(tracker.values[name]) for name in graph.outputs}
             return replace(case, expected=expected, tolerance=original.tolerance)
@@ -124,10 +125,10 @@ class Shrinker:
         return {**graph.inputs, **run(graph.nodes, graph.inputs, names, "clamp")}
 
     def _accept(self, graph: CaseGraph) -> bool:
-        fingerprint = _fingerprint(graph)
-        if self._runs >= _MOST_RUNS or not graph.nodes or fingerprint in self._tried:
+        digest = fingerprint(graph)
+        if self._runs >= _MOST_RUNS or not graph.nodes or digest in self._tried:
             return False
-        self._tried.add(fingerprint)
+        self._tried.add(digest)
         case = self.rederived(graph)
         if case is None:
             return False
@@ -139,7 +140,7 @@ class Shrinker:
         return True
 
 
-def _fingerprint(graph: CaseGraph) -> bytes:
+def fingerprint(graph: CaseGraph) -> bytes:
     digest = hashlib.sha256(repr((list(graph.nodes), sorted(graph.constants), tuple(graph.outputs))).encode())
     for name, array in graph.inputs.items():
         digest.update(repr((name, array.dtype, array.shape)).encode() + array.tobytes())

@@ -7,14 +7,18 @@ from functools import partial
 import numpy as np
 import pytest
 from faulty import Float32Backend
-from helpers import ROOT, baseline, case, python_command, validate, write_cases
+from helpers import ROOT, baseline, case, python_command, tensor, validate, write_cases
+from hypothesis import given
+from hypothesis import strategies as st
 from score_fuzzer import Unkept, accusations, hunt
 
 from baseline.accuracy.expected import track
 from baseline.backends import CaseGraph, Node, Unsupported
-from baseline.backends.protocol import call
+from baseline.backends.isolation import fewest
+from baseline.backends.protocol import call_all
 from baseline.fixtures.case import encode_case
 from baseline.fixtures.making import tracked_case
+from baseline.fixtures.reading import read_cases
 from baseline.fuzz.campaign import Campaign
 from baseline.fuzz.graphs import random_case
 from baseline.fuzz.support import Support
@@ -111,7 +115,7 @@ def off_by_one_in(operator):
 
 @pytest.mark.parametrize("operator", OPERATORS)
 def test_a_fault_of_one_operator_is_one_tiny_finding(operator):
-    campaign = Campaign(partial(call, off_by_one_in(operator).run), Unkept(), operators=frozenset([operator]))
+    campaign = Campaign(partial(call_all, off_by_one_in(operator)), Unkept(), operators=frozenset([operator]))
     for index in range(40):
         campaign.try_graph(index)
         if campaign.statuses["fail"] == 2:
@@ -131,7 +135,7 @@ def test_fuzzing_learns_what_a_backend_declines():
             raise Unsupported
         return graph.reference_outputs()
 
-    campaign = Campaign(partial(call, narrow), Unkept())
+    campaign = Campaign(partial(call_all, narrow), Unkept())
     for index in range(600):
         if index == 400:
             campaign.statuses.clear()
@@ -180,3 +184,75 @@ def test_shrink_writes_a_reproducer_that_shows_a_real_engine_s_fault(tmp_path):
     assert "baseline" not in script.read_text().replace("webnn-baseline", "")
     done = subprocess.run([sys.executable, script], capture_output=True, text=True)
     assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+
+
+SPOILED = """
+import pathlib
+from baseline.backends import Backend
+
+class Spoiled(Backend):
+    spoiled = False
+
+    def run(self, graph):
+        outputs = {name: array + self.spoiled for name, array in graph.reference_outputs().items()}
+        self.spoiled |= "abs" in graph.operator_names
+        return outputs
+
+class Once(Backend):
+    def run(self, graph):
+        first = not pathlib.Path("seen").exists()
+        pathlib.Path("seen").touch()
+        return {name: array + first for name, array in graph.reference_outputs().items()}
+
+class Stale(Backend):
+    def build(self, graph):
+        return lambda inputs: graph.reference_outputs()
+"""
+
+
+def shrunk_on(tmp_path, backend, path):
+    (tmp_path / "engine.py").write_text(SPOILED)
+    return baseline("shrink", path, "--backend", f"engine:{backend}", "--out", "out", cwd=tmp_path)
+
+
+def test_a_failure_that_needs_an_earlier_case_is_handed_over_with_it(tmp_path):
+    cases = [case("before"), case("culprit", expected=[1, 2], operator="abs"), case("victim"), case("another")]
+    done = shrunk_on(tmp_path, "Spoiled", write_cases(tmp_path, *cases))
+    assert "fails after abs" in done.stdout
+    (fixture,) = (tmp_path / "out").glob("*.json")
+    assert validate(tmp_path, fixture, "--backend", "engine:Spoiled", cwd=tmp_path).statuses == ["pass", "fail"]
+
+
+def test_no_report_is_written_for_what_does_not_happen_again(tmp_path):
+    done = shrunk_on(tmp_path, "Once", write_cases(tmp_path, case()))
+    assert (done.returncode, "never in a fresh worker" in done.stdout) == (1, True)
+    assert not list(tmp_path.glob("out/*"))
+
+
+def test_a_fault_of_a_later_run_shrinks(tmp_path):
+    later = {"inputs": {"x": tensor(list(range(20, 30)))}, "expectedOutputs": {"y": tensor(list(range(-20, -30, -1)))}}
+    path = write_cases(tmp_path, case(given=range(10), expected=range(0, -10, -1), laterRuns=[later]))
+    shrunk_on(tmp_path, "Stale", path)
+    (finding,) = read_cases((tmp_path / "out").glob("*.json"))
+    assert (finding.graph.inputs["x"].size, len(finding.later_runs)) == (2, 1)
+
+
+def test_a_wrong_build_time_shape_is_one_finding_whatever_reads_it():
+    def run(graph):
+        misshapen = {node.outputs[0] for node in graph.nodes if node.name == "slice" and node["strides"]}
+        for node in graph.nodes:
+            if misshapen.intersection(name for _, name in node.operands()) and node.name not in ("neg", "add"):
+                raise ValueError(f"{node.name} dislikes its operand")
+        return graph.reference_outputs()
+
+    campaign = Campaign(partial(call_all, run), Unkept(), operators=frozenset(["slice"]))
+    for index in range(60):
+        campaign.try_graph(index)
+    assert campaign.statuses["fail"] > 3
+    assert [finding.case.graph.operator_names for finding in campaign.findings] == [["slice", "reshape"]]
+
+
+@given(st.integers(1, 300), st.data())
+def test_the_earlier_cases_that_matter_are_found(count, data):
+    needed = data.draw(st.sets(st.integers(0, count - 1), min_size=1, max_size=2))
+    assert fewest(list(range(count)), needed.issubset) == sorted(needed)

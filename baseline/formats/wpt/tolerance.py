@@ -1,6 +1,5 @@
 """WPT has one tolerance for a test, where a case may have a bound for each element."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -39,7 +38,8 @@ def _judged(output: Expected, tolerance: Tolerance) -> Values:
 
 def _allowance(output: Expected, tolerance: Tolerance) -> Array:
     """The largest absolute error that passes."""
-    size, width = np.fmax(finite_size(output.values), 0), np.float64(tolerance.value)
+    size = np.fmax(finite_size(output.values), 0)
+    width: Values = tolerance.value
     if tolerance.metric == "ULP" and type_of(output.values).is_float:
         bits = f"u{output.values.itemsize}"
         highest = np.array(type_of(output.values).highest, output.values.dtype).view(bits)
@@ -50,7 +50,7 @@ def _allowance(output: Expected, tolerance: Tolerance) -> Array:
 
 def _ulps_to_reach(output: Expected, allowance: Array) -> int:
     if not type_of(output.values).is_float:
-        return math.floor(allowance.max())
+        return int(allowance.max())
     size = np.fmax(finite_size(output.values), 0)
     # Floats lie closer together toward zero, so that side takes more steps.
     ends = (size, np.maximum(size - allowance, type_of(output.values).lowest))

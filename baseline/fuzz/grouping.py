@@ -1,0 +1,62 @@
+"""Whether two shrunk failures show one fault."""
+
+import math
+from collections.abc import Iterator, Mapping
+
+from ..backends.protocol import ReplyKind
+from ..core.data_types import Array
+from ..graph.model import CaseGraph
+from ..graph.program import Node
+from .failure import Failure
+from .rewiring import FILLERS, alone
+
+_QUANTIZATION = frozenset(["quantizeLinear", "dequantizeLinear"])  # around each integer kernel, whichever is at fault
+
+
+def with_plain_consumer(graph: CaseGraph, values: Mapping[str, Array]) -> Iterator[CaseGraph]:
+    """Each call that another reads, followed only by a reshape, which depends on its build-time shape.
+
+    If that fails too, the fault is the call's, and its consumers only change how it shows.
+    """
+    read = {name for node in graph.nodes for _, name in node.operands()}
+    for node in graph.nodes:
+        for name in sorted(read.intersection(node.outputs)):
+            flat = Node("reshape", {"input": name, "newShape": [math.prod(values[name].shape)]}, (f"{name} flat",))
+            yield alone(graph, node, values).changed(nodes=[node, flat], outputs=flat.outputs)
+
+
+def operators_of(failure: Failure) -> frozenset[str]:
+    """The operators that matter: in a graph, those that no filler could replace."""
+    names = frozenset(failure.case.graph.operator_names)
+    if len(failure.case.graph.nodes) == 1:
+        return names
+    names = names.difference(FILLERS)
+    return names - _QUANTIZATION or names
+
+
+def same_fault(known: Failure, new: Failure) -> bool:
+    if known.earlier or new.earlier:  # the victim is whatever came next
+        return bool(_culprits(known) & _culprits(new))
+    if (call := _misshapen_call(known)) or _misshapen_call(new):
+        return call == _misshapen_call(new)
+    if known.manner != new.manner:
+        return False
+    if known.reply.kind is ReplyKind.ERROR:  # the same message, whichever operator drew it
+        return True
+    if len(known.case.graph.nodes) == 1:
+        return operators_of(known) <= set(new.case.graph.operator_names)
+    shared = operators_of(known) & operators_of(new)
+    return len(new.case.graph.nodes) > 1 and bool(shared or not operators_of(known))
+
+
+def _culprits(failure: Failure) -> set[str]:
+    return {name for case in failure.earlier for name in case.graph.operator_names}
+
+
+def _misshapen_call(failure: Failure) -> tuple[str, ...]:
+    """Of a call with the plain consumer: its family and the options that shrinking left, or else its name."""
+    nodes = failure.case.graph.nodes
+    if [node.name for node in nodes[1:]] != ["reshape"] or (first := nodes[0]).name in FILLERS:
+        return ()
+    options = sorted(name for name in first.arguments if first.operator.parameters[name].is_option)
+    return (first.operator.family, *options) if options else (first.name,)
