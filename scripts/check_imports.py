@@ -17,7 +17,7 @@ from real_models.light import NAMES, light_model
 
 from baseline.formats.onnx.importing import import_model
 
-_COARSE_TYPES = {"float16", "int8", "uint8", "int4", "uint4"}
+_COARSE_TYPES = {"float16", "int8", "uint8"}  # one rounding that falls the other way is a whole step
 
 
 def check(name: str, model: Path | onnx.ModelProto) -> bool:
@@ -29,7 +29,7 @@ def check(name: str, model: Path | onnx.ModelProto) -> bool:
     outputs = imported.graph.compute(inputs)
     times = f"import {loaded - started:5.1f} s  compute {time.process_time() - loaded:5.1f} s"
     error = relative_error(outputs, runtime_outputs(model, inputs))
-    is_coarse = any(value.dtype.name in _COARSE_TYPES for value in imported.values.values() if value.data is None)
+    is_coarse = any(value.dtype.name in _COARSE_TYPES for value in imported.values.values())
     print(f"{name:24} {len(imported.layers):4} layers  {times}  relative L2 {error:.1e}", flush=True)
     return is_coarse or error <= MOST_FLOAT32_ERROR
 

@@ -1,11 +1,24 @@
 """Small ONNX models, written as text."""
 
+from collections.abc import Iterable, Mapping
+from typing import Any
+
 import numpy as np
 import onnx
+from numpy.typing import ArrayLike
 from onnx import helper, numpy_helper
 
+from baseline.core.data_types import Array
 
-def model_of(body, inputs, constants=None, *, outputs=("y",), opset=21):
+
+def model_of(
+    body: str,
+    inputs: Mapping[str, Array],
+    constants: Mapping[str, ArrayLike] | None = None,
+    *,
+    outputs: Iterable[str] = ("y",),
+    opset: int = 21,
+) -> onnx.ModelProto:
     """`inputs` and `constants` are arrays by name; `body` is nodes in ONNX's text syntax."""
     header = f'<ir_version: 10, opset_import: ["": {opset}, "com.microsoft": 1]>'
     model = onnx.parser.parse_model(f"{header} g () => () {{ {body} }}")
@@ -17,8 +30,8 @@ def model_of(body, inputs, constants=None, *, outputs=("y",), opset=21):
     return model
 
 
-def noise(*shape, dtype=np.float32, seed=0):
-    random = np.random.default_rng([seed, *shape])
+def noise(*shape: int, dtype: Any = np.float32) -> Array:
+    random = np.random.default_rng([0, *shape])
     if np.dtype(dtype).kind == "f":
         return np.asarray(random.standard_normal(shape), dtype)
     return np.asarray(random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True))

@@ -1,11 +1,14 @@
 """Whole models, and the record that leads back to their nodes."""
 
+import re
+
 import numpy as np
 import pytest
 
 pytest.importorskip("onnxruntime")
 
 import onnx
+from helpers import ROOT
 from real_models.agreement import MOST_FLOAT32_ERROR, relative_error, runtime_outputs
 from real_models.inputs import seeded_inputs
 from real_models.light import light_model
@@ -74,3 +77,13 @@ def test_local_functions_are_inlined():
     imported = import_model(model)
     assert [layer.op_type for layer in imported.layers] == ["Neg", "Sub"]
     np.testing.assert_array_equal(imported.graph.compute({"x": X})["y"], 2 * X)
+
+
+def test_the_example_in_the_docs(tmp_path, monkeypatch):
+    model = model_of("logits = Neg(image)", {"image": noise(1, 3, 224, 224)}, outputs=["logits"])
+    model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "batch"
+    onnx.save(model, tmp_path / "model.onnx")
+    monkeypatch.chdir(tmp_path)
+    (source,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/onnx-import.md").read_text(), re.S)
+    exec(source, names := {})
+    np.testing.assert_array_equal(names["logits"], -names["image"])

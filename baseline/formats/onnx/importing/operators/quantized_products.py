@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from .....core.data_types import Array
@@ -142,8 +141,6 @@ def matmul_n_bits(
 
 
 def _unpacked(packed: Array, bits: int, columns: int, rows: int) -> Array:
-    """Each column is stored in bytes of its own, lowest bits first."""
+    """Each column is stored in bytes of its own, lowest bits first. The result is uint8, which every browser has."""
     fields = (packed.reshape(columns, -1, 1) >> np.arange(0, 8, bits, dtype=np.uint8)) & np.uint8((1 << bits) - 1)
-    return np.ascontiguousarray(fields.reshape(columns, -1)[:, :rows].T).view(
-        np.uint8 if bits == 8 else ml_dtypes.uint4
-    )
+    return fields.reshape(columns, -1)[:, :rows].T
