@@ -1,1 +1,1 @@
-"""Data types, locations, tensors, exact sums and the evaluators."""
+"""Data types, locations, tensors, the forms of a formula, and the two evaluators."""

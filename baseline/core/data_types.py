@@ -8,6 +8,8 @@ import ml_dtypes
 import numpy as np
 import numpy.typing as npt
 
+from .substitution import substitutable
+
 Array: TypeAlias = npt.NDArray[Any]
 Values: TypeAlias = Any  # one number, or an array of them: a formula cannot tell which
 Shape: TypeAlias = tuple[int, ...]
@@ -89,6 +91,7 @@ def is_float(data_type: str) -> bool:
     return TYPES[data_type].is_float
 
 
+@substitutable
 def wide(values: Values) -> Values:
     """Floats as float64, in which formulas compute. Integers stay as they are, and so stay exact."""
     values = np.asarray(values)
@@ -109,6 +112,10 @@ def narrow(values: Values, data_type: str) -> Array:
 def saturate(whole: Values, data_type: str) -> Values:
     """Whole float64 values as integers, clamped to the type's range. NaN gives 0."""
     lowest, highest = TYPES[data_type].range
+    if not TYPES[data_type].is_bigint:
+        clamped = np.asarray(whole, np.float64).clip(lowest, highest)
+        undefined = np.isnan(clamped)
+        return (np.where(undefined, 0, clamped) if undefined.any() else clamped).astype(data_type)
     too_high = whole >= float(highest + 1)  # `highest` itself may not be a float64
     inside = np.where(too_high | np.isnan(whole), 0, np.maximum(whole, lowest)).astype(data_type)
     return np.where(too_high, np.array(highest, data_type), inside)

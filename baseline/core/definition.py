@@ -2,22 +2,38 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
-from .data_types import Shape, Values
-from .location import Coordinates, Location
+from .data_types import Shape, Values, wide
+from .folds import Fold, Term
+from .location import Location
+from .recurrence import Recurrence
 from .tensor import Tensor
 
 
 @dataclass(slots=True)
 class Definition:
-    """The output at a location is `element(location)`."""
+    """The output at a location is `element(location)`: a value, or a fold."""
 
     data_type: str
     shape: Shape
-    element: Callable[[Location], Values]
+    element: Callable[[Location], Values | Fold]
     terms: int = 1  # how many values are folded into one element
-    is_reduction: bool = False  # no two elements share a term
+
+
+@dataclass(slots=True)
+class Elementwise:
+    """The output at a location is a function of the operands there, which are broadcast."""
+
+    data_type: str
+    shape: Shape
+    function: Callable[..., Values]
+    operands: Sequence[Tensor]
+    rounds_once: bool = False  # in one of + - * / and sqrt at most, which float32 then rounds as float64 would
+    terms: int = 1
+
+    def element(self, at: Location) -> Values:
+        return self.function(*[wide(operand.broadcast(at)) for operand in self.operands])
 
 
 @dataclass(slots=True)
@@ -26,7 +42,7 @@ class Placement:
 
     data_type: str
     shape: Shape
-    moves: Sequence[tuple[Tensor, Callable[[Location], Coordinates]]]
+    moves: Sequence[tuple[Tensor, Callable[[Location], Location]]]
     terms: int = 1
 
 
@@ -36,20 +52,45 @@ class Scan:
 
     data_type: str
     shape: Shape
-    term: Callable[[Coordinates], Values]
+    term: Term
     axis: int
     from_end: bool
     terms: int = 1
 
 
+class Lane(Protocol):
+    """The locations that differ only along a staged output's axes."""
+
+    def stage(self, value: Term) -> Term:
+        """`value`, which an evaluator may remember."""
+
+    def largest(self, value: Term) -> Values:
+        """The largest value in the lane."""
+
+    def sum(self, value: Term) -> Values:
+        """The exact sum over the lane, rounded to float64."""
+
+
 @dataclass(slots=True)
-class Composition:
-    """`steps()` evaluates float64 stages, and returns the definition that combines them and rounds once."""
+class Staged:
+    """`stages(lane)` takes float64 statistics of a lane, and returns the formula for each location in it."""
 
     data_type: str
     shape: Shape
-    steps: Callable[[], Callable[[Location], Values]]
+    axes: Sequence[int]
+    stages: Callable[[Lane], Term]
     terms: int = 1
 
 
-Output: TypeAlias = Definition | Placement | Scan | Composition
+@dataclass(slots=True)
+class Part:
+    """One of the outputs that a recurrence computes together."""
+
+    data_type: str
+    shape: Shape
+    whole: Recurrence
+    index: int
+    terms: int = 1
+
+
+Output: TypeAlias = Definition | Elementwise | Placement | Scan | Staged | Part

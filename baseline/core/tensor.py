@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from .data_types import Array, Shape, Values, data_type_of
-from .fast.reading import read
-from .location import Coordinates, Location
+from .location import Location, location_from_index
+from .substitution import substitutable
 
 
 class Tensor:
@@ -25,39 +25,32 @@ class Tensor:
         tensor.data = data
         return tensor
 
-    def __getitem__(self, at: Coordinates) -> Values:
-        if isinstance(at, Location) and at.block is not None:
-            return self.data[at.block]
-        return read(self.data, at)
+    @substitutable
+    def __getitem__(self, at: Location) -> Values:
+        if not self.contains(at):
+            raise ValueError(f"location {at} is outside the shape {self.shape}")
+        return self.data[tuple(map(int, at))]
 
-    def broadcast(self, at: Coordinates) -> Values:
-        """Read at a location of a larger shape that this tensor is broadcast to."""
-        extra = len(at) - self.rank
-        if isinstance(at, Location) and at.block is not None:
-            return self.data[tuple([part if n > 1 else slice(1) for part, n in zip(at.block[extra:], self.shape)])]
-        return self[tuple([i if n > 1 else 0 for i, n in zip(at[extra:], self.shape)])]
-
-    def contains(self, at: Coordinates) -> Values:
-        inside = np.True_
-        for coordinate, size in zip(at, self.shape):
-            if _strays(coordinate, size):
-                inside = inside & (coordinate >= 0) & (coordinate < size)
-        return inside
-
-    def padded(self, at: Coordinates, fill: Values) -> Values:
+    @substitutable
+    def padded(self, at: Location, fill: Values) -> Values:
         """Read anywhere: outside the tensor the value is `fill`."""
-        inside, nearest = None, list(at)
-        for axis, (coordinate, size) in enumerate(zip(at, self.shape)):
-            if _strays(coordinate, size):
-                nearest[axis] = np.minimum(np.maximum(coordinate, 0), size - 1)
-                inside = (nearest[axis] == coordinate) & (True if inside is None else inside)
-        values = self[tuple(nearest)]
-        return values if inside is None else np.where(inside, values, fill)
+        return self[at] if self.contains(at) else self.data.dtype.type(fill)
+
+    @substitutable
+    def at_index(self, index: Values) -> Values:
+        """Read by position in row-major order."""
+        return self[location_from_index(index, self.shape)]
+
+    def broadcast(self, at: Location) -> Values:
+        """Read at a location of a larger shape that this tensor is broadcast to."""
+        return self[tuple([i if size > 1 else 0 for i, size in zip(at[len(at) - self.rank :], self.shape)])]
+
+    def contains(self, at: Location) -> Values:
+        inside = True
+        for coordinate, size in zip(at, self.shape, strict=True):
+            inside = inside & (coordinate >= 0) & (coordinate < size)
+        return inside
 
     @cached_property
     def all_finite(self) -> bool:
         return bool(np.isfinite(self.data).all())
-
-
-def _strays(coordinate: Values, size: int) -> bool:
-    return bool(np.asarray(coordinate, np.int64).view(np.uint64).max() >= size)  # negative numbers become huge

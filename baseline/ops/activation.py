@@ -4,30 +4,27 @@ import math
 
 import numpy as np
 
-from ..core.data_types import Values, wide
-from ..core.definition import Definition
+from ..core.data_types import Values
+from ..core.definition import Elementwise
 from ..core.errors import brief
-from ..core.fold import maximum, minimum
-from ..core.location import Location
+from ..core.functions import complementary_error_function, exponential, maximum, minimum, select
 from ..core.rules import require
 from ..core.tensor import Tensor
 from .checks import broadcast_shapes
-from .elementwise import option_for, unary
+from .elementwise import option_for, unary, without_overflow
 from .registry import operator
-
-_complementary_error_function = np.vectorize(math.erfc, otypes=[np.float64])
 
 
 def logistic(x: Values) -> Values:
-    return 1 / (1 + np.exp(-x))
+    return 1 / (1 + exponential(-x))
 
 
 def rectify(x: Values) -> Values:
-    return maximum(x, 0)
+    return maximum(x, 0.0 if x.dtype.kind == "f" else 0)
 
 
 @operator
-def clamp(input: Tensor, *, min_value: float | None = None, max_value: float | None = None) -> Definition:
+def clamp(input: Tensor, *, min_value: float | None = None, max_value: float | None = None) -> Elementwise:
     """min(max(x, min_value), max_value). A bound that is absent, or NaN on float input, does not limit."""
     lowest = option_for(input, -math.inf if min_value is None else min_value)
     highest = option_for(input, math.inf if max_value is None else max_value)
@@ -35,89 +32,91 @@ def clamp(input: Tensor, *, min_value: float | None = None, max_value: float | N
     require(not lowest > highest, "bounds-in-order", message)
     lowest = -math.inf if np.isnan(lowest) else lowest
     highest = math.inf if np.isnan(highest) else highest
-    return unary(input, lambda x: minimum(maximum(x, lowest), highest))
+    return unary(input, lambda x: minimum(maximum(x, lowest), highest), rounds_once=True)
 
 
 @operator
-def relu(input: Tensor) -> Definition:
+def relu(input: Tensor) -> Elementwise:
     """max(0, x)."""
-    return unary(input, rectify)
+    return unary(input, rectify, rounds_once=True)
 
 
 @operator
-def leaky_relu(input: Tensor, *, alpha: float = 0.01) -> Definition:
+def leaky_relu(input: Tensor, *, alpha: float = 0.01) -> Elementwise:
     """alpha * x where x is negative, and x elsewhere."""
     slope = option_for(input, alpha)
-    return unary(input, lambda x: np.where(x < 0, slope * x, x))
+    return unary(input, lambda x: select(x < 0, slope * x, x), rounds_once=True)
 
 
 @operator
-def prelu(input: Tensor, slope: Tensor) -> Definition:
+def prelu(input: Tensor, slope: Tensor) -> Elementwise:
     """slope * x where x is negative, and x elsewhere, broadcast."""
-
-    def element(at: Location) -> Values:
-        x = wide(input.broadcast(at))
-        return np.where(x < 0, wide(slope.broadcast(at)) * x, x)
-
-    return Definition(input.data_type, broadcast_shapes(input=input.shape, slope=slope.shape), element)
+    shape = broadcast_shapes(input=input.shape, slope=slope.shape)
+    return Elementwise(input.data_type, shape, lambda x, s: select(x < 0, s * x, x), [input, slope], rounds_once=True)
 
 
 @operator
-def elu(input: Tensor, *, alpha: float = 1) -> Definition:
+def elu(input: Tensor, *, alpha: float = 1) -> Elementwise:
     """alpha * (exp(x) - 1) where x is negative, and x elsewhere."""
     scale = option_for(input, alpha)
-    return unary(input, lambda x: np.where(x < 0, scale * np.expm1(x), x))
+    return unary(input, lambda x: select(x < 0, scale * np.expm1(x), x))
 
 
 @operator
-def gelu(input: Tensor) -> Definition:
+def gelu(input: Tensor) -> Elementwise:
     """x * (1 + erf(x / sqrt(2))) / 2."""
-    return unary(input, lambda x: _gated(x, _complementary_error_function(-x / math.sqrt(2)) / 2))
+
+    def function(x: Values) -> Values:
+        gate = complementary_error_function(-x / math.sqrt(2)) / 2
+        return maximum(x, -100.0) * gate  # the gate has closed by then, and would make NaN of -infinity
+
+    return unary(input, function)
 
 
 @operator
-def hard_swish(input: Tensor) -> Definition:
+def hard_swish(input: Tensor) -> Elementwise:
     """x * max(0, min(6, x + 3)) / 6."""
-    return unary(input, lambda x: np.where(x >= 3, x, _gated(x, np.maximum(0, x + 3)) / 6))
 
+    def function(x: Values) -> Values:
+        within = x.clip(-3, 3)
+        return select(x > 3, x, within * (within + 3) / 6)
 
-def _gated(x: Values, gate: Values) -> Values:
-    return np.where(gate == 0, -0.0, x * gate)  # a closed gate also stops -infinity
+    return unary(input, function)
 
 
 @operator
-def hard_sigmoid(input: Tensor, *, alpha: float = 0.2, beta: float = 0.5) -> Definition:
+def hard_sigmoid(input: Tensor, *, alpha: float = 0.2, beta: float = 0.5) -> Elementwise:
     """max(0, min(1, alpha * x + beta))."""
     slope, offset = option_for(input, alpha), option_for(input, beta)
     return unary(input, lambda x: maximum(minimum(slope * x + offset, 1.0), 0.0))
 
 
 @operator
-def linear(input: Tensor, *, alpha: float = 1, beta: float = 0) -> Definition:
+def linear(input: Tensor, *, alpha: float = 1, beta: float = 0) -> Elementwise:
     """alpha * x + beta."""
     slope, offset = option_for(input, alpha), option_for(input, beta)
-    return unary(input, lambda x: slope * x + offset)
+    return unary(input, lambda x: without_overflow(input.data_type, lambda x, a, b: a * x + b, x, slope, offset))
 
 
 @operator
-def sigmoid(input: Tensor) -> Definition:
+def sigmoid(input: Tensor) -> Elementwise:
     """1 / (1 + exp(-x))."""
     return unary(input, logistic)
 
 
 @operator
-def softplus(input: Tensor) -> Definition:
+def softplus(input: Tensor) -> Elementwise:
     """log(1 + exp(x))."""
-    return unary(input, lambda x: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))))
+    return unary(input, lambda x: maximum(x, 0.0) + np.log1p(exponential(-np.abs(x))))
 
 
 @operator
-def softsign(input: Tensor) -> Definition:
+def softsign(input: Tensor) -> Elementwise:
     """x / (1 + |x|)."""
-    return unary(input, lambda x: np.where(np.isinf(x), np.sign(x), x / (1 + np.abs(x))))
+    return unary(input, lambda x: (finite := x.clip(-1e30, 1e30)) / (1 + np.abs(finite)))
 
 
 @operator
-def tanh(input: Tensor) -> Definition:
+def tanh(input: Tensor) -> Elementwise:
     """The hyperbolic tangent of x."""
     return unary(input, np.tanh)

@@ -3,12 +3,11 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from ..core.data_types import Values
 from ..core.definition import Definition
-from ..core.fold import dot_over
-from ..core.location import Coordinates, Location
+from ..core.folds import Dot
+from ..core.functions import select
+from ..core.location import Location
 from ..core.rules import require
 from ..core.tensor import Tensor
 from .checks import check_length, check_positive, check_shape
@@ -42,19 +41,19 @@ def conv2d(
     check_shape("bias", bias, [outputs])
     extent = (group_inputs, *taps)
 
-    def element(at: Location) -> Values:
+    def element(at: Location) -> Dot:
         n, o, y, x = unpack(at, input_layout, "nchw")
-        first = o // (outputs // groups) * group_inputs if groups > 1 else 0
+        first = o // (outputs // groups) * group_inputs
 
-        def pixel(k: Coordinates) -> Values:
+        def pixel(k: Location) -> Values:
             i, h, w = k
             return input.padded(pack(input_layout, n=n, c=first + i, h=down.position(y, h), w=across.position(x, w)), 0)
 
-        def weight(k: Coordinates) -> Values:
+        def weight(k: Location) -> Values:
             i, h, w = k
             return filter[pack(filter_layout, o=o, i=i, h=h, w=w)]
 
-        return dot_over(at, extent, weight, pixel, plus=0.0 if bias is None else bias[(o,)])
+        return Dot(extent, weight, pixel, plus=0.0 if bias is None else bias[(o,)])
 
     shape = pack(input_layout, n=batches, c=outputs, h=down.steps(height), w=across.steps(width))
     return Definition(input.data_type, shape, element, math.prod(extent))
@@ -86,23 +85,21 @@ def conv_transpose2d(
     height, width = _transposed_sizes((down, across), sizes, output_padding, output_sizes)
     extent = (channels // groups, *taps)
 
-    def element(at: Location) -> Values:
+    def element(at: Location) -> Dot:
         n, o, y, x = unpack(at, input_layout, "nchw")
-        first = o // group_outputs * extent[0] if groups > 1 else 0
+        first = o // group_outputs * extent[0]
 
-        def source(k: Coordinates) -> Coordinates:
+        def source(k: Location) -> Location:
             i, h, w = k
             return pack(input_layout, n=n, c=first + i, h=_step_reaching(down, y, h), w=_step_reaching(across, x, w))
 
-        def weight(k: Coordinates) -> Values:
+        def weight(k: Location) -> Values:
             i, h, w = k
             value = filter[pack(filter_layout, i=first + i, o=o % group_outputs, h=h, w=w)]
             # A tap that no input pixel reaches adds nothing, even if its weight is infinite.
-            return value if filter.all_finite else np.where(input.contains(source(k)), value, 0)
+            return value if filter.all_finite else select(input.contains(source(k)), value, 0)
 
-        return dot_over(
-            at, extent, weight, lambda k: input.padded(source(k), 0), plus=0.0 if bias is None else bias[(o,)]
-        )
+        return Dot(extent, weight, lambda k: input.padded(source(k), 0), plus=0.0 if bias is None else bias[(o,)])
 
     shape = pack(input_layout, n=batches, c=group_outputs * groups, h=height, w=width)
     return Definition(input.data_type, shape, element, math.prod(extent))
@@ -111,7 +108,7 @@ def conv_transpose2d(
 def _step_reaching(slide: Slide, position: Values, tap: Values) -> Values:
     """The input coordinate whose window puts `tap` on `position`, or -1 if none does."""
     step, remainder = divmod(position - slide.position(0, tap), slide.stride)
-    return np.where(remainder == 0, step, -1)
+    return select(remainder == 0, step, -1)
 
 
 def _transposed_sizes(

@@ -1,8 +1,7 @@
 """Matrix products."""
 
-from ..core.data_types import Values, wide
 from ..core.definition import Definition
-from ..core.fold import dot_over
+from ..core.folds import Dot
 from ..core.location import Location
 from ..core.rules import require
 from ..core.tensor import Tensor
@@ -19,11 +18,9 @@ def matmul(a: Tensor, b: Tensor) -> Definition:
     _check_inner(inner, b_rows)
     batch_shape = broadcast_shapes(a=a.shape[:-2], b=b.shape[:-2])
 
-    def element(at: Location) -> Values:
+    def element(at: Location) -> Dot:
         *batch, row, column = at
-        return dot_over(
-            at, [inner], lambda k: a.broadcast((*batch, row, *k)), lambda k: b.broadcast((*batch, *k, column))
-        )
+        return Dot([inner], lambda k: a.broadcast((*batch, row, *k)), lambda k: b.broadcast((*batch, *k, column)))
 
     return Definition(a.data_type, (*batch_shape, rows, columns), element, inner)
 
@@ -47,14 +44,15 @@ def gemm(
         check_broadcasts_to("c", c, (rows, columns))
     a_scale, c_scale = option_for(a, alpha), option_for(a, beta)
 
-    def element(at: Location) -> Values:
+    def element(at: Location) -> Dot:
         row, column = at
-        return dot_over(
-            at,
+        return Dot(
             [inner],
-            lambda k: a_scale * wide(a[(*k, row) if a_transpose else (row, *k)]),
+            lambda k: a[(*k, row) if a_transpose else (row, *k)],
             lambda k: b[(column, *k) if b_transpose else (*k, column)],
-            plus=0.0 if c is None else c_scale * wide(c.broadcast(at)),
+            plus=0.0 if c is None else c.broadcast(at),
+            scale=a_scale,
+            plus_scale=1.0 if c is None else c_scale,
         )
 
     return Definition(a.data_type, (rows, columns), element, inner)

@@ -9,7 +9,8 @@ import numpy as np
 
 from ..core.data_types import Values, cast_number
 from ..core.definition import Definition, Placement
-from ..core.location import Coordinates, Location, index_from_location, location_from_index, replace, replace_each
+from ..core.functions import select
+from ..core.location import Location, index_from_location, replace, replace_each
 from ..core.rules import require
 from ..core.tensor import Tensor
 from .checks import check_axes, check_axis, check_broadcasts_to, check_length, check_positive, check_positive_list
@@ -91,7 +92,7 @@ def concat(inputs: Sequence[Tensor], axis: int) -> Placement:
     return Placement(first.data_type, replace(first.shape, axis, starts[-1]), moves)
 
 
-def _shifted(axis: int, distance: int, at: Coordinates) -> Coordinates:
+def _shifted(axis: int, distance: int, at: Location) -> Location:
     return replace(at, axis, at[axis] + distance)
 
 
@@ -115,7 +116,7 @@ def reshape(input: Tensor, new_shape: Sequence[int]) -> Definition:
     require(math.prod(new_shape) == count, "same-count", message)
 
     def element(at: Location) -> Values:
-        return input[location_from_index(index_from_location(at, new_shape), input.shape)]
+        return input.at_index(index_from_location(at, new_shape))
 
     return Definition(input.data_type, tuple(new_shape), element)
 
@@ -187,6 +188,6 @@ def triangular(input: Tensor, *, upper: bool = True, diagonal: int = 0) -> Defin
     def element(at: Location) -> Values:
         *_, row, column = at
         kept = column - row >= diagonal if upper else column - row <= diagonal
-        return np.where(kept, input[at], 0)
+        return select(kept, input[at], 0)
 
     return Definition(input.data_type, input.shape, element)

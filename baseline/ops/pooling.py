@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..core.data_types import Values, cast_number, wide
+from ..core.data_types import Values, cast_number
 from ..core.definition import Definition
-from ..core.fold import max_over, sum_over
-from ..core.location import Coordinates, Location
+from ..core.folds import Either, Fold, Largest, Norm, Sum
+from ..core.location import Location
 from ..core.rules import require
 from ..core.tensor import Tensor
 from .checks import check_length, check_positive_list
@@ -20,12 +20,12 @@ _POOL = Traits(
     defaults=SLIDE_DEFAULTS | {"windowDimensions": lambda call: unpack(call["input"].shape, call["layout"], "hw")}
 )
 
-Tap = Callable[[Coordinates], Coordinates]
+Tap = Callable[[Location], Location]
 
 
 def _pool(
     input: Tensor,
-    combine: Callable[[Location, Sequence[int], Tap, Values], Values],
+    combine: Callable[[Sequence[int], Tap, Values], Fold],
     window: Sequence[int],
     padding: Sequence[int],
     strides: Sequence[int],
@@ -34,7 +34,7 @@ def _pool(
     rounding: str,
     output_sizes: Sequence[int] | None,
 ) -> Definition:
-    """`combine(at, window, tap, count)` reads the input at each `tap(k)`; `count` of them lie inside it."""
+    """`combine(window, tap, count)` reads the input at each `tap(k)`; `count` of them lie inside it."""
     batches, channels, height, width = unpack(input.shape, layout, "nchw")
     check_positive_list("windowDimensions", window, 2)
     down, across = slides(window, padding, strides, dilations)
@@ -45,19 +45,21 @@ def _pool(
         require(list(output_sizes[:2]) in sizes.values(), "outputSizes.rounded", message)
     rows, columns = sizes[rounding] if output_sizes is None else output_sizes
 
-    def element(at: Location) -> Values:
+    def element(at: Location) -> Fold:
         n, c, y, x = unpack(at, layout, "nchw")
 
-        def tap(k: Coordinates) -> Coordinates:
+        def tap(k: Location) -> Location:
             return pack(layout, n=n, c=c, h=down.position(y, k[0]), w=across.position(x, k[1]))
 
-        return combine(at, window, tap, _taps_inside(down, y, height) * _taps_inside(across, x, width))
+        return combine(window, tap, _taps_inside(down, y, height) * _taps_inside(across, x, width))
 
     shape = pack(layout, n=batches, c=channels, h=rows, w=columns)
     return Definition(input.data_type, shape, element, math.prod(window))
 
 
 def _taps_inside(slide: Slide, step: Values, size: int) -> Values:
+    if slide.span <= size and not (slide.before or slide.after or (size - slide.span) % slide.stride):
+        return slide.taps
     start = slide.position(step, 0)
     first = np.maximum(-(start // slide.dilation), 0)
     last = np.minimum((size - 1 - start) // slide.dilation, slide.taps - 1)
@@ -78,8 +80,8 @@ def average_pool2d(
 ) -> Definition:
     """The mean of each window, not counting padding."""
 
-    def mean(at: Location, window: Sequence[int], tap: Tap, count: Values) -> Values:
-        return sum_over(at, window, lambda k: input.padded(tap(k), 0)) / np.maximum(count, 1)
+    def mean(window: Sequence[int], tap: Tap, count: Values) -> Fold:
+        return Sum(window, lambda k: input.padded(tap(k), 0), divisor=np.maximum(count, 1))
 
     return _pool(
         input, mean, window_dimensions, padding, strides, dilations, layout, output_shape_rounding, output_sizes
@@ -100,8 +102,8 @@ def l2_pool2d(
 ) -> Definition:
     """The square root of each window's sum of squares."""
 
-    def norm(at: Location, window: Sequence[int], tap: Tap, count: Values) -> Values:
-        return np.sqrt(sum_over(at, window, lambda k: np.square(wide(input.padded(tap(k), 0)))))
+    def norm(window: Sequence[int], tap: Tap, count: Values) -> Fold:
+        return Norm(window, lambda k: input.padded(tap(k), 0))
 
     return _pool(
         input, norm, window_dimensions, padding, strides, dilations, layout, output_shape_rounding, output_sizes
@@ -122,9 +124,9 @@ def max_pool2d(
 ) -> Definition:
     """The largest value in each window. NaN wins."""
 
-    def largest(at: Location, window: Sequence[int], tap: Tap, count: Values) -> Values:
+    def largest(window: Sequence[int], tap: Tap, count: Values) -> Fold:
         lowest = cast_number(-math.inf, input.data_type)
-        return np.where(count > 0, max_over(at, window, lambda k: input.padded(tap(k), lowest)), 0)
+        return Either(count > 0, Largest(window, lambda k: input.padded(tap(k), lowest)), otherwise=0)
 
     return _pool(
         input, largest, window_dimensions, padding, strides, dilations, layout, output_shape_rounding, output_sizes

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..core.data_types import Values, saturate, wide
+from ..core.data_types import TYPES, Values, saturate, wide
 from ..core.definition import Definition
-from ..core.location import Coordinates, Location
+from ..core.location import Location
 from ..core.rules import require
 from ..core.tensor import Tensor
 from .checks import check_shape
@@ -17,9 +17,13 @@ def quantize_linear(input: Tensor, scale: Tensor, zero_point: Tensor) -> Definit
     """round_even(x / scale) + zero_point, saturated. One scale and zero point serve each block."""
     _check_blocks(input, scale, zero_point)
 
+    # A quotient of narrow floats rounds onto a tie only above 2^28, where a small type has long saturated.
+    ties_mislead = input.data_type == "float64" or TYPES[zero_point.data_type].bits > 16
+
     def element(at: Location) -> Values:
         block = _block_of(at, input, scale)
-        steps = _nearest_quotient(wide(input[at]), wide(scale[block]))
+        x, step = wide(input[at]), wide(scale[block])
+        steps = _nearest_quotient(x, step) if ties_mislead else np.rint(x / step)
         return saturate(steps + np.asarray(zero_point[block], np.float64), zero_point.data_type)
 
     return Definition(zero_point.data_type, input.shape, element)
@@ -32,7 +36,7 @@ def dequantize_linear(input: Tensor, scale: Tensor, zero_point: Tensor) -> Defin
 
     def element(at: Location) -> Values:
         block = _block_of(at, input, scale)
-        return (np.asarray(input[at], np.int64) - np.asarray(zero_point[block], np.int64)) * wide(scale[block])
+        return (np.asarray(input[at], np.float64) - np.asarray(zero_point[block], np.float64)) * wide(scale[block])
 
     return Definition(scale.data_type, input.shape, element)
 
@@ -44,8 +48,8 @@ def _nearest_quotient(x: Values, y: Values) -> Values:
     return np.rint(np.where(false_tie, quotient + np.sign(quotient) * np.sign(excess) / 4, quotient))
 
 
-def _block_of(at: Location, input: Tensor, scale: Tensor) -> Coordinates:
-    return tuple(i // (size // count) if count > 1 else 0 for i, size, count in zip(at, input.shape, scale.shape))
+def _block_of(at: Location, input: Tensor, scale: Tensor) -> Location:
+    return tuple(i // (size // count) for i, size, count in zip(at, input.shape, scale.shape))
 
 
 def _check_blocks(input: Tensor, scale: Tensor, zero_point: Tensor) -> None:

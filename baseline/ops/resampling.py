@@ -1,17 +1,18 @@
 """Resampling. Sample positions are exact fractions, so no rounding moves one across a pixel or an edge."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
+from functools import cache
 from itertools import product
 
 import numpy as np
 
-from ..core.data_types import Array, Values, is_float
-from ..core.definition import Composition, Definition
-from ..core.fold import dot_over
-from ..core.location import Coordinates, Location, replace_each
-from ..core.precise import weighted_sum
+from ..core.data_types import Array, Values, wide
+from ..core.definition import Definition
+from ..core.folds import Dot, Either, WeightedSum
+from ..core.functions import select
+from ..core.location import Location, replace_each
 from ..core.tensor import Tensor
 from .checks import check_axes, check_length, check_positive, check_positive_list, check_shape
 from .elementwise import option_for
@@ -49,18 +50,17 @@ def resample2d(
         rounded = [-((unit // 2 - p) // unit) for p, unit in zip(positions(at), units)]  # ceil(position - 1/2)
         return input[replace_each(at, axes, rounded)]
 
-    def linear(at: Location) -> Values:
+    def linear(at: Location) -> Dot:
         places = [(*divmod(p, unit), unit) for p, unit in zip(positions(at), units)]
 
-        def weight(k: Coordinates) -> Values:
+        def weight(k: Location) -> Values:
             return math.prod(np.where(far, past, unit - past) for far, (_, past, unit) in zip(k, places))
 
-        def corner(k: Coordinates) -> Values:
+        def corner(k: Location) -> Values:
             value = input[replace_each(at, axes, [low + far * (past > 0) for far, (low, past, _) in zip(k, places)])]
             return value if input.all_finite else np.where(weight(k) == 0, 0, value)
 
-        mean = dot_over(at, (2, 2), weight, corner) / math.prod(units)
-        return mean if is_float(input.data_type) else np.rint(mean)
+        return Dot((2, 2), weight, corner, divisor=math.prod(units))
 
     shape = replace_each(input.shape, axes, new)
     return Definition(input.data_type, shape, linear if mode == "linear" else nearest)
@@ -75,7 +75,7 @@ def crop_and_resize(
     *,
     method: str = "bilinear",
     extrapolation_value: float = 0,
-) -> Composition:
+) -> Definition:
     """Sample boxes [y1, x1, y2, x2] of NHWC images, where 0 and 1 are the centres of the first and last pixel."""
     images, height, width, channels = image.shape
     check_shape("boxes", boxes, [boxes.shape[0], 4])
@@ -83,25 +83,24 @@ def crop_and_resize(
     check_length("cropSize", crop_size, 2)
     check_positive("cropSize", crop_size)
 
-    def steps() -> Callable[[Location], Values]:
-        rows = _Samples(boxes.data[:, 0::2], crop_size[0], height)
-        columns = _Samples(boxes.data[:, 1::2], crop_size[1], width)
+    @cache
+    def samples() -> tuple[_Samples, _Samples]:
+        return _Samples(boxes.data[:, 0::2], crop_size[0], height), _Samples(boxes.data[:, 1::2], crop_size[1], width)
 
-        def element(at: Location) -> Values:
-            box, y, x, channel = at
-            n = np.asarray(box_indices[(box,)], np.int64)
-            check_index("boxIndices", n, (box,), 0, images)
-            if method == "nearest":
-                value = image[n, rows.nearest[box, y], columns.nearest[box, x], channel]
-            else:
-                corners = list(product(rows.neighbours(box, y), columns.neighbours(box, x)))
-                weights = [(row_weight, column_weight) for (_, row_weight), (_, column_weight) in corners]
-                value = weighted_sum(at, weights, [image[n, row, column, channel] for (row, _), (column, _) in corners])
-            return np.where(rows.inside[box, y] & columns.inside[box, x], value, option_for(image, extrapolation_value))
+    def element(at: Location) -> Values:
+        (box, y, x, channel), (rows, columns) = at, samples()
+        n = np.asarray(box_indices[(box,)], np.int64)
+        check_index("boxIndices", n, (box,), 0, images)
+        inside, outside_value = rows.inside[box, y] & columns.inside[box, x], option_for(image, extrapolation_value)
+        if method == "nearest":
+            pixel = image[n, rows.nearest[box, y], columns.nearest[box, x], channel]
+            return select(inside, wide(pixel), outside_value)
+        corners = list(product(rows.neighbours(box, y), columns.neighbours(box, x)))
+        weights = [(row_weight, column_weight) for (_, row_weight), (_, column_weight) in corners]
+        pixels = [image[n, row, column, channel] for (row, _), (column, _) in corners]
+        return Either(inside, WeightedSum(weights, pixels), outside_value)
 
-        return element
-
-    return Composition(image.data_type, (boxes.shape[0], *crop_size, channels), steps)
+    return Definition(image.data_type, (boxes.shape[0], *crop_size, channels), element)
 
 
 def crop_positions(start: float, end: float, count: int, size: int) -> list[Fraction]:

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from oracle_numbers import Near, Same
 
 import baseline
-from baseline.core import precise
+from baseline.core import rational
 
 
 def whole(*shape):
@@ -93,7 +93,7 @@ def test_a_long_scan_carries_its_exact_total_from_block_to_block(reversed):
     ],
 )
 def test_zero_and_infinite_results_need_no_multiple_precision(monkeypatch, reduce, odd_one, wanted):
-    monkeypatch.delattr(precise, "_fold_precisely")
+    monkeypatch.delattr(rational, "_many_digits")
     x = np.ones(300_000, np.float32)
     x[7] = odd_one
     Same(np.float32(wanted)).check(reduce(x))

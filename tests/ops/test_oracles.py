@@ -9,11 +9,10 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from oracle_calls import assert_same, call
 from oracle_sampling import ORACLES, Draw
+from tiny_pieces import tiny_pieces
 
 import baseline
-from baseline.core import evaluate, fold
-from baseline.core.fast import reading
-from baseline.ops import OPERATORS, recurrent
+from baseline.ops import OPERATORS
 
 FEWEST_EXAMPLES = 24  # for each seed
 
@@ -22,19 +21,6 @@ def seeded(examples):
     """A seed cannot be made simpler, so there is no shrinking."""
     chosen = settings(max_examples=examples, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
     return lambda test: chosen(given(seed=st.integers(0, 2**32))(test))
-
-
-@contextmanager
-def tiny_pieces(draw):
-    """Small tensors take the paths of large ones: many blocks, chunked folds and the axis-by-axis read."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(evaluate, "_BLOCK", draw.choice([2, 5, 16, 1000]))
-        patch.setattr(fold, "_MOST_TERMS", draw.choice([3, 20, 1000]))
-        patch.setattr(fold, "_MOST_EXACT_TERMS", draw.choice([3, 20, 1000]))
-        patch.setattr(fold, "_MANY_SUMS", draw.choice([2, 1000]))
-        patch.setattr(recurrent, "_MOST_UNITS", draw.choice([2, 1000]))
-        patch.setattr(reading, "_WORTH_ANALYSING", 1)
-        yield
 
 
 def draws(name, seed, fewest):

@@ -1,37 +1,67 @@
-"""Exact sums of float64 arrays.
+"""Running totals that lose nothing, or that know how much they have lost.
 
 An exact value is held as *parts*: arrays whose sum, taken without rounding, is that value. Terms are cut into
 slices so short that NumPy or BLAS adds or multiplies them with no rounding, in whatever order it likes.
 """
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from ..data_types import Array, Values
+from .rounding import EPSILON
 
-_PRECISION = 53
 _MOST_PARTS = 12
 
 
-def spare_bits(terms: int) -> int:
-    """How many bits each of `terms` numbers may have, for their sum to fit a float64."""
-    return _PRECISION - terms.bit_length()
+def cut(values: Array, anchor: Values) -> tuple[Array, Array]:
+    """The values rounded to the last bit of a far larger `anchor`, and exactly what that leaves."""
+    top = values + anchor
+    top -= anchor
+    return top, values - top
 
 
-def slices(values: Array, axes: tuple[int, ...], bits: int) -> Iterator[Array]:
-    """Arrays that add up to the finite `values`. Along `axes`, each holds `bits`-bit multiples of one unit."""
-    while (peak := np.abs(values).max(axes, keepdims=True)).any():
-        unit = np.ldexp(1.0, np.maximum(np.frexp(peak)[1] - bits, -1074))
-        top = np.trunc(values / unit) * unit
+def slices(values: Array, anchor_for: Callable[[Array], Array]) -> Iterator[Array]:
+    """Arrays that add up to the finite `values`. An anchor is zero where nothing is left."""
+    while (anchor := anchor_for(values)).any():
+        top, values = cut(values, anchor)
         yield top
-        values = values - top
+
+
+def is_moderate(values: Values, least: float = 2.0**-250) -> Array:
+    """Where float64 has room above and below for exact sums and products. Infinities and NaN are no trouble."""
+    size = np.abs(values)
+    return np.asarray(~(((size > 2.0**250) & (size < np.inf)) | ((size < least) & (size > 0))))
+
+
+class CloseSum:
+    """An element-wise total: `high + low`, give or take `error`."""
+
+    def __init__(self) -> None:
+        self.high: Values = None
+        self.low: Values = 0.0
+        self.error: Values = 0.0
+
+    def add(self, part: Values) -> None:
+        if self.high is None:
+            self.high = part
+        else:
+            self.high, lost = two_sum(self.high, part)
+            self.add_estimate(lost, 0.0)
+
+    def add_estimate(self, part: Values, error: Values) -> None:
+        self.low = self.low + part
+        self.error = np.abs(self.low) * (2 * EPSILON) + (self.error + error)
+
+    def ends(self) -> tuple[Values, Values]:
+        """The total, rounded to float64, lies between these."""
+        high = 0.0 if self.high is None else self.high
+        return high + (self.low - self.error), high + (self.low + self.error)
 
 
 class ExactSum:
-    """An element-wise running total that loses nothing."""
+    """An element-wise total of moderate values that loses nothing."""
 
     def __init__(self) -> None:
         self.parts: list[Values] = []
@@ -42,65 +72,76 @@ class ExactSum:
         if len(self.parts) % _MOST_PARTS == 0:
             self._distil()
 
-    def add_terms(self, terms: Array, axes: tuple[int, ...], total: Callable[[Array], Values]) -> None:
-        """Add `total(terms)`, where `total` sums some or all of the terms along `axes`."""
+    def add_terms(self, terms: Array, total: Callable[[Array], Values], magnitude: Callable[[Array], Array]) -> None:
+        """Add `total(terms)`, which sums some or all of the terms whose sizes `magnitude` sums."""
         finite = np.isfinite(terms)
         if not finite.all():
             self.non_finite = self.non_finite + total(np.where(finite, 0.0, terms))
             terms = np.where(finite, terms, 0.0)
-        count = math.prod([terms.shape[axis] for axis in axes])
-        for part in slices(terms, axes, spare_bits(count)):
+        for part in slices(terms, lambda rest: 4 * magnitude(rest)):
             self.add(total(part))
 
-    def add_products(self, a: Array, b: Array, multiply: Callable[[Array, Array], Values]) -> None:
-        """Add `multiply(a, b)`, a product of stacked matrices over axis 1 of both."""
-        finite_a, finite_b = np.isfinite(a), np.isfinite(b)
-        if not (finite_a.all() and finite_b.all()):
-            signs = multiply(np.where(finite_a, np.sign(a), a), np.where(finite_b, np.sign(b), b))
-            self.non_finite = self.non_finite + np.where(np.isfinite(signs), 0.0, signs)
-            a, b = np.where(finite_a, a, 0.0), np.where(finite_b, b, 0.0)
-        bits = spare_bits(a.shape[1]) // 2
-        smaller, larger = (a, b) if a.size <= b.size else (b, a)
-        kept = list(slices(smaller, (1,), bits))
-        for big in slices(larger, (1,), bits):
-            for small in kept:
-                self.add(multiply(small, big) if smaller is a else multiply(big, small))
+    def add_scaled(self, values: Values, scale: float) -> None:
+        finite = np.isfinite(values)
+        if not finite.all():
+            self.non_finite = self.non_finite + np.where(finite, 0.0, values * scale)
+            values = np.where(finite, values, 0.0)
+        for part in [values] if scale == 1 else [a * b for a in _halved(values) for b in _halved(scale) if b]:
+            self.add(part)
+
+    def scaled(self, scale: float) -> "ExactSum":
+        result = ExactSum()
+        result.non_finite = self.non_finite * scale
+        for part in self.parts:
+            result.add_scaled(part, scale)
+        return result
 
     def rounded(self, to_odd: bool) -> Values:
         """The total as a float64. An exact zero is +0."""
-        plain = sum(self.parts, np.float64(0.0))
+        total = self.parts[0] if self.parts else np.float64(0.0)
         if len(self.parts) > 1:
             self._distil()
             total = _round_to_odd(self.parts) if to_odd else _round_to_nearest(self.parts)
-            plain = np.where(np.isfinite(total), total, plain) + 0.0  # only float64 operands can overflow
-        return np.where(self.non_finite == 0, plain, self.non_finite)
+        total = total + 0.0
+        return np.where(self.non_finite == 0, total, self.non_finite) if np.any(self.non_finite) else total
 
     def _distil(self) -> None:
         """Rewrite the parts, largest first, until none can change its larger neighbour."""
         parts = self.parts
         while True:
             for i in reversed(range(len(parts) - 1)):
-                parts[i], parts[i + 1] = _two_sum(parts[i], parts[i + 1])
-            parts[1:] = [part for part in parts[1:] if part.any()]
-            if not any((np.abs((high + low) - high) > 0).any() for high, low in pairwise(parts)):
+                parts[i], parts[i + 1] = two_sum(parts[i], parts[i + 1])
+            was_pair, parts[1:] = len(parts) == 2, [part for part in parts[1:] if part.any()]
+            if was_pair or not any((np.abs((high + low) - high) > 0).any() for high, low in pairwise(parts)):
                 return
 
 
-def _two_sum(a: Values, b: Values) -> tuple[Values, Values]:
+def two_sum(a: Values, b: Values) -> tuple[Values, Values]:
     total = np.add(a, b)
     from_b = total - a
-    lost = (a - (total - from_b)) + (b - from_b)
-    return total, np.where(np.isfinite(total), lost, 0.0)
+    return total, (a - (total - from_b)) + (b - from_b)
+
+
+def _halved(values: Values) -> tuple[Values, Values]:
+    """Two parts of 26 bits, whose products are exact (Veltkamp)."""
+    anchor = values * (2.0**27 + 1)
+    high = anchor - (anchor - values)
+    return high, values - high
 
 
 def _round_to_odd(parts: Sequence[Values]) -> Values:
-    high, low, *_ = *parts, 0.0
-    even = np.asarray(high).view(np.int64) & 1 == 0
-    return np.where(even & (low != 0), np.nextafter(high, np.copysign(np.inf, low)), high)
+    if len(parts) == 1:
+        return parts[0]
+    high, low = np.asarray(parts[0]), parts[1]
+    inexact = low != 0
+    toward_zero = high.view(np.int64) - (inexact & (np.signbit(high) != np.signbit(low)))
+    return np.asarray(toward_zero | inexact).view(np.float64)
 
 
 def _round_to_nearest(parts: Sequence[Values]) -> Values:
-    high, low, rest, *_ = *parts, 0.0, 0.0
+    if len(parts) < 3:
+        return parts[0]
+    high, low, rest, *_ = parts
     beyond = high + 2 * low
     past_a_tie = (beyond - high == 2 * low) & (np.sign(low) * np.sign(rest) > 0)
     return np.where(past_a_tie, beyond, high)

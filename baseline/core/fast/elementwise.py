@@ -1,0 +1,45 @@
+"""Element-wise formulas: in float32 where that gives the same bytes, and by table for many float16 values."""
+
+import math
+
+import numpy as np
+
+from ..data_types import Array, wide
+from ..definition import Elementwise
+from ..location import Block, blocks
+from ..tensor import Tensor
+from .rounding import narrow_computed
+from .views import singles
+
+_MOST_ELEMENTS = 1 << 16  # at once, so that the steps of a formula stay in the CPU's cache
+_WORTH_A_TABLE = 3 << 16  # elements
+
+
+def apply(form: Elementwise) -> Array:
+    output = np.empty(form.shape, form.data_type)
+    if output.size >= _WORTH_A_TABLE:
+        varying = [operand for operand in form.operands if math.prod(operand.shape) > 1]
+        if len(varying) == 1 and varying[0].data_type == "float16":
+            return _by_table(form, varying[0], output)
+    widen = singles if form.rounds_once else wide
+    for block in blocks(form.shape, _MOST_ELEMENTS):
+        arguments = [widen(_part(operand.data, block)) for operand in form.operands]
+        output[block] = narrow_computed(form.function(*arguments), form.data_type)
+    return output
+
+
+def _part(data: Array, block: Block) -> Array:
+    own = block[len(block) - data.ndim :]
+    return np.asarray(data[(*[run if size > 1 else slice(1) for run, size in zip(own, data.shape)], ...)])
+
+
+def _by_table(form: Elementwise, varying: Tensor, output: Array) -> Array:
+    every_half = Tensor.of(np.arange(1 << 16, dtype=np.uint16).view(np.float16))
+    operands = [every_half if each is varying else Tensor.of(each.data.reshape(())) for each in form.operands]
+    table = np.empty(every_half.shape, form.data_type)
+    widen = singles if form.rounds_once else wide
+    table[...] = narrow_computed(form.function(*[widen(operand.data) for operand in operands]), form.data_type)
+    bits = varying.data.view(np.uint16)
+    for block in blocks(form.shape, _MOST_ELEMENTS):
+        table.take(_part(bits, block).reshape(output[block].shape), out=output[block], mode="wrap")
+    return output

@@ -1,0 +1,129 @@
+"""Each kind of fold, over a tile of output locations and in boxes of bounded size."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import TypeVar
+
+import numpy as np
+
+from .. import folds
+from ..data_types import Array, Shape, Values, is_float
+from ..folds import Fold, Term
+from ..location import Block
+from . import sums
+from .contraction import Products
+from .coordinates import coordinates, shape_of
+from .extremes import extreme, index_of_extreme
+from .logarithms import log_sum, log_sum_exp
+from .products import product, weighted_sum
+from .rounding import narrow_computed
+from .terms import Terms
+from .views import spread
+
+Box = TypeVar("Box")
+
+
+@dataclass(slots=True)
+class Folding:
+    grid: Shape  # of at least one axis
+    boxes_of: Callable[[Sequence[int]], list[Block]]
+    data_type: str
+    rough: bool
+
+    def value_of(self, fold: Fold) -> Array:
+        if isinstance(fold, folds.Either):
+            values = self.value_of(fold.fold)
+            otherwise = narrow_computed(fold.otherwise, self.data_type)
+            return values if np.all(fold.condition) else np.where(fold.condition, values, otherwise)
+        if isinstance(fold, folds.WeightedSum):
+            return weighted_sum(self.grid, fold, self.data_type, self.rough)
+        if isinstance(fold, folds.Dot):
+            return self._dot(fold)
+        assert isinstance(fold, folds.Over)
+        return self._over(fold)
+
+    def _over(self, fold: folds.Over) -> Array:
+        summed, data_type = len(fold.extent), self.data_type
+        arrays = self._each(fold.extent, lambda box: self._read(fold.term, box))
+        match fold:
+            case folds.Largest() | folds.Smallest():
+                return narrow_computed(extreme(arrays(), summed, isinstance(fold, folds.Largest)), data_type)
+            case folds.IndexOfLargest() | folds.IndexOfSmallest():
+                return narrow_computed(index_of_extreme(arrays(), isinstance(fold, folds.IndexOfLargest)), data_type)
+            case folds.Sum() if not is_float(data_type):
+                return _whole(np.add, arrays(), summed)
+            case folds.Product() if not is_float(data_type):
+                return _whole(np.multiply, arrays(), summed)
+            case folds.Product():
+                return product(self.grid, arrays, summed, data_type, self.rough)
+            case folds.LogSumExp():
+                return log_sum_exp(self.grid, arrays, summed, data_type, self.rough)
+            case folds.Norm():
+                squares = _mapped(arrays, lambda values: Products(values, values, summed))
+                return sums.rounded(sums.Total(self.grid, squares, root=True), data_type, self.rough)
+        total = sums.Total(self.grid, _mapped(arrays, lambda values: Terms(values, summed)))
+        if isinstance(fold, folds.Sum):
+            total.divisor = fold.divisor
+            return sums.rounded(total, data_type, self.rough)
+        assert isinstance(fold, folds.LogSum)
+        return log_sum(total, data_type, self.rough)
+
+    def _dot(self, fold: folds.Dot) -> Array:
+        summed = len(fold.extent)
+        if not is_float(self.data_type):
+            terms = self._each(fold.extent, lambda box: self._read(fold.left, box) * self._read(fold.right, box))
+            whole = _whole(np.add, terms(), summed)
+            return narrow_computed(whole if fold.divisor == 1 else np.rint(whole / fold.divisor), self.data_type)
+
+        def products(box: Block) -> Products | None:
+            left = _as_floats(self._read(fold.left, box))
+            right = left if fold.right is fold.left else _as_floats(self._read(fold.right, box))
+            return None if _cancels(left, right) or _cancels(right, left) else Products(left, right, summed)
+
+        plus = None if type(fold.plus) is float and fold.plus == 0 else fold.plus
+        total = sums.Total(
+            self.grid, self._each(fold.extent, products), plus, fold.scale, fold.plus_scale, fold.divisor
+        )
+        return sums.rounded(total, self.data_type, self.rough)
+
+    def _read(self, term: Term, box: Block) -> Array:
+        return spread(term(coordinates(box, len(self.grid))), shape_of(box), len(self.grid))
+
+    def _each(self, extent: Sequence[int], make: Callable[[Block], Box | None]) -> Callable[[], Iterable[Box]]:
+        """A single box is made once, and is a list. More are made afresh on each pass, to bound memory."""
+        boxes = self.boxes_of(extent)
+
+        def made() -> Iterator[Box]:
+            return (each for each in map(make, boxes) if each is not None)
+
+        if len(boxes) > 1:
+            return made
+        only = list(made())
+        return lambda: only
+
+
+def _mapped(arrays: Callable[[], Iterable[Array]], make: Callable[[Array], Box]) -> Callable[[], Iterable[Box]]:
+    if not isinstance(first_pass := arrays(), list):
+        return lambda: map(make, arrays())
+    only = list(map(make, first_pass))
+    return lambda: only
+
+
+def _whole(combine: np.ufunc, arrays: Iterable[Array], summed: int) -> Array:
+    return np.asarray(reduce(combine, (combine.reduce(terms, tuple(range(summed)), terms.dtype) for terms in arrays)))
+
+
+def _as_floats(factor: Array) -> Array:
+    if factor.dtype.kind == "f":
+        return factor
+    return factor.astype(np.float32 if np.abs(factor).max() <= 2**24 else np.float64)
+
+
+def _cancels(factor: Array, other: Values) -> bool:
+    """Whether a factor is one zero throughout, as it is wholly in the padding, and so are the products."""
+    return (
+        factor.size > 1
+        and not any(factor.strides[axis] for axis, size in enumerate(factor.shape) if size > 1)
+        and (factor.flat[0] == 0 and bool(np.isfinite(other).all()))
+    )

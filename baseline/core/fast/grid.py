@@ -1,0 +1,56 @@
+"""The quick evaluator: it runs a formula on a whole tile of locations at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..data_types import Array
+from ..definition import Definition, Elementwise, Placement, Scan, Staged
+from ..folds import Fold
+from ..location import blocks
+from ..recurrence import Recurrence
+from . import elementwise, lanes, recurring
+from .coordinates import coordinates, shape_of
+from .folding import Folding
+from .reading import write
+from .rounding import narrow_any
+from .tiling import Tiling
+
+_MOST_PLACED = 1 << 17  # elements at once
+
+
+@dataclass(frozen=True, slots=True)
+class Grid:
+    rough: bool  # sums are plain float64, which is enough for an error bound
+
+    def define(self, definition: Definition | Elementwise) -> Array:
+        if isinstance(definition, Elementwise):
+            return elementwise.apply(definition)
+        output = np.empty(definition.shape, definition.data_type)
+        if output.size == 0:
+            return output
+        tiling = Tiling(definition)
+        on_grid = output.reshape(tiling.grid)
+        for tile in tiling.tiles():
+            value = definition.element(tiling.location(tile))
+            if isinstance(value, Fold):
+                on_grid[tile] = Folding(shape_of(tile), tiling.boxes, definition.data_type, self.rough).value_of(value)
+            else:
+                on_grid[tile] = narrow_any(value, definition.data_type)
+        return output
+
+    def place(self, placement: Placement) -> Array:
+        output = np.empty(placement.shape, placement.data_type)
+        for source, destination in placement.moves:
+            for block in blocks(source.shape, _MOST_PLACED):
+                write(output, destination(coordinates(block)), source.data[(*block, ...)])
+        return output
+
+    def scan(self, form: Scan) -> Array:
+        return lanes.scan(form, self.rough)
+
+    def stage(self, form: Staged) -> Array:
+        return lanes.stage(form, self.rough)
+
+    def recur(self, form: Recurrence) -> list[Array]:
+        return recurring.recur(form, self.define, self.rough)

@@ -1,0 +1,106 @@
+"""Staged outputs and running sums, for a batch of lanes at a time."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from .. import loop
+from ..data_types import Array, Shape, Values, is_float
+from ..definition import Scan, Staged
+from ..folds import Term
+from ..location import Block, Location, blocks, replace, replace_each
+from . import sums
+from .coordinates import coordinates, shape_of
+from .exact import ExactSum, is_moderate
+from .extremes import extreme
+from .rounding import narrow_computed
+from .terms import Terms
+from .views import doubles
+
+_MOST_ELEMENTS = 1 << 16  # at once
+_LONGEST_KEPT = 1 << 20  # a longer lane is computed again for each statistic
+_SIDE_BY_SIDE = 16  # lanes, where each on its own would use a fraction of every cache line
+
+
+def _batches(shape: Shape, axes: Sequence[int]) -> Iterator[list[Block]]:
+    """Batches of whole lanes, each as its pieces in order."""
+    extent = [shape[axis] for axis in axes]
+    length, beside = math.prod(extent), min(_SIDE_BY_SIDE, math.prod(shape[max(axes, default=-1) + 1 :]))
+    pieces = list(blocks(extent, length if length * beside <= _LONGEST_KEPT else max(1, _MOST_ELEMENTS // beside)))
+    for lanes in blocks(replace_each(shape, axes, [1] * len(axes)), max(beside, _MOST_ELEMENTS // length)):
+        yield [replace_each(lanes, axes, piece) for piece in pieces]
+
+
+class _Lanes:
+    def __init__(self, pieces: list[Block], axes: Sequence[int], rough: bool) -> None:
+        self.pieces = [(piece, coordinates(piece)) for piece in pieces]
+        self._axes, self._rough, shape = axes, rough, shape_of(pieces[0])
+        others = [axis for axis in range(len(shape)) if axis not in axes]
+        self._order, self._kept = [*axes, *others], replace_each(shape, axes, [1] * len(axes))
+        self._grid = (*[shape[axis] for axis in others], 1)
+
+    def stage(self, value: Term) -> Term:
+        last: list[Values] = [None, None]
+
+        def remembered(at: Location) -> Values:
+            if at is not last[0]:
+                last[:] = at, value(at)
+            return last[1]
+
+        return remembered
+
+    def largest(self, value: Term) -> Values:
+        return doubles(extreme(self._boxes(value), len(self._axes), largest=True)).reshape(self._kept)
+
+    def sum(self, value: Term) -> Values:
+        total = sums.Total(self._grid, lambda: (Terms(box, len(self._axes)) for box in self._boxes(value)))
+        return sums.rounded(total, "float64", self._rough).reshape(self._kept)
+
+    def _boxes(self, value: Term) -> Iterator[Array]:
+        for piece, at in self.pieces:
+            yield _filling(value(at), shape_of(piece)).transpose(self._order)[..., None]
+
+
+def _filling(values: Values, shape: Shape) -> Array:
+    values = np.asarray(values)
+    return values.reshape(shape) if values.size == math.prod(shape) else np.broadcast_to(values, shape)
+
+
+def stage(form: Staged, rough: bool) -> Array:
+    output, axes = np.empty(form.shape, form.data_type), sorted(form.axes)
+    for pieces in _batches(form.shape, axes):
+        lanes = _Lanes(pieces, axes, rough)
+        element = form.stages(lanes)
+        for piece, at in lanes.pieces:
+            output[piece] = narrow_computed(element(at), form.data_type)
+    return output
+
+
+def scan(form: Scan, rough: bool) -> Array:
+    output, axis = np.empty(form.shape, form.data_type), form.axis
+    in_scan_order = np.flip(output, axis) if form.from_end else output
+    last = replace([slice(None)] * len(form.shape), axis, slice(-1, None))
+    for pieces in _batches(form.shape, [axis]):
+        exact, carried = ExactSum(), np.zeros((), np.float64 if is_float(form.data_type) else form.data_type)
+        for piece in pieces:
+            at = coordinates(piece)
+            at = replace(at, axis, form.shape[axis] - 1 - at[axis]) if form.from_end else at
+            terms = _filling(form.term(at), shape_of(piece))
+            if rough or not is_float(form.data_type):
+                running = carried + np.cumsum(terms, axis, carried.dtype)
+                carried = running[last]
+            elif form.data_type == "float64" and not is_moderate(terms, 0.0).all():
+                return loop.scan(form)
+            else:
+                exact.add_terms(doubles(terms), partial(np.cumsum, axis=axis), partial(_sizes, axis))
+                running = exact.rounded(to_odd=form.data_type != "float64")
+                exact.parts = [part[last] for part in exact.parts]
+                exact.non_finite = exact.non_finite[last] if np.ndim(exact.non_finite) else exact.non_finite
+            in_scan_order[piece] = narrow_computed(running, form.data_type)
+    return output
+
+
+def _sizes(axis: int, terms: Array) -> Array:
+    return np.asarray(np.abs(terms).sum(axis, keepdims=True))

@@ -1,0 +1,72 @@
+"""Rounding many values at once, and telling where an estimate is good enough to round."""
+
+import numpy as np
+
+from ..data_types import Array, Values, narrow
+from . import halves
+
+EPSILON = 2.0**-52  # twice the largest relative error of one operation
+
+_MANY = 4096  # elements
+
+
+def narrow_computed(values: Values, data_type: str) -> Array:
+    """`narrow`, for results that were computed in float32 too."""
+    values = np.asarray(values)
+    if values.dtype.kind != "f" or data_type not in ("float32", "float16", "float64"):
+        return values.astype(data_type, copy=False)
+    if data_type == "float16" and values.size >= _MANY and values.itemsize > 2:
+        return halves.round_to_half(values)
+    result = values.astype(data_type, copy=False)
+    least = result.min()
+    return result if least == least else np.where(np.isnan(result), result.dtype.type(np.nan), result)
+
+
+def narrow_any(values: Values, data_type: str) -> Array:
+    """`narrow`: values that were only moved keep their bits."""
+    values = np.asarray(values)
+    return narrow_computed(values, data_type) if values.dtype == np.float64 else narrow(values, data_type)
+
+
+def settle(low: Values, high: Values, data_type: str) -> tuple[Array, Array]:
+    """Where both ends of a range round alike, so does all between them. Gives that value, and where they do not."""
+    low, high = np.asarray(low), np.asarray(high)
+    if data_type != "float16" or low.size < _MANY:
+        values, others = narrow_computed(low, data_type), narrow_computed(high, data_type)
+        return values, np.asarray(_bits(values) != _bits(others))
+    singles = low.astype(np.float32)
+    unsure = np.empty_like(singles, bool)
+    values = halves.round_to_half(singles, ties=unsure)
+    unsure |= _bits(singles) != _bits(high.astype(np.float32))
+    if np.count_nonzero(unsure) > unsure.size // 16:
+        values = halves.round_to_half(low)
+        return values, _bits(values) != _bits(halves.round_to_half(high))
+    where = points_of(unsure)
+    values[where] = closer = narrow(low[where], data_type)
+    unsure[where] = _bits(closer) != _bits(narrow(high[where], data_type))
+    return values, unsure
+
+
+def points_of(mask: Array) -> tuple[Array, ...]:
+    """`np.nonzero`, which is slow on more than one axis."""
+    return np.unravel_index(np.flatnonzero(mask), mask.shape)
+
+
+def lowest_bits(values: Array) -> Array:
+    """For each finite float32 or float64, the largest power of two that divides it, or up to half less. 0 for 0."""
+    size = np.abs(values, out=np.empty_like(values))
+    bits = size.view(f"i{size.itemsize}")
+    return np.asarray(size - np.asarray(bits & (bits - 1)).view(size.dtype))
+
+
+def quantum(values: Values) -> float:
+    """A power of two that divides all the values, if they are finite."""
+    values = np.asarray(values)
+    lowest = _bits(lowest_bits(values if values.dtype in (np.float32, np.float64) else values.astype(np.float64)))
+    lowest -= 1  # zeros wrap around, and so do not count
+    least = np.asarray(lowest.min() + lowest.dtype.type(1)).view(f"f{lowest.itemsize}")
+    return float(np.ldexp(0.5, np.frexp(float(least))[1])) if least > 0 else 2.0**200
+
+
+def _bits(values: Array) -> Array:
+    return values.view(f"u{values.itemsize}")

@@ -1,0 +1,140 @@
+"""How a large output is cut into tiles, and a long fold into boxes. A probe of the formula shows what suits it."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from .. import folds
+from ..definition import Definition
+from ..location import Block, Location, blocks, even_part
+from .coordinates import Division, coordinates
+
+_MOST_ELEMENTS = 1 << 17  # of a tile
+_MOST_FACTOR = 1 << 19  # elements that one term gives for a tile and a box
+_WORTH_PROBING = 1 << 15  # terms in all
+_GOOD_SIDE = 256  # of a matrix, for BLAS to be quick
+_WORTH_A_PHASE = 1 << 16  # terms
+
+
+class Tiling:
+    """The grid is the output's shape, except that an axis which the formula divides is split in two.
+
+    So `channel // group_size` moves evenly along the first of the two, and not at all along the second. Where the
+    formula divides a mix of output and summed coordinates, each is taken one remainder, or phase, at a time.
+    """
+
+    def __init__(self, definition: Definition) -> None:
+        self._shape = definition.shape
+        self.grid = list(definition.shape) or [1]
+        self._periods: dict[int, int] = {}  # by axis of the output
+        self._phases: dict[int, int] = {}  # by axis of the grid, counted from the end; a box's axes come before
+        self._sizes: list[int] | None = None
+        self._most_terms = _MOST_FACTOR
+        size = math.prod(definition.shape)
+        if size * definition.terms > _WORTH_PROBING:
+            self._plan(definition)
+        else:
+            self._most_terms = max(1, _MOST_FACTOR // size)
+
+    def tiles(self) -> Iterator[Block]:
+        if self._sizes is None:
+            return blocks(self.grid, _MOST_ELEMENTS)
+        runs = [
+            _runs(size, most, self._phases.get(axis, 1)) for axis, size, most in zip(self._axes, self.grid, self._sizes)
+        ]
+        return product(*runs)
+
+    def boxes(self, extent: Sequence[int]) -> list[Block]:
+        if not self._phases:
+            return list(blocks(extent, self._most_terms))
+        phases = [self._phases.get(axis, 1) for axis in range(-len(extent) - len(self.grid), -len(self.grid))]
+        first = next(blocks([-(-size // phase) for size, phase in zip(extent, phases)], self._most_terms))
+        return list(product(*[_runs(size, run.stop, phase) for size, run, phase in zip(extent, first, phases)]))
+
+    def location(self, tile: Block, divisions: list[Division] | None = None) -> Location:
+        parts = coordinates(tile, 0, divisions)
+        if not self._periods:
+            return parts[: len(self._shape)]
+        rest = iter(parts)
+        return tuple(
+            [
+                next(rest) * self._periods[axis] + next(rest) if axis in self._periods else next(rest)
+                for axis in range(len(self._shape))
+            ]
+        )
+
+    @property
+    def _axes(self) -> range:
+        return range(-len(self.grid), 0)
+
+    def _plan(self, definition: Definition) -> None:
+        divisions: list[Division] = []
+        extent, varying = self._probe(definition, divisions)
+        rank = len(self._shape)
+        for (axis, period), *others in (division.items() for division in divisions):
+            if not others and axis >= -rank and self._shape[axis] % period == 0:
+                self._periods.setdefault(axis + rank, period)
+        if self._periods:
+            parts = [
+                (size // p, p) if (p := self._periods.get(axis)) else (size,) for axis, size in enumerate(self._shape)
+            ]
+            self.grid, divisions = [size for part in parts for size in part], []
+            extent, varying = self._probe(definition, divisions)
+        if not varying:
+            return
+        for division in divisions:
+            if len(varying) > 1 and min(division) < -len(self.grid) <= max(division):
+                self._phases |= division
+        if math.prod(self._phases.values()) * _WORTH_A_PHASE > math.prod(self.grid) * math.prod(extent):
+            self._phases = {}
+        summed = [
+            -(-size // self._phases.get(axis, 1)) for axis, size in enumerate(extent, -len(extent) - len(self.grid))
+        ]
+        self._fit(math.prod(summed), varying)
+
+    def _probe(self, definition: Definition, divisions: list[Division]) -> tuple[Sequence[int], list[set[int]]]:
+        """The extent of the fold, and the grid's axes that each of its factors varies along."""
+        fold: Any = definition.element(self.location(tuple([slice(0, size) for size in self.grid]), divisions))
+        while isinstance(fold, folds.Either):
+            fold = fold.fold
+        if not isinstance(fold, folds.Over | folds.Dot):
+            return (), []
+        if isinstance(fold, folds.Over) or fold.left is fold.right:
+            divisions.clear()
+            return fold.extent, [set(self._axes)]
+        k = coordinates([slice(0, size) for size in fold.extent], len(self.grid), divisions)
+        shapes = [np.shape(term(k)) for term in (fold.left, fold.right)]
+        return fold.extent, [
+            {axis for axis in self._axes if axis >= -len(shape) and shape[axis] > 1} for shape in shapes
+        ]
+
+    def _fit(self, terms: int, varying: list[set[int]]) -> None:
+        """From the last axis to the first, take all that the limits leave, but keep a good side for each factor."""
+        grid = {axis: -(-size // self._phases.get(axis, 1)) for axis, size in zip(self._axes, self.grid)}
+        own = [
+            axes - other for axes, other in zip(varying, [*varying[1:], set()] if len(varying) == 1 else varying[::-1])
+        ]
+        sides = [min(_GOOD_SIDE, math.prod([grid[axis] for axis in axes])) for axes in own]
+        self._most_terms = even_part(terms, _MOST_FACTOR // max(sides))
+        taken, sizes = [1] * len(varying), {}
+        for axis in reversed(self._axes):
+            room = _MOST_ELEMENTS // math.prod(sizes.values())
+            for i, axes in enumerate(varying):
+                if axis in axes:
+                    room = min(room, _MOST_FACTOR // self._most_terms // taken[i])
+                elif any(earlier < axis for earlier in own[i]):
+                    room = min(room, _MOST_ELEMENTS // math.prod(sizes.values()) // max(1, sides[i] // taken[i]))
+            sizes[axis] = even_part(grid[axis], room)
+            taken = [count * sizes[axis] if axis in axes else count for count, axes in zip(taken, varying)]
+        self._sizes = [sizes[axis] for axis in self._axes]
+
+
+def _runs(size: int, most: int, phases: int) -> list[slice]:
+    return [
+        slice(start, min(start + most * phases, size), phases)
+        for phase in range(phases)
+        for start in range(phase, size, most * phases)
+    ]

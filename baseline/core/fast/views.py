@@ -1,0 +1,81 @@
+"""Strided views, and the float64 matrices that BLAS needs of them."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from ..data_types import Array, Shape, Values
+from . import halves
+
+_WORTH_ARRANGING = 4096  # elements
+
+
+def strided(data: Array, origin: Sequence[int], shape: Sequence[int], strides: Sequence[int]) -> Array:
+    if data.dtype.kind not in "fiub":  # NumPy cannot describe another library's type
+        return strided(data.view(np.uint8), origin, shape, strides).view(data.dtype)
+    if data.flags.c_contiguous:
+        return np.ndarray(shape, data.dtype, data, sum(map(int.__mul__, origin, data.strides)), strides)
+    return as_strided(data[(*[slice(i, None) for i in origin], ...)], shape, strides)
+
+
+def spread(values: Values, extent: Shape, rank: int) -> Array:
+    """With the axes of `extent` in full, and then `rank` more, of size 1 where the values do not vary."""
+    array = np.asarray(values)
+    array = array.reshape((1,) * (len(extent) + rank - array.ndim) + array.shape)
+    full = extent + array.shape[len(extent) :]
+    return array if array.shape == full else np.broadcast_to(array, full)
+
+
+def footprint(view: Array) -> Array:
+    """The memory under overlapping windows, which may hold other values too. Any other array is its own."""
+    if view.size < _WORTH_ARRANGING or any(stride < 0 or stride % view.itemsize for stride in view.strides):
+        return view
+    span = 1 + sum((size - 1) * stride for size, stride in zip(view.shape, view.strides)) // view.itemsize
+    return as_strided(view, (span,), (view.itemsize,)) if span <= view.size else view
+
+
+def mapped(function: Callable[[Array], Array], view: Array) -> Array:
+    """An element-wise function of a view, applied once to each element that several windows share."""
+    if view.flags.c_contiguous or (under := footprint(view)) is view:
+        return function(view)
+    result = function(under)
+    return strided(result, [0], view.shape, [stride // view.itemsize * result.itemsize for stride in view.strides])
+
+
+def singles(view: Array) -> Array:
+    """float16 as float32, in which NumPy is far quicker. Any other type stays."""
+    return mapped(halves.widen, view) if view.dtype == np.float16 else view
+
+
+def doubles(view: Array) -> Array:
+    return view if view.dtype == np.float64 else mapped(lambda x: singles(x).astype(np.float64), view)
+
+
+def as_matrices(view: Array, stacked: list[int], rows: list[int], columns: list[int]) -> Array:
+    """As float64, with each of the three groups of axes merged into one."""
+    if view.size >= _WORTH_ARRANGING and _copying_cost(view, rows) < _copying_cost(view, columns):
+        return _merged(view, stacked, columns, rows).transpose(0, 2, 1)
+    return _merged(view, stacked, rows, columns)
+
+
+def _merged(view: Array, *groups: list[int]) -> Array:
+    sizes = [math.prod([view.shape[axis] for axis in group]) for group in groups]
+    arranged = singles(view).transpose([axis for group in groups for axis in group])
+    if arranged.dtype == np.float64 and (merged := arranged.reshape(sizes)).strides[-1] == 8:
+        return merged
+    return arranged.astype(np.float64, order="C", copy=False).reshape(sizes)
+
+
+def _copying_cost(view: Array, innermost: list[int]) -> float:
+    """Roughly, in nanoseconds for each element: short runs and long strides are slow."""
+    moving = [(view.shape[axis], view.strides[axis]) for axis in reversed(innermost) if view.shape[axis] > 1]
+    if not moving:
+        return math.inf
+    run, stride = moving[0]
+    for size, outer_stride in moving[1:]:
+        if outer_stride != run * stride:
+            break
+        run *= size
+    return 8 / run + min(1, (abs(stride) / view.itemsize - 1) / 8)

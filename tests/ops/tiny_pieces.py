@@ -1,0 +1,53 @@
+"""Makes small tensors take the paths of large ones: probes, many tiles and boxes, bit tricks and analysed reads."""
+
+from contextlib import contextmanager
+
+import pytest
+
+from baseline.core.fast import (
+    contraction,
+    elementwise,
+    extremes,
+    grid,
+    halves,
+    lanes,
+    logarithms,
+    reading,
+    recurring,
+    rounding,
+    substitutes,
+    sums,
+    tiling,
+    views,
+)
+
+SIZES = [
+    (tiling, "_MOST_ELEMENTS", [2, 5, 16, 1000]),
+    (tiling, "_MOST_FACTOR", [3, 20, 1000, 1000]),
+    (tiling, "_WORTH_PROBING", [0]),
+    (tiling, "_WORTH_A_PHASE", [0]),
+    (tiling, "_GOOD_SIDE", [1, 3]),
+    (contraction, "RUN", [2, 1000]),
+    (elementwise, "_MOST_ELEMENTS", [5, 1000]),
+    (extremes, "_MANY_POINTS", [1, 1000]),
+    (grid, "_MOST_PLACED", [2, 16, 1000]),
+    (halves, "_WORTH_IT", [2]),
+    (lanes, "_MOST_ELEMENTS", [3, 20, 1000]),
+    (lanes, "_LONGEST_KEPT", [2, 1000]),
+    (logarithms, "_MOST_REFINED", [3, 1000]),
+    (reading, "_WORTH_ANALYSING", [1]),
+    (recurring, "_MOST_ROWS", [2, 40, 1000]),
+    (recurring, "_MOST_KEPT", [0, 1000]),
+    (rounding, "_MANY", [2]),
+    (substitutes, "_MANY", [2]),
+    (sums, "_MOST_PICKED", [3, 1000]),
+    (views, "_WORTH_ARRANGING", [2]),
+]
+
+
+@contextmanager
+def tiny_pieces(draw):
+    with pytest.MonkeyPatch.context() as patch:
+        for module, name, sizes in SIZES:
+            patch.setattr(module, name, draw.choice(sizes))
+        yield
