@@ -39,7 +39,7 @@ class Affine(NDArrayOperatorsMixin):
         result: Any = None
         for axis, step, size in self.moves:
             start, shown = self.origin if result is None else 0, size if self.divisions is None else 2
-            run = np.arange(start, start + step * shown, step, np.int64).reshape((shown,) + (1,) * (-axis - 1))
+            run = np.arange(start, start + step * shown, step, dtype=np.int64).reshape((shown,) + (1,) * (-axis - 1))
             result = run if result is None else result + run
         return np.asarray(result, dtype)
 

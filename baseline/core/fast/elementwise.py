@@ -9,7 +9,7 @@ from ..definition import Elementwise
 from ..location import Block, blocks
 from ..tensor import Tensor
 from .rounding import narrow_computed
-from .views import singles
+from .views import part, singles
 
 _MOST_ELEMENTS = 1 << 16  # at once, so that the steps of a formula stay in the CPU's cache
 _WORTH_A_TABLE = 3 << 16  # elements
@@ -23,14 +23,14 @@ def apply(form: Elementwise) -> Array:
             return _by_table(form, varying[0], output)
     widen = singles if form.rounds_once else wide
     for block in blocks(form.shape, _MOST_ELEMENTS):
-        arguments = [widen(_part(operand.data, block)) for operand in form.operands]
+        arguments = [widen(_broadcast_part(operand.data, block)) for operand in form.operands]
         output[block] = narrow_computed(form.function(*arguments), form.data_type)
     return output
 
 
-def _part(data: Array, block: Block) -> Array:
+def _broadcast_part(data: Array, block: Block) -> Array:
     own = block[len(block) - data.ndim :]
-    return np.asarray(data[(*[run if size > 1 else slice(1) for run, size in zip(own, data.shape)], ...)])
+    return part(data, [run if size > 1 else slice(1) for run, size in zip(own, data.shape)])
 
 
 def _by_table(form: Elementwise, varying: Tensor, output: Array) -> Array:
@@ -41,5 +41,5 @@ def _by_table(form: Elementwise, varying: Tensor, output: Array) -> Array:
     table[...] = narrow_computed(form.function(*[widen(operand.data) for operand in operands]), form.data_type)
     bits = varying.data.view(np.uint16)
     for block in blocks(form.shape, _MOST_ELEMENTS):
-        table.take(_part(bits, block).reshape(output[block].shape), out=output[block], mode="wrap")
+        table.take(_broadcast_part(bits, block).reshape(output[block].shape), out=output[block], mode="wrap")
     return output

@@ -15,6 +15,7 @@ from .folding import Folding
 from .reading import write
 from .rounding import narrow_any
 from .tiling import Tiling
+from .views import part
 
 _MOST_PLACED = 1 << 17  # elements at once
 
@@ -43,7 +44,7 @@ class Grid:
         output = np.empty(placement.shape, placement.data_type)
         for source, destination in placement.moves:
             for block in blocks(source.shape, _MOST_PLACED):
-                write(output, destination(coordinates(block)), source.data[(*block, ...)])
+                write(output, destination(coordinates(block)), part(source.data, block))
         return output
 
     def scan(self, form: Scan) -> Array:

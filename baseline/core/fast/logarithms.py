@@ -45,7 +45,7 @@ def log_sum_exp(grid: Shape, boxes: Boxes, summed: int, data_type: str, rough: b
     if rough or data_type == "float64":
         rise = np.log1p(sums.rounded(sums.Total(grid, weights, plus=-1.0), "float64", rough))
         return narrow_computed(np.where(finite, peak + rise, peak), data_type)
-    total, depth = 0.0, 0
+    total, depth = np.zeros(grid), 0
     for terms in weights():
         total, depth = total + terms.estimate(), max(depth, terms.depth) + 1
     estimate = np.where(finite, peak + np.log(total), peak)

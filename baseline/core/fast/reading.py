@@ -9,7 +9,7 @@ from ..data_types import Array, Values
 from ..location import Location, location_from_index
 from ..tensor import Tensor
 from .coordinates import Affine
-from .views import strided
+from .views import part, strided
 
 _WORTH_ANALYSING = 2048  # elements
 
@@ -82,7 +82,7 @@ def _view(data: Array, at: Location) -> Array:
 def _padded_copy(data: Array, ends: list[tuple[int, int]], box: list[int], fill: Values) -> Array:
     source = tuple([slice(max(lowest, 0), min(highest + 1, size)) for (lowest, highest), size in zip(ends, data.shape)])
     copy = np.full(box, fill, data.dtype)
-    copy[tuple([slice(part.start - end[0], part.stop - end[0]) for part, end in zip(source, ends)])] = data[source]
+    copy[tuple([slice(run.start - end[0], run.stop - end[0]) for run, end in zip(source, ends)])] = data[source]
     return copy
 
 
@@ -155,7 +155,7 @@ def _read_axis_by_axis(data: Array, at: tuple[Array, ...]) -> Array | None:
             slices.append(slice(lowest, highest + 1))
             takes[axis] = run - lowest
 
-    values = data[(*slices, ...)]
+    values = part(data, slices)
     copies_whole_view = len(takes) > 1 or (takes and not values.flags.c_contiguous)
     if copies_whole_view and values.size > 4 * math.prod(sizes.values()):
         return None

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..data_types import Array, Values, narrow
+from ..data_types import Array, Values, is_float, narrow
 from . import halves
 
 EPSILON = 2.0**-52  # twice the largest relative error of one operation
@@ -12,12 +12,12 @@ _MANY = 4096  # elements
 
 def narrow_computed(values: Values, data_type: str) -> Array:
     """`narrow`, for results that were computed in float32 too."""
-    values = np.asarray(values)
-    if values.dtype.kind != "f" or data_type not in ("float32", "float16", "float64"):
-        return values.astype(data_type, copy=False)
-    if data_type == "float16" and values.size >= _MANY and values.itemsize > 2:
-        return halves.round_to_half(values)
-    result = values.astype(data_type, copy=False)
+    array: Array = np.asarray(values)
+    if array.dtype.kind != "f" or not is_float(data_type):
+        return array.astype(data_type, copy=False)
+    if data_type == "float16" and array.size >= _MANY and array.itemsize > 2:
+        return halves.round_to_half(array)
+    result = array.astype(data_type, copy=False)
     least = result.min()
     return result if least == least else np.where(np.isnan(result), result.dtype.type(np.nan), result)
 

@@ -65,7 +65,8 @@ def rounded(total: Total, data_type: str, rough: bool) -> Array:
     estimate = _Estimate(total, bounded=True)
     if estimate.error is None:
         return narrow_computed(total.finished(estimate.value), data_type)
-    values, doubt = settle(*map(total.finished, estimate.ends()), data_type)
+    low, high = estimate.ends()
+    values, doubt = settle(total.finished(low), total.finished(high), data_type)
     if not doubt.any():
         return values
     # Redoing a point costs as much as this many points of the estimate.

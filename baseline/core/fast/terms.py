@@ -61,7 +61,7 @@ class Terms:
 
     def _total(self, matrix: Array) -> Array:
         if self.count == 1:
-            return matrix[0] + 0.0
+            return np.asarray(matrix[0] + 0.0)
         if self.depth == self.count:
             return np.asarray(np.ones(self.count) @ matrix)
         head = self.count // self._run * self._run
@@ -78,7 +78,7 @@ class Terms:
         """About the sum of the terms' sizes, or more."""
         if self.values.dtype == np.float64:  # whose squares may underflow
             return self._sizes(self.matrix).reshape(self._grid)
-        return np.sqrt(squares_of(self.matrix[None]) * self.count).reshape(self._grid)
+        return np.asarray(np.sqrt(squares_of(self.matrix[None]) * self.count)).reshape(self._grid)
 
     def quantum(self) -> float:
         return 2.0**-24 if self.values.dtype == np.float16 else quantum(footprint(self.values))

@@ -119,7 +119,7 @@ class Tiling:
         ]
         sides = [min(_GOOD_SIDE, math.prod([grid[axis] for axis in axes])) for axes in own]
         self._most_terms = even_part(terms, _MOST_FACTOR // max(sides))
-        taken, sizes = [1] * len(varying), {}
+        taken, sizes = [1] * len(varying), dict[int, int]()
         for axis in reversed(self._axes):
             room = _MOST_ELEMENTS // math.prod(sizes.values())
             for i, axes in enumerate(varying):

@@ -17,7 +17,13 @@ def strided(data: Array, origin: Sequence[int], shape: Sequence[int], strides: S
         return strided(data.view(np.uint8), origin, shape, strides).view(data.dtype)
     if data.flags.c_contiguous:
         return np.ndarray(shape, data.dtype, data, sum(map(int.__mul__, origin, data.strides)), strides)
-    return as_strided(data[(*[slice(i, None) for i in origin], ...)], shape, strides)
+    return as_strided(part(data, [slice(i, None) for i in origin]), shape, strides)
+
+
+def part(data: Array, block: Sequence[slice]) -> Array:
+    """An array even where there are no axes."""
+    index: Values = (*block, ...)
+    return np.asarray(data[index])
 
 
 def spread(values: Values, extent: Shape, rank: int) -> Array:
@@ -78,4 +84,4 @@ def _copying_cost(view: Array, innermost: list[int]) -> float:
         if outer_stride != run * stride:
             break
         run *= size
-    return 8 / run + min(1, (abs(stride) / view.itemsize - 1) / 8)
+    return float(8 / run + min(1, (abs(stride) / view.itemsize - 1) / 8))
