@@ -5,7 +5,9 @@ import shlex
 import shutil
 
 import pytest
-from helpers import ROOT, baseline, validate
+from helpers import ROOT, baseline, invoke, validate
+
+from baseline.validate.expectation_file import ExpectationFile
 
 PAGES = [ROOT / "README.md", ROOT / "spec_notes.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -22,9 +24,25 @@ def test_the_python_examples_run(page):
     exec(source, {})
 
 
+def test_users_make_their_own_fixtures(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(blocks("docs/fixtures.md", "python")[0], {})
+    (tmp_path / "draft.json").write_text(blocks("docs/fixtures.md", "json")[1])
+    commands = blocks("docs/fixtures.md", "")[0].splitlines()
+    assert [invoke(*shlex.split(command)[1:]).returncode for command in commands] == [0, 0]
+    assert "3 right" in invoke("check", "mine.json", "completed.json").stdout
+
+
+def test_the_example_expectation_files_open(tmp_path):
+    for text in blocks("docs/ci.md", "json"):
+        (tmp_path / "known.json").write_text(text)
+        file = ExpectationFile(tmp_path / "known.json")
+        assert file.matching("add float16 rank-1") or "add uint64 rank-1" in file.declined.cases
+
+
 def test_the_example_fixture_is_right(tmp_path):
     (tmp_path / "example.json").write_text(blocks("docs/fixtures.md", "json")[0])
-    assert baseline("check", tmp_path).returncode == 0
+    assert invoke("check", tmp_path).returncode == 0
 
 
 def test_the_python_backend_goes_from_nothing_to_green(tmp_path):

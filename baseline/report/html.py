@@ -12,6 +12,7 @@ from ..fixtures.replacing import replacing
 from ..fixtures.writing import dumps
 from ..ops import OPERATORS
 from ..validate.verdict import STATUSES
+from .measured import BEHAVIOUR_COLUMNS
 from .run import Run, judged_share
 
 _ROW = ("name", "operators", "status", "dataType", "rank", "level", "cause", "known", "judged")
@@ -19,6 +20,20 @@ _ROW = ("name", "operators", "status", "dataType", "rank", "level", "cause", "kn
 
 def _embedded(value: Any) -> str:
     return dumps(value).replace("<", "\\u003c")  # so that no text can end its script element
+
+
+def _about(run: Run) -> dict[str, Any]:
+    tables = [
+        [BEHAVIOUR_COLUMNS, *run.measured.behaviour_rows()],
+        [("operator", "worst error of allowed, ULP"), *run.measured.worst_errors().items()],
+    ]
+    return {
+        "title": run.title,
+        "backend": run.backend,
+        "stopped": run.shortfall,
+        "judged": judged_share(run),
+        "measured": [table for table in tables if len(table) > 1],
+    }
 
 
 def write_html(runs: Sequence[Run], path: Path) -> None:
@@ -29,10 +44,7 @@ def write_html(runs: Sequence[Run], path: Path) -> None:
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     head, tail = page.replace("{{style}}", style).replace("{{digest}}", digest).split("{{data}}")
     about = {
-        "runs": [
-            {"title": run.title, "backend": run.backend, "stopped": run.shortfall, "judged": judged_share(run)}
-            for run in runs
-        ],
+        "runs": [_about(run) for run in runs],
         "statuses": STATUSES,
         "dataTypes": DATA_TYPES,
         "extensions": [name for name, operator in OPERATORS.items() if operator.is_extension],

@@ -16,13 +16,13 @@ from ..validate.verdict import STATUSES, is_finding
 from .run import NO_REPORT, Run
 
 _OPTIONAL = {"message": str, "cause": str, "rerun": str, "known": str, "dataType": str, "rank": int, "detail": dict}
-_OPTIONAL |= {"elements": int, "advisory": str, "after": list}
+_OPTIONAL |= {"elements": int, "advisory": str, "after": list, "worst": dict}
 
 
 def write_json(run: Run, path: Path) -> None:
     header: dict[str, Any] = {"summary": run.summary, "baseline": __version__, "backend": run.backend}
     header |= {"engine": run.engine, "shards": run.shards, "selection": run.selection, "stopped": run.incomplete}
-    header |= {"elements": run.elements, "judged": run.judged}
+    header |= {"elements": run.elements, "judged": run.judged, "measured": run.measured.encode()}
     with replacing(path) as file:
         file.write(json.dumps(header)[:-1] + ', "cases": [')
         for i, line in enumerate(run.lines()):
@@ -91,6 +91,8 @@ def _decode(raw: Any) -> Result:
         field(raw, key, kind, None)
     if type(raw.get("judged", 0)) not in (int, float) or not 0 <= raw.get("judged", 0) <= 1:
         raise InputError(f'"judged" must be a number from 0 to 1, not {brief(raw["judged"])}')
+    if "worst" in raw and any(type(raw["worst"].get(key)) not in (int, float) for key in ("error", "allowed")):
+        raise InputError('"worst" must hold the numbers "error" and "allowed"')
     try:
         json.dumps(raw, allow_nan=False)
     except ValueError:

@@ -10,6 +10,7 @@ from typing import Any
 from ..fixtures.writing import dumps
 from ..validate.result import Result
 from ..validate.verdict import DECLINED, STATUSES
+from .measured import Measured
 
 NOTHING_RAN = "no case ran: the backend declined every one"
 NO_REPORT = "no report was given for shard"
@@ -27,6 +28,7 @@ class Run:
         self.by_operator: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.findings = self.known = 0
         self.elements, self._judged = 0, 0.0
+        self.measured = Measured()
         self._spool = tempfile.TemporaryFile("w+", encoding="ascii")  # noqa: SIM115
 
     def __enter__(self) -> "Run":
@@ -42,6 +44,7 @@ class Run:
             self.by_operator[operator][result["status"]] += 1
         self.findings += result.get("finding", False)
         self.known += "known" in result
+        self.measured.add(result)
         self.elements += result.get("elements", 0)
         self._judged += result.get("elements", 0) * result.get("judged", 0)
 

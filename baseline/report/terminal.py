@@ -12,6 +12,7 @@ from rich.text import Text
 
 from ..validate.result import Result
 from ..validate.verdict import STATUSES, Status, is_finding
+from .measured import BEHAVIOUR_COLUMNS
 from .run import Run, judged_share
 from .text import counted, printable
 
@@ -81,8 +82,13 @@ class Terminal:
             [operator, *(Text(str(counts[status] or ""), _style(status)) for status in statuses)]
             for operator, counts in sorted(run.by_operator.items())
         ]
+        columns: list[str] = ["operator", *statuses]
+        if errors := run.measured.worst_errors():
+            columns.append("worst error of allowed, ULP")
+            rows = [[*row, errors.get(operator, "")] for row, operator in zip(rows, sorted(run.by_operator))]
         if rows:
-            self.table(["operator", *statuses], rows)
+            self.table(columns, rows)
+        self._behaviour(run)
         self.totals(run)
 
     def comparison(self, runs: Sequence[Run]) -> None:
@@ -92,7 +98,12 @@ class Terminal:
         ]
         self.table(["operator", *(run.title for run in runs)], rows, left=len(runs) + 1)
         for run in runs:
+            self._behaviour(run)
             self.totals(run)
+
+    def _behaviour(self, run: Run) -> None:
+        if rows := run.measured.behaviour_rows():
+            self.table(BEHAVIOUR_COLUMNS, rows, left=len(BEHAVIOUR_COLUMNS))
 
     def totals(self, run: Run) -> None:
         if share := judged_share(run):

@@ -1,12 +1,12 @@
 """What a run records of each case. It is also the entry in a JSON report."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
-from ..accuracy.sharpness import count_judged
-from ..backends.protocol import Reply, ReplyKind
+from ..backends.protocol import Reply
 from ..core.data_types import Array
 from ..core.spelling import encode_data
 from ..fixtures.case import Case
@@ -30,6 +30,8 @@ class Result(TypedDict):
     advisory: NotRequired[str]  # what the spec leaves open
     elements: NotRequired[int]  # of outputs that came back to be compared
     judged: NotRequired[float]  # the share of those whose allowance is small enough to mean something
+    worst: NotRequired[dict[str, float]]  # the "error" that is nearest to what is "allowed", or furthest beyond, in ULP
+    wrongValues: NotRequired[bool]  # rather than an error, or the wrong type or shape
     after: NotRequired[list[str]]  # if it does not fail in a fresh worker, the earlier cases that were found to matter
     cause: NotRequired[str]
     rerun: NotRequired[str]
@@ -46,14 +48,14 @@ def result_of(case: Case, verdict: Verdict, replies: Sequence[Reply]) -> Result:
     if case.expected is not None:
         result.update({"dataType": main_data_type(case.graph), "rank": highest_rank(case.graph)})
     runs = case.runs()
-    compared = [
-        (expected, run.tolerance)
-        for run, reply in zip(runs, replies)
-        if reply.kind is ReplyKind.OUTPUTS
-        for expected in (run.expected or {}).values()
-    ]
-    if elements := sum(expected.values.size for expected, _ in compared):
-        result.update({"elements": elements, "judged": sum(count_judged(*output) for output in compared) / elements})
+    sizes = [expected.values.size for run in runs for expected in (run.expected or {}).values()]
+    if elements := sum(sizes[: len(verdict.assessed)]):
+        result.update({"elements": elements, "judged": sum(output.judged for output in verdict.assessed) / elements})
+    if errors := [output.worst for output in verdict.assessed if output.worst and math.isfinite(output.worst.allowed)]:
+        worst = max(errors, key=lambda worst: worst.error / (worst.allowed or 1e-30))
+        result["worst"] = {"error": worst.error, "allowed": worst.allowed}
+    if any(verdict.wrong.values()):
+        result["wrongValues"] = True
     if verdict.status is not Status.PASS:
         open_point = f"{case.advisory}: " if verdict.status is Status.DIFFERS and case.advisory else ""
         result["cause"] = open_point + verdict.cause

@@ -1,6 +1,7 @@
 """Running cases on a backend's workers."""
 
 import queue
+import re
 import shlex
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,12 +12,14 @@ from weakref import WeakSet
 from ..backends.catalog import Launch
 from ..backends.isolation import REMEMBERED, confirm
 from ..backends.worker import DEFAULT_TIMEOUT, BackendDown, Worker
+from ..core.data_types import TYPES
 from ..core.errors import InputError
 from ..fixtures.reading import Entry, core_suite
+from ..ops import OPERATORS
 from .expectations import Expectations
 from .result import Result, result_of
 from .selection import STORED_SUITE, Generated, Selected
-from .verdict import DEATHS, Status, ask, gist
+from .verdict import DEATHS, DECLINED, Status, ask, gist
 
 _ALWAYS_CONFIRMED = 5  # new failures; after these, only each new kind
 _REMEMBERED_VALUES = 1 << 21  # tensor elements that a worker's history may keep in memory
@@ -128,7 +131,7 @@ class Runner:
             result = Result(name=entry.name, operators=entry.operator_names, status=Status.INVALID, message=str(error))
             result["cause"] = gist(str(error))
         else:
-            result = result_of(case, *ask(worker, case))
+            result = result_of(case, *ask(worker, case, measure=True))
             self.engine.update(worker.engine)
         result["file"] = entry.place
         return result
@@ -182,5 +185,11 @@ class Runner:
 
 def _kind(result: Result) -> tuple[str, ...]:
     """Wrong values belong to an operator. One error message, or one check that is lacking, may span many."""
-    operators = result["operators"][:1] if "elements" in result else []
-    return (result["status"], result.get("cause", ""), *operators)
+    status, cause = result["status"], result.get("cause", "")
+    if "wrongValues" in result:
+        return status, cause, result["operators"][0]
+    return (status,) if status in DECLINED else (status, *(w for w in re.findall(r"\w+", cause) if not _varies(w)))
+
+
+def _varies(word: str) -> bool:
+    return word in OPERATORS or word in TYPES

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from ..accuracy.compare import compare
+from ..accuracy.compare import Assessment, assess, compare
 from ..backends.protocol import Reply, ReplyKind
 from ..backends.worker import Worker
 from ..fixtures.case import Case, Level
@@ -36,6 +36,7 @@ class Verdict:
     cause: str = ""  # what failures of one kind have in common
     wrong: dict[str, tuple[int, ...]] = field(default_factory=dict)  # flat indices, by output
     run: int = 0  # which of a case's runs it is about
+    assessed: tuple[Assessment, ...] = ()  # if it was asked for, each output that was compared
 
 
 def is_finding(status: str, strict: bool = False) -> bool:
@@ -43,27 +44,35 @@ def is_finding(status: str, strict: bool = False) -> bool:
     return status in _FINDINGS or (strict and status == Status.DIFFERS)
 
 
-def ask(worker: Worker, case: Case) -> tuple[Verdict, list[Reply]]:
+def ask(worker: Worker, case: Case, *, measure: bool = False) -> tuple[Verdict, list[Reply]]:
     """Run a case. The verdict is about `replies[verdict.run]`."""
     replies = worker.run_all(case.graph, [run.inputs for run in case.later_runs])
-    return judge_runs(case, replies), replies
+    return judge_runs(case, replies, measure=measure), replies
 
 
-def judge_runs(case: Case, replies: Sequence[Reply]) -> Verdict:
+def judge_runs(case: Case, replies: Sequence[Reply], *, measure: bool = False) -> Verdict:
     """The verdict on the first run that does not pass."""
     runs = case.runs()
+    assessed: tuple[Assessment, ...] = ()
     for index, run in enumerate(runs):
-        verdict = judge(run, replies[index])
+        verdict = judge(run, replies[index], measure=measure)
+        assessed += verdict.assessed
         if verdict.status is Status.PASS:
             continue
         if len(runs) == 1 or (verdict.status in DECLINED and not index):
             return verdict
         cause = f"on a later run: {verdict.cause}" if index else verdict.cause
-        return replace(verdict, message=f"run {index + 1} of {len(runs)}: {verdict.message}", cause=cause, run=index)
-    return Verdict(Status.PASS)
+        return replace(
+            verdict,
+            message=f"run {index + 1} of {len(runs)}: {verdict.message}",
+            cause=cause,
+            run=index,
+            assessed=assessed,
+        )
+    return Verdict(Status.PASS, assessed=assessed)
 
 
-def judge(case: Case, reply: Reply) -> Verdict:
+def judge(case: Case, reply: Reply, *, measure: bool = False) -> Verdict:
     """Of the first run alone."""
     message = reply.message[:_LONGEST_MESSAGE].rstrip()
     wrong = Status.DIFFERS if case.level == Level.ADVISORY else Status.FAIL
@@ -86,17 +95,21 @@ def judge(case: Case, reply: Reply) -> Verdict:
     if reply.kind is ReplyKind.MALFORMED:
         return Verdict(wrong, message, "malformed output")
 
-    mismatches = {}
+    mismatches, assessed = {}, []
     for name, expected in case.expected.items():
         if name not in reply.outputs:
             return Verdict(wrong, f"output {name!r} is missing from the reply", "output missing")
-        if mismatch := compare(name, expected, reply.outputs[name], case.tolerance):
+        output = name, expected, reply.outputs[name], case.tolerance
+        if measure:
+            assessed.append(assess(*output))
+        if mismatch := assessed[-1].mismatch if measure else compare(*output):
             mismatches[name] = mismatch
     if not mismatches:
-        return Verdict(Status.PASS)
+        return Verdict(Status.PASS, assessed=tuple(assessed))
     first = next(iter(mismatches.values()))
     others = f" (and {len(mismatches) - 1} more outputs)" if len(mismatches) > 1 else ""
-    return Verdict(wrong, first.message + others, first.cause, {name: m.wrong for name, m in mismatches.items()})
+    places = {name: mismatch.wrong for name, mismatch in mismatches.items()}
+    return Verdict(wrong, first.message + others, first.cause, places, assessed=tuple(assessed))
 
 
 def gist(message: str) -> str:

@@ -6,13 +6,13 @@ import subprocess
 import sys
 
 import pytest
-from helpers import BASELINE, ROOT, baseline, case, python_command, validate, write_cases
+from helpers import BASELINE, ROOT, case, invoke, python_command, validate, write_cases
 
 
 def test_generate_repeats_for_a_seed_and_keeps_names_across_seeds(tmp_path):
     texts = []
     for folder, seed in (("a", 5), ("b", 5), ("c", 6)):
-        assert baseline("generate", "--out", tmp_path / folder, "--op", "gather_nd", "--seed", seed).returncode == 0
+        assert invoke("generate", "--out", tmp_path / folder, "--op", "gather_nd", "--seed", seed).returncode == 0
         texts.append((tmp_path / folder / "gatherND.json").read_text())
     assert texts[0] == texts[1] != texts[2]
     names = [[case["name"] for case in json.loads(text)["cases"]] for text in texts]
@@ -23,11 +23,11 @@ def test_generate_repeats_for_a_seed_and_keeps_names_across_seeds(tmp_path):
 def test_generate_replaces_only_what_it_wrote(tmp_path):
     (tmp_path / "notes.json").write_text("mine")
     for seed in (0, 1):
-        assert baseline("generate", "--out", tmp_path, "--op", "abs", "--seed", seed).returncode == 0
+        assert invoke("generate", "--out", tmp_path, "--op", "abs", "--seed", seed).returncode == 0
     edited = (tmp_path / "abs.json").read_text().replace("abs float32", "my abs", 1)
     for name, text in (("abs", edited), ("neg", '{"formatVersion": 1, "cases": []}')):
         (tmp_path / f"{name}.json").write_text(text)
-        done = baseline("generate", "--out", tmp_path, "--op", name, "--op", "ceil")
+        done = invoke("generate", "--out", tmp_path, "--op", name, "--op", "ceil")
         assert (done.returncode, (tmp_path / f"{name}.json").read_text()) == (2, text)
         assert f"{name}.json: not overwritten" in done.stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == ["abs.json", "neg.json", "notes.json"]
@@ -48,12 +48,12 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 
 
 def test_check_holds_generated_values_to_the_last_bit(tmp_path):
-    baseline("generate", "--out", tmp_path, "--op", "exp")
+    invoke("generate", "--out", tmp_path, "--op", "exp")
     document = json.loads((tmp_path / "exp.json").read_text())
     first = document["cases"][1]
     first["graph"]["expectedOutputs"]["y"]["data"][3] *= 1 + 2**-22
     (tmp_path / "exp.json").write_text(json.dumps(document))
-    done = baseline("check", tmp_path)
+    done = invoke("check", tmp_path)
     assert done.returncode == 1
     assert f"WRONG {first['name']}\n  y[3]: stored" in done.stdout
 
@@ -61,7 +61,7 @@ def test_check_holds_generated_values_to_the_last_bit(tmp_path):
 def test_check_finds_repeated_names_and_valid_graphs_called_invalid(tmp_path):
     mislabelled = case("other", expectedError="TypeError")
     del mislabelled["graph"]["expectedOutputs"]
-    done = baseline("check", write_cases(tmp_path, case(), case(), mislabelled))
+    done = invoke("check", write_cases(tmp_path, case(), case(), mislabelled))
     assert "same name" in done.stdout
     assert "the graph is valid" in done.stdout
 
@@ -69,7 +69,7 @@ def test_check_finds_repeated_names_and_valid_graphs_called_invalid(tmp_path):
 def test_a_failure_shows_where_and_its_rerun_command_works(tmp_path):
     name = "--it's $(wrong) *"
     path = write_cases(tmp_path, case(), case(name, expected=[-1, -3]))
-    done = baseline("validate", path, "--backend", "reference")
+    done = invoke("validate", path, "--backend", "reference")
     assert done.returncode == 1
     assert "y[1]: expected -3, got -2, off by 1 (4194304 ULP), allowed 0 ULP" in done.stdout
     rerun = next(line for line in done.stdout.splitlines() if "rerun:" in line)
@@ -79,8 +79,8 @@ def test_a_failure_shows_where_and_its_rerun_command_works(tmp_path):
 
 def test_differs_counts_only_when_strict(tmp_path):
     path = write_cases(tmp_path, case(expected=[0, 0], level="advisory"))
-    assert baseline("validate", path, "--backend", "reference").returncode == 0
-    assert baseline("validate", path, "--backend", "reference", "--strict").returncode == 1
+    assert invoke("validate", path, "--backend", "reference").returncode == 0
+    assert invoke("validate", path, "--backend", "reference", "--strict").returncode == 1
 
 
 @pytest.mark.parametrize(
@@ -103,8 +103,9 @@ def test_differs_counts_only_when_strict(tmp_path):
         ("report testdata/core/abs.json", "not a JSON report"),
     ],
 )
-def test_an_unusable_call_exits_2_and_says_why(arguments, message):
-    done = baseline(*shlex.split(arguments))
+def test_an_unusable_call_exits_2_and_says_why(arguments, message, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    done = invoke(*shlex.split(arguments))
     assert done.returncode == 2
     assert message in done.stderr
 
@@ -129,11 +130,11 @@ def test_a_terminal_gets_a_progress_bar_and_a_pipe_does_not():
     while b"cases:" not in shown:
         shown += os.read(ours, 65536)
     assert (process.wait(), b"validating" in shown) == (0, True)
-    assert "validating" not in baseline(*arguments).text
+    assert "validating" not in invoke(*arguments).text
 
 
 def test_ops_counts_by_data_type_and_rank(tmp_path):
-    rows = [line.split() for line in baseline("ops", write_cases(tmp_path, case(), case("b"))).stdout.splitlines()]
+    rows = [line.split() for line in invoke("ops", write_cases(tmp_path, case(), case("b"))).stdout.splitlines()]
     assert [row for row in rows if row[:1] == ["neg"]] == [["neg", "2", "2"], ["neg", "2"]]
     assert ["reduceAll", "(extension)"] in rows
 

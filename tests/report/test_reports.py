@@ -3,7 +3,7 @@ import os
 from xml.etree import ElementTree
 
 import pytest
-from helpers import baseline, case, python_command, validate, write_cases
+from helpers import case, invoke, python_command, scripted, validate, write_cases
 
 HOSTILE = "</script><img src=x onerror=alert(1)> ]]> [bold]&\"' {{script}} \x1b[2J\x00\ud800"
 
@@ -69,7 +69,7 @@ def test_two_large_runs_stand_side_by_side_in_a_small_page(tmp_path, page):
             for i in range(20_000)
         ]
         (tmp_path / f"{name}.json").write_text(json.dumps({"summary": {}, "cases": cases}))
-    done = baseline("report", tmp_path / "capped.json", tmp_path / "sound.json", "--html", tmp_path / "r.html")
+    done = invoke("report", tmp_path / "capped.json", tmp_path / "sound.json", "--html", tmp_path / "r.html")
     assert "15000 pass, 5000 fail 20000 pass" in " ".join(done.stdout.split())
     page.goto((tmp_path / "r.html").as_uri())
     assert page.locator("#matrix td.fail").all_inner_texts() == ["5000", "2500", "2500"]
@@ -79,3 +79,40 @@ def test_two_large_runs_stand_side_by_side_in_a_small_page(tmp_path, page):
     page.click("#groups summary")
     page.wait_for_selector("#groups button")
     assert page.locator("*").count() < 500
+
+
+@pytest.fixture
+def measured_run(tmp_path):
+    def probe(operator, reason, expected):
+        return case(f"{operator} {reason}", expected=expected, operator=operator, level="advisory", tags=[reason])
+
+    cases = [
+        probe("neg", "subnormal", [-1, 0]),
+        probe("abs", "subnormal", [-1, -2]),
+        probe("relu", "subnormal", [-1, -2]),
+    ]
+    for name, ulps, allowed in (("close", 3, 4), ("larger", 5, 50)):
+        cases.append(case(name, expected=[-1 - ulps * 2**-23, -2], tolerance={"metricType": "ULP", "value": allowed}))
+    return validate(tmp_path, write_cases(tmp_path, *cases), *scripted(), "--html", tmp_path / "r.html")
+
+
+def test_reports_say_what_the_engine_was_measured_to_do(tmp_path, measured_run):
+    assert measured_run.report["measured"] == {
+        "behaviour": {"subnormal": {"activation": {"cases": 1, "differ": 0}, "arithmetic": {"cases": 2, "differ": 1}}},
+        "worstErrors": {"neg": {"error": 3, "allowed": 4, "dataType": "float32", "case": "close"}},
+    }
+    assert "3 of 4 (float32)" in measured_run.stdout
+    for text in (measured_run.stdout, invoke("report", tmp_path / "report.out").stdout):
+        assert "subnormals are flushed arithmetic 1/2 activation" in " ".join(text.split())
+
+
+def test_the_page_has_the_measurements(tmp_path, measured_run, page):
+    page.goto((tmp_path / "r.html").as_uri())
+    page.click("#runs summary")
+    page.wait_for_selector(".measured")
+    assert page.locator(".measured td").all_inner_texts()[1:] == [
+        "arithmetic 1/2",
+        "activation",
+        "neg",
+        "3 of 4 (float32)",
+    ]

@@ -41,6 +41,12 @@ const byStatus = (rows) => groupBy(rows, (row) => [row.status]);
 const chip = (status, text) => element("span", { className: `chip ${status}` }, text);
 const runLetter = (run) => (about.runs.length > 1 ? `${String.fromCharCode(65 + run)}: ` : "");
 
+function measuredTables(tables) {
+  const row = (cells, i) => element("tr", {}, ...cells.map((cell) => element(i ? "td" : "th", {}, cell)));
+  const fill = (node) => node.append(...tables.map((rows) => element("table", { className: "measured" }, ...rows.map(row))));
+  return lazyDetails(["What the engine was measured to do"], fill);
+}
+
 function drawRuns() {
   about.runs.forEach((run, i) => {
     const statuses = byStatus(cases.filter((row) => row.run === i));
@@ -48,6 +54,7 @@ function drawRuns() {
     const stopped = run.stopped ? [element("pre", {}, `Incomplete: ${run.stopped}`)] : [];
     const judged = element("small", {}, ` ${run.judged}`);
     byId("runs").append(element("div", {}, element("b", {}, runLetter(i) + run.title), " ", ...chips, judged, ...stopped));
+    if (run.measured.length) byId("runs").append(measuredTables(run.measured));
   });
 }
 

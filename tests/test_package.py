@@ -1,0 +1,18 @@
+import subprocess
+import sys
+
+import baseline
+
+
+def test_all_lists_every_public_name():
+    public = {
+        name for name, value in vars(baseline).items() if getattr(value, "__module__", "").startswith("baseline.")
+    }
+    assert public | {"load_onnx", "to_onnx"} == set(baseline.__all__)
+
+
+def test_the_package_needs_no_onnx_until_it_is_called_for():
+    program = "import sys; sys.modules['onnx'] = None; from baseline import *; print(neg(1)); load_onnx('a.onnx')"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout.startswith("-1")
+    assert done.stderr.endswith("load_onnx needs the onnx package: install webnn-baseline[onnx]\n")
