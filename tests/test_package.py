@@ -5,9 +5,8 @@ import baseline
 
 
 def test_all_lists_every_public_name():
-    public = {
-        name for name, value in vars(baseline).items() if getattr(value, "__module__", "").startswith("baseline.")
-    }
+    functions = {name for name, value in vars(baseline).items() if callable(value) and not name.startswith("_")}
+    public = functions - {"Any", "find_spec", "import_module"}
     assert public | {"load_onnx", "to_onnx"} == set(baseline.__all__)
 
 
