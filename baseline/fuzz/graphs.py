@@ -1,6 +1,5 @@
 """Random valid graphs, grown from the suite's own strategies."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,52 +7,98 @@ from random import Random
 
 import numpy as np
 
+from ..accuracy.expected import track
 from ..accuracy.sharpness import is_judged
 from ..core.data_types import TYPES, is_float
 from ..fixtures.case import Case
 from ..fixtures.making import tracked_case
-from ..generate.draw import Draw, Recipe, data_types_of, ranks_of
+from ..generate.draw import Draw, Recipe, data_types_of, is_image_operator, ranks_of
 from ..generate.families import FAMILIES
-from ..generate.rewrites import REWRITES
-from ..generate.shapes import factorization
+from ..generate.rewrites.cases import with_idle_call_inside
 from ..generate.sketch import Sketch
+from ..generate.surroundings.consumers import with_shape_consumers
+from ..generate.surroundings.views import VIEWS, with_views
+from ..graph.disputes import disputed_call, disputed_point
+from ..graph.model import CaseGraph
 from ..graph.program import Node
 from ..ops import OPERATORS
+from . import real_sizes
+from .operands import operand_for
+from .patterns import add_any_pattern, add_pattern_around
 from .support import Support
 
 MOST_OPERATORS = 12
 _MOST_ELEMENTS = 400
+_REAL_SIZE_EVERY = 50  # graphs
 _ACCEPTED = {name: (data_types_of(name), ranks_of(name)) for name in OPERATORS}
 _TYPE_WEIGHTS = {"float32": 14, "float16": 4, "int32": 4}
 _RANK_WEIGHTS = (1, 3, 6, 6, 8, 2, 1, 0.5, 0.5)
 _LARGEST = {"float32": 1e6, "float16": 2e3}  # beyond these, later operators would overflow
 _STYLES = ("negative", "large", "wide", "landmarks", "zeros")
-_NEEDS = {"isNaN": "nans", "isInfinite": "infinities"}  # values that no computed operand is allowed to hold
+# Values that no computed operand is allowed to hold.
+_NEEDS = {name: family.needs for name, family in FAMILIES.items() if family.needs != "ordinary"}
+# Models spend their time in products and image kernels, and so do the authors of optimizers.
+_WEIGHTS = {
+    name: 3 if operator.traits.factors or is_image_operator(name) else 1 for name, operator in OPERATORS.items()
+}
 
 
 def random_case(seed: int, index: int, operators: frozenset[str], support: Support) -> Case | None:
     """The index-th graph of a seed. It uses one of `operators`, if any are given. None if nothing would run."""
-    sketch = Sketch(f"fuzz {seed} {index}", chained=True, shares=0.45, most_elements=_MOST_ELEMENTS)
-    random, names = sketch.random, list(OPERATORS)
-    length = random.randint(1, MOST_OPERATORS)
-    wanted, wanted_from = sorted(operators), random.randrange(length)
-    for _ in range(6 * length + 40):
-        room = wanted_from if wanted else length
-        if wanted and len(sketch.nodes) >= wanted_from:
-            if _attempt(sketch, support, length, partial(_add_call, sketch, random.choice(wanted), support, True)):
-                wanted = []
-        elif len(sketch.nodes) >= length:
-            break
-        elif sketch.nodes and random.random() < 0.12:
-            _attempt(sketch, support, room, partial(_add_rewrite, sketch))
-        else:
-            _attempt(sketch, support, room, partial(_add_call, sketch, random.choice(names), support, False))
-    if wanted or not sketch.nodes:
+    sketch = Sketch(f"fuzz {seed} {index}", chained=True, explores=True, shares=0.45, most_elements=_MOST_ELEMENTS)
+    random, length = sketch.random, sketch.random.randint(1, MOST_OPERATORS)
+    if index % _REAL_SIZE_EVERY == _REAL_SIZE_EVERY - 1:
+        sketch.most_elements, length = real_sizes.MOST_ELEMENTS, random.randint(1, 4)
+    if not _grow(sketch, length, sorted(operators), support):
         return None
     sketch.exposed += [node.outputs[0] for node in sketch.nodes if random.random() < 0.08]
-    return tracked_case(
-        f"fuzz seed {seed} graph {index}", sketch.graph(sketch.outputs()), sketch.tracker, tags=["fuzz"]
-    )
+    graph, name = sketch.graph(sketch.outputs()), f"fuzz seed {seed} graph {index}"
+    if random.random() < 0.25 and (surrounded := _surrounded(graph, random, support)):
+        return tracked_case(name, surrounded, track(surrounded), tags=["fuzz"])
+    return tracked_case(name, graph, sketch.tracker, tags=["fuzz"])
+
+
+def _grow(sketch: Sketch, length: int, wanted: Sequence[str], support: Support) -> bool:
+    """Whether the graph came to hold a call, and one of the wanted operators if there are any."""
+    random = sketch.random
+    wanted_from = random.randrange(length)
+    for _ in range(6 * length + 40):
+        is_due = bool(wanted) and len(sketch.nodes) >= wanted_from
+        if not wanted and len(sketch.nodes) >= length:
+            break
+        operator = random.choice(wanted) if is_due else random.choices(list(_WEIGHTS), list(_WEIGHTS.values()))[0]
+        room = wanted_from if wanted and not is_due else length
+        takes_patterns = sketch.most_elements == _MOST_ELEMENTS and (is_due or not wanted)
+        if takes_patterns and random.random() < 0.35:
+            _attempt(sketch, support, MOST_OPERATORS - bool(wanted), partial(add_pattern_around, sketch, operator))
+        elif takes_patterns and not wanted and random.random() < 0.1:
+            _attempt(sketch, support, MOST_OPERATORS, partial(add_any_pattern, sketch))
+        else:
+            room = max(room, len(sketch.nodes) + is_due)
+            _attempt(sketch, support, room, partial(_add_call, sketch, operator, support, is_due))
+        if is_due and any(node.name in wanted for node in sketch.nodes):
+            wanted = ()
+    return bool(sketch.nodes) and not wanted
+
+
+def _surrounded(graph: CaseGraph, random: Random, support: Support) -> CaseGraph | None:
+    """With an idle call inside it, a view before it, or consumers of its shapes after it, if that would run."""
+    if any(name in _NEEDS for name in graph.operator_names):
+        return None
+    kind = random.choice(("idle", "idle", "view", "view", "consumers"))
+    if kind == "idle":
+        changed = with_idle_call_inside(graph, random)
+    elif kind == "view":
+        names = random.sample(graph.needed_inputs, min(len(graph.needed_inputs), 2))
+        changed = with_views(graph, names, random.choice(list(VIEWS.values())))
+    else:
+        changed = with_shape_consumers(graph)
+    try:
+        changed.validate()
+    except TypeError:
+        return None
+    runs = all(support.allows(node, changed.tensors) for node in changed.nodes) and not disputed_point(changed)
+    return changed if runs and len(changed.nodes) <= MOST_OPERATORS else None
 
 
 def _attempt(sketch: Sketch, support: Support, most_nodes: int, grow: Callable[[], None]) -> bool:
@@ -69,6 +114,7 @@ def _attempt(sketch: Sketch, support: Support, most_nodes: int, grow: Callable[[
         added
         and len(sketch.nodes) <= most_nodes
         and all(support.allows(node, sketch.tensors) for node in added)
+        and not any(disputed_call(node, sketch.tensors) for node in added)
         and not any(_may_trap(sketch, node) or _reads_special_values(sketch, node) for node in added)
         and all(_is_informative(sketch, name) for node in added for name in node.outputs)
     ):
@@ -102,14 +148,6 @@ def _is_informative(sketch: Sketch, name: str) -> bool:
     return radius is None or int(np.count_nonzero(is_judged(values, radius))) >= 0.85 * values.size
 
 
-def _recent(sketch: Sketch, fits: Callable[[str], bool]) -> str | None:
-    """Mostly the newest operand that fits, which makes a chain; otherwise an older one, which makes a branch."""
-    names = [name for node in sketch.nodes for name in (next(node.operands())[1], *node.outputs) if fits(name)]
-    if not names:
-        return None
-    return names[-1] if sketch.random.random() < 0.7 else sketch.random.choice(names)
-
-
 def _add_call(sketch: Sketch, operator: str, support: Support, insist: bool) -> None:
     """`insist` often starts a new branch, in case no operand so far suits the operator."""
     random, (data_types, ranks) = sketch.random, _ACCEPTED[operator]
@@ -117,20 +155,12 @@ def _add_call(sketch: Sketch, operator: str, support: Support, insist: bool) -> 
     if not data_types:
         return
     starts_afresh = (insist and random.random() < 0.3) or operator in _NEEDS
-    if given := None if starts_afresh else _operand_for(sketch, data_types, ranks):
+    if given := None if starts_afresh else operand_for(sketch, data_types, ranks):
         Draw(sketch, Recipe(operator, sketch.tensors[given].data_type, plain=random.random() < 0.15), given).call()
     elif insist or not sketch.nodes or random.random() < 0.3:
-        Draw(sketch, _new_branch(random, operator, data_types, ranks)).call()
-
-
-def _operand_for(sketch: Sketch, data_types: Sequence[str], ranks: range) -> str | None:
-    """An existing operand, reshaped if none has a rank that suits."""
-    tensors = sketch.tensors
-    given = _recent(sketch, lambda name: tensors[name].data_type in data_types and tensors[name].rank in ranks)
-    if given is None and (other := _recent(sketch, lambda name: tensors[name].data_type in data_types)):
-        shape = factorization(sketch.random, math.prod(tensors[other].shape), max(ranks[0], 1))
-        return sketch.call("reshape", input=other, newShape=list(shape))
-    return given
+        recipe = _new_branch(random, operator, data_types, ranks)
+        is_large = sketch.most_elements > _MOST_ELEMENTS
+        Draw(sketch, real_sizes.at_real_size(random, recipe) if is_large else recipe).call()
 
 
 def _new_branch(random: Random, operator: str, data_types: Sequence[str], ranks: range) -> Recipe:
@@ -149,16 +179,3 @@ def _new_branch(random: Random, operator: str, data_types: Sequence[str], ranks:
     if family.sizes:
         return replace(recipe, sizes={random.choice(family.sizes): min(length, 19)})
     return replace(recipe, shape=(2, length)) if rank == 2 else recipe
-
-
-def _add_rewrite(sketch: Sketch) -> None:
-    """Each kind of rewrite is as likely as any other, however many variants it has."""
-    build = sketch.random.choice(_REWRITE_KINDS)
-    rewrite = sketch.random.choice([rewrite for rewrite in REWRITES if rewrite.build is build])
-    tensors, ranks = sketch.tensors, [4] if len(rewrite.shape) == 4 else range(2, 7)
-    given = _recent(sketch, lambda name: tensors[name].data_type in rewrite.data_types and tensors[name].rank in ranks)
-    if given is not None:
-        rewrite.build(sketch, given, *rewrite.variant)
-
-
-_REWRITE_KINDS = list(dict.fromkeys(rewrite.build for rewrite in REWRITES))

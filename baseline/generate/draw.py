@@ -43,9 +43,11 @@ class Family:
     styles: Mapping[str, str] = field(default_factory=dict)  # further float styles, each with its advisory reason
     integer_styles: Mapping[str, str] = field(default_factory=dict)
     unstyled: Sequence[str] = ()  # parameters that keep ordinary values in any style
+    needs: str = "ordinary"  # the style of values without which every result is the same
     typing: str = ""  # a choice of data type, to be crossed with the first operand's
     positional: bool = True  # whether an element's location matters
     extras: Sequence[Mapping[str, Any]] = ()  # further recipes, as their fields
+    disputes: Mapping[tuple[str, Any], str] = field(default_factory=dict)  # the choice or rank that asks for each
 
 
 FAMILIES: dict[str, Family] = {}
@@ -56,10 +58,15 @@ def ranks_of(operator: str) -> range:
     return range(ranks[0], min(ranks[-1], HIGHEST_RANK) + 1)
 
 
+def is_image_operator(operator: str) -> bool:
+    return ranks_of(operator) == range(4, 5)
+
+
 def data_types_of(operator: str) -> Sequence[str]:
     if OPERATORS[operator].traits.floats_only:
         return FLOAT_TYPES
-    return OPERATORS[operator].limits[OPERATORS[operator].lead].data_types
+    limits = OPERATORS[operator].limits[OPERATORS[operator].lead]
+    return (*limits.data_types, *limits.extension_types)
 
 
 def with_every_operand(operator: str) -> dict[str, Any]:
@@ -78,9 +85,11 @@ class Draw:
         self.arguments: dict[str, Any] = {}
         self._choices = {key: values[0] for key, values in self.family.choices.items()}
         if not recipe.plain:  # of released values only, so that adding one changes no other case
-            open_choices = released(recipe.operator, self.family.choices)
+            choices = self.family.choices
+            open_choices = choices if sketch.explores else released(recipe.operator, choices)
             self._choices |= {key: self.random.choice(values) for key, values in open_choices.items()}
         self._choices |= {"constants": self.random.choice(("none", "weights")), **recipe.choices}
+        self.freely_drawn: set[str] = set()  # the new operands for which any values of their domain would do
         self._sizes_used: set[int] = set()
         if given is not None:
             self.shape = sketch.tensors[given].shape
@@ -177,15 +186,18 @@ class Draw:
         data_type, count = data_type or self.data_type, math.prod(shape)
         if count > self.sketch.most_elements:
             raise OverflowError
+        is_free = values is None
         if values is None:
             values = self.values(parameter, count, data_type)
             if is_lead and max(shape, default=0) >= 8 and self.recipe.values == "ordinary":
                 values = with_extremes_last(values)
         parity = "odd" if self.operator.operands.index(parameter) % 2 else "even"
         constant = self["constants"] in ("all", "data" if is_lead else "weights", parity)
-        return self.sketch.source(
-            "x" if is_lead and parameter == "input" else parameter, as_tensor(values, data_type, tuple(shape)), constant
-        )
+        hint = "x" if is_lead and parameter == "input" else parameter
+        name = self.sketch.source(hint, as_tensor(values, data_type, tuple(shape)), constant)
+        if is_free:
+            self.freely_drawn.add(name)
+        return name
 
     def values(self, parameter: str, count: int, data_type: str = "", domain: Domain | None = None) -> list[Any]:
         data_type = data_type or self.data_type

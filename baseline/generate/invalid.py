@@ -22,8 +22,12 @@ from .sketch import Sketch
 from .sweeps import Subject
 from .sweeps.options import pairs
 
-# Rules that this project adds where the spec has no step, so a backend may differ.
-_OWN_RULES = ("convTranspose2d.groups.divide-inputs", "resample2d.axes.length", "expand.dimensions", "tile.dimensions")
+# Rules that a backend need not share, with the reason: the spec has no step for them, or WPT accepts what they refuse.
+_OPEN_RULES = {
+    **dict.fromkeys(("resample2d.axes.length", "expand.dimensions", "tile.dimensions"), "unstated-rule"),
+    **dict.fromkeys(("quantizeLinear.scale.rank", "dequantizeLinear.scale.rank"), "accepted-by-wpt"),
+    "convTranspose2d.groups.divide-inputs": "accepted-by-wpt",
+}
 
 _WRONG_TYPES = ("int32", "float16", "uint8", "float32", "uint32", "int64", "uint64", "int8")  # likeliest first
 
@@ -56,9 +60,9 @@ def invalid_cases(operator: str, each: int) -> Iterator[Case]:
 
 
 def _case(name: str, rule: str, graph: CaseGraph) -> Case:
-    if rule in _OWN_RULES:
-        return Case(name, graph, None, level=Level.ADVISORY, tags=("invalid", f"rule:{rule}"), advisory="unstated-rule")
-    return Case(name, graph, None, level=Level.OPTIONAL, tags=("invalid", f"rule:{rule}"))
+    reason = _OPEN_RULES.get(rule, "")
+    level = Level.ADVISORY if reason else Level.OPTIONAL
+    return Case(name, graph, None, level=level, tags=("invalid", f"rule:{rule}"), advisory=reason)
 
 
 def rule_broken_by(graph: CaseGraph) -> str:

@@ -1,6 +1,18 @@
-"""The recipes of a suite, and their names."""
+"""The cases of one call: their recipes and names."""
 
-from .draw import Recipe, ranks_of
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ..accuracy.expected import SHARP_REASONS
+from ..fixtures.case import Case
+from ..fixtures.making import tracked_case
+from .drafts import Draft, DrawCase, UnfitDraw
+from .draw import Draw, Recipe, ranks_of
+from .families import FAMILIES
+from .sketch import Sketch
 from .sweeps import Subject, core_recipes, further_recipes
 
 FULL_DRAWS = 6  # of each core recipe
@@ -29,3 +41,31 @@ def plan(operator: str, suite: str) -> dict[str, Recipe]:
             recipes.setdefault(name_of(recipe), recipe)
         recipes |= {f"{name} #{again}": recipe for again in range(2, FULL_DRAWS + 1) for name, recipe in core.items()}
     return recipes
+
+
+def lone_drafts(operator: str, suite: str) -> Iterator[Draft]:
+    """The cases of one call."""
+    for name, recipe in plan(operator, suite).items():
+        fallbacks: list[DrawCase] = [partial(_undefined_case, recipe)]
+        if recipe.values == "infinities":  # several may meet in every result
+            fallbacks.insert(0, partial(_lone_case, replace(recipe, values="one-infinity")))
+        yield Draft(name, partial(_lone_case, recipe), disputed_by(recipe), fallbacks)
+
+
+def disputed_by(recipe: Recipe) -> str:
+    disputes = FAMILIES[recipe.operator].disputes
+    return next((disputes[x] for x in [*recipe.choices.items(), ("rank", recipe.rank)] if x in disputes), "")
+
+
+def _lone_case(recipe: Recipe, name: str, seed: str) -> Case:
+    sketch = Sketch(seed, chained=False, sharp=recipe.advisory in SHARP_REASONS)
+    Draw(sketch, recipe).call()
+    return tracked_case(name, sketch.graph(sketch.outputs()), sketch.tracker, recipe.advisory)
+
+
+def _undefined_case(recipe: Recipe, name: str, seed: str) -> Case:
+    """Where a call has nothing but NaN to show, only an advisory case can compare it."""
+    case = _lone_case(replace(recipe, advisory="nan"), name, seed)
+    if not any(np.isnan(output.values).any() for output in (case.expected or {}).values()):
+        raise UnfitDraw
+    return case

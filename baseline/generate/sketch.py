@@ -13,15 +13,24 @@ from ..graph.program import Node
 
 class Sketch:
     def __init__(
-        self, seed: str, *, chained: bool, sharp: bool = False, shares: float = 0.0, most_elements: float = math.inf
+        self,
+        seed: str,
+        *,
+        chained: bool,
+        sharp: bool = False,
+        explores: bool = False,
+        shares: float = 0.0,
+        most_elements: float = math.inf,
     ) -> None:
         self.random = random.Random(seed)  # unlike NumPy's Generator, its stream is the same in every release
         self.tracker = Tracker(chained=chained, sharp=sharp)
         self.values, self.tensors = self.tracker.values, self.tracker.tensors
+        self.explores = explores  # whether a choice left open may take a value that was added after the release
         self.shares = shares  # how often a call takes an existing operand in place of a new one
         self.most_elements = most_elements  # in the outputs of one call
         self.sources: dict[str, bool] = {}  # whether each is a constant
         self.nodes: list[Node] = []
+        self.layout = ""  # of the images in a short graph, unless it is left to the draw
         self.exposed: list[str] = []  # intermediates that are outputs too
 
     def source(self, hint: str, array: Array, constant: bool = False) -> str:

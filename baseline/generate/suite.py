@@ -1,76 +1,58 @@
 """Assembling an operator's cases, and writing them as a file."""
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
-from ..accuracy.expected import ACCURACY, judged_elements
-from ..fixtures.case import Case, encode_case
-from ..fixtures.making import tracked_case
+from ..fixtures.case import Case
+from ..fixtures.planned import Planned
 from ..fixtures.writing import write_fixture
-from .draw import Draw, Recipe
+from ..ops import OPERATORS
+from .drafts import Draft
 from .invalid import invalid_cases
-from .plan import FULL_DRAWS, plan
-from .rewrites import REWRITES, Rewrite
-from .sketch import Sketch
-from .values import STYLES, Domain, as_tensor
+from .plan import FULL_DRAWS, lone_drafts
+from .probes import probe_drafts
+from .quantized.cases import quantized_drafts
+from .rewrites.cases import rewrite_drafts
+from .surroundings import surrounded_drafts
 
 SUITES = ("core", "full")
-_ATTEMPTS = 6
-_COMFORTABLE = 700  # elements in a case; a larger one is drawn again
+
+
+def planned_cases(suite: str, seed: int = 0, operators: Iterable[str] = OPERATORS) -> Iterator[Planned]:
+    """The cases that are filed under these operators. Each depends only on its name and the seed."""
+    for operator in sorted(operators):
+        for draft in drafts_of(operator, suite):
+            yield Planned(draft.name, [operator], partial(draft.best, seed))
+        for case in invalid_cases(operator, 2 if suite == "core" else 8):
+            yield Planned(case.name, [operator], partial(replace, case))
+
+
+def drafts_of(operator: str, suite: str) -> Iterator[Draft]:
+    """The valid cases. The full suite contains the core suite."""
+    yield from lone_drafts(operator, suite)
+    graphs = rewrite_drafts(operator, suite), surrounded_drafts(operator), quantized_drafts(operator)
+    for draft in chain(*graphs, probe_drafts(operator)):
+        yield draft
+        if suite == "full" and not draft.is_fixed:
+            yield from (replace(draft, name=f"{draft.name} #{again}") for again in range(2, FULL_DRAWS + 1))
 
 
 def cases_of(operator: str, suite: str = "core", seed: int = 0) -> Iterator[Case]:
-    """Each case depends only on its name and the seed."""
-    for name, recipe in plan(operator, suite).items():
-        yield _best(partial(_from_recipe, name, recipe), f"{seed} {name}")
-    for rewrite in REWRITES:
-        for data_type in rewrite.data_types if rewrite.operator == operator else ():
-            for again in range(1, 2 if suite == "core" else FULL_DRAWS + 1):
-                name = f"{operator} {data_type} graph {rewrite.title}" + f" #{again}" * (again > 1)
-                yield _best(partial(_from_rewrite, name, rewrite, data_type), f"{seed} {name}")
-    yield from invalid_cases(operator, 2 if suite == "core" else 8)
+    return (planned.make() for planned in planned_cases(suite, seed, [operator]))
 
 
 def suite_file(folder: Path, operator: str) -> Path:
     return folder / f"{operator}.json"
 
 
+def provenance_of(suite: str, seed: int) -> dict[str, Any]:
+    return {"generator": "baseline", "suite": suite, "seed": seed, "exact": True}
+
+
 def write_operator(folder: Path, operator: str, suite: str, seed: int) -> int:
-    provenance = {"generator": "baseline", "suite": suite, "seed": seed, "exact": True}
-    return write_fixture(suite_file(folder, operator), map(encode_case, cases_of(operator, suite, seed)), provenance)
-
-
-def _best(make: Callable[[str], Case], seed: str) -> Case:
-    """The first draw that is small, and whose results are judged and varied; failing that, the best."""
-    ranked = []
-    for attempt in range(_ATTEMPTS):
-        case = make(f"{seed} {attempt}")
-        ranked.append((_shortfall(case), attempt, case))
-        if ranked[-1][0] == (0, 0, 0):
-            break
-    return min(ranked)[2]
-
-
-def _shortfall(case: Case) -> tuple[float, int, int]:
-    outputs = list((case.expected or {}).values())
-    count = sum(output.values.size for output in outputs)
-    unjudged = 1 - sum(map(judged_elements, outputs)) / count
-    uniform = count > 1 and all(len(set(output.values.ravel().tolist())) == 1 for output in outputs)
-    elements = count + sum(array.size for array in case.graph.inputs.values())
-    return round(unjudged * 5), uniform, max(elements - _COMFORTABLE, 0)
-
-
-def _from_recipe(name: str, recipe: Recipe, seed: str) -> Case:
-    sketch = Sketch(seed, chained=False, sharp=recipe.advisory == ACCURACY)
-    Draw(sketch, recipe).call()
-    return tracked_case(name, sketch.graph(sketch.outputs()), sketch.tracker, recipe.advisory)
-
-
-def _from_rewrite(name: str, rewrite: Rewrite, data_type: str, seed: str) -> Case:
-    """Only the final outputs are exposed, since exposing an intermediate switches a rewrite off."""
-    sketch = Sketch(seed, chained=True)
-    values = STYLES[rewrite.values](sketch.random, data_type, math.prod(rewrite.shape), Domain())
-    rewrite.build(sketch, sketch.source("x", as_tensor(values, data_type, rewrite.shape)), *rewrite.variant)
-    return tracked_case(name, sketch.graph(sketch.outputs()), sketch.tracker, tags=["graph"])
+    cases = cases_of(operator, suite, seed)
+    return write_fixture(suite_file(folder, operator), cases, provenance_of(suite, seed), binary=False)

@@ -22,6 +22,7 @@ class Domain:
     reach: float = 1.0  # the share of a float type's exponent range that stays clear of overflow
     limit: Callable[[int, int], int] = lambda highest, count: highest  # the largest safe integer, among `count`
     nonzero: bool = False
+    squared: bool = False  # the operator squares them
     signed_styles: bool = False  # ordinary values are positive, but listed ones take both signs
 
 
@@ -142,6 +143,13 @@ def _scaled(factor: float, offset: float = 0) -> Style:
     return style
 
 
+def small(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
+    """But with squares that are normal numbers, where an engine that flushes the others would rightly give 0."""
+    values = _scaled(0.002)(random, data_type, count, domain)
+    least = 2 * math.sqrt(np.finfo(data_type).smallest_normal) if domain.squared else 0
+    return [round(x + math.copysign(least, x), 8) for x in values]
+
+
 def staggered(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
     """The two halves far apart, so that one shift cannot serve both."""
     return [
@@ -207,7 +215,7 @@ STYLES: dict[str, Style] = {
     "overflowing": overflowing,
     "negative": _with_sign(-1),
     "positive": _with_sign(1),
-    "small": _scaled(0.002),
+    "small": small,
     "large": _scaled(23),
     "near-100": _scaled(1, 100),
     "near-1000": _scaled(1, 1000),

@@ -10,6 +10,7 @@ from .program import Node
 
 STRIDE_ABOVE_SIZE = "stride-above-size"
 WINDOW_ABOVE_SIZE = "window-above-size"
+SCALAR_PAD = "scalar-pad"
 
 Call = Mapping[str, Any]
 
@@ -27,6 +28,10 @@ def disputed_call(node: Node, tensors: Mapping[str, Tensor]) -> str:
 
 def _slice(call: Call, output: Tensor) -> str:
     return STRIDE_ABOVE_SIZE if any(stride > size for stride, size in zip(call["strides"], call["sizes"])) else ""
+
+
+def _pad(call: Call, output: Tensor) -> str:
+    return "" if output.rank else SCALAR_PAD
 
 
 def _steps_beyond(call: Call, sizes: tuple[int, ...]) -> str:
@@ -58,6 +63,7 @@ def _pool(call: Call, output: Tensor) -> str:
 
 _CHECKS: dict[str, Callable[[Call, Tensor], str]] = {
     "slice": _slice,
+    "pad": _pad,
     "conv2d": _convolution,
     "convTranspose2d": _transposed_convolution,
     **dict.fromkeys(("averagePool2d", "l2Pool2d", "maxPool2d"), _pool),

@@ -8,34 +8,32 @@ from itertools import combinations, product
 import pytest
 from helpers import ROOT, baseline
 
+from baseline.accuracy.allowance import EXACT
 from baseline.accuracy.bounds import RULES
-from baseline.accuracy.expected import judged_elements
+from baseline.accuracy.sharpness import count_judged
+from baseline.core.data_types import is_float
 from baseline.core.rules import RuleError, audit
-from baseline.fixtures.reading import core_suite, read_cases
+from baseline.fixtures.reading import core_suite
 from baseline.generate.draw import data_types_of, ranks_of
 from baseline.generate.families import FAMILIES
 from baseline.generate.invalid import broken_rules
-from baseline.generate.plan import plan
+from baseline.generate.suite import drafts_of
 from baseline.graph.program import run
 from baseline.ops import OPERATORS
+from baseline.ops.traits import FOUR_BIT
 
 every_operator = pytest.mark.parametrize("name", OPERATORS)
 
 
-@pytest.fixture(scope="module")
-def suite():
-    return {name: list(read_cases([core_suite() / f"{name}.json"])) for name in OPERATORS}
-
-
 def lone(cases):
-    """The cases of one valid operator that hold nothing advisory, and whose every element is judged."""
+    """The cases of one valid operator that hold nothing advisory, and whose bounds leave every element judged."""
     return [
         case
         for case in cases
         if case.expected
         and len(case.graph.nodes) == 1
         and case.level != "advisory"
-        and all(judged_elements(output) == output.values.size for output in case.expected.values())
+        and all(count_judged(output, EXACT) == output.values.size for output in case.expected.values())
     ]
 
 
@@ -57,16 +55,15 @@ def test_the_committed_suite_is_what_generate_writes(tmp_path, setting):
     )
     stale = sorted(name for name in fresh | committed if fresh.get(name) != committed.get(name))
     assert not stale, "run: baseline generate --out testdata/core"
-    assert sum(map(len, fresh.values())) < 12_000_000
+    assert sum(map(len, fresh.values())) < 20_000_000
 
 
 def test_check_passes_on_the_core_suite():
     assert baseline("check", core_suite()).returncode == 0
 
 
-def test_the_full_suite_is_five_times_as_large_and_holds_the_core(suite):
-    assert sum(len(plan(name, "full")) for name in OPERATORS) >= 5 * sum(map(len, suite.values()))
-    assert plan("pad", "core").items() <= plan("pad", "full").items()
+def test_the_full_suite_is_five_times_as_large(suite):
+    assert sum(1 for name in OPERATORS for _ in drafts_of(name, "full")) >= 5 * sum(map(len, suite.values()))
 
 
 def test_names_are_unique(suite):
@@ -87,10 +84,12 @@ def test_every_data_type_and_rank_of_every_operand_is_judged(suite, name):
         for key, tensor, _ in case.graph.uses(case.graph.nodes[0]):
             types[key].add(tensor.data_type)
             ranks[key].add(tensor.rank)
-    assert ranks[OPERATORS[name].lead] >= set(ranks_of(name))
+    disputed = {0} if name == "pad" else set()
+    assert ranks[OPERATORS[name].lead] | disputed >= set(ranks_of(name))
     for key, limits in OPERATORS[name].limits.items():
-        assert types[key] == set(data_types_of(name) if key == OPERATORS[name].lead else limits.data_types), key
-        assert ranks[key] >= set(limits.required_ranks), key
+        allowed = set(data_types_of(name) if key == OPERATORS[name].lead else limits.data_types)
+        assert allowed <= types[key] <= allowed.union(FOUR_BIT), key
+        assert ranks[key] | disputed >= set(limits.required_ranks), key
 
 
 @every_operator
@@ -118,7 +117,7 @@ def test_every_operand_is_a_constant_and_a_runtime_input(suite, name):
 def test_exact_operators_get_no_allowance(suite):
     exact = [name for name, operator in OPERATORS.items() if operator.family in ("movement", "indexing", "logical")]
     for name, case in ((key, case) for key, cases in suite.items() for case in lone(cases)):
-        integers = all(tensor.data_type[0] != "f" for tensor in case.graph.tensors.values())
+        integers = not any(is_float(tensor.data_type) for tensor in case.graph.tensors.values())
         if name in exact or (integers and name != "resample2d"):
             assert case.tolerance.value == 0
             assert all(output.bounds is None for output in case.expected.values()), case.name

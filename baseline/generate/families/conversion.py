@@ -8,6 +8,7 @@ import numpy as np
 from ...accuracy.expected import ACCURACY
 from ...core.data_types import FLOAT_TYPES, SPEC_TYPES, TYPES, Shape, is_float
 from ...core.location import replace
+from ...ops.traits import FOUR_BIT
 from ..draw import FAMILIES, Draw, Family
 from ..values import Domain, ordinary, wide
 from .common import OPEN_VALUES
@@ -62,7 +63,8 @@ FAMILIES["cast"] = Family(
 )
 
 _BLOCKS = ("tensor", "first-axis", "last-axis", "blocks", "blocks-on-two-axes", "elements")
-_QUANTIZED = ("uint8", "int8", "int32", "uint32")
+_QUANTIZED = ("uint8", "int8", "int32", "uint32", *FOUR_BIT)
+_MIDDLE_OF_A_BYTE = Domain(whole=(-60, 60), unsigned=(70, 190))
 
 
 def _scale_shape(draw: Draw) -> Shape:
@@ -91,7 +93,8 @@ def _scales(draw: Draw, count: int, typical: float) -> list[float]:
 def _zero_points(draw: Draw, data_type: str, count: int) -> list[Any]:
     if draw["zeroPoint"] == "zero":
         return [0] * count
-    return ordinary(draw.random, data_type, count, Domain(whole=(-60, 60), unsigned=(70, 190)))
+    middle = Domain(whole=(-3, 3), unsigned=(5, 11)) if TYPES[data_type].is_packed else _MIDDLE_OF_A_BYTE
+    return ordinary(draw.random, data_type, count, middle)
 
 
 def _quantize(draw: Draw) -> None:
@@ -107,6 +110,8 @@ def _quantize(draw: Draw) -> None:
         for axis, size in enumerate(draw.shape):
             each = each.repeat(size // shape[axis], axis)
         reach = 50 if draw.recipe.values == "ordinary" else 400
+        if TYPES[data_type].is_packed:
+            reach //= 8
         if draw.recipe.values == "wide" and TYPES[data_type].bits == 32 and draw.data_type == "float32":
             reach = 5 * 10**9
         fractions = (0.5, 0.5, 0.25, 0.75, 0) if draw["scale"] == "power-of-two" else (0.3, 0.7, 0)
@@ -129,6 +134,12 @@ def _dequantize(draw: Draw) -> None:
 
 
 _QUANTIZATION = {"blocks": _BLOCKS, "scale": ("power-of-two", "decimal"), "zeroPoint": ("zero", "nonzero", "nonzero")}
+# Rows, blocks and zero points that start in the middle of a byte.
+_ODD_BLOCKS: list[dict[str, Any]] = [
+    {"shape": shape, "choices": {"blocks": blocks, "zeroPoint": "nonzero", "constants": constants}}
+    for shape, blocks in (((), "tensor"), ((9,), "blocks"), ((3, 9), "blocks-on-two-axes"), ((5, 3), "first-axis"))
+    for constants in ("none", "weights", "all")
+]
 FAMILIES["quantizeLinear"] = Family(
     _quantize,
     {"type": _QUANTIZED, **_QUANTIZATION},
@@ -137,8 +148,13 @@ FAMILIES["quantizeLinear"] = Family(
     extras=[
         {"choices": {"type": x, "scale": "power-of-two", "zeroPoint": "nonzero", "blocks": "elements"}, "shape": (19,)}
         for x in _QUANTIZED
-    ],
+    ]
+    + [{**odd, "choices": {"type": x, **odd["choices"]}} for x in FOUR_BIT for odd in _ODD_BLOCKS],
 )
 FAMILIES["dequantizeLinear"] = Family(
-    _dequantize, {"type": FLOAT_TYPES, **_QUANTIZATION}, integer_styles={"wide": ""}, typing="type"
+    _dequantize,
+    {"type": FLOAT_TYPES, **_QUANTIZATION},
+    integer_styles={"wide": ""},
+    typing="type",
+    extras=[{**odd, "data_type": x} for x in FOUR_BIT for odd in _ODD_BLOCKS],
 )

@@ -1,5 +1,11 @@
 """Matrix products, GRU and LSTM."""
 
+import math
+from typing import Any
+
+import numpy as np
+
+from ...accuracy.expected import PEEPHOLE
 from ..draw import FAMILIES, Draw, Family
 from ..values import Domain
 from .common import BROADCASTS, EVERY_BROADCAST, FLAG, PRESENT, broadcast_pair
@@ -78,15 +84,31 @@ def _recurrent(draw: Draw) -> None:
         draw.operand(
             parameter, [*leading, gates * hidden, width], draw.values(parameter, count, domain=Domain(-size, size))
         )
-    shapes = {"bias": [gates * hidden], "recurrentBias": [gates * hidden], "peepholeWeight": [3 * hidden]}
+    shapes = {"bias": [gates * hidden], "recurrentBias": [gates * hidden]}
     for parameter in draw.operator.operands[3:]:
-        add = draw.optional if draw.operator.parameters[parameter].is_option else draw.operand
-        add(parameter, [*leading, *shapes.get(parameter, [batches, hidden])])
+        if parameter == "peepholeWeight":
+            _peepholes(draw, leading, hidden)
+        else:
+            add = draw.optional if draw.operator.parameters[parameter].is_option else draw.operand
+            add(parameter, [*leading, *shapes.get(parameter, [batches, hidden])])
     draw.set(hiddenSize=hidden, activations=draw["activations"] and draw["activations"].split("+"))
     if steps:
         draw.set(steps=steps[0])
 
 
+def _peepholes(draw: Draw, leading: list[int], hidden: int) -> None:
+    """The spec does not say which cell state the output gate's peephole reads, so only advisory cases have one."""
+    if draw["peepholeWeight"]:
+        gates = np.reshape(draw.values("peepholeWeight", math.prod(leading) * 3 * hidden), (-1, 3, hidden))
+        if draw.recipe.advisory != PEEPHOLE:
+            gates[:, "iof".index("o")] = 0
+        draw.operand("peepholeWeight", [*leading, 3 * hidden], gates.ravel().tolist())
+
+
+_OUTPUT_PEEPHOLES: list[dict[str, Any]] = [
+    {"data_type": data_type, "plain": True, "choices": {"peepholeWeight": True, "layout": layout}, "advisory": PEEPHOLE}
+    for data_type, layout in (("float32", None), ("float32", "ifgo"), ("float16", None))
+]
 _GRU = {
     "resetAfter": FLAG,
     "layout": (None, "zrn", "rzn"),
@@ -119,5 +141,8 @@ for _name, _choices in (
             "hiddenState",
             "initialHiddenState",
         ),
-        extras=[{"values": "moderate", "choices": {"activations": None}}],
+        extras=[
+            {"values": "moderate", "choices": {"activations": None}},
+            *(_OUTPUT_PEEPHOLES if "peepholeWeight" in _choices else []),
+        ],
     )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ...accuracy.expected import ACCURACY
@@ -18,7 +19,7 @@ from .common import (
 )
 
 _CURVES = {"landmarks": "", "moderate": "", "small": "", "infinities": "", **OPEN_VALUES}
-_TAILED = _CURVES | {"wide": "", "tails": ACCURACY}
+_TAILED = _CURVES | {"wide": "", "tails": ACCURACY, "limits": ACCURACY}
 _UNDEFINED_AT_INFINITY = _TAILED | {"infinities": "limit-at-infinity"}  # the spec's formula gives NaN there
 _POSITIVE = Domain(0.05, 9)
 _MODEST = Domain(reach=0.4)
@@ -49,7 +50,9 @@ def _unary(names: str, styles: Mapping[str, str], domain: Domain | None = None, 
 
 _unary("abs neg relu sign", _CURVES | {"wide": "", "limits": ""})
 _unary("identity", COPIES)
-_unary("isNaN isInfinite", COPIES | {"limits": ""})
+for _name, _needs in (("isNaN", "nans"), ("isInfinite", "infinities")):
+    _unary(_name, COPIES | {"limits": ""})
+    FAMILIES[_name] = replace(FAMILIES[_name], needs=_needs)
 FAMILIES["logicalNot"] = Family(_lone_truth, positional=False)
 _unary("ceil floor roundEven", _CURVES | {"wide": "", "halves": "", "limits": ""})
 _unary("reciprocal", _CURVES | {"wide": ""}, Domain(reach=0.9))

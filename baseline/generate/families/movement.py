@@ -2,20 +2,30 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 from ...core.data_types import SPEC_TYPES, TYPES, is_float
 from ...core.location import replace
+from ...graph.disputes import SCALAR_PAD, STRIDE_ABOVE_SIZE
+from ...ops.traits import FOUR_BIT
 from ..draw import FAMILIES, Draw, Family
 from ..shapes import AXES, AXIS, factorization
 from .common import ADDED_AXES, COPIES, FLAG, ONE_WAY, beyond_narrower_types, broadcast_pair
 
 
 def moves(
-    name: str, sizes: Sequence[str] = (), extras: Sequence[Mapping[str, Any]] = (), **choices: Sequence[Any]
+    name: str,
+    sizes: Sequence[str] = (),
+    extras: Sequence[Mapping[str, Any]] = (),
+    disputes: Mapping[tuple[str, Any], str] | None = None,
+    /,
+    **choices: Sequence[Any],
 ) -> Callable[[Callable[[Draw], None]], Callable[[Draw], None]]:
     def register(draw: Callable[[Draw], None]) -> Callable[[Draw], None]:
-        FAMILIES[name] = Family(draw, choices, sizes, styles=COPIES, integer_styles={"wide": ""}, extras=extras)
+        FAMILIES[name] = Family(
+            draw, choices, sizes, styles=COPIES, integer_styles={"wide": ""}, extras=extras, disputes=disputes or {}
+        )
         return draw
 
     return register
@@ -33,7 +43,9 @@ def _some_axes(draw: Draw, kind: str, most: int = 3) -> list[int]:
 
 @moves(
     "slice",
-    extras=[{"shape": (270,), "choices": {"starts": "far", "extent": "short"}}],
+    (),
+    [{"shape": (270,), "choices": {"starts": "far", "extent": "short"}}],
+    {("strides", "beyond"): STRIDE_ABOVE_SIZE},
     starts=("zero", "inside"),
     extent=("to-end", "short", "one"),
     strides=(None, "ones", "uneven", "beyond"),
@@ -72,10 +84,17 @@ def _split(draw: Draw) -> None:
     draw.set(splits=[length // count] * count if "list" in draw["splits"] else count)
 
 
+# Operands that start in the middle of a byte.
+_HALF_BYTES = [
+    {"data_type": x, "shape": (3, 5), "choices": {"axis": axis, "inputs": "several", "constants": constants}}
+    for x, axis, constants in product(FOUR_BIT, ("first", "last"), ("none", "weights", "all"))
+]
+
+
 @moves(
     "concat",
     ["parts"],
-    [{"shape": (259,), "choices": {"inputs": "two"}}],
+    [{"shape": (259,), "choices": {"inputs": "two"}}, *_HALF_BYTES],
     axis=AXIS,
     inputs=("one", "two", "several", "repeated"),
 )
@@ -96,7 +115,7 @@ def _concat(draw: Draw) -> None:
     draw.set(inputs=names)
 
 
-@moves("expand", extras=[ADDED_AXES], broadcast=ONE_WAY)
+@moves("expand", (), [ADDED_AXES], broadcast=ONE_WAY)
 def _expand(draw: Draw) -> None:
     if draw.given is None:
         full, shape = broadcast_pair(draw, draw.shape, draw["broadcast"])
@@ -161,6 +180,7 @@ _FILLS = [
     "pad",
     ["amount"],
     _FILLS,
+    {("rank", 0): SCALAR_PAD},
     mode=(None, "constant", "edge", "reflection"),
     value=(None, "zero", "positive", "negative"),
     padding=("zeros", "first", "last", "several", "before", "after", "widest"),
@@ -193,7 +213,8 @@ def _pad(draw: Draw) -> None:
 
 @moves(
     "triangular",
-    extras=[
+    (),
+    [
         {"data_type": data_type, "shape": (4, 5), "values": values, "choices": {"upper": upper, "diagonal": 0}}
         for data_type in ("float32", "float16")
         for values in ("infinities", "nans")

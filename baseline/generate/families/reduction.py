@@ -53,7 +53,7 @@ def _reduction(name: str, domain: Domain, styles: Mapping[str, str], integers: M
 
 
 _ADDENDS = Domain(reach=0.5, limit=lambda highest, count: highest // count)
-_SQUARES = Domain(reach=0.3, limit=lambda highest, count: math.isqrt(highest // count))
+_SQUARES = Domain(reach=0.3, squared=True, limit=lambda highest, count: math.isqrt(highest // count))
 _EXACT_HALVES = {"data_type": "float16", "shape": (259,), "values": "small-whole", "choices": {"axes": "last"}}
 _INTEGER_SUMS = WRAPS | {"one-huge": ""}
 _reduction("reduceSum", _ADDENDS, _SUMS | _ACCUMULATES, _INTEGER_SUMS, _EXACT_HALVES)

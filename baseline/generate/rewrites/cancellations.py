@@ -190,3 +190,29 @@ def _cast_meets_its_value(sketch: Sketch, x: str, operator: str) -> None:
     """An engine that computes float16 in float32 must still round at the cast."""
     rounded = sketch.call("cast", input=x, dataType="float16")
     sketch.call(operator, a=rounded, b=sketch.source("rounded", sketch.values[rounded]))
+
+
+_TRUTH_READERS = ("logicalNot", "logicalAnd", "logicalOr", "logicalXor", "where")
+
+
+@rewrite("cast", (4, 7), list(product(("int32", "int64", "int8", "uint8"), _TRUTH_READERS)), values="landmarks")
+def _cast_to_a_truth(sketch: Sketch, x: str, through: str, reader: str) -> None:
+    """A fraction is true, but not once it has been an integer."""
+    y = sketch.call("abs", input=x) if through == "uint8" else x
+    for data_type in dict.fromkeys((through, "uint8")):
+        y = sketch.call("cast", input=y, dataType=data_type)
+    _read_as_truth(sketch, y, x, reader)
+
+
+@rewrite("cast", (3, 4), [(reader,) for reader in _TRUTH_READERS], ["int32", "int64"])
+def _narrowed_to_a_truth(sketch: Sketch, x: str, reader: str) -> None:
+    """A multiple of 256 is true, but not once it has been a byte."""
+    y = sketch.call("mul", a=x, b=constant(sketch, x, whole=(128, 128)))
+    _read_as_truth(sketch, sketch.call("cast", input=y, dataType="uint8"), x, reader)
+
+
+def _read_as_truth(sketch: Sketch, truth: str, x: str, reader: str) -> None:
+    if reader == "where":
+        sketch.call(reader, condition=truth, trueValue=x, falseValue=constant(sketch, x))
+    else:
+        drawn(sketch, reader, truth, broadcast="same", swap=False)

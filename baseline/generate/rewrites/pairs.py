@@ -5,7 +5,8 @@ from itertools import permutations, product
 from typing import Any
 
 from ..sketch import Sketch
-from .registry import BOX, drawn, quantization, rewrite
+from ..values import Domain, as_tensor, ordinary
+from .registry import BOX, constant, drawn, quantization, rewrite
 
 _TWICE: dict[str, list[dict[str, Any]]] = {
     "clamp": [{"minValue": "inside", "maxValue": "inside"}, {"minValue": "opposite", "maxValue": None}],
@@ -114,3 +115,27 @@ def _between_quantizations(sketch: Sketch, x: str, operator: str, result: str) -
     y = drawn(sketch, operator, y, **_WORKING.get(operator, {"dilations": None, "padding": None}))
     if result == "requantized":
         sketch.call("quantizeLinear", input=y, **quantization(sketch, y, "float32", 0.11, "int8", 12))
+
+
+_MOVING = ("transpose", "reshape", "slice", "gather", "pad", "concat", "expand", "tile", "reverse", "split")
+
+
+@rewrite("dequantizeLinear", (3, 3), list(product(_MOVING, ("tensor", "rows"))), varied=False)
+def _quantized_weights_moved(sketch: Sketch, x: str, operator: str, scales: str) -> None:
+    """An optimizer moves the integers instead, and must keep their type, and their scales on the right axis."""
+    shape, data_type = sketch.tensors[x].shape, sketch.tensors[x].data_type
+    blocks = (shape[0] if scales == "rows" else 1,) + (1,) * (len(shape) - 1)
+    weights = as_tensor(ordinary(sketch.random, "int8", math.prod(shape), Domain()), "int8", shape)
+    y = sketch.call(
+        "dequantizeLinear",
+        input=sketch.source("weights", weights, constant=True),
+        scale=constant(sketch, x, blocks, 0.01, 0.09),
+        zeroPoint=sketch.source("zeroPoint", as_tensor([0] * blocks[0], "int8", blocks), constant=True),
+    )
+    y = drawn(sketch, operator, y, **_WORKING.get(operator, {}))
+    moved = sketch.tensors[y].shape
+    if moved != shape:
+        x = sketch.source(
+            "other", as_tensor(ordinary(sketch.random, data_type, math.prod(moved), Domain()), data_type, moved)
+        )
+    sketch.call("mul", a=x, b=y)

@@ -2,6 +2,7 @@
 
 from itertools import product
 
+from ...ops import OPERATORS
 from ..sketch import Sketch
 from .registry import BOX, constant, drawn, rewrite
 
@@ -30,3 +31,29 @@ def _kept_alive(sketch: Sketch, x: str, operator: str, distance: int) -> None:
     for i in range(distance):
         y = drawn(sketch, "cos" if i % 2 else operator, y, broadcast="same")
     sketch.call("sub", a=sketch.call("linear", input=y, alpha=3), b=kept)
+
+
+_OF_TWO = ("add", "sub", "mul", "div", "max", "min", "prelu", "greater", "equal", "concat", "matmul")
+
+
+@rewrite("split", (6, 3), list(product(("split", "slices", "reshaped", "scalar"), _OF_TWO)), varied=False)
+def _two_views(sketch: Sketch, x: str, view: str, operator: str) -> None:
+    """Both operands live in one buffer, and differ only in their offsets."""
+    rows, *rest = sketch.tensors[x].shape
+    half, none = [max(rows // 2, 1), *rest], [0] * len(rest)
+    if view == "split":
+        sketch.call("split", input=x, splits=2)
+        a, b = sketch.nodes[-1].outputs
+    else:
+        a, b = (sketch.call("slice", input=x, starts=[start, *none], sizes=half) for start in (0, rows // 2))
+    if view == "reshaped":
+        a, b = (sketch.call("reshape", input=part, newShape=[1, *half]) for part in (a, b))
+    elif view == "scalar" and operator not in ("concat", "matmul"):
+        one = sketch.call("slice", input=x, starts=[half[0] - 1, *none], sizes=[1] * len(half))
+        b = sketch.call("reshape", input=one, newShape=[])
+    elif view == "scalar":  # these take none, so the same view twice
+        a = b
+    operands = (
+        {"inputs": [b, a], "axis": 0} if operator == "concat" else dict(zip(OPERATORS[operator].operands, (a, b)))
+    )
+    sketch.call(operator, **operands)

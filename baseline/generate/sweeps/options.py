@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ...ops.traits import FOUR_BIT
 from ..covering import each_pair
 from ..draw import Recipe
 from ..released import added, added_pairs, released
 from .subject import Subject
 
-_PAIRED_TYPES = ("float32", "float16", "int32")
+_PAIRED_TYPES = ("float32", "float16", "int32", *FOUR_BIT)
 _CONSTANTS_BY_OPERAND_COUNT = {1: ["none", "all"], 2: ["none", "weights", "all", "data"]}
 _CONSTANTS_OF_MORE = ["none", "weights", "all", "data", "odd", "even"]
 

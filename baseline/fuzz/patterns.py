@@ -1,0 +1,62 @@
+"""The suite's short graphs and quantized layers, as parts of a random graph."""
+
+from dataclasses import replace
+from random import Random
+
+from ..generate.draw import Recipe
+from ..generate.families import FAMILIES
+from ..generate.quantized.cases import FORMS, SCHEMES, is_quantizable, layer_recipe, usual_scheme
+from ..generate.quantized.converting import add_quantized_layer
+from ..generate.rewrites import REWRITES, Rewrite
+from ..generate.rewrites.cases import LAYOUTS, data_for, other_shape
+from ..generate.sketch import Sketch
+from ..ops import OPERATORS
+from .operands import recent
+
+_KINDS = [[rewrite for rewrite in REWRITES if rewrite.build is first.build] for first in REWRITES if first.is_first]
+_AROUND = {name: [rewrite for rewrite in REWRITES if name in rewrite.variant] for name in OPERATORS}
+
+
+def add_any_pattern(sketch: Sketch) -> None:
+    """Each kind of rewrite is as likely as any other, however many variants it has."""
+    _add_rewrite(sketch, sketch.random.choice(sketch.random.choice(_KINDS)))
+
+
+def add_pattern_around(sketch: Sketch, operator: str) -> None:
+    """The operator in the company that models give it. Adds nothing if it has no such pattern."""
+    random = sketch.random
+    if is_quantizable(operator) and random.random() < (0.6 if operator in FORMS else 0.15):
+        _add_quantized(sketch, operator)
+    elif _AROUND[operator]:
+        _add_rewrite(sketch, random.choice(_AROUND[operator]))
+
+
+def _add_rewrite(sketch: Sketch, rewrite: Rewrite) -> None:
+    """On an operand that is there, or on new data of the kind that the pattern is sensitive to."""
+    random, tensors = sketch.random, sketch.tensors
+    ranks = [4] if len(rewrite.shape) == 4 else range(2, 7)
+    x = recent(sketch, lambda name: tensors[name].data_type in rewrite.data_types and tensors[name].rank in ranks)
+    if x is None or random.random() < 0.5:
+        shape = other_shape(random, rewrite) if random.random() < 0.3 else rewrite.shape
+        x = sketch.source("x", data_for(rewrite, random, random.choice(rewrite.data_types), shape))
+    sketch.layout = random.choice((*LAYOUTS, ""))
+    rewrite.build(sketch, x, *rewrite.variant)
+
+
+def _add_quantized(sketch: Sketch, operator: str) -> None:
+    random = sketch.random
+    if operator in FORMS:
+        recipe = layer_recipe(operator, random.choice(list(FORMS[operator])))
+        add_quantized_layer(sketch, _varied(random, recipe), random.choice(list(SCHEMES.values())))
+    else:
+        recipe = replace(layer_recipe(operator), plain=False)
+        add_quantized_layer(sketch, recipe, usual_scheme(operator, random.choice(("uint8", "int8"))))
+
+
+def _varied(random: Random, recipe: Recipe) -> Recipe:
+    """Other sizes, and other values for some of the options that leave the operands' roles as they are."""
+    offered = FAMILIES[recipe.operator].choices
+    free = [key for key in ("alpha", "beta", "strides", "dilations", "padding") if key in offered]
+    options = {key: random.choice(offered[key]) for key in free if random.random() < 0.4}
+    sizes = {role: size + random.randrange(3) for role, size in recipe.sizes.items() if role != "batches"}
+    return replace(recipe, sizes={**recipe.sizes, **sizes}, choices={**options, **recipe.choices})

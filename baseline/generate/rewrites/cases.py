@@ -1,0 +1,98 @@
+"""The suite's cases of the short graphs, each in several settings."""
+
+import math
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from random import Random
+
+from ...core.data_types import Array, Shape
+from ...fixtures.case import Case
+from ...fixtures.making import tracked_case, with_later_runs
+from ...graph.model import CaseGraph
+from ..drafts import Draft, UnfitDraw, graph_case
+from ..shapes import draw_shape
+from ..sketch import Sketch
+from ..surroundings.idle import IDLE_CALLS, with_idle_calls
+from ..values import STYLES, Domain, as_tensor
+from .registry import REWRITES, Rewrite
+
+LAYOUTS = ("nchw", "nhwc")
+_HAVE_FLOAT16 = {(rewrite.operator, rewrite.title) for rewrite in REWRITES if "float16" in rewrite.data_types}
+_SETTINGS = ("other-shape", "idle-call", "no-constants", "float16", "run-again")
+
+
+def rewrite_drafts(operator: str, suite: str) -> Iterator[Draft]:
+    for rewrite in REWRITES:
+        if rewrite.operator == operator:
+            for data_type in rewrite.data_types if rewrite.is_varied or not rewrite.has_layout else ():
+                yield _draft(rewrite, data_type, "")
+            yield from (_draft(rewrite, rewrite.data_types[0], setting) for setting in _settings(rewrite, suite))
+
+
+def _settings(rewrite: Rewrite, suite: str) -> Iterator[str]:
+    """In the core suite, the first variant of a pattern has every setting, and the others have two in five."""
+    yield from LAYOUTS if rewrite.has_layout else ()
+    settings = [setting for setting in _SETTINGS if setting != "float16" or _wants_float16(rewrite)]
+    if suite == "full" or rewrite.is_first:
+        yield from settings
+    elif rewrite.is_varied:
+        yield from (x for x in settings if zlib.crc32(f"{x} {rewrite.title}".encode()) % 5 < 2)
+
+
+def _wants_float16(rewrite: Rewrite) -> bool:
+    if "instanceNormalization" in rewrite.variant:  # WPT's float16 budget for it leaves nothing to judge in a graph
+        return False
+    return rewrite.data_types[0] == "float32" and (rewrite.operator, rewrite.title) not in _HAVE_FLOAT16
+
+
+def _draft(rewrite: Rewrite, data_type: str, setting: str) -> Draft:
+    if setting == "float16":
+        data_type, setting = setting, ""
+    name = f"{rewrite.operator} {data_type} graph {rewrite.title}" + f", {setting}" * bool(setting)
+    return Draft(name, partial(_case, rewrite, data_type, setting))
+
+
+def _case(rewrite: Rewrite, data_type: str, setting: str, name: str, seed: str) -> Case:
+    """Only the final outputs are exposed, since exposing an intermediate switches a rewrite off."""
+    sketch = Sketch(seed, chained=True)
+    sketch.layout = setting if setting in LAYOUTS else ""
+    shape = other_shape(sketch.random, rewrite) if setting == "other-shape" else rewrite.shape
+    x = sketch.source("x", data_for(rewrite, sketch.random, data_type, shape))
+    try:
+        rewrite.build(sketch, x, *rewrite.variant)
+    except TypeError:
+        if setting != "other-shape":
+            raise
+        raise UnfitDraw from None
+    graph = sketch.graph(sketch.outputs())
+    if setting == "idle-call":
+        return graph_case(name, with_idle_call_inside(graph, sketch.random))
+    if setting == "no-constants":
+        graph = graph.changed(constants=frozenset())
+    first = tracked_case(name, graph, sketch.tracker, tags=["graph"])
+    if setting == "run-again":
+        again = graph.changed(inputs={**graph.inputs, x: data_for(rewrite, sketch.random, data_type, shape)})
+        return with_later_runs(replace(first, tags=("graph", "state")), graph_case(name, again))
+    return first
+
+
+def data_for(rewrite: Rewrite, random: Random, data_type: str, shape: Shape) -> Array:
+    return as_tensor(STYLES[rewrite.values](random, data_type, math.prod(shape), Domain()), data_type, shape)
+
+
+def other_shape(random: Random, rewrite: Rewrite) -> Shape:
+    """At another rank, or with equal sizes, which some patterns need."""
+    rank = 4 if rewrite.has_layout else random.choice((2, 3, 4, 5))
+    if rank == len(rewrite.shape) or random.random() < 0.2:
+        return (4 if rank == 2 else 3 if rank < 5 else 2,) * rank
+    return draw_shape(random, "distinct" if rank < 4 else "thin", rank)
+
+
+def with_idle_call_inside(graph: CaseGraph, random: Random) -> CaseGraph:
+    """Before one of the calls, on an operand that is computed if there is one."""
+    position = random.randrange(len(graph.nodes))
+    operands = [name for _, name in graph.nodes[position].operands()]
+    operand = min(operands, key=lambda name: (name in graph.constants, name in graph.inputs))
+    return with_idle_calls(graph, position, [operand], random.choice(IDLE_CALLS))
