@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from faulty import FAULTS, Float32Backend
-from score_faults import CORRECT_BACKENDS
+from score_faults import CORRECT_BACKENDS, bears_on
 
 from baseline.accuracy.sharpness import count_judged
 from baseline.backends.protocol import call_all
@@ -33,7 +33,7 @@ def accusations(graphs: int, seed: int) -> tuple[list[str], float]:
         assert case is not None and case.expected is not None
         judged += sum(count_judged(expected, case.tolerance) for expected in case.expected.values())
         elements += sum(expected.values.size for expected in case.expected.values())
-        for backend in CORRECT_BACKENDS.values():
+        for backend in (backend for name, backend in CORRECT_BACKENDS.items() if bears_on(name, case)):
             verdict = Failure.of(case, partial(call_all, backend)).verdict
             if verdict.status is not Status.PASS:
                 found.append(f"{case.name}: {verdict.message}")

@@ -136,7 +136,7 @@ def shrink(
             except InputError as error:
                 failed += 1
                 problem = Result(
-                    name=entry.name, operators=[], status=Status.INVALID, message=str(error), file=str(entry.path)
+                    name=entry.name, operators=[], status=Status.INVALID, message=str(error), file=entry.place
                 )
                 terminal.failure(problem)
     _list_unconfirmed(campaign, terminal)

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..backends.protocol import ReplyKind
 from ..backends.worker import Worker
+from ..core.errors import InputError
 from ..fixtures.replacing import replacing_bytes
 from ..fixtures.writing import write_fixture
 from ..report.run import engine_title
@@ -45,8 +46,13 @@ class Folder:
         fixture = self._path / f"{stem}.json"
         if not fixture.exists():
             write_fixture(fixture, [*earlier, failure.case], self._provenance)
-        files = self._reproducer(stem, failure)
-        files[f"{stem}.md"] = self._report(failure, fixture.name, list(files)).encode(errors="backslashreplace")
+        try:
+            files, trouble = self._reproducer(stem, failure), ""
+        except InputError as error:  # the finding stands without it
+            files, trouble = {}, str(error)
+        files[f"{stem}.md"] = self._report(failure, fixture.name, list(files), trouble).encode(
+            errors="backslashreplace"
+        )
         for name, content in files.items():
             if not (self._path / name).exists():
                 with replacing_bytes(self._path / name) as file:
@@ -73,7 +79,7 @@ class Folder:
             made = worker.reproducer([*failure.earlier, failure.case])
         return {stem + made.suffix: made.text.encode(errors="backslashreplace")} if made else {}
 
-    def _report(self, failure: Failure, fixture: str, reproducers: list[str]) -> str:
+    def _report(self, failure: Failure, fixture: str, reproducers: list[str], trouble: str) -> str:
         detail = detail_of_failure(failure)
         results = [failure.verdict.message]
         for item in detail["outputs"]:
@@ -97,6 +103,7 @@ class Folder:
             "Expected values are the exact results, rounded once. The allowance covers any order of evaluation.",
             "## To reproduce",
             *(f"`{name}` needs only the engine." for name in reproducers),
+            *([_fenced([trouble])] if trouble else []),
             "With webnn-baseline:",
             _fenced([self._rerun(failure, fixture)]),
         ]

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ..accuracy.allowance import Expected
-from ..accuracy.expected import ACCURACY, track
+from ..accuracy.expected import SHARP_REASONS, track
 from ..core.data_types import Array
 from ..core.errors import InputError
 from ..fixtures.case import Case, Level
@@ -93,7 +93,7 @@ class Shrinker:
                 return None
             if not advisory and any(node.operator.takes_indices for node in graph.nodes) and self._was_in_range:
                 run(graph.nodes, graph.inputs, graph.outputs)  # an index out of range would prove nothing
-            tracker = track(graph, sharp=advisory == ACCURACY)
+            tracker = track(graph, sharp=advisory in SHARP_REASONS)
         except (TypeError, IndexError, KeyError, InputError):
             return None
         if tracker.has_unspecified() and not self._has_unspecified():  # such as a scale of 0: no maintainer would care
