@@ -47,6 +47,10 @@ for line in sys.stdin:
         elif way == "endless-stderr":
             while True:
                 os.write(2, b"noise, last words\n" * 4096)
+        elif way in ("short-tensors", "not-safetensors", "huge-tensors"):
+            length = {"short-tensors": 99, "not-safetensors": 8, "huge-tensors": 2**50}[way]
+            print(json.dumps(reply | {"safetensors": length}), "rubbish!", sep="\n", end="", flush=True)
+            sys.exit(3)
         elif way == "loud":
             os.write(2, b"noise\n" * 5_000_000)
         else:

@@ -1,7 +1,9 @@
+import json
 import os
 import signal
 import tempfile
 import time
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
@@ -13,12 +15,13 @@ from baseline.accuracy.allowance import Expected, Tolerance
 from baseline.backends import Unavailable
 from baseline.backends.browser import find_browser
 from baseline.backends.browser.launch import open_page, webnn_flags
+from baseline.backends.browser.messages import encode_graph
 from baseline.backends.browser.reproducer import page_source
 from baseline.backends.catalog import launch_backend
 from baseline.backends.protocol import ReplyKind
 from baseline.backends.worker import BackendDown, Worker
 from baseline.core.data_types import SPEC_TYPES
-from baseline.fixtures.case import Case
+from baseline.fixtures.case import Case, LaterRun
 from baseline.fixtures.reading import read_cases
 from baseline.graph.model import CaseGraph
 from baseline.graph.program import Node
@@ -57,6 +60,11 @@ def page():
         yield opened
 
 
+def load_script(page):
+    page.reload()
+    page.add_script_tag(content=(files("baseline.backends.browser") / "page.js").read_text())
+
+
 def test_the_setting_comes_before_the_environment_and_that_before_path(tmp_path, monkeypatch):
     for name in ("google-chrome", "from-environment", "from-setting"):
         (tmp_path / name).touch(0o755)
@@ -82,6 +90,20 @@ def test_a_browser_without_webnn_is_named_plainly():
     launch = launch_backend("browser", {"flags": "--disable-blink-features=MachineLearningNeuralNetwork"})
     with Worker(launch) as worker, pytest.raises(BackendDown, match="has no WebNN backend"):
         worker.start()
+
+
+@needs_browser
+def test_a_device_that_the_browser_does_not_use_gets_no_passes(page, tmp_path):
+    load_script(page)
+    if page.evaluate("start('npu').then(devicesForConvolution)") != ["cpu"]:
+        pytest.skip("this machine has an accelerator")
+    with Worker(launch_backend("browser", {"device": "npu"})) as worker, pytest.raises(BackendDown, match="says cpu"):
+        worker.start()
+    request = {"graph": encode_graph(RELU, None), "feeds": []}
+    assert page.evaluate("text => answer(text, 1000)", json.dumps(request)) == '{"devices":["cpu"]}'
+    (tmp_path / "case.html").write_text(page_source([exact(RELU)], "npu", ""), "utf-8")
+    page.goto((tmp_path / "case.html").as_uri())
+    page.wait_for_function("document.getElementById('verdict').textContent === 'NOT RUN'")
 
 
 @needs_browser
@@ -229,11 +251,12 @@ def test_a_death_costs_one_case_and_leaves_nothing_behind(victim, monkeypatch):
 
 @needs_browser
 def test_the_page_tells_a_lost_context_from_an_error(page):
-    page.add_script_tag(content=(files("baseline.backends.browser") / "page.js").read_text())
+    load_script(page)
     page.evaluate("start('cpu').then(() => context.destroy())")
     assert page.evaluate("""answer('{"graph": {"sources": [], "calls": []}}', 1000)""").startswith('{"lost":')
 
 
+HUGE = single("identity", input=f32([np.finfo("float32").max]))
 OFF = f32([0, np.nextafter(f32(2), f32(3))])
 TEXT = "</script><img src=x><!-- \u2028'\""
 
@@ -251,6 +274,11 @@ TEXT = "</script><img src=x><!-- \u2028'\""
         (Case("bounds", RELU, {"y": Expected(f32([np.nan, 2.5]), np.array([np.inf, 0.5]))}), "MATCHES"),
         (Case("beyond bounds", RELU, {"y": Expected(f32([0, 2.5]), np.array([np.inf, 0.4]))}), "DIFFERS"),
         (Case("shape", RELU, {"y": Expected(f32([[0, 2]]))}), "DIFFERS"),
+        (Case("infinite", HUGE, {"y": Expected(f32([np.inf]))}, Tolerance("ULP", 9)), "DIFFERS"),
+        (Case("may overflow", HUGE, {"y": Expected(f32([np.inf]), np.array([1e32]))}), "MATCHES"),
+        (exact(single("reshape", input=np.array([-8, 7, -1], "int4"), newShape=[3, 1])), "MATCHES"),
+        (replace(exact(RELU), later_runs=(LaterRun({"input": f32([3, 4])}, {"y": Expected(f32([3, 4]))}),)), "MATCHES"),
+        (replace(exact(RELU), later_runs=(LaterRun({"input": f32([3, 4])}, exact(RELU).expected),)), "DIFFERS"),
         (Case("refused", MISMATCHED, None), "MATCHES"),
         (Case("accepted", RELU, None), "DIFFERS"),
         (exact(RELU.changed(nodes=[Node("relu", {"input": "input"}, (TEXT,))], outputs=[TEXT]), TEXT), "MATCHES"),
@@ -258,7 +286,7 @@ TEXT = "</script><img src=x><!-- \u2028'\""
 )
 def test_a_reproducer_gives_its_verdict_from_a_file(page, tmp_path, case, verdict):
     path = tmp_path / "case.html"
-    path.write_text(page_source([case], "cpu", ""), "utf-8")
+    path.write_text(page_source([Case("earlier", MISMATCHED, None), exact(RELU), case], "cpu", ""), "utf-8")
     page.goto(path.as_uri())
     page.wait_for_function("document.getElementById('verdict').textContent")
     assert page.text_content("#verdict") == verdict, page.text_content("#details")

@@ -2,11 +2,12 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import time
 
 import psutil
 import pytest
-from helpers import BASELINE, case, python_command, validate, write_cases
+from helpers import BASELINE, ROOT, case, python_command, validate, write_cases
 
 CASES = case("before"), case("unlucky", [13, 1], [-13, -1]), case("after")
 
@@ -28,6 +29,9 @@ def misbehaving(*arguments):
         ("wrong-id", "crash", "id -1"),
         ("not-an-object", "crash", "must be an object"),
         ("empty-reply", "crash", "exactly one of"),
+        ("short-tensors", "crash", "after 8 of 99 bytes"),
+        ("not-safetensors", "crash", "not safetensors"),
+        ("huge-tensors", "crash", "above the limit"),
         ("endless-reply", "crash", "without ending"),
         ("endless-blank-lines", "timeout", "no reply"),
         ("endless-stderr", "timeout", "no reply"),
@@ -114,3 +118,35 @@ def test_ctrl_c_leaves_no_process_and_writes_the_reports(tmp_path, stop, jobs):
     assert {result["status"] for result in report["cases"]} == {"pass"}
     assert "</testsuites>" in (tmp_path / "report.junit").read_text()
     assert "</html>" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+def test_a_hung_worker_and_its_children_do_not_outlive_a_killed_parent(tmp_path):
+    pids = tmp_path / "pids"
+    command = [*BASELINE, "validate", write_cases(tmp_path, *CASES), *misbehaving("hang-with-children", pids)]
+    process = subprocess.Popen(command, start_new_session=True)
+    wait_for(pids.exists)
+    started = [child.pid for child in psutil.Process(process.pid).children(recursive=True)]
+    assert set(json.loads(pids.read_text())) <= set(started)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    wait_for(lambda: not any(map(is_running, started)))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+@pytest.mark.parametrize(("backend", "variable"), [("browser", "BASELINE_BROWSER"), ("tfjs-cpu", "BASELINE_TFJS_DIR")])
+def test_a_frozen_engine_does_not_outlive_a_killed_parent(backend, variable):
+    if variable not in os.environ:
+        pytest.skip(f"{variable} is not set")
+    program = (
+        "from baseline.backends import catalog, worker; import sys\n"
+        f"worker.Worker(catalog.launch_backend({backend!r})).start(); print(flush=True); sys.stdin.read()"
+    )
+    with subprocess.Popen([sys.executable, "-c", program], stdin=-1, stdout=-1, cwd=ROOT) as process:
+        process.stdout.readline()
+        (worker,) = [child for child in psutil.Process(process.pid).children() if child.children()]
+        frozen = [worker, *worker.children(recursive=True)]
+        for each in frozen:
+            each.suspend()
+        process.kill()
+    wait_for(lambda: not any(is_running(each.pid) for each in frozen))

@@ -2,23 +2,27 @@ import os
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import replace
 from math import inf, nan, tanh
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import f32, graph_of, u8
+from helpers import ROOT, f32, graph_of, u8
 
 pytest.importorskip("onnx")
 pytest.importorskip("baseline.backends.onnx_runtime")
 
 from baseline.accuracy.allowance import Expected, Tolerance
+from baseline.backends.catalog import launch_backend
 from baseline.backends.interface import Unavailable
 from baseline.backends.onnx_runtime import OnnxRuntime
-from baseline.backends.protocol import call
+from baseline.backends.protocol import ReplyKind, call
 from baseline.backends.script_parts import array_source, matches
+from baseline.backends.worker import Worker
 from baseline.core.errors import Unsupported
 from baseline.fixtures.case import Case
+from baseline.fixtures.making import make_case, with_later_runs
 from baseline.fixtures.reading import find_files, read_entries
 from baseline.formats.onnx.lowering.translate import LOWERINGS, translate
 from baseline.graph.model import CaseGraph
@@ -223,3 +227,72 @@ def test_a_script_holds_arrays_exactly(array):
 )
 def test_a_script_judges_by_the_tolerance(got, want, tolerance, extra, right):
     assert matches("y", got, want, tolerance.metric, tolerance.value, tolerance.signed_zero, **extra) is right
+
+
+def test_a_provider_gets_no_pass_for_what_the_cpu_computes(tmp_path):
+    backend = OnnxRuntime(provider="AzureExecutionProvider")  # every build has it, and it has no kernels
+    for constant in (False, True):
+        with pytest.raises(Unsupported, match="AzureExecutionProvider"):
+            backend.run(graph_of("relu", constant, input=ROW))
+    graph = graph_of("abs", input=ROW)
+    (tmp_path / "case.py").write_text(backend.reproducer([Case("", graph, {"y": Expected(-ROW)})]).text)
+    done = subprocess.run([sys.executable, tmp_path / "case.py"], capture_output=True, text=True)
+    assert done.returncode and "fallback to CPU EP has been explicitly disabled" in done.stderr
+
+
+def test_a_reproducer_runs_earlier_cases_later_runs_and_four_bit_types_without_telemetry(tmp_path):
+    parameters = {"scale": f32([2]), "zeroPoint": np.array([-1], "int4")}
+    graph = graph_of("quantizeLinear", input=f32([2, -90, 7]), **parameters)
+    first, second = (make_case("case", graph, parameters | {"input": f32([x, -90, 7])}) for x in (2, 4))
+    wrong = replace(second, expected=first.expected)
+    earlier = [
+        make_case("earlier", graph_of("relu", True, input=ROW)),
+        Case("invalid", graph_of("relu", input=u8(1)), None),
+    ]
+    environment = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    (home := tmp_path / "home").mkdir()
+    environment |= {"HOME": str(home), "XDG_CACHE_HOME": str(home)}
+    for later, status in ((second, 0), (wrong, 1)):
+        script = OnnxRuntime().reproducer([*earlier, with_later_runs(first, later)]).text
+        assert script.index('os.environ["ORT_DISABLE_TELEMETRY"] = "1"') < script.index("import onnxruntime")
+        done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, env=environment)
+        assert (done.returncode, done.stderr, done.stdout.count("first: earlier")) == (status, "", 1)
+    assert not list(home.iterdir())  # where telemetry keeps its identifier
+
+
+def test_telemetry_is_off_before_the_engine_is_imported(tmp_path, monkeypatch):
+    (tmp_path / "onnxruntime.py").write_text("import os; raise SystemExit(os.environ['ORT_DISABLE_TELEMETRY'] != '1')")
+    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "0")
+    program = "import baseline.backends.onnx_runtime; raise SystemExit(2)"
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [tmp_path, ROOT]))}
+    assert subprocess.run([sys.executable, "-c", program], env=environment).returncode == 0
+
+
+def release(version):
+    folder = Path(os.environ.get("BASELINE_RELEASES_DIR", "absent"), f"onnxruntime-{version}")
+    if not folder.is_dir():
+        pytest.skip(f"BASELINE_RELEASES_DIR does not hold ONNX Runtime {version}")
+    return str(folder)
+
+
+@pytest.mark.parametrize(
+    ("provider", "kind"),
+    [("CPUExecutionProvider", ReplyKind.OUTPUTS), ("AzureExecutionProvider", ReplyKind.UNSUPPORTED)],
+)
+def test_the_oldest_release_works_and_does_not_fall_back(monkeypatch, provider, kind):
+    monkeypatch.setenv("PYTHONPATH", release("1.22.0"))
+    with Worker(launch_backend("onnxruntime", {"provider": provider})) as worker:
+        assert worker.run(graph_of("relu", input=ROW)).kind is kind
+        assert worker.engine["version"] == "1.22.0"
+
+
+def test_the_opset_decides_whether_an_old_optimizers_fault_shows(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", release("1.24.4"))
+    nodes = [
+        Node("transpose", {"input": "a", "permutation": [0, 1]}, ("same",)),
+        Node("gemm", {"a": "same", "b": "b"}, ("y",)),
+    ]
+    graph = CaseGraph({"a": f32([[1, 2], [3, 4]]), "b": f32([[1, 0], [0, 1]])}, frozenset(), nodes, ["y"])
+    for opset, got in (("17", [[1, 3], [2, 4]]), ("21", [[1, 2], [3, 4]])):
+        with Worker(launch_backend("onnxruntime", {"opset": opset})) as worker:
+            assert worker.run(graph).outputs["y"].tolist() == got

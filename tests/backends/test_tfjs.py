@@ -164,6 +164,21 @@ def test_a_reproducer_makes_the_adapters_calls_with_nothing_but_the_engine(worke
     assert ", ".join(f"{value:g}" for value in worker.run(graph).outputs["y"].flat) in printed
 
 
+def test_a_reproducer_holds_the_earlier_case_that_spoils_the_next(modules, tmp_path):
+    pools = [single("averagePool2d", input=ramp(*shape), layout="nhwc") for shape in ([259, 2, 3, 1], [1, 3, 2, 259])]
+    cases = [Case("pool", graph, {"y": Expected(graph.reference_outputs()["y"])}) for graph in pools]
+    (tmp_path / "node_modules").symlink_to(modules)
+
+    def shows_the_right_values(*chosen):
+        with Worker(launch_backend("tfjs-wasm")) as worker:
+            (tmp_path / "case.mjs").write_text(worker.reproducer(chosen).text)
+        done = subprocess.run(["node", "case.mjs"], cwd=tmp_path, capture_output=True, text=True, timeout=20)
+        return done.returncode == 0 and len({line[9:] for line in done.stdout.splitlines()}) == 1
+
+    assert shows_the_right_values(cases[1])
+    assert not shows_the_right_values(*cases)
+
+
 def test_the_death_of_node_costs_one_case(modules):
     graph = single("relu", input=f32([-1, 2]))
     before = psutil.Process().children(recursive=True)

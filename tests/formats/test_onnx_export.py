@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from helpers import ROOT, f32, graph_of
 
-onnx = pytest.importorskip("onnx")
+pytest.importorskip("onnx")
 
+import onnx
 from onnx.reference import ReferenceEvaluator
 
 from baseline.backends import CaseGraph, Node, Unsupported
