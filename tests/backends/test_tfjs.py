@@ -17,6 +17,7 @@ from baseline.backends.worker import BackendDown, Worker
 from baseline.cli.install import install
 from baseline.core.errors import InputError
 from baseline.fixtures.case import Case
+from baseline.fixtures.making import make_case, with_later_runs
 from baseline.fixtures.reading import read_cases
 from baseline.graph.model import CaseGraph
 from baseline.graph.program import Node
@@ -164,19 +165,20 @@ def test_a_reproducer_makes_the_adapters_calls_with_nothing_but_the_engine(worke
     assert ", ".join(f"{value:g}" for value in worker.run(graph).outputs["y"].flat) in printed
 
 
-def test_a_reproducer_holds_the_earlier_case_that_spoils_the_next(modules, tmp_path):
-    pools = [single("averagePool2d", input=ramp(*shape), layout="nhwc") for shape in ([259, 2, 3, 1], [1, 3, 2, 259])]
-    cases = [Case("pool", graph, {"y": Expected(graph.reference_outputs()["y"])}) for graph in pools]
+def test_a_reproducer_makes_the_calls_of_earlier_cases_and_later_runs(worker, modules, tmp_path):
+    earlier = [make_case("earlier", single(name, input=ramp(2)), {"input": ramp(2)}) for name in ("gelu", "neg")]
+    graph = single("sub", a=f32([5]), b=f32([1])).changed(constants=frozenset("b"))
+    case = with_later_runs(*(make_case("twice", graph, {"a": f32([a])}) for a in (5, 9)))
+    script = worker.reproducer([*earlier, case]).text
+    assert script.index("tf.neg(") < script.index("tf.sub(") and script.count("tf.tensor([1], ") == 1
     (tmp_path / "node_modules").symlink_to(modules)
-
-    def shows_the_right_values(*chosen):
-        with Worker(launch_backend("tfjs-wasm")) as worker:
-            (tmp_path / "case.mjs").write_text(worker.reproducer(chosen).text)
-        done = subprocess.run(["node", "case.mjs"], cwd=tmp_path, capture_output=True, text=True, timeout=20)
-        return done.returncode == 0 and len({line[9:] for line in done.stdout.splitlines()}) == 1
-
-    assert shows_the_right_values(cases[1])
-    assert not shows_the_right_values(*cases)
+    (tmp_path / "case.mjs").write_text(script)
+    printed = subprocess.run(["node", "case.mjs"], cwd=tmp_path, capture_output=True, check=True, text=True).stdout
+    assert [line for line in printed.splitlines() if line.startswith("got")] == [
+        "got      float32 [1]: 4",
+        "got      float32 [1]: 8",
+    ]
+    assert worker.reproducer(earlier[:1]) is None
 
 
 def test_the_death_of_node_costs_one_case(modules):

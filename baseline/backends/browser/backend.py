@@ -2,8 +2,8 @@
 
 import json
 import tempfile
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from ...graph.model import CaseGraph
 from ...ops.traits import FOUR_BIT
 from ..interface import Backend, Built, Reproducer, Unavailable, check_setting
 from .discovery import find_browser
-from .launch import open_page
+from .launch import browser_version, open_page
 from .messages import decode_tensor, encode_graph, encode_tensor
 from .reproducer import page_source
 from .scratch import ScratchFolder
@@ -48,8 +48,7 @@ class Browser(Backend):
         self._in_page: object = None  # stands for the graph that the page has built
 
     def describe(self) -> Mapping[str, Any]:
-        browser = self._page.context.browser
-        return {"name": self._name, "version": browser.version if browser else "", "settings": self._settings}
+        return {"name": self._name, "version": browser_version(self._page), "settings": self._settings}
 
     def build(self, graph: CaseGraph) -> Built:
         is_valid, token = check_support(graph, self._limits), object()
@@ -95,11 +94,20 @@ class Browser(Backend):
             raise (TypeError if name == "TypeError" else type(name, (Exception,), {}))(reply["message"])
         if "devices" in reply:
             raise Unsupported(f"the graph does not run on the {self._device} alone: {_placement(reply['devices'])}")
-        return {output["name"]: decode_tensor(output) for output in reply["outputs"]}
+        bulk = self._download() if any("offset" in output["data"] for output in reply["outputs"]) else b""
+        return {output["name"]: decode_tensor(output, bulk) for output in reply["outputs"]}
+
+    def _download(self) -> bytes:
+        with _ending_with_the_page():
+            with self._page.expect_download(timeout=0) as expected:
+                self._page.evaluate("download()")
+            content = expected.value.path().read_bytes()
+            expected.value.delete()
+        return content
 
     def _exchange(self, request: str, bulk: Path) -> Any:
         *early, last = (request[i : i + _PIECE] for i in range(0, len(request), _PIECE))
-        try:
+        with _ending_with_the_page():
             if bulk.stat().st_size:
                 self._page.set_input_files("input", bulk, timeout=0)
             for piece in early:
@@ -107,11 +115,16 @@ class Browser(Backend):
             pieces = [self._page.evaluate(f"piece => answer(piece, {_PIECE})", last)]
             while len(pieces[-1]) == _PIECE:
                 pieces.append(self._page.evaluate(f"nextPiece({_PIECE})"))
-        except Exception as error:  # the page catches all that WebNN throws, so this is the browser's own end
-            raise SystemExit(f"the browser's page died: {error}") from None
-        finally:
-            bulk.unlink()
+        bulk.unlink()
         return json.loads("".join(pieces))
+
+
+@contextmanager
+def _ending_with_the_page() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the page catches all that WebNN throws, so this is the browser's own end
+        raise SystemExit(f"the browser's page died: {error}") from None
 
 
 def _placement(devices: Sequence[str]) -> str:

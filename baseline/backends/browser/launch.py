@@ -44,8 +44,10 @@ def open_page(executable: str, flags: str = "", scratch: ScratchFolder | None = 
         with _temporary_files_in(scratch.path):
             playwright = stack.enter_context(sync_playwright())
         try:
-            browser = playwright.chromium.launch(executable_path=executable, args=arguments)
-            page = browser.new_page()
+            # Any other context is incognito, where Chromium keeps no weights file, and refuses a constant over 128 MiB.
+            profile = os.path.join(scratch.path, "profile")
+            context = playwright.chromium.launch_persistent_context(profile, executable_path=executable, args=arguments)
+            page = context.pages[0]
             page.route(_PAGE_ADDRESS, lambda route: route.fulfill(body=_PAGE, content_type="text/html"))
             page.goto(_PAGE_ADDRESS)
         except Error as error:
@@ -54,7 +56,12 @@ def open_page(executable: str, flags: str = "", scratch: ScratchFolder | None = 
             yield page
         finally:
             with suppress(Exception):  # it may have died already
-                browser.close()
+                context.close()
+
+
+def browser_version(page: "Page") -> str:
+    product: str = page.context.new_cdp_session(page).send("Browser.getVersion")["product"]
+    return product.partition("/")[2]
 
 
 def _launch_problem(log: str) -> str:

@@ -58,8 +58,11 @@ def encode_tensor(name: str, array: Array, bulk: IO[bytes]) -> dict[str, Any]:
     return {"name": name, "descriptor": {"dataType": data_type.name, "shape": array.shape}, "data": data}
 
 
-def decode_tensor(output: Mapping[str, Any]) -> Array:
-    data_type, shape, content = TYPES[output["dataType"]], tuple(output["shape"]), base64.b64decode(output["bytes"])
+def decode_tensor(output: Mapping[str, Any], bulk: bytes) -> Array:
+    data_type, shape, data = TYPES[output["dataType"]], tuple(output["shape"]), output["data"]
+    content = (
+        base64.b64decode(data["base64"]) if "base64" in data else memoryview(bulk)[data["offset"] :][: data["length"]]
+    )
     if data_type.is_packed:
         packed = np.broadcast_to(np.frombuffer(content, np.uint8), data_type.byte_length(math.prod(shape)))
         return from_stored(packed, data_type.name, shape)

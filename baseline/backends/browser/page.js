@@ -1,4 +1,4 @@
-// The page's half of the browser backend. backend.py calls start, receive, answer and nextPiece.
+// The page's half of the browser backend. backend.py calls start, receive, answer, nextPiece and download.
 "use strict";
 
 // Browsers from before Float16Array take float16 as its bits.
@@ -15,6 +15,8 @@ const VIEWS = {
   uint4: Uint8Array,
 };
 
+const WORTH_A_FILE = 1 << 19; // bytes
+
 let context;
 let device;
 let lost; // resolves to the reply for a context that has died
@@ -22,6 +24,7 @@ let built; // the last graph, with the tensors that each of its runs uses
 let resources = []; // all of it that must be destroyed
 let incoming = "";
 let outgoing = "";
+let bulk = []; // the long outputs of the last run
 
 async function start(wanted) {
   device = wanted;
@@ -116,9 +119,10 @@ async function dispatch(feeds) {
   context.dispatch(graph, Object.fromEntries(inputs), Object.fromEntries(outputs));
   const read = async ([name, tensor]) => {
     const all = new Uint8Array(await context.readTensor(tensor));
-    const bytes = toBase64(oneIfFilled(all, VIEWS[tensor.dataType].BYTES_PER_ELEMENT));
-    return { name, dataType: tensor.dataType, shape: tensor.shape, bytes };
+    const data = outbound(oneIfFilled(all, VIEWS[tensor.dataType].BYTES_PER_ELEMENT));
+    return { name, dataType: tensor.dataType, shape: tensor.shape, data };
   };
+  bulk = [];
   return { outputs: await Promise.all(outputs.map(read)) };
 }
 
@@ -141,6 +145,21 @@ async function valuesOf({ descriptor, data: { length, base64, offset } }) {
   all.set(decoded);
   for (let done = decoded.length; done < length; done *= 2) all.copyWithin(done, 0, done); // a single element fills
   return new View(all.buffer);
+}
+
+function outbound(bytes) {
+  if (bytes.length < WORTH_A_FILE) return { base64: toBase64(bytes) };
+  const offset = bulk.reduce((sum, part) => sum + part.length, 0);
+  bulk.push(bytes);
+  return { offset, length: bytes.length };
+}
+
+const link = Object.assign(document.createElement("a"), { download: "outputs" });
+
+function download() {
+  URL.revokeObjectURL(link.href);
+  link.href = URL.createObjectURL(new Blob(bulk.splice(0)));
+  link.click();
 }
 
 function oneIfFilled(bytes, elementLength) {
