@@ -56,10 +56,10 @@ def fft(image: Array, weights: Array) -> Array:
     return output[:, :, : shape[0] - taps[0] + 1, : shape[1] - taps[1] + 1]
 
 
-# name: the algorithm, and the longest side of a filter that it takes
-TRANSFORMS: dict[str, tuple[Callable[[Array, Array], Array], int]] = {
-    "winograd-2": (partial(winograd, points=4), 3),
-    "winograd-4": (partial(winograd, points=6), 5),
-    "winograd-6": (partial(winograd, points=8), 7),
-    "fft": (fft, 2**31),
+# name: the algorithm, and the lengths that it takes for a filter's longer side
+TRANSFORMS: dict[str, tuple[Callable[[Array, Array], Array], range]] = {
+    "winograd-2": (partial(winograd, points=4), range(2, 4)),
+    "winograd-4": (partial(winograd, points=6), range(2, 6)),
+    "winograd-6": (partial(winograd, points=8), range(2, 8)),
+    "fft": (fft, range(1, 2**31)),
 }

@@ -11,7 +11,7 @@ from ...core.location import Block
 from ...ops.traits import Kind
 from ..allowance import Tolerance
 from ..compare import past_largest
-from ..parts import PART, everywhere, finite_size, part_of, parts
+from ..parts import everywhere, finite_size, part_of, parts
 from .call import Call
 from .rules import UNSPECIFIED, Rule, Summed, unspecified_where
 
@@ -27,7 +27,7 @@ def complete(call: Call, output: Array, radius: Values, budget: Tolerance | None
 
 def complete_pointwise(call: Call, rule: Rule, budget: Tolerance | None) -> Array | None:
     def radius_of(part: Block) -> Values:
-        piece = call.part(part) if call.output.size > PART else call
+        piece = call.part(part)
         return _completed(piece, piece.output, rule.radius(piece), budget)
 
     return _gathered(call.output, radius_of)

@@ -15,8 +15,8 @@ from .call import Call
 from .rules import unspecified_where
 
 TILE = 8  # inputs along a side of the largest usual tile, that of F(6x6, 3x3)
-LARGE_TILE_GAIN = 192  # the error in roundings of a tile's norm: F(4x4), F(6x6) and the FFT
-SMALL_TILE_GAIN = 6  # F(2x2)
+LARGE_TILE_GAIN = 192  # the error in roundings of a tile's norm: F(4x4) and F(6x6)
+SMALL_TILE_GAIN = 6  # F(2x2) and the FFT
 FEW_TERMS = 16  # beyond them, the roundings of the sum over channels count
 MANY_CHANNELS = 16  # with fewer, large tiles do not pay for their transforms
 
@@ -27,13 +27,15 @@ def transform_error(call: Call, transposed: bool, terms: int) -> Values:
     taps = unpack(call.raw("filter").shape, call.node["filterLayout"], "hw")
     has_unit_strides, is_undilated = max(strides) == 1, max(dilations) == 1
     is_subsampled = max(strides) == 2 and is_undilated and min(taps) >= 3
-    if max(taps) == 1 or not (has_unit_strides or is_subsampled):
+    if not (has_unit_strides or is_subsampled):
         return 0.0
 
     filters = _filter_energies(call, transposed)
     norm, total = _tile_norms(call, filters, dilations)
-    arithmetic, gain, own_gain = call.arithmetic, LARGE_TILE_GAIN * FLOAT32.epsilon, 0
-    if has_unit_strides:  # only then do engines transform in less than float32
+    is_pointwise = max(taps) == 1  # Winograd has nothing to save, but NNPACK takes the FFT all the same
+    arithmetic, own_gain = call.arithmetic, 0
+    gain = (SMALL_TILE_GAIN if is_pointwise else LARGE_TILE_GAIN) * FLOAT32.epsilon
+    if has_unit_strides and not is_pointwise:  # only then do engines transform in less than float32
         has_large_tiles = is_undilated and taps[0] == taps[1] < TILE and max(filters.shape[1:]) >= MANY_CHANNELS
         own_gain = LARGE_TILE_GAIN if has_large_tiles else SMALL_TILE_GAIN
         narrowed = arithmetic.operand.epsilon if arithmetic.operand.epsilon > call.epsilon else 0.0

@@ -42,8 +42,8 @@ def convolve(op: Call) -> Array:
 
 
 def _can_transform(op: Call, taps: Sequence[int]) -> bool:
-    longest = TRANSFORMS[op.convolution][1] if op.convolution in TRANSFORMS else 0
-    return 1 < max(taps) <= longest and max(*op.strides, *op.dilations) == 1
+    takes_filter = op.convolution in TRANSFORMS and max(taps) in TRANSFORMS[op.convolution][1]
+    return takes_filter and max(*op.strides, *op.dilations) == 1
 
 
 def _by_transform(op: Call, weights: Array) -> Array:
