@@ -1,6 +1,6 @@
 """Random valid graphs, grown from the suite's own strategies."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from random import Random
@@ -10,8 +10,9 @@ import numpy as np
 from ..accuracy.expected import track
 from ..accuracy.sharpness import is_judged
 from ..core.data_types import TYPES, is_float
+from ..core.tensor import Tensor
 from ..fixtures.case import Case
-from ..fixtures.making import tracked_case
+from ..fixtures.making import tracked_case, with_later_runs
 from ..generate.draw import Draw, Recipe, data_types_of, is_image_operator, ranks_of
 from ..generate.families import FAMILIES
 from ..generate.rewrites.cases import with_idle_call_inside
@@ -55,7 +56,10 @@ def random_case(seed: int, index: int, operators: frozenset[str], support: Suppo
     graph, name = sketch.graph(sketch.outputs()), f"fuzz seed {seed} graph {index}"
     if random.random() < 0.25 and (surrounded := _surrounded(graph, random, support)):
         return tracked_case(name, surrounded, track(surrounded), tags=["fuzz"])
-    return tracked_case(name, graph, sketch.tracker, tags=["fuzz"])
+    case = tracked_case(name, graph, sketch.tracker, tags=["fuzz"])
+    if random.random() < 0.15 and (again := _on_other_inputs(graph)):
+        return with_later_runs(case, tracked_case(name, again, track(again)))
+    return case
 
 
 def _grow(sketch: Sketch, length: int, wanted: Sequence[str], support: Support) -> bool:
@@ -101,6 +105,18 @@ def _surrounded(graph: CaseGraph, random: Random, support: Support) -> CaseGraph
     return changed if runs and len(changed.nodes) <= MOST_OPERATORS else None
 
 
+def _on_other_inputs(graph: CaseGraph) -> CaseGraph | None:
+    """Its floats in reverse order, which keeps them in their domains. Not where that could make a divisor zero."""
+    floats = [name for name in graph.needed_inputs if is_float(graph.tensors[name].data_type)]
+    if not floats or any(_divides_integers(node, graph.tensors) for node in graph.nodes):
+        return None
+    return graph.changed(inputs={**graph.inputs, **{name: np.array(np.flip(graph.inputs[name])) for name in floats}})
+
+
+def _divides_integers(node: Node, tensors: Mapping[str, Tensor]) -> bool:
+    return node.name in ("div", "pow") and not is_float(tensors[node.lead].data_type)
+
+
 def _attempt(sketch: Sketch, support: Support, most_nodes: int, grow: Callable[[], None]) -> bool:
     """Keep what `grow` adds only if it fits, if the backend would run it, and if its results can be judged."""
     mark = sketch.mark()
@@ -125,9 +141,7 @@ def _attempt(sketch: Sketch, support: Support, most_nodes: int, grow: Callable[[
 
 def _may_trap(sketch: Sketch, node: Node) -> bool:
     """An integer division by zero, or one that overflows, may rightly end in an error rather than a wrong value."""
-    output = node.outputs[0]
-    is_integer = not is_float(sketch.tensors[output].data_type)
-    return node.name in ("div", "pow") and is_integer and sketch.tracker.radii[output] is not None
+    return _divides_integers(node, sketch.tensors) and sketch.tracker.radii[node.outputs[0]] is not None
 
 
 def _reads_special_values(sketch: Sketch, node: Node) -> bool:
