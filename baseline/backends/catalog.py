@@ -21,6 +21,8 @@ _PYTHON_BACKENDS = {
     "onnxruntime": ("baseline.backends.onnx_runtime:OnnxRuntime", ("onnx", "onnxruntime")),
     "browser": ("baseline.backends.browser:Browser", ("playwright",)),
     "litert": ("baseline.backends.litert:LiteRT", ("ai_edge_litert", "flatbuffers")),
+    "openvino": ("baseline.backends.openvino:OpenVino", ("onnx", "openvino")),
+    "pywebnn": ("baseline.backends.pywebnn:PyWebNN", ("webnn",)),
 }
 OLDEST_VERSIONS = {
     "onnx": (1, 17),
@@ -28,6 +30,8 @@ OLDEST_VERSIONS = {
     "playwright": (1, 49),
     "ai_edge_litert": (1, 4),
     "flatbuffers": (24,),
+    "openvino": (2026, 5),
+    "webnn": (0, 5, 12),
 }
 _NODE_BACKENDS = ("tfjs-cpu", "tfjs-wasm")
 
@@ -75,6 +79,7 @@ def _python_target(name: str) -> str:
                 raise InputError(
                     f"backend {name} needs {module}, which is not installed. "
                     f'Install the extra webnn-baseline[{name}]: in a checkout, pip install ".[{name}]"'
+                    + (", on Python 3.12" if name == "pywebnn" else "")
                 )
         return target
     if re.fullmatch(r"[\w.]+:[\w.]+", name):

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from ..core.data_types import Array
@@ -21,10 +21,11 @@ class Unavailable(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Reproducer:
-    """A file that shows a failure with nothing but the engine."""
+    """What shows a failure with nothing but the engine: a script, a folder of files, or both."""
 
-    suffix: str  # such as ".py"
-    text: str
+    suffix: str = ""  # the script's, such as ".py"
+    text: str = ""
+    files: Mapping[str, bytes] = field(default_factory=dict)  # by relative path, such as "data/input_0.pb"
 
 
 class Backend:

@@ -50,7 +50,7 @@ class Session:
 
     def run(self, inputs: Mapping[str, Array] | None = None) -> Reply:
         """By default on the graph's own inputs."""
-        return answered(lambda: _outputs_reply(self._built({**fed_inputs(self._graph), **(inputs or {})})))
+        return answered(lambda: outputs_reply(self._built({**fed_inputs(self._graph), **(inputs or {})})))
 
 
 def answered(attempt: Callable[[], Reply]) -> Reply:
@@ -62,7 +62,7 @@ def answered(attempt: Callable[[], Reply]) -> Reply:
         return Reply(ReplyKind.ERROR, str(error), "TypeError" if isinstance(error, TypeError) else type(error).__name__)
 
 
-def _outputs_reply(given: Mapping[str, Any]) -> Reply:
+def outputs_reply(given: Mapping[str, Any]) -> Reply:
     outputs = {name: np.asarray(array).copy() for name, array in given.items()}  # the next run may reuse the buffers
     for name, array in outputs.items():
         if data_type_of(array) not in DATA_TYPES:

@@ -9,8 +9,9 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
+from ..core.data_types import Array
 from .interface import Backend, Unavailable
-from .protocol import Reply, ReplyKind, Session, answered
+from .protocol import Reply, ReplyKind, Session, answered, outputs_reply
 from .wire import (
     Feature,
     encode_reply,
@@ -19,6 +20,7 @@ from .wire import (
     requested_cases,
     requested_graph,
     requested_inputs,
+    requested_onnx,
 )
 
 
@@ -56,6 +58,8 @@ def serve(target: str, settings: Mapping[str, str]) -> None:
             if "graph" in request:
                 session = Session(backend, requested_graph(request, tail))
                 reply = session.run()
+            elif Feature.ONNX in request:
+                reply = _run_onnx(backend, *requested_onnx(request, tail))
             elif "inputs" in request:
                 reply = session.run(requested_inputs(request, tail))
             else:
@@ -67,7 +71,11 @@ def serve(target: str, settings: Mapping[str, str]) -> None:
 
 def _accepted(backend: Any) -> list[str]:
     own = [Feature.REPRODUCE, *backend.extension_types] if isinstance(backend, Backend) else []
-    return [Feature.RUNS, Feature.SAFETENSORS, *own]
+    return [Feature.RUNS, Feature.SAFETENSORS, *own, *[Feature.ONNX] * hasattr(backend, "run_onnx")]
+
+
+def _run_onnx(backend: Any, model: bytes, inputs: Mapping[str, Array]) -> Reply:
+    return answered(lambda: outputs_reply(backend.run_onnx(model, inputs)))
 
 
 def _reproduce(backend: Backend, request: Mapping[str, Any]) -> Reply:

@@ -1,11 +1,13 @@
 """The line protocol as it travels: one JSON request, one JSON reply. Binary tensors follow their line."""
 
+import base64
 import enum
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import IO, Any, NamedTuple
 
+import numpy as np
 import safetensors.numpy
 
 from ..core.data_types import Array
@@ -29,6 +31,7 @@ class Feature(enum.StrEnum):
     RUNS = "runs"
     SAFETENSORS = "safetensors"
     REPRODUCE = "reproduce"
+    ONNX = "onnx"
 
 
 class Frame(NamedTuple):
@@ -97,6 +100,19 @@ def requested_inputs(request: Mapping[str, Any], tail: bytes) -> dict[str, Array
     return {name: decode_tensor(tensor, stored=stored) for name, tensor in request["inputs"].items()}
 
 
+def onnx_request(identifier: int, model: bytes, inputs: Mapping[str, Array], binary: bool = False) -> Frame:
+    """A serialized ONNX model, as a uint8 tensor, in place of a graph."""
+    store = _store(binary)
+    encoded = encode_tensor(np.frombuffer(model, np.uint8), short=False, store=store)
+    return frame({"id": identifier, Feature.ONNX: encoded, "inputs": _encode_tensors(inputs, store)}, store)
+
+
+def requested_onnx(request: Mapping[str, Any], tail: bytes) -> tuple[bytes, dict[str, Array]]:
+    stored = _stored(tail)
+    inputs = {name: decode_tensor(tensor, stored=stored) for name, tensor in request["inputs"].items()}
+    return decode_tensor(request[Feature.ONNX], stored=stored).tobytes(), inputs
+
+
 def reproduce_request(identifier: int, cases: Sequence[Case]) -> Frame:
     return frame({"id": identifier, Feature.REPRODUCE: [encode_case(case) for case in cases]})
 
@@ -111,7 +127,8 @@ def encode_reply(identifier: int, reply: Reply) -> Frame:
     if reply.kind is ReplyKind.ERROR:
         return frame({"id": identifier, "error": {"type": reply.error_type, "message": reply.message}})
     if made := reply.reproducer:
-        return frame({"id": identifier, "reproducer": {"suffix": made.suffix, "text": made.text}})
+        files = {path: base64.b64encode(data).decode() for path, data in made.files.items()}
+        return frame({"id": identifier, "reproducer": {"suffix": made.suffix, "text": made.text, "files": files}})
     store = _store(binary=True)
     return frame({"id": identifier, "outputs": _encode_tensors(reply.outputs, store)}, store)
 
@@ -140,8 +157,20 @@ def decode_reply(identifier: int, message: Any, tail: bytes = b"", answer: str =
 
 
 def _decode_reproducer(entry: Mapping[str, Any]) -> Reproducer:
+    files = {path: _decode_file(path, data) for path, data in fields.field(entry, "files", dict, {}).items()}
+    if files and not entry.get("text"):
+        return Reproducer(files=files)
     suffix = fields.field(entry, "suffix", str)
     # A finding's fixture and report have the same stem.
     if not re.fullmatch(r"\.[A-Za-z0-9]{1,10}", suffix) or suffix.lower() in (".json", ".md"):
         raise InputError(f"a suffix is a dot and up to 10 letters or digits, but not .json or .md: {brief(suffix)}")
-    return Reproducer(suffix, fields.field(entry, "text", str))
+    return Reproducer(suffix, fields.field(entry, "text", str), files)
+
+
+def _decode_file(path: str, data: Any) -> bytes:
+    if not all(re.fullmatch(r"\w[\w.-]{0,99}", part, re.ASCII) for part in path.split("/")):
+        raise InputError(f'a file\'s path is plain names with "/" between them, not {brief(path)}')
+    try:
+        return base64.b64decode(fields.expect(data, str, "a file"), validate=True)
+    except ValueError:
+        raise InputError(f"the file {path} is not base64") from None

@@ -27,6 +27,7 @@ from .wire import (
     decode_reply,
     graph_request,
     inputs_request,
+    onnx_request,
     reproduce_request,
     tail_length,
 )
@@ -90,6 +91,18 @@ class Worker:
             return self._ask(request, _output_elements(graph))
 
         return until_failure(self.run(graph), again, later_inputs)
+
+    def reads_onnx(self) -> bool:
+        return self._accepts(Feature.ONNX)
+
+    def run_onnx(
+        self, model: bytes, inputs: Mapping[str, Array], output_elements: int, timeout: float | None = None
+    ) -> Reply:
+        """One run of a serialized ONNX model, as it is. A bool tensor travels as uint8."""
+        if not self.reads_onnx():
+            return Reply(ReplyKind.UNSUPPORTED, "the backend does not read ONNX")
+        request = partial(onnx_request, model=model, inputs=inputs, binary=self._accepts(Feature.SAFETENSORS))
+        return self._ask(request, output_elements, timeout)
 
     def reproducer(self, cases: Sequence[Case]) -> Reproducer | None:
         """The backend's own, for cases that run in order. None if it has none; InputError if it fails to make one."""

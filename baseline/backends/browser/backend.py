@@ -14,12 +14,12 @@ from ...fixtures.case import Case
 from ...graph.model import CaseGraph
 from ...ops.traits import FOUR_BIT
 from ..interface import Backend, Built, Reproducer, Unavailable, check_setting
+from ..support import check_support
 from .discovery import find_browser
 from .launch import browser_version, open_page
 from .messages import decode_tensor, encode_graph, encode_tensor
 from .reproducer import page_source
 from .scratch import ScratchFolder
-from .support import check_support
 
 _PIECE = 1 << 19  # characters in one message; the DevTools pipe is slow with long ones
 

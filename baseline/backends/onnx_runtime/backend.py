@@ -1,20 +1,23 @@
 """Running a translated graph in ONNX Runtime."""
 
 import contextlib
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
+
+import onnx
 
 from ...core.data_types import TYPES, Array
 from ...core.errors import Unsupported
 from ...core.tensor import Tensor
 from ...fixtures.case import Case
-from ...formats.onnx.lowering.model import DEFAULT_OPSET, OPSETS, Model
+from ...formats.onnx.lowering.model import DEFAULT_OPSET, OPSETS, Model, element_type
 from ...formats.onnx.lowering.translate import translate
 from ...graph.model import CaseGraph, Graph
 from ...graph.program import Node
 from ...ops.traits import FOUR_BIT
-from ..interface import Backend, Built, Reproducer, Unavailable, check_setting, deserves_threads
+from ..interface import Built, Reproducer, Unavailable, check_setting, deserves_threads
+from ..onnx_engine import Loaded, OnnxEngine, has_constant_output
 from ..script_parts import script
 from .engine import onnxruntime, open_session, run_packed, run_plain
 from .reproducer import build_source, preamble
@@ -28,22 +31,22 @@ _LEVELS = {
 }
 _PROBE = Graph({"x": Tensor("float32", (2,))}, {}, [Node("relu", {"input": "x"}, ("y",))], ["y"])
 
-# A missing kernel, or a data type that the operator's ONNX schema does not list.
-_ANNOUNCED_LIMIT = re.compile(r": NOT_IMPLEMENTED :|Type Error: Type '\S+' of input parameter|has unsupported type")
 _LEFT_TO_THE_CPU = "fallback to CPU EP has been explicitly disabled"
 
 
-class OnnxRuntime(Backend):
+class OnnxRuntime(OnnxEngine):
     extension_types = FOUR_BIT
+    # A missing kernel, or a data type that the operator's ONNX schema does not list.
+    declines = r": NOT_IMPLEMENTED :|Type Error: Type '\S+' of input parameter|has unsupported type"
 
     def __init__(self, provider: str = _CPU, optimization: str = "all", opset: str = str(DEFAULT_OPSET)) -> None:
         self._provider = check_setting("provider", provider, onnxruntime.get_available_providers())
         self._level = _LEVELS[check_setting("optimization", optimization, _LEVELS)]
-        self._opset = int(check_setting("opset", opset, list(map(str, OPSETS))))
+        self.opset = int(check_setting("opset", opset, list(map(str, OPSETS))))
         self._settings = {"provider": provider, "optimization": optimization, "opset": opset}
         try:
             with contextlib.suppress(Unsupported):
-                self._open(_PROBE, translate(_PROBE, self._opset))
+                self._open(_PROBE, translate(_PROBE, self.opset))
         except Exception as error:  # it would be every case's
             raise Unavailable(
                 f"ONNX Runtime {onnxruntime.__version__} cannot load a relu of opset {opset} on {provider}: {error}"
@@ -52,9 +55,17 @@ class OnnxRuntime(Backend):
     def describe(self) -> Mapping[str, Any]:
         return {"name": "ONNX Runtime", "version": onnxruntime.__version__, "settings": self._settings}
 
+    def load(self, model: onnx.ModelProto) -> Loaded:
+        session = open_session(model.SerializeToString(), self._provider, self._level, 0)
+        ends = {value.type.tensor_type.elem_type for value in (*model.graph.input, *model.graph.output)}
+        call = run_plain if ends.isdisjoint(map(element_type, FOUR_BIT)) else run_packed
+        outputs = [value.name for value in model.graph.output]
+        return lambda feeds: call(session, feeds, outputs)
+
     def build(self, graph: CaseGraph) -> Built:
-        model = translate(graph, self._opset)
-        if self._provider != _CPU and self._level != _LEVELS["none"] and _has_constant_output(graph):
+        """Not from `to_onnx`: untyped outputs test the engine's shape inference, and large models are copied less."""
+        model = translate(graph, self.opset)
+        if self._provider != _CPU and self._level != _LEVELS["none"] and has_constant_output(graph):
             raise Unsupported(f"an output that depends on no input is folded on the CPU, not by {self._provider}")
         session, feeds, outputs = self._open(graph, model), model.feeds, model.outputs
         call = _caller(graph)
@@ -70,9 +81,12 @@ class OnnxRuntime(Backend):
         call = _caller(*(case.graph for case in cases))
 
         def build(graph: CaseGraph) -> list[str]:
-            return build_source(translate(graph, self._opset), self._session_arguments(graph), call)
+            return build_source(translate(graph, self.opset), self._session_arguments(graph), call)
 
-        return script(cases, preamble(call), build)
+        written = script(cases, preamble(call), build)
+        with contextlib.suppress(Unsupported):  # the engine takes a few models that the checker refuses
+            written = replace(written, files=super().reproducer(cases).files)
+        return written
 
     def _session_arguments(self, graph: Graph) -> tuple[str, str, int]:
         return self._provider, self._level, 0 if deserves_threads(graph) else 1
@@ -84,23 +98,14 @@ class OnnxRuntime(Backend):
     @contextlib.contextmanager
     def _declining(self) -> Iterator[None]:
         try:
-            yield
+            with super()._declining():
+                yield
         except Exception as error:  # the engine's exceptions have no narrower base
             if _LEFT_TO_THE_CPU in str(error):
                 raise Unsupported(f"{self._provider} does not take every node of the graph") from None
-            if _ANNOUNCED_LIMIT.search(str(error)):
-                raise Unsupported(str(error)) from None
             raise
 
 
 def _caller(*graphs: Graph) -> Callable[[Any, dict[str, Array], list[str]], list[Array]]:
     is_packed = any(TYPES[tensor.data_type].is_packed for graph in graphs for tensor in graph.sources.values())
     return run_packed if is_packed else run_plain
-
-
-def _has_constant_output(graph: Graph) -> bool:
-    varying = set(graph.needed_inputs)
-    for node in graph.needed_nodes:
-        if any(name in varying for _, name in node.operands()):
-            varying.update(node.outputs)
-    return not varying.issuperset(graph.outputs)

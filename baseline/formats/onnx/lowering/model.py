@@ -37,8 +37,8 @@ def value_info(name: str, tensor: Tensor) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, element_type(tensor.data_type), tensor.shape)
 
 
-def _initializer(name: str, array: Array) -> TensorProto:
-    if array.dtype == np.bool or not type_of(array).is_packed:
+def tensor_proto(name: str, array: Array) -> TensorProto:
+    if array.dtype.name not in TYPES or not type_of(array).is_packed:
         return numpy_helper.from_array(array, name)
     data_type = element_type(array.dtype.name)
     return TensorProto(name=name, data_type=data_type, dims=array.shape, raw_data=to_stored(array).tobytes())
@@ -129,7 +129,7 @@ class Model:
         )
         model = helper.make_model(graph, opset_imports=opsets, ir_version=helper.find_min_ir_version_for(opsets))
         for name, array in self.used_initializers().items():  # one at a time, as each step copies them
-            model.graph.initializer.append(_initializer(name, array))
+            model.graph.initializer.append(tensor_proto(name, array))
         return model
 
 

@@ -4,14 +4,14 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from ...core.data_types import TYPES
-from ...core.errors import Unsupported
-from ...core.tensor import Tensor
-from ...graph.model import CaseGraph
+from ..core.data_types import TYPES
+from ..core.errors import Unsupported
+from ..core.tensor import Tensor
+from ..graph.model import CaseGraph
 
 
 def check_support(graph: CaseGraph, limits: Mapping[str, Any]) -> bool:
-    """Whether the graph is valid. Raises Unsupported if the browser need not take it."""
+    """Whether the graph is valid. Raises Unsupported if the context need not take it."""
     _check_operators(graph, limits)
     try:
         graph.validate()

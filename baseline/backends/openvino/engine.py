@@ -1,0 +1,41 @@
+"""The calls into OpenVINO. Reproducers copy these functions, so they use nothing from this project."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+
+def import_openvino() -> Any:
+    """Importing it reports to Google Analytics, unless its telemetry package is out of reach."""
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+    import openvino
+
+    return openvino
+
+
+def compile_model(core: Any, model: bytes, device: str, precision: str) -> Any:
+    """By default the engine would choose bfloat16 where a CPU has it, and quantize what meets quantized weights."""
+    config: dict[str, Any] = {"EXECUTION_MODE_HINT": "ACCURACY", "INFERENCE_PRECISION_HINT": precision}
+    if device == "CPU":
+        config["ENABLE_CPU_PINNING"] = False  # or all workers would share one core
+    return core.compile_model(core.read_model(model), device, config)
+
+
+def infer(request: Any, feeds: list[Any]) -> list[Any]:
+    """The engine holds 4-bit integers two to a byte, low bits first."""
+    for i, array in enumerate(feeds):  # by position, as it renames an input that is also an output
+        if array.dtype.name in ("int4", "uint4"):
+            halves = np.pad(array.astype("int8").ravel() & 15, (0, array.size % 2)).astype("uint8")
+            request.get_input_tensor(i).data.view("uint8")[...] = halves[::2] | halves[1::2] << 4
+        else:
+            request.get_input_tensor(i).data[...] = array
+    request.infer()
+    results = []
+    for tensor in request.output_tensors:
+        array, shape = tensor.data.copy(), tuple(tensor.shape)
+        if packed := {"i4": "int4", "u4": "uint4"}.get(tensor.element_type.get_type_name()):
+            halves = np.stack([array.view("uint8") & 15, array.view("uint8") >> 4], axis=-1)
+            array = halves.ravel()[: tensor.size].view(packed).reshape(shape)
+        results.append(array)
+    return results

@@ -1,0 +1,95 @@
+"""Building and computing a graph with pywebnn."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from importlib import import_module, metadata
+from typing import Any
+
+from ...core.data_types import Array
+from ...fixtures.case import Case
+from ...graph.model import CaseGraph
+from ...ops import OPERATORS
+from ..interface import Backend, Built, Reproducer
+from ..support import check_support
+from .calls import call_arguments, method_name
+from .reproducer import reproducer
+
+
+class PyWebNN(Backend):
+    """On the CPU only: a context for "gpu" runs the same code, and would be credited with its results."""
+
+    def __init__(self) -> None:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # importing webnn loads ONNX Runtime
+        self._webnn = import_module("webnn")
+        self._context = self._webnn.ML().create_context(accelerated=False, device_type="cpu")
+        self._limits = _credible(self._context.op_support_limits())
+
+    def describe(self) -> Mapping[str, Any]:
+        settings = {"backend": self._context.backend_info()["backend"], "onnxruntime": metadata.version("onnxruntime")}
+        return {"name": "pywebnn", "version": metadata.version("pywebnn"), "settings": settings}
+
+    def build(self, graph: CaseGraph) -> Built:
+        for node in graph.nodes:  # a missing method or option must not pass for the refusal of an invalid graph
+            call_arguments(self._webnn.MLGraphBuilder, node, str)
+        with self._declining(graph):
+            built, data_types = self._build(graph)
+        if not _is_valid(graph):
+            return lambda inputs: {}  # the builder had to refuse it
+
+        def compute(inputs: Mapping[str, Array]) -> dict[str, Array]:
+            with self._declining(graph):
+                results = self._context.compute(built, dict(inputs))
+            # compute() gives float64, whatever the operand's data type.
+            return {name: array.astype(data_types[name]) for name, array in results.items()}
+
+        return compute
+
+    def reproducer(self, cases: Sequence[Case]) -> Reproducer:
+        return reproducer(self._webnn.MLGraphBuilder, cases)
+
+    def _build(self, graph: CaseGraph) -> tuple[Any, dict[str, str]]:
+        builder, operands = self._context.create_graph_builder(), dict[str, Any]()
+        try:
+            for name, array in graph.inputs.items():
+                is_constant = name in graph.constants
+                operands[name] = (
+                    builder.constant(array) if is_constant else builder.input(name, array.shape, array.dtype.name)
+                )
+            for node in graph.nodes:
+                positional, keywords = call_arguments(type(builder), node, operands.__getitem__)
+                result = getattr(builder, method_name(node))(*positional, **keywords)
+                operands.update(zip(node.outputs, result if isinstance(result, list) else [result]))
+            outputs = {name: operands[name] for name in graph.outputs}
+            return builder.build(outputs), {name: operand.data_type for name, operand in outputs.items()}
+        except (ValueError, OverflowError) as error:  # how it refuses a call
+            raise TypeError(str(error)) from None
+
+    @contextlib.contextmanager
+    def _declining(self, graph: CaseGraph) -> Iterator[None]:
+        """The builder does not enforce op_support_limits(). Beyond them an error declines, but a value is judged."""
+        try:
+            yield
+        except BaseException as error:
+            if type(error).__name__ == "PanicException":  # Rust's, which no module exports
+                raise RuntimeError(f"panicked: {error}") from None
+            if isinstance(error, Exception):
+                check_support(graph, self._limits)
+            raise
+
+
+def _is_valid(graph: CaseGraph) -> bool:
+    try:
+        graph.validate()
+    except TypeError:
+        return False
+    return True
+
+
+def _credible(limits: dict[str, Any]) -> dict[str, Any]:
+    """It lists only floats for the results of comparisons and the operands of logical operators."""
+    for name in limits.keys() & OPERATORS.keys():
+        for key, allowed in OPERATORS[name].limits.items():
+            if key in limits[name] and set(allowed.data_types).isdisjoint(limits[name][key]["dataTypes"]):
+                del limits[name][key]["dataTypes"]
+    return limits

@@ -1,0 +1,51 @@
+"""baseline export-onnx"""
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+import click
+
+from ..core.errors import InputError, Unsupported
+from ..validate.selection import Selection
+from .options import PATH, operators_option, out_option
+from .wpt import _list_by_reason, _verbose
+
+
+@click.command("export-onnx")
+@click.argument("paths", nargs=-1, type=PATH, metavar="[PATH]...")
+@out_option
+@operators_option
+@click.option("--opset", type=int, default=21, show_default=True, metavar="N", help="The models' ONNX opset.")
+@click.option("--replace", is_flag=True, help="Replace a test of the same name from an earlier export.")
+@_verbose
+def export_onnx(
+    paths: Sequence[Path], out: Path, operators: Sequence[str], opset: int, replace: bool, verbose: bool
+) -> None:
+    """Write cases, by default the core suite, in the layout of ONNX's own backend tests."""
+    if find_spec("onnx") is None:
+        raise InputError('export-onnx needs the extra webnn-baseline[onnx]: in a checkout, pip install ".[onnx]"')
+    from ..formats.onnx.lowering.model import OPSETS
+    from ..formats.onnx.test_folders import export_case
+
+    if opset not in OPSETS:
+        raise InputError(f"--opset {opset}: give one from {OPSETS[0]} to {OPSETS[-1]}")
+    selection = Selection.of(paths, operators)
+    selection.count()  # an unusable file is refused before anything is written
+    exported, left_out = set[str](), list[tuple[str, str]]()
+    for entry in selection.entries():
+        try:
+            try:
+                case = entry.decode()
+            except InputError as error:
+                raise Unsupported(f"it is unusable: {error}") from None
+            if case.name in exported:
+                raise Unsupported("an earlier case has the same name")
+            export_case(case, out, opset, replace)
+            exported.add(case.name)
+        except Unsupported as reason:
+            left_out.append((entry.name, str(reason)))
+    _list_by_reason("Left out", left_out, verbose)
+    if not exported:
+        raise InputError("no case was exported")
+    click.echo(f"{len(exported):,} cases exported to {out}; {len(left_out):,} left out")

@@ -1,0 +1,55 @@
+"""A case in the layout of ONNX's own backend tests: model.onnx, data.json and a folder for each run."""
+
+import json
+from typing import Any
+
+import numpy as np
+import onnx
+
+from ...fixtures.case import Case, _encode_tolerance
+from ..wpt.tolerance import _allowance
+from .lowering.model import tensor_proto
+
+MODEL_FILE, DATA_FILE = "model.onnx", "data.json"
+_CANDIDATES = 9  # values of rtol that are tried
+
+
+def case_files(case: Case, model: onnx.ModelProto) -> dict[str, bytes]:
+    """By relative path. `model` is the case's graph, under its own names."""
+    files, runs = {MODEL_FILE: model.SerializeToString()}, case.runs()
+    for number, run in enumerate(runs):
+        tensors = {
+            f"input_{i}": (value.name, run.graph.inputs[value.name]) for i, value in enumerate(model.graph.input)
+        }
+        for i, value in enumerate(model.graph.output):
+            expected = (run.expected or {})[value.name]
+            tensors[f"output_{i}"] = value.name, expected.values
+            if expected.bounds is not None:
+                tensors[f"bound_{i}"] = value.name, expected.bounds.astype(np.float64)
+        for stem, (name, array) in tensors.items():
+            files[f"test_data_set_{number}/{stem}.pb"] = tensor_proto(name, array).SerializeToString()
+    rtol, atol = allclose_tolerance(case)
+    data: dict[str, Any] = {"name": case.name, "rtol": rtol, "atol": atol}
+    data["tolerances"] = [_encode_tolerance(run.tolerance) for run in runs]
+    return files | {DATA_FILE: (json.dumps(data, indent=1) + "\n").encode()}
+
+
+def allclose_tolerance(case: Case) -> tuple[float, float]:
+    """An rtol and an atol, as ONNX's runners apply them, that admit every finite value that the case admits."""
+    outputs = [(output, run.tolerance) for run in case.runs() for output in (run.expected or {}).values()]
+    sizes = np.concatenate([np.abs(output.values.astype(np.float64)).ravel() for output, _ in outputs])
+    allowed = np.concatenate([_allowance(output, tolerance).ravel() for output, tolerance in outputs])
+    inexact = np.isfinite(sizes) & np.isfinite(allowed) & (allowed > 0)
+    if not inexact.any():
+        return 0.0, 0.0
+    sizes, allowed = sizes[inexact], allowed[inexact]
+    ratios = allowed[sizes > 0] / sizes[sizes > 0]
+    rtols = np.quantile(ratios, np.linspace(0, 1, _CANDIDATES)) if ratios.size else []
+    pairs = [(float(rtol), max(float((allowed - rtol * sizes).max()), 0.0)) for rtol in [0.0, *rtols]]
+    rtol, atol = min(pairs, key=lambda pair: np.log(pair[0] * sizes + pair[1]).sum())
+    return _rounded_up(rtol), _rounded_up(atol)
+
+
+def _rounded_up(number: float) -> float:
+    """To three digits, with room for a runner that does this arithmetic in the output's own type."""
+    return float(f"{number * 1.01:.3g}")

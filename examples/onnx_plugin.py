@@ -1,0 +1,17 @@
+"""An ONNX engine as a backend: baseline validate --backend examples.onnx_plugin:Evaluator"""
+
+import onnx
+from onnx.reference import ReferenceEvaluator
+
+from baseline.backends.onnx_engine import Loaded, OnnxEngine
+
+
+class Evaluator(OnnxEngine):
+    declines = "NotImplementedError"  # errors by which the engine says what it lacks
+
+    def describe(self) -> dict[str, str]:
+        return {"name": "onnx.reference", "version": onnx.__version__}
+
+    def load(self, model: onnx.ModelProto) -> Loaded:
+        evaluator = ReferenceEvaluator(model)
+        return lambda feeds: list(evaluator.run(None, feeds))
