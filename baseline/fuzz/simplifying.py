@@ -107,7 +107,7 @@ def _simpler_arrays(array: Array) -> Iterator[Array]:
 
 def _intricacy(array: Array) -> tuple[int, float]:
     """Falls with every accepted change, so that shrinking ends."""
-    sample = array.flat[:1000]
+    sample = array.flat[:1000].astype(np.int8) if type_of(array).is_packed else array.flat[:1000]
     return len("".join(sample.astype(str))), float(
         np.abs(np.nan_to_num(sample.astype(np.float64), posinf=0, neginf=0)).sum()
     )

@@ -9,6 +9,7 @@ import pytest
 from baseline.accuracy.compare import compare
 from baseline.core.data_types import TYPES
 from baseline.fuzz.graphs import random_case
+from baseline.fuzz.simplifying import plain_values
 from baseline.fuzz.support import Support
 from baseline.generate.suite import drafts_of
 from baseline.graph.disputes import disputed_point
@@ -173,3 +174,9 @@ def test_the_fuzzer_draws_quantized_layers_and_real_sizes_and_nothing_disputed()
     assert {found[0] for found in dequantized_products(graphs) if len(found) > 2} == set(PRODUCTS)
     assert max(array.size for graph in graphs for array in graph.inputs.values()) > 10_000
     assert not any(map(disputed_point, graphs))
+
+
+def test_four_bit_values_shrink():
+    x = np.array([7, -8, 5], "int4")
+    graph = CaseGraph({"x": x}, frozenset(), [Node("reshape", {"input": "x", "newShape": [3]}, ("y",))], ["y"])
+    assert [1, 1, 1] in [simpler.inputs["x"].tolist() for simpler in plain_values(graph, {})]
