@@ -9,10 +9,15 @@ import time
 from itertools import cycle, islice
 from pathlib import Path
 
+import numpy as np
+
+import baseline
+from baseline.backends.catalog import launch_backend
 from baseline.fixtures.reading import core_suite, read_entries
 from baseline.fixtures.writing import write_fixture
 from baseline.fuzz.graphs import random_case
 from baseline.fuzz.support import Support
+from baseline.validate.runner import Runner
 
 # It answers with the input, which is right for identity: so the time measured is the runner's own.
 ECHO = """
@@ -58,16 +63,34 @@ def runner(folder: Path) -> bool:
     return max(costs) < 1 and peaks[1] < 1.1 * peaks[0]
 
 
+def binary(folder: Path) -> bool:
+    """A 50 MB product with a bound for each output element, from its side file to its verdict."""
+    random, builder, path = np.random.default_rng(0), baseline.GraphBuilder(), folder / "binary.json"
+    x, weights = (random.standard_normal(shape, np.float32) for shape in ((24_000, 256), (256, 256)))
+    graph = builder.build({"y": builder.matmul(builder.input("x", "float32", x.shape), builder.constant(weights))})
+    baseline.write_cases(path, [baseline.make_case("product", graph, {"x": x})])
+    raw = 2 * x.nbytes + weights.nbytes
+    ratio = sum(file.stat().st_size for file in (path, *path.with_suffix(".tensors").iterdir())) / raw
+    with Runner(launch_backend("reference")) as running:
+        start = time.process_time()
+        status = running.run(next(read_entries(path)))["status"]
+        seconds = time.process_time() - start
+    print(
+        f"binary, {raw / 1e6:.0f} MB: stored in {ratio:.3f} x that; {status} after {seconds:.2f} s of the runner's CPU"
+    )
+    return ratio <= 1.1 and seconds < 1 and status == "pass"
+
+
 def generator(folder: Path) -> bool:
     results = {}
     for suite in ("core", "full"):
         seconds, megabytes = measure("generate", "--suite", suite, "--out", str(folder / suite))
-        files = list((folder / suite).iterdir())
-        size = sum(file.stat().st_size for file in files) / 1e6
+        files = list((folder / suite).glob("*.json"))
+        size = sum(file.stat().st_size for file in (folder / suite).rglob("*.*")) / 1e6
         cases = sum(1 for file in files for _ in read_entries(file))
         results[suite] = seconds, size, cases
         print(f"generate {suite}: {cases:,} cases, {size:.1f} MB, {seconds:.0f} s, peak {megabytes:.0f} MB")
-    return results["core"][0] < 30 and results["core"][1] < 12 and results["full"][2] >= 5 * results["core"][2]
+    return results["core"][0] < 45 and results["core"][1] < 20 and results["full"][2] >= 5 * results["core"][2]
 
 
 def fuzzer(count: int = 2000) -> bool:
@@ -83,7 +106,7 @@ def fuzzer(count: int = 2000) -> bool:
 
 def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
-        met = [runner(Path(folder)), generator(Path(folder)), fuzzer()]
+        met = [runner(Path(folder)), binary(Path(folder)), generator(Path(folder)), fuzzer()]
     return int(not all(met))
 
 

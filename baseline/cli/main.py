@@ -14,6 +14,7 @@ from .complete import complete
 from .fuzz import fuzz, shrink
 from .generate import generate
 from .install import install
+from .onnx import export_onnx
 from .ops import ops
 from .options import INTERRUPTED, UNUSABLE
 from .report import report
@@ -49,7 +50,20 @@ def commands() -> None:
     """
 
 
-for _command in (generate, complete, check, validate, report, fuzz, shrink, ops, import_wpt, export_wpt, install):
+for _command in (
+    generate,
+    complete,
+    check,
+    validate,
+    report,
+    fuzz,
+    shrink,
+    ops,
+    import_wpt,
+    export_wpt,
+    export_onnx,
+    install,
+):
     _command.short_help = _command.get_short_help_str(limit=200)  # click would cut it to the terminal's width
     commands.add_command(_command)
 

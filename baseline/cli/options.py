@@ -40,12 +40,12 @@ def seconds_option(flag: str, name: str, default: float | None, help: str) -> Ca
 
 
 def backend_options(command: Command) -> Command:
-    choices = "reference, onnxruntime, browser, litert, tfjs-cpu, tfjs-wasm, a plug-in's name, or module:name"
+    choices = "reference, onnxruntime, browser, litert, tfjs-cpu, tfjs-wasm, openvino, pywebnn"
     for option in (
         seconds_option("--timeout", "timeout", DEFAULT_TIMEOUT, "The time allowed for one case."),
         click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="A backend setting. Repeatable."),
         click.option("--command", metavar="CMD", help="A program that speaks the backend protocol."),
-        click.option("--backend", metavar="NAME", help=f"One of {choices}."),
+        click.option("--backend", metavar="NAME", help=f"One of {choices}, a plug-in's name, or module:name."),
     ):
         command = option(command)
     return command

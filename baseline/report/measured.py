@@ -15,6 +15,7 @@ BEHAVIOURS = {
     "long-sum": "long float32 sums drift",
     "tf32": "float32 products use fewer bits (TF32)",
     "requantizing": "requantizing truncates",
+    "rounded-activations": "activations are rounded to 8 bits",
     "subnormal": "subnormals are flushed",
     "nan": "NaN is lost",
 }

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..core.errors import brief
+from ..generate.suite import SUITES
 from .expectation_file import Expectation, ExpectationFile
 from .result import Result
 from .selection import Selection, names_in
@@ -74,7 +75,8 @@ class Expectations:
 
 def describe_unmatched(expectations: Expectations, selection: Selection, *, in_full: bool = False) -> str:
     """One file may serve all the suites, so an entry for another suite is not stale."""
-    unmatched = expectations.unmatched(() if selection.has_own_files else names_in(None))
+    suites = selection.suites if selection.has_own_files else SUITES
+    unmatched = expectations.unmatched(names_in(suites, like=expectations.unmatched()))
     shown = unmatched if in_full else unmatched[:_UNMATCHED_SHOWN]
     lines = [f"{expectations.path} lists these, which match no case:", *(f"  {brief(text, 300)}" for text in shown)]
     if len(shown) < len(unmatched):

@@ -11,9 +11,11 @@ from ..core.errors import InputError, brief, suggestion
 from ..fixtures.case import Case
 from ..fixtures.planned import Planned
 from ..fixtures.reading import Entry, core_suite, find_files, read_entries
-from ..ops import find_operator
+from ..generate.suite import planned_cases
+from ..ops import OPERATORS, find_operator
 
 STORED_SUITE = "core"  # for seed 0, it ships as files
+_BY_OPERATOR = ("core", "full")  # a case's name starts with the one operator that it is listed under
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +99,7 @@ class Selection:
     def survey(self, notice: Callable[[str], object] = len) -> Survey:
         """Reads every file to its end, so that an unusable one is refused before anything runs.
 
-        `notice` is given the name of each case, selected or not.
+        `notice` is given the name of each case in the files, selected or not, and of those listed from suites.
         """
         headers: list[dict[str, Any]] = []
 
@@ -128,9 +130,8 @@ class Selection:
             if headers is not None:
                 headers.append(header)
         for suite in self.suites:
-            from ..generate.suite import planned_cases  # slow to import, and most runs read files
-
-            yield from (Generated(suite, self.seed, planned) for planned in planned_cases(suite, self.seed))
+            planned = _planned(suite, self.seed, self.operators or _first_words(self.names))
+            yield from (Generated(suite, self.seed, case) for case in planned)
 
     def _chosen(self, entries: Iterable[Selected]) -> Iterable[Selected]:
         """Named cases run in the order of their names, so that a command can say "this one, and then that"."""
@@ -142,10 +143,18 @@ class Selection:
         return sorted((entry for entry in entries if entry.name in order), key=lambda entry: order[entry.name])
 
 
-def names_in(suites: Sequence[str] | None) -> Iterator[str]:
-    """None stands for every suite."""
-    if suites is None:
-        from ..generate.suite import SUITES
+def names_in(suites: Iterable[str], like: Iterable[str] = ()) -> Iterator[str]:
+    """The names of the suites' cases: at least those that start with the same word as one of `like`."""
+    operators = _first_words(like)
+    return (planned.name for suite in suites for planned in _planned(suite, 0, operators))
 
-        suites = SUITES
-    yield from (entry.name for entry in Selection.of((), suites=suites).all_entries())
+
+def _first_words(names: Iterable[str]) -> frozenset[str]:
+    """Nothing, unless each is an operator."""
+    words = frozenset(name.partition(" ")[0] for name in names)
+    return words if words <= OPERATORS.keys() else frozenset()
+
+
+def _planned(suite: str, seed: int, operators: frozenset[str]) -> Iterator[Planned]:
+    """Even listing the full suite takes seconds, so it is listed only for the operators given, if any."""
+    return planned_cases(suite, seed, operators) if operators and suite in _BY_OPERATOR else planned_cases(suite, seed)

@@ -1,6 +1,7 @@
 """Bringing an expectation file into line with a run."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -10,7 +11,7 @@ from .declined import Declined
 from .expectation_file import Expectation, ExpectationFile
 from .name_sets import NameSet
 from .result import Result
-from .selection import STORED_SUITE, Selection, names_in
+from .selection import Selection, names_in
 from .verdict import Status, is_finding
 
 
@@ -47,7 +48,7 @@ class Update:
         file = self.read()  # again: it may have been edited while the cases ran
         # Recording a few named cases would turn all else that an older file's backend declines into failures.
         if file.declined is not None or not (file.entries and selection.names):
-            self._record_declined(file, selection.operators)
+            self._record_declined(file, selection)
         for name, outcomes in self._outcomes.items():
             self._record_failures(file, name, outcomes)
         for entry in self._passing - self._failing if whole_run else ():
@@ -55,14 +56,15 @@ class Update:
         file.entries += self._added.values()
         file.save(self._path)
 
-    def _record_declined(self, file: ExpectationFile, operators: frozenset[str]) -> None:
+    def _record_declined(self, file: ExpectationFile, selection: Selection) -> None:
+        operators = selection.operators
         record = file.declined = file.declined or Declined(NameSet.of(), operators)
         record.operators = record.operators | operators if record.operators and operators else frozenset()
         is_declined = {
             name: any(outcome.status == Status.UNSUPPORTED for outcome in outcomes)
             for name, outcomes in self._outcomes.items()
         }
-        record.update(is_declined, lambda: chain(self.names, names_in([STORED_SUITE])))
+        record.update(is_declined, lambda: chain(self.names, _core_names(), names_in(selection.suites)))
 
     def _record_failures(self, file: ExpectationFile, name: str, outcomes: list[_Outcome]) -> None:
         entries = file.matching(name)
@@ -102,3 +104,8 @@ class Update:
         if (key := repr(written)) not in self._added:
             self._added[key] = Expectation(NameSet.of(), written=written)
         self._added[key].cases.names[name] = None
+
+
+def _core_names() -> Iterator[str]:
+    """A pattern that is learned from a few files must not cover core cases that the backend may well run."""
+    return (entry.name for entry in Selection.of(()).all_entries())

@@ -70,7 +70,8 @@ def test_the_report_is_written_whatever_becomes_of_standard_output(tmp_path, red
 @pytest.mark.parametrize("twin", [case("twin"), case("twin", [7, 1]), case("twin", [8, 1]), case("twin", [9, 1])])
 def test_updating_with_a_name_used_twice_gives_a_green_run_and_keeps_the_mode(tmp_path, twin):
     known = tmp_path / "known.json"
-    known.touch(0o640)
+    known.write_text('{"formatVersion": 1, "expectations": []}')
+    known.chmod(0o640)
     mode = stat.S_IMODE(known.stat().st_mode)
     path = write_cases(tmp_path, case("twin", expected=[0, 0]), twin)
     arguments = path, *scripted("decline=7", "abort=8"), "--expect", known

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from ...fixtures.case import Case, _encode_tolerance
+from ...fixtures.case import Case, encode_tolerance
 from ..wpt.tolerance import _allowance
 from .lowering.model import tensor_proto
 
@@ -30,7 +30,7 @@ def case_files(case: Case, model: onnx.ModelProto) -> dict[str, bytes]:
             files[f"test_data_set_{number}/{stem}.pb"] = tensor_proto(name, array).SerializeToString()
     rtol, atol = allclose_tolerance(case)
     data: dict[str, Any] = {"name": case.name, "rtol": rtol, "atol": atol}
-    data["tolerances"] = [_encode_tolerance(run.tolerance) for run in runs]
+    data["tolerances"] = [encode_tolerance(run.tolerance) for run in runs]
     return files | {DATA_FILE: (json.dumps(data, indent=1) + "\n").encode()}
 
 
