@@ -17,6 +17,7 @@ from baseline.fixtures.planned import Planned
 from baseline.fixtures.reading import core_suite, find_files, read_entries
 from baseline.fuzz.graphs import random_case
 from baseline.fuzz.support import Support
+from baseline.generate.suite import SUITES, planned_cases
 
 FUZZED_GRAPHS = 1000  # as in `baseline fuzz`
 DOCUMENT = Path(__file__).resolve().parents[1] / "docs" / "real-faults.md"
@@ -39,13 +40,15 @@ def fuzzed() -> Iterator[Planned]:
 def plan(suite: str) -> Iterable[Planned]:
     if suite == "fuzz":
         return fuzzed()
-    return stored(core_suite() if suite == "core" else Path(suite))
+    if suite == "core":
+        return stored(core_suite())
+    return planned_cases(suite) if suite == "large" and suite in SUITES else stored(Path(suite))
 
 
 def score(options: argparse.Namespace) -> bool:
     """Print the scores, and say whether every fault could be measured."""
     faults = [fault for fault in FAULTS if not options.only or {fault.batch, fault.name} & set(options.only)]
-    suites = (options.suite or ["core"]) + ["fuzz"] * options.fuzz
+    suites = (options.suite or [name for name in ("core", "large") if name in SUITES]) + ["fuzz"] * options.fuzz
     with Bench(options.engines) as bench:
         hidden = [fault.name for fault in faults if not bench.catch(fault, fault.witness())]
         found = catches(bench, faults, {suite: plan(suite) for suite in suites})
@@ -64,7 +67,7 @@ def score(options: argparse.Namespace) -> bool:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--suite", action="append", help="a suite's name or a fixture folder; default: core")
+    parser.add_argument("--suite", action="append", help="core, large or a fixture folder; default: both suites")
     parser.add_argument("--fuzz", action="store_true", help="then the graphs of the fuzzer's default run")
     parser.add_argument(
         "--engines", type=Path, default=cache_folder().with_name("releases"), help="where old releases are installed"

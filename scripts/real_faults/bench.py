@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from faulty.arrays import Array
@@ -28,20 +29,22 @@ class Bench(ExitStack):
         self._workers: dict[Release, Worker] = {}
 
     def catch(self, fault: Fault, case: Case) -> Status | None:
-        """`fail` or `differs`, if the case has the trigger, goes wrong with the fault, and passes without it."""
-        if case.expected is None or not any(fault.is_triggered_by(run.graph) for run in case.runs()):
+        """`fail` or `differs`, if what depends on the trigger goes wrong with the fault, and is right without it."""
+        if case.expected is None or not (reach := set().union(*(fault.reach(run.graph) for run in case.runs()))):
             return None
         source, counted = fault.source, [ReplyKind.OUTPUTS]
         if isinstance(source, Emulated):
             replies, mended = _in_process(EmulatedGraph(fault, source).run, case), None
-        else:
+        elif source.mended or len(case.graph.nodes) == 1:
             replies, mended = self.replies(source.faulty, case), source.mended
             counted += [ReplyKind.ERROR] * source.also_raises
-        status, reply = _outcome(case, replies)
+        else:  # the sound backend lacks the release's other faults too, so it cannot say which call went wrong
+            return None
+        status, reply = _outcome(case, replies, reach)
         if status is Status.PASS or reply.kind not in counted:
             return None
         control = self.replies(mended, case) if mended else _in_process(SOUND.run, case)
-        return status if _outcome(case, control)[0] is Status.PASS else None
+        return status if _outcome(case, control, reach)[0] is Status.PASS else None
 
     def replies(self, release: Release, case: Case) -> list[Reply]:
         if release not in self._workers:
@@ -60,7 +63,10 @@ def _in_process(run: Callable[[CaseGraph], Mapping[str, Array]], case: Case) -> 
         return [Reply(ReplyKind.ERROR, str(error))]
 
 
-def _outcome(case: Case, replies: list[Reply]) -> tuple[Status, Reply]:
-    """Of the first run that does not pass, or else of the last."""
-    outcomes = [(judge(run, reply).status, reply) for run, reply in zip(case.runs(), replies)]
-    return next((outcome for outcome in outcomes if outcome[0] is not Status.PASS), outcomes[-1])
+def _outcome(case: Case, replies: list[Reply], outputs: set[str]) -> tuple[Status, Reply]:
+    """Of the first run in which these outputs do not pass, or else of the last."""
+    for run, reply in zip(case.runs(), replies):
+        expected = {name: values for name, values in (run.expected or {}).items() if name in outputs}
+        if (status := judge(replace(run, expected=expected), reply).status) is not Status.PASS:
+            break
+    return status, reply

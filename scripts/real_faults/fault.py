@@ -20,7 +20,7 @@ class Reproduced:
     """A release that has the fault."""
 
     faulty: Release
-    mended: Release | None = None  # the nearest release or setting without it; None is the sound backend
+    mended: Release | None = None  # the nearest release or setting without it; with None, only lone calls count
     also_raises: bool = False  # whether the report says that the same cause can end in an error
 
 
@@ -57,9 +57,14 @@ class Fault:
     def strikes(self, site: Site) -> bool:
         return site.name in self.operators and bool(self.trigger(site))
 
-    def is_triggered_by(self, graph: CaseGraph) -> bool:
+    def reach(self, graph: CaseGraph) -> set[str]:
+        """The outputs that depend on a call with the trigger."""
+        reached: set[str] = set()
         with np.errstate(all="ignore"):
-            return any(map(self.strikes, sites(graph)))
+            for site in sites(graph):
+                if any(name in reached for _, name in site.node.operands()) or self.strikes(site):
+                    reached.update(site.node.outputs)
+        return reached.intersection(graph.outputs)
 
     def witness(self) -> Case:
         return witness_case(self.name, self.script)

@@ -29,7 +29,7 @@ def test_the_document_lists_each_report():
 @pytest.mark.parametrize("fault", FAULTS, ids=by_name)
 def test_a_witness_has_the_trigger_and_the_sound_backend_agrees_with_it(fault):
     case = fault.witness()
-    assert fault.is_triggered_by(case.graph)
+    assert fault.reach(case.graph)
     for name, array in SOUND.run(case.graph).items():
         np.testing.assert_allclose(array, case.expected[name].values, rtol=1e-5)
 

@@ -35,6 +35,14 @@ def test_a_case_that_also_fails_without_the_fault_catches_nothing(bench):
     assert bench.catch(ROWS, replace(case, expected={"y0": Expected(case.expected["y0"].values + 1)})) is None
 
 
+def test_only_outputs_that_depend_on_the_trigger_are_reached():
+    def script(w):
+        x = w.feed(ramp(2, 3))
+        return [w.neg(x), w.neg(w.reduce_sum(x, axes=[0]))]
+
+    assert ROWS.reach(witness_case("two outputs", script).graph) == {"y1"}
+
+
 def test_a_fault_of_state_needs_a_second_run(bench):
     assert bench.catch(STALE, STALE.witness().runs()[1]) is None
 

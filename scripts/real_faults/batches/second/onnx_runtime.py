@@ -208,7 +208,9 @@ def near_normalization_fused(w: Witness) -> Operand:
 def _scales_normalization_by_broadcast(site: Site) -> bool:
     for own, scale in ("ab", "ba"):
         if (normal := site.after("div", own)) and (mean := _mean_of_spelled_normalization(normal)):
-            return bool(site[scale].shape != mean.input.shape[min(mean["axes"], default=0) :])
+            first = mean.input.rank - len(mean["axes"])
+            is_fused = mean["keepDimensions"] and min(mean["axes"], default=None) == first
+            return bool(is_fused and site[scale].shape != mean.input.shape[first:])
     return False
 
 
