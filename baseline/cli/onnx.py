@@ -9,7 +9,7 @@ import click
 from ..core.errors import InputError, Unsupported
 from ..validate.selection import Selection
 from .options import PATH, operators_option, out_option
-from .wpt import _list_by_reason, _verbose
+from .wpt import list_by_reason, verbose_option
 
 
 @click.command("export-onnx")
@@ -18,7 +18,7 @@ from .wpt import _list_by_reason, _verbose
 @operators_option
 @click.option("--opset", type=int, default=21, show_default=True, metavar="N", help="The models' ONNX opset.")
 @click.option("--replace", is_flag=True, help="Replace a test of the same name from an earlier export.")
-@_verbose
+@verbose_option
 def export_onnx(
     paths: Sequence[Path], out: Path, operators: Sequence[str], opset: int, replace: bool, verbose: bool
 ) -> None:
@@ -45,7 +45,7 @@ def export_onnx(
             exported.add(case.name)
         except Unsupported as reason:
             left_out.append((entry.name, str(reason)))
-    _list_by_reason("Left out", left_out, verbose)
+    list_by_reason("Left out", left_out, verbose)
     if not exported:
         raise InputError("no case was exported")
     click.echo(f"{len(exported):,} cases exported to {out}; {len(left_out):,} left out")

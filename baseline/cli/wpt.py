@@ -17,17 +17,19 @@ from .options import PATH, operators_option, out_option
 
 _NAMES_SHOWN = 10
 
-_verbose = click.option("--verbose", "-v", is_flag=True, help=f"Name every case, not {_NAMES_SHOWN} for each reason.")
+verbose_option = click.option(
+    "--verbose", "-v", is_flag=True, help=f"Name every case, not {_NAMES_SHOWN} for each reason."
+)
 
 
 @click.command("import-wpt")
 @click.argument("checkout", type=PATH)
 @out_option
-@_verbose
+@verbose_option
 def import_wpt(checkout: Path, out: Path, verbose: bool) -> None:
     """Turn a WPT checkout's WebNN conformance tests into fixtures. This runs the checkout's code in Node."""
     outcome = import_checkout(checkout, out)
-    _list_by_reason("Kept, though invalid under today's spec", outcome.outside_spec, verbose)
+    list_by_reason("Kept, though invalid under today's spec", outcome.outside_spec, verbose)
     _finish("imported", outcome, out, verbose)
 
 
@@ -36,7 +38,7 @@ def import_wpt(checkout: Path, out: Path, verbose: bool) -> None:
 @out_option
 @operators_option
 @click.option("--replace", is_flag=True, help="Replace a test of the same name from an earlier export.")
-@_verbose
+@verbose_option
 def export_wpt(paths: Sequence[Path], out: Path, operators: Sequence[str], replace: bool, verbose: bool) -> None:
     """Write cases, by default the core suite, as files for WPT's webnn/conformance_tests."""
     outcome = export_cases(
@@ -46,13 +48,13 @@ def export_wpt(paths: Sequence[Path], out: Path, operators: Sequence[str], repla
 
 
 def _finish(done: str, outcome: Outcome, out: Path, verbose: bool) -> None:
-    _list_by_reason("Skipped", outcome.skipped, verbose)
+    list_by_reason("Skipped", outcome.skipped, verbose)
     if not outcome.cases:
         raise InputError(f"no case was {done}")
     click.echo(f"{outcome.cases:,} cases {done} to {outcome.files} files in {out}; {len(outcome.skipped):,} skipped")
 
 
-def _list_by_reason(heading: str, items: Sequence[tuple[str, str]], verbose: bool) -> None:
+def list_by_reason(heading: str, items: Sequence[tuple[str, str]], verbose: bool) -> None:
     by_reason = defaultdict[str, list[str]](list)
     for name, reason in items:
         by_reason[reason].append(name)

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -50,7 +50,7 @@ class Folder:
             files, trouble = self._reproducer(stem, failure), ""
         except InputError as error:  # the finding stands without it
             files, trouble = {}, str(error)
-        files[f"{stem}.md"] = self._report(failure, fixture.name, list(files), trouble).encode(
+        files[f"{stem}.md"] = self._report(failure, fixture.name, _top_level(files), trouble).encode(
             errors="backslashreplace"
         )
         for name, content in files.items():
@@ -77,7 +77,10 @@ class Folder:
             return {}
         with Worker(self._bench.launch) as worker:  # making one may run the engine, and so spoil it
             made = worker.reproducer([*failure.earlier, failure.case])
-        return {stem + made.suffix: made.text.encode(errors="backslashreplace")} if made else {}
+        if made is None:
+            return {}
+        script = {stem + made.suffix: made.text.encode(errors="backslashreplace")} if made.text else {}
+        return script | {f"{stem}/{path}": content for path, content in made.files.items()}
 
     def _report(self, failure: Failure, fixture: str, reproducers: list[str], trouble: str) -> str:
         detail = detail_of_failure(failure)
@@ -125,6 +128,10 @@ def _stem(failure: Failure) -> str:
     for run in (run for case in (*failure.earlier, failure.case) for run in case.runs()):
         digest.update(fingerprint(run.graph))
     return "-".join([*failure.case.graph.operator_names[:4], failure.verdict.status, digest.hexdigest()[:8]])
+
+
+def _top_level(paths: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys("".join(path.partition("/")[:2]) for path in paths))
 
 
 def _listed(values: list[Any], size: int) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 
 from ...fixtures.case import Case, encode_tolerance
-from ..wpt.tolerance import _allowance
+from ..wpt.tolerance import allowance_of
 from .lowering.model import tensor_proto
 
 MODEL_FILE, DATA_FILE = "model.onnx", "data.json"
@@ -38,7 +38,7 @@ def allclose_tolerance(case: Case) -> tuple[float, float]:
     """An rtol and an atol, as ONNX's runners apply them, that admit every finite value that the case admits."""
     outputs = [(output, run.tolerance) for run in case.runs() for output in (run.expected or {}).values()]
     sizes = np.concatenate([np.abs(output.values.astype(np.float64)).ravel() for output, _ in outputs])
-    allowed = np.concatenate([_allowance(output, tolerance).ravel() for output, tolerance in outputs])
+    allowed = np.concatenate([allowance_of(output, tolerance).ravel() for output, tolerance in outputs])
     inexact = np.isfinite(sizes) & np.isfinite(allowed) & (allowed > 0)
     if not inexact.any():
         return 0.0, 0.0

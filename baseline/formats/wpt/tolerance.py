@@ -18,14 +18,14 @@ def with_one_tolerance(case: Case) -> Iterator[Case]:
     bounds = [output.bounds for output in outputs if output.bounds is not None]
     if not any(bound.any() for bound in bounds) or any(np.isinf(bound).any() for bound in bounds):
         return
-    allowances = [_allowance(output, case.tolerance) for output in outputs]
+    allowances = [allowance_of(output, case.tolerance) for output in outputs]
     absolute = Tolerance("ATOL", max(float(allowance.max()) for allowance in allowances))
     relative = Tolerance("ULP", max(map(_ulps_to_reach, outputs, allowances)))
     bare = {name: replace(output, bounds=None) for name, output in (case.expected or {}).items()}
     pairs = list(zip(outputs, bare.values()))
 
     def total_width(tolerance: Tolerance) -> float:
-        return sum(float(_allowance(output, tolerance).sum()) for output in bare.values())
+        return sum(float(allowance_of(output, tolerance).sum()) for output in bare.values())
 
     for tolerance in sorted((relative, absolute), key=total_width):
         if all(np.all(_judged(new, tolerance) >= _judged(old, case.tolerance)) for old, new in pairs):
@@ -36,7 +36,7 @@ def _judged(output: Expected, tolerance: Tolerance) -> Values:
     return is_judged(output.values, np.zeros(()) if output.bounds is None else output.bounds, tolerance)
 
 
-def _allowance(output: Expected, tolerance: Tolerance) -> Array:
+def allowance_of(output: Expected, tolerance: Tolerance) -> Array:
     """The largest absolute error that passes."""
     size = np.fmax(finite_size(output.values), 0)
     width: Values = tolerance.value
