@@ -23,7 +23,7 @@ def _embedded(value: Any) -> str:
 
 
 def _about(run: Run) -> dict[str, Any]:
-    tables = [
+    tables: list[list[Sequence[str]]] = [
         [BEHAVIOUR_COLUMNS, *run.measured.behaviour_rows()],
         [("operator", "worst error of allowed, ULP"), *run.measured.worst_errors().items()],
     ]

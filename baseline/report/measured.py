@@ -39,7 +39,7 @@ class Measured:
             self._tried[reason][family] += 1
             self._seen[reason][family] += result["status"] == Status.DIFFERS
         if reason is None and len(operators) == 1:
-            worst = {"error": 0, "allowed": None, **result.get("worst", {})}
+            worst: dict[str, Any] = {"error": 0, "allowed": None, **result.get("worst", {})}
             worst |= {"dataType": result.get("dataType"), "case": result["name"]}
             if operators[0] not in self._worst or _closeness(worst) > _closeness(self._worst[operators[0]]):
                 self._worst[operators[0]] = worst
