@@ -14,7 +14,6 @@ from .bounds.discrete import contenders
 from .parts import parts
 from .profile import PERMITTED, Profile
 from .rounding import round_up
-from .sharpness import count_judged, is_judged  # noqa: F401
 
 # Reasons for which a case is advisory.
 SIGN_OF_ZERO = "sign-of-zero"
@@ -90,7 +89,3 @@ def _within_tolerance(values: Array, tolerance: Tolerance) -> Values:
     lower = np.asarray(np.maximum(bits, steps) - steps, bits.dtype).view(size.dtype)
     with np.errstate(invalid="ignore"):
         return np.where(np.isfinite(size), size.astype(np.float64) - lower, 0.0)
-
-
-def judged_elements(expected: Expected) -> int:
-    return count_judged(expected, Tolerance())

@@ -33,6 +33,11 @@ def test_float16_softmax_far_from_zero_is_judged():
     assert widest(case) < 0.04
 
 
+def test_a_budget_of_a_whole_octave_gives_way_to_the_derived_bound():
+    case = case_of(node("instanceNormalization", input="x"), inputs={"x": normal(0, 1, 2, 3, 4, data_type="float16")})
+    assert not passes(case, case.expected["y"].values * 1.1)
+
+
 @SEEDED
 @given(
     st.sampled_from(["float32", "float16"]),

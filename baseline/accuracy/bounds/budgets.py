@@ -1,9 +1,9 @@
-"""The budget that the Web Platform Tests give each inexact operator. Any result within it passes."""
+"""The budget that the Web Platform Tests give each inexact operator."""
 
 import math
 
 from ...graph.program import Node
-from ..allowance import Tolerance
+from ..allowance import EXACT, Tolerance
 from .call import Call
 
 # operator: (float32, float16)
@@ -48,7 +48,12 @@ _EXTRAS = {"gemm": (_gemm_extras, "and 1 for each of `alpha`, `beta` and `c`")}
 
 
 def wpt_budget(call: Call) -> Tolerance | None:
-    """None for a call whose result is exact."""
+    """None for an exact result. A budget of a whole octave would judge nothing, so the derived bound stands alone."""
+    budget = _stated_budget(call)
+    return EXACT if budget and budget.metric == "ULP" and budget.value * call.epsilon >= 1 else budget
+
+
+def _stated_budget(call: Call) -> Tolerance | None:
     if not call.output_type.is_float:
         return None
     node, column = call.node, _COLUMNS[call.output_type.name]
