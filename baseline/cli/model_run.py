@@ -1,0 +1,110 @@
+"""The work of `baseline model`, from its files to its reports."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from rich.progress import Progress
+
+from ..backends.catalog import Launch
+from ..backends.worker import Worker
+from ..core.data_types import Array
+from ..core.errors import InputError
+from ..fixtures.reading import start_of
+from ..fixtures.replacing import is_stream, open_descriptor
+from ..formats.onnx.importing import ImportedModel, import_model
+from ..fuzz.bench import Bench
+from ..model.diagnosis import Diagnosis, write_json
+from ..model.handover import hand_over
+from ..model.html import write_html
+from ..model.inputs import drawn_inputs, given_inputs, read_inputs
+from ..model.limits import check_size
+from ..model.search import Search
+from ..model.store import Store
+from ..model.terminal import show
+from ..report.run import engine_title
+from ..report.terminal import Terminal
+from . import options
+from .fuzz import findings_folder
+
+Item = TypeVar("Item")
+
+_JSON_START = re.compile(r'\{\s*"summary":\s*\{[^{}]*\},\s*"baseline":\s*"[^"]*",\s*"model":')
+_HTML_START = re.compile(r"<!doctype html>.{0,1000}<title>Model report</title>", re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    path: Path
+    launch: Launch
+    timeout: float
+    inputs: Path | None
+    dims: Mapping[str, int]
+    seed: int
+    out: Path | None
+    json: Path | None
+    html: Path | None
+
+
+def run(job: Job) -> Diagnosis:
+    _check_destinations(job)
+    terminal = Terminal(to_stderr=any(path and open_descriptor(path) == 1 for path in (job.json, job.html)))
+    model, inputs = _load(job)
+    with Store() as store, Worker(job.launch, job.timeout) as worker:
+        search = Search(model, inputs, worker, store)
+        diagnosis = search.diagnosis
+        try:
+            try:
+                with terminal.progress() as progress:
+                    search.run(partial(_tracked, progress, diagnosis))
+            finally:
+                if diagnosis.alone:
+                    show(diagnosis, engine_title(job.launch.title, worker.engine), terminal)
+            if job.out:
+                with Bench(job.launch, job.timeout) as bench, terminal.progress() as progress:
+                    folder = findings_folder(job.out, bench, terminal)
+                    hand_over(search, bench, folder, job.out, terminal, partial(_tracked, progress, diagnosis))
+        finally:
+            if diagnosis.alone:
+                _write_reports(job, diagnosis, worker)
+    return diagnosis
+
+
+def _check_destinations(job: Job) -> None:
+    options.check_outputs([job.json, job.html, job.out and job.out / "finding.json"], [job.path, job.inputs])
+    for option, path, start in (("--json", job.json, _JSON_START), ("--html", job.html, _HTML_START)):
+        if path and not is_stream(path) and path.exists() and path.stat().st_size and not start.match(start_of(path)):
+            raise InputError(f"{path}: not overwritten, as it is not a report that baseline model {option} wrote")
+
+
+def _load(job: Job) -> tuple[ImportedModel, dict[str, Array]]:
+    arrays = read_inputs(job.inputs) if job.inputs else {}
+    model = import_model(job.path, job.dims, inputs=arrays)
+    try:
+        check_size(model)
+    except InputError as error:
+        raise InputError(f"{job.path}: {error}") from None
+    return model, given_inputs(model, arrays, job.inputs) if job.inputs else drawn_inputs(model, job.seed)
+
+
+def _tracked(progress: Progress, diagnosis: Diagnosis, items: Sequence[Item], description: str) -> Iterator[Item]:
+    task = progress.add_task(description, total=len(items))
+    for item in items:
+        yield item
+        progress.update(task, advance=1, description=f"{description}: {len(diagnosis.blamed)} blamed")
+    progress.remove_task(task)
+
+
+def _write_reports(job: Job, diagnosis: Diagnosis, worker: Worker) -> None:
+    about = {"model": job.path.name, "backend": job.launch.title, "engine": worker.engine, "dims": diagnosis.model.dims}
+    about |= {"inputs": job.inputs.name} if job.inputs else {"seed": job.seed}
+    report = diagnosis.report(about)
+    try:
+        if job.json:
+            write_json(report, job.json)
+    finally:
+        if job.html:
+            write_html(diagnosis, report, engine_title(job.launch.title, worker.engine), job.html)

@@ -1,0 +1,85 @@
+"""A model's inputs: the user's own, or seeded ones that suit it."""
+
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from ..core.data_types import TYPES, Array
+from ..core.errors import InputError, brief
+from ..formats.onnx.importing import ImportedModel
+from ..graph.model import Graph
+from ..ops.traits import Kind
+from .limits import MAX_INPUT_BYTES
+
+_HOW = "write it with numpy.savez(FILE, NAME=array, ...)"
+
+
+def read_inputs(path: Path) -> dict[str, Array]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if (size := sum(member.file_size for member in archive.infolist())) > MAX_INPUT_BYTES:
+                raise InputError(f"{path}: it holds {size:,} bytes, above the limit of {MAX_INPUT_BYTES:,}")
+            return {name.removesuffix(".npy"): _read_array(path, archive, name) for name in archive.namelist()}
+    except OSError as error:
+        raise InputError(f"{path}: cannot read: {error.strerror}") from None
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError):
+        raise InputError(f"{path}: not a whole .npz file; {_HOW}") from None
+
+
+def _read_array(path: Path, archive: zipfile.ZipFile, name: str) -> Array:
+    try:
+        with archive.open(name) as file:
+            array = np.lib.format.read_array(file, allow_pickle=False)
+    except (ValueError, MemoryError):
+        raise InputError(f"{path}: {brief(name)} is not a whole array of numbers; {_HOW}") from None
+    return np.asarray(array, array.dtype.newbyteorder("="), order="C")
+
+
+def given_inputs(model: ImportedModel, arrays: Mapping[str, Array], path: Path) -> dict[str, Array]:
+    """The importer has checked the arrays that are there."""
+    names = model.inputs_of(model.layers)
+    if missing := [name for name in names if name not in arrays]:
+        raise InputError(f"{path}: it has no array for {', '.join(map(brief, missing))}")
+    return {name: arrays[name].astype(model.values[name].data_type, copy=False) for name in names}
+
+
+def drawn_inputs(model: ImportedModel, seed: int) -> dict[str, Array]:
+    random = np.random.default_rng(abs(seed))
+    return {
+        name: np.asarray(_drawn(model, name, random), model.values[name].data_type)
+        for name in model.inputs_of(model.layers)
+    }
+
+
+def _drawn(model: ImportedModel, name: str, random: np.random.Generator) -> Array:
+    value = model.values[name]
+    shape, record = value.shape, TYPES[value.data_type]
+    length = shape[-1] if shape else 1
+    places = np.broadcast_to(np.arange(length) if shape else 0, shape)
+    if value.dtype == bool or "mask" in name.lower():
+        return np.array(places < length - length // 8)  # padded at the end, so that every token sees another
+    if rows := _table_rows(model.graph, name):
+        return np.array(places % rows) if "position" in name.lower() else random.integers(rows, size=shape)
+    if record.is_float:
+        return random.standard_normal(shape)
+    # Narrow integers are pixels or quantized values. Wide ones may be counts, or indices that are worked on first.
+    low, high = record.range if record.bits <= 8 else (0, 1)
+    return random.integers(int(low), int(high), shape, endpoint=True)
+
+
+def _table_rows(graph: Graph, name: str) -> int:
+    """The length of the shortest axis that an input indexes, or 0."""
+    copies, lengths = {name}, []
+    for node in graph.nodes:
+        if node.operator.takes_indices and node.arguments.get("indices") in copies:
+            shape = graph.tensors[node.lead].shape
+            if node.operator.traits.indexes_leading_axes:
+                lengths += shape[: graph.tensors[node["indices"]].shape[-1]]
+            else:
+                lengths.append(shape[node["axis"]])
+        elif node.lead in copies and (node.operator.traits.kind is Kind.MOVEMENT or node.name in ("cast", "identity")):
+            copies.update(node.outputs)
+    return min(lengths, default=0)
