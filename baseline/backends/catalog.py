@@ -25,7 +25,7 @@ _PYTHON_BACKENDS = {
     "pywebnn": ("baseline.backends.pywebnn:PyWebNN", ("webnn",)),
 }
 OLDEST_VERSIONS = {
-    "onnx": (1, 17),
+    "onnx": (1, 19),
     "onnxruntime": (1, 22),
     "playwright": (1, 49),
     "ai_edge_litert": (1, 4),

@@ -36,13 +36,26 @@ FOUND = {
 }
 
 
-@pytest.mark.parametrize("backend", AVAILABLE)
-def test_the_core_suite_gives_the_known_results(tmp_path, backend):
+def known_run(tmp_path, backend, *selection):
     if not AVAILABLE[backend]:
         pytest.skip(f"the recorded version of {backend} is not installed")
-    done = validate(tmp_path, "--backend", backend, "--strict", "--expect", ROOT / f"testdata/known/{backend}.json")
+    known = ROOT / f"testdata/known/{backend}.json"
+    done = validate(tmp_path, "--backend", backend, "--strict", "--expect", known, *selection)
     assert done.returncode == 0, done.text[:5000]
     assert done.report["engine"]["version"]
+    return done
+
+
+@pytest.mark.parametrize("backend", AVAILABLE)
+def test_a_sample_of_the_core_suite_gives_the_known_results(tmp_path, backend):
+    assert known_run(tmp_path, backend, "--shard", "1/16").report["summary"]["pass"] > 300
+
+
+@pytest.mark.whole_suite
+@pytest.mark.parametrize("backend", AVAILABLE)
+def test_the_core_suite_gives_the_known_results(tmp_path, backend):
+    done = known_run(tmp_path, backend)
+    assert "match no case" not in done.text
     assert done.report["summary"]["pass"] > 5000
     for status, name, message in FOUND.get(backend, ()):
         assert any(

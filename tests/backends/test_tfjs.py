@@ -179,6 +179,8 @@ def test_a_reproducer_makes_the_calls_of_earlier_cases_and_later_runs(worker, mo
         "got      float32 [1]: 8",
     ]
     assert worker.reproducer(earlier[:1]) is None
+    long = single("neg", input=ramp(20_000))
+    assert len(worker.reproducer([make_case("longer than a pipe holds", long, long.inputs)]).text) > 1 << 17
 
 
 def test_the_death_of_node_costs_one_case(modules):

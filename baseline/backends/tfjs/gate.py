@@ -1,6 +1,6 @@
 """Runs the Node program. It declines invalid graphs, as only the reference knows all rules, and writes reproducers.
 
-Other requests pass unchanged, and the program writes its own replies.
+Other requests, and their replies, pass unchanged.
 """
 
 import contextlib
@@ -32,7 +32,9 @@ def guard(node: str, kind: str, modules: str) -> None:
             return Reply(ReplyKind.UNSUPPORTED, str(reason))
         return None
 
-    program = subprocess.Popen([node, Path(__file__).with_name("main.mjs"), kind, modules], stdin=subprocess.PIPE)
+    argv = [node, str(Path(__file__).with_name("main.mjs")), kind, modules]
+    # Node makes its standard output non-blocking, so it must not share ours.
+    program = subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     follower = threading.Thread(target=_end_with, args=(program,))
     follower.start()
     with contextlib.suppress(BrokenPipeError), cast(IO[bytes], program.stdin) as requests:
@@ -45,7 +47,11 @@ def guard(node: str, kind: str, modules: str) -> None:
 
 
 def _end_with(program: subprocess.Popen[bytes]) -> None:
-    """End as the program does, so that the runner reports its exit status or signal."""
+    """Pass on the program's replies, and end as it does, so that the runner reports its exit status or signal."""
+    with contextlib.suppress(BrokenPipeError):
+        while chunk := os.read(cast(IO[bytes], program.stdout).fileno(), 1 << 16):
+            sys.stdout.buffer.write(chunk)
+            sys.stdout.buffer.flush()
     status = program.wait()
     if status < 0:
         signal.raise_signal(-status)

@@ -1,4 +1,4 @@
-// Prints the engine calls that graphs become, for a reproducer: node trace.mjs cpu|wasm NODE_MODULES < cases.json
+// Prints the engine calls that a graph becomes, for a reproducer: node trace.mjs cpu|wasm NODE_MODULES < case.json
 import { writeSync } from "node:fs";
 import { json } from "node:stream/consumers";
 import { intercept, load, tf, Unsupported } from "./engine.mjs";
@@ -36,32 +36,22 @@ function write(line) {
   for (let done = 0; done < bytes.length; ) done += writeSync(1, bytes, done);
 }
 
-const cases = await json(process.stdin);
+const { graph, laterInputs, isJudged } = await json(process.stdin);
 await load(...process.argv.slice(2));
 const engine = tf.engine();
 intercept((api) => recording(api, "tf"));
-for (const [i, { graph, laterInputs }] of cases.entries()) {
-  const isLast = i === cases.length - 1;
-  const built = new BuiltGraph(graph);
-  write(isLast ? "const runs = [];" : "try { // this must run first");
+const built = new BuiltGraph(graph);
+const constants = () => literal([...built.constants.values()]);
+for (const inputs of [graph.inputs, ...laterInputs]) {
+  // Memory is released as the adapter does it, since a fault may depend on what is reused.
+  write("tf.engine().startScope();");
+  engine.startScope();
   try {
-    for (const inputs of [graph.inputs, ...laterInputs]) {
-      // Memory is released as the adapter does it, since a fault may depend on what is reused.
-      write("tf.engine().startScope();");
-      engine.startScope();
-      try {
-        const outputs = built.compute(inputs);
-        write(`${isLast ? "runs.push" : "void "}(${literal(outputs)}.map(read));`);
-        outputs.forEach((tensor) => tensor.dataSync());
-      } finally {
-        engine.endScope([...built.constants.values()]);
-      }
-      write(`tf.engine().endScope(${literal([...built.constants.values()])});`);
-    }
-    if (built.constants.size && !isLast) write(`tf.dispose(${literal([...built.constants.values()])});`);
+    write(`${literal(built.compute(inputs))}.forEach(${isJudged ? "show" : "list"});`);
   } catch (error) {
-    if (isLast) process.exit(error instanceof Unsupported ? 3 : 1);
+    process.exit(error instanceof Unsupported ? 3 : 1);
   }
-  built.dispose();
-  write(isLast ? "show(runs);" : "} catch (error) { console.log(error); }\n");
+  engine.endScope([...built.constants.values()]);
+  write(`tf.engine().endScope(${constants()});`);
 }
+if (built.constants.size) write(`tf.dispose(${constants()});`);

@@ -8,7 +8,6 @@ import onnx
 
 from ...fixtures.case import Case, encode_tolerance
 from ..wpt.tolerance import allowance_of
-from .lowering.model import tensor_proto
 
 MODEL_FILE, DATA_FILE = "model.onnx", "data.json"
 _CANDIDATES = 9  # values of rtol that are tried
@@ -27,7 +26,7 @@ def case_files(case: Case, model: onnx.ModelProto) -> dict[str, bytes]:
             if expected.bounds is not None:
                 tensors[f"bound_{i}"] = value.name, expected.bounds.astype(np.float64)
         for stem, (name, array) in tensors.items():
-            files[f"test_data_set_{number}/{stem}.pb"] = tensor_proto(name, array).SerializeToString()
+            files[f"test_data_set_{number}/{stem}.pb"] = onnx.numpy_helper.from_array(array, name).SerializeToString()
     rtol, atol = allclose_tolerance(case)
     data: dict[str, Any] = {"name": case.name, "rtol": rtol, "atol": atol}
     data["tolerances"] = [encode_tolerance(run.tolerance) for run in runs]

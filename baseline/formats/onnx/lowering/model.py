@@ -7,12 +7,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import onnx
-from onnx import TensorProto, helper, numpy_helper
+from onnx import helper, numpy_helper
 
-from ....core.data_types import TYPES, Array, type_of
+from ....core.data_types import Array
 from ....core.errors import Unsupported
 from ....core.tensor import Tensor
-from ....fixtures.binary import to_stored
 from ...lowering import NodeCall
 
 DEFAULT_OPSET = 21
@@ -28,20 +27,11 @@ class Operation(NamedTuple):
 
 
 def element_type(data_type: str) -> int:
-    if data_type in TYPES and TYPES[data_type].is_packed:  # older releases of onnx do not know ml_dtypes' types
-        return int(TensorProto.DataType.Value(data_type.upper()))
     return int(helper.np_dtype_to_tensor_dtype(np.dtype(data_type)))
 
 
 def value_info(name: str, tensor: Tensor) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, element_type(tensor.data_type), tensor.shape)
-
-
-def tensor_proto(name: str, array: Array) -> TensorProto:
-    if array.dtype.name not in TYPES or not type_of(array).is_packed:
-        return numpy_helper.from_array(array, name)
-    data_type = element_type(array.dtype.name)
-    return TensorProto(name=name, data_type=data_type, dims=array.shape, raw_data=to_stored(array).tobytes())
 
 
 @functools.cache
@@ -129,7 +119,7 @@ class Model:
         )
         model = helper.make_model(graph, opset_imports=opsets, ir_version=helper.find_min_ir_version_for(opsets))
         for name, array in self.used_initializers().items():  # one at a time, as each step copies them
-            model.graph.initializer.append(tensor_proto(name, array))
+            model.graph.initializer.append(numpy_helper.from_array(array, name))
         return model
 
 
