@@ -12,7 +12,7 @@ from ...graph.model import CaseGraph
 from ...ops import OPERATORS
 from ..interface import Backend, Built, Reproducer
 from ..support import check_support
-from .calls import call_arguments, method_name
+from .calls import call_arguments, from_doubles, method_name
 from .reproducer import reproducer
 
 
@@ -40,8 +40,7 @@ class PyWebNN(Backend):
         def compute(inputs: Mapping[str, Array]) -> dict[str, Array]:
             with self._declining(graph):
                 results = self._context.compute(built, dict(inputs))
-            # compute() gives float64, whatever the operand's data type.
-            return {name: array.astype(data_types[name]) for name, array in results.items()}
+            return {name: from_doubles(array, data_types[name]) for name, array in results.items()}
 
         return compute
 

@@ -4,6 +4,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ...core.errors import Unsupported
 from ...graph.program import Node
 from ...ops.signature import snake_case
@@ -44,3 +46,11 @@ def _joined_padding(before: Any, after: Any) -> list[Any]:
     if len(before) != len(after):
         raise Unsupported("pad takes one list, which cannot say that its two halves differ in length")
     return [*before, *after]
+
+
+def from_doubles(array: Any, data_type: str) -> Any:
+    """compute() gives float64, whatever the operand's data type. The largest 64-bit integers round up out of range."""
+    if np.dtype(data_type).kind == "f":
+        return array.astype(data_type)
+    highest = np.array(np.iinfo(data_type).max, data_type)
+    return np.where(array >= highest, highest, np.where(array >= highest, 0, array).astype(data_type))

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from ...fixtures.case import Case
 from ...graph.model import CaseGraph
 from ..interface import Reproducer
-from ..script_parts import array_source, script
-from .calls import call_arguments, method_name
+from ..script_parts import array_source, function_source, script
+from .calls import call_arguments, from_doubles, method_name
 
 _START = """\
 import os
@@ -19,8 +19,8 @@ print("pywebnn", webnn.__version__, flush=True)
 context = webnn.ML().create_context(accelerated=False, device_type="cpu")"""
 _RUN = """\
 def run(feeds):
-    results = context.compute(graph, {unused} | feeds)  # as float64, whatever the data type
-    return {{name: array.astype(outputs[name].data_type) for name, array in results.items()}}"""
+    results = context.compute(graph, {feeds})
+    return {{name: from_doubles(array, outputs[name].data_type) for name, array in results.items()}}"""
 _REFUSAL = '''\
 """Exits with 1 if the builder accepts this invalid graph, and with 0 if it refuses it."""
 
@@ -54,9 +54,9 @@ def reproducer(builder: type, cases: Sequence[Case]) -> Reproducer:
     def build(graph: CaseGraph) -> list[str]:
         unused = [name for name in graph.inputs if name not in graph.constants and name not in graph.needed_inputs]
         feeds = ", ".join(f"{name!a}: {array_source(graph.inputs[name])}" for name in unused)
-        return [_calls_source(builder, graph), _RUN.format(unused=f"{{{feeds}}}").replace("{} | feeds", "feeds")]
+        return [_calls_source(builder, graph), _RUN.format(feeds=f"{{{feeds}}} | feeds" if unused else "feeds")]
 
-    return script(cases, [_START], build)
+    return script(cases, [_START, function_source(from_doubles)], build)
 
 
 def _calls_source(builder: type, graph: CaseGraph) -> str:

@@ -1,0 +1,87 @@
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+from helpers import ROOT, f32, graph_of
+
+if not find_spec("openvino"):  # importing it here would send telemetry
+    pytest.skip("openvino is not installed", allow_module_level=True)
+
+from baseline.backends.interface import Unavailable
+from baseline.backends.openvino import OpenVino
+from baseline.backends.protocol import ReplyKind, call, call_all
+from baseline.fixtures.making import make_case, with_later_runs
+
+FOUR_BIT = {"scale": f32([2]), "zeroPoint": np.array([-1], "int4")}
+
+
+@pytest.fixture(scope="module")
+def engine():
+    return OpenVino()
+
+
+@pytest.fixture
+def watched(tmp_path):
+    """Runs a program beside a stand-in for the telemetry package, which ends it with status 77 if it is imported."""
+    (tmp_path / "openvino_telemetry.py").write_text("import os; os._exit(77)")
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [tmp_path, ROOT]))}
+    no_sockets = "import os, sys; sys.addaudithook(lambda event, _: event.startswith('socket.') and os._exit(78))\n"
+    return lambda program: subprocess.run(
+        [sys.executable, "-c", no_sockets + program], env=environment, capture_output=True, text=True
+    )
+
+
+def test_the_backend_never_loads_telemetry_or_opens_a_socket(watched):
+    assert watched("import openvino").returncode == 77
+    assert watched("from baseline.backends.openvino import OpenVino; OpenVino()").returncode == 0
+
+
+def test_a_reproducer_gives_the_verdict_without_telemetry(engine, watched):
+    graph = graph_of("dequantizeLinear", input=np.array([-8, 0, 7], "int4"), **FOUR_BIT)
+    first, second = (make_case("case", graph, FOUR_BIT | {"input": np.array([x, 0, 7], "int4")}) for x in (-8, 3))
+    earlier = make_case("earlier", graph_of("cast", True, input=f32([1]), dataType="int32"))
+    for later, status in ((second, 0), (replace(second, expected=first.expected), 1)):
+        made = engine.reproducer([earlier, with_later_runs(first, later)])
+        done = watched(made.text)
+        assert (done.returncode, done.stderr) == (status, "")
+        assert "baseline" not in made.text and "test_data_set_1/input_0.pb" in made.files
+
+
+def test_each_run_has_its_own_results(engine):
+    replies = call_all(engine, graph_of("neg", input=f32([1, 2])), [{"input": f32([3, 4])}])
+    assert [reply.outputs["y"].tolist() for reply in replies] == [[-1, -2], [-3, -4]]
+
+
+def test_float32_stays_float32_on_any_cpu(engine):
+    a = np.full((64, 64), 1 + 2**-20, "float32")
+    assert (call(engine, graph_of("matmul", a=a, b=np.eye(64, dtype="float32"))).outputs["y"] == a).all()
+
+
+@pytest.mark.parametrize(("precision", "kept", "lost"), [("f16", 2**-10, 2**-12), ("bf16", 2**-7, 2**-10)])
+def test_a_precision_is_refused_unless_it_runs(precision, kept, lost):
+    try:
+        engine = OpenVino(precision=precision)
+    except Unavailable as error:
+        assert precision in str(error)
+        return
+    a = np.resize(f32([1 + kept, 1 + lost]), (64, 64))
+    product = call(engine, graph_of("matmul", a=a, b=np.eye(64, dtype="float32"))).outputs["y"]
+    assert product[0, :2].tolist() == [1 + kept, 1]
+
+
+@pytest.mark.parametrize("device", ["AUTO", "HETERO:GPU,CPU", "GPU.9"])
+def test_a_device_must_be_one_that_is_there(device):
+    with pytest.raises(Unavailable, match="is not one of CPU"):
+        OpenVino(device=device)
+
+
+def test_folding_is_not_credited_to_another_device(engine, monkeypatch):
+    compile_on_cpu = OpenVino()._compile
+    monkeypatch.setattr(engine, "_compile", compile_on_cpu)
+    monkeypatch.setattr(engine, "_device", "GPU")
+    assert call(engine, graph_of("neg", True, input=f32([1]))).kind is ReplyKind.UNSUPPORTED
+    assert call(engine, graph_of("neg", input=f32([1]))).kind is ReplyKind.OUTPUTS
