@@ -1,0 +1,1 @@
+"""The workloads of benchmark_operators.py, and their rivals."""

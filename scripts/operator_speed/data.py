@@ -1,0 +1,87 @@
+"""Operands: their shapes and roles, and the kinds of data that fill them."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from baseline.core.data_types import Array, Shape
+
+Random = np.random.Generator
+Fill = Callable[[Random, Shape], Array]
+
+
+@dataclass(frozen=True)
+class Data:
+    """An operand that takes whichever kind of data is being timed."""
+
+    shape: Shape
+    spread: float = 1.0
+
+    def filled(self, random: Random, fill: Fill, data_type: str) -> Array:
+        with np.errstate(over="ignore"):
+            return (fill(random, self.shape) * (self.spread if fill is normal else 1)).astype(data_type)
+
+
+def activations(*shape: int) -> Data:
+    return Data(shape)
+
+
+def weights(*shape: int, terms: int = 0) -> Data:
+    return Data(shape, 1 / math.sqrt(terms or math.prod(shape[1:])))
+
+
+def normal(random: Random, shape: Shape) -> Array:
+    return random.standard_normal(shape, np.float32)
+
+
+def _triangle(random: Random, shape: Shape) -> Array:
+    return np.tril(normal(random, shape)) if len(shape) > 1 else normal(random, shape)
+
+
+def _masked(random: Random, shape: Shape) -> Array:
+    values = normal(random, shape)
+    values[..., shape[-1] // 2 :] = 0
+    return values
+
+
+def _cancelling(span: int) -> Fill:
+    """Exponents from -span to span. Along a row each value meets its negative, and along a column its copy."""
+
+    def fill(random: Random, shape: Shape) -> Array:
+        values = np.ldexp(random.uniform(1, 2, shape), random.integers(-span, span + 1, shape))
+        pairs = shape[-1] // 2 * 2
+        values[..., 1:pairs:2] = -values[..., 0:pairs:2]
+        if len(shape) > 1:
+            pairs = shape[-2] // 2 * 2
+            values[..., 1:pairs:2, :] = values[..., 0:pairs:2, :]
+        return np.asarray(values)
+
+    return fill
+
+
+def _with_non_finite(random: Random, shape: Shape) -> Array:
+    return np.where(random.random(shape) < 0.01, random.choice([np.inf, -np.inf, np.nan], shape), normal(random, shape))
+
+
+def _log_probabilities(random: Random, shape: Shape) -> Array:
+    logits = random.standard_normal(shape)
+    return np.asarray(logits - np.log(np.exp(logits).sum(-1, keepdims=True)))
+
+
+STRUCTURED: dict[str, Fill] = {
+    "zeros": lambda random, shape: np.zeros(shape),
+    "half zeros": lambda random, shape: np.maximum(normal(random, shape), 0),
+    "masked": _masked,
+    "triangle": _triangle,
+    "whole": lambda random, shape: random.integers(-8, 9, shape),
+    "quantized": lambda random, shape: np.rint(normal(random, shape) * 30) * 0.0123,
+}
+HOSTILE: dict[str, Fill] = {
+    "non-finite": _with_non_finite,
+    "log-probabilities": _log_probabilities,
+    "cancelling": _cancelling(0),
+    "cancelling, 2^±14": _cancelling(14),
+    "cancelling, 2^±126": _cancelling(126),
+}
