@@ -49,9 +49,14 @@ def rounded(x: Exact, data_type: str) -> Any:
         nearest = float(x)
     except OverflowError:
         return math.inf if x > 0 else -math.inf
-    if data_type == "float64" or not math.isfinite(nearest) or nearest == x or nearest / math.ulp(nearest) % 2:
+    return nearest if data_type == "float64" else odd(nearest, int(x > nearest) - int(x < nearest))
+
+
+def odd(nearest: float, excess: float) -> float:
+    """Of the two doubles around a value, the odd one. It is no tie of a narrower type, so rounding again is safe."""
+    if excess == 0 or not math.isfinite(nearest) or nearest / math.ulp(nearest) % 2:
         return nearest
-    return math.nextafter(nearest, math.inf if x > nearest else -math.inf)  # odd, and so no tie of a narrower type
+    return math.nextafter(nearest, math.copysign(math.inf, excess))
 
 
 def quotient(x: Exact, divisor: int, data_type: str) -> Any:

@@ -1,6 +1,6 @@
 """Validation rules. Each has an identifier, which ties it to the invalid graphs that test it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -19,12 +19,13 @@ class RuleError(TypeError):
 _audit: ContextVar[dict[str, bool] | None] = ContextVar("audit", default=None)
 
 
-def require(condition: object, rule: str, message: str) -> None:
+def require(condition: object, rule: str, message: str | Callable[[], str]) -> None:
+    """A message that every call would have to build is given as a function."""
     outcomes = _audit.get()
     if outcomes is not None:
         outcomes[rule] = outcomes.get(rule, True) and bool(condition)
     elif not condition:
-        raise RuleError(rule, message)
+        raise RuleError(rule, message if isinstance(message, str) else message())
 
 
 @contextmanager

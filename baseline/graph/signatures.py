@@ -55,10 +55,14 @@ def bind(
     operator: Operator, signature: inspect.Signature, args: Sequence[Any], keywords: Mapping[str, Any]
 ) -> dict[str, Any]:
     """A Python call's arguments under the spec's names. An option that is None was not given."""
-    try:
-        given = signature.bind(*args, **keywords).arguments
-    except TypeError as error:
-        raise TypeError(f"{operator.name}: {error}") from None
+    skipped = "self" in signature.parameters
+    if len(args) - skipped == len(operator.positional) and keywords.keys() <= operator.option_names:
+        given = {each.python_name: value for each, value in zip(operator.positional, args[skipped:])} | dict(keywords)
+    else:  # slower, and it words the errors
+        try:
+            given = signature.bind(*args, **keywords).arguments
+        except TypeError as error:
+            raise TypeError(f"{operator.name}: {error}") from None
     return {
         name: given[parameter.python_name]
         for name, parameter in operator.parameters.items()

@@ -9,21 +9,29 @@ from ..core.tensor import Tensor
 
 
 def check_axis(axis: int, input: Tensor) -> None:
-    require(axis < input.rank, "axis.in-range", f"axis is {axis}, but must be less than the rank, {input.rank}")
+    require(axis < input.rank, "axis.in-range", lambda: f"axis is {axis}, but must be less than the rank, {input.rank}")
 
 
 def check_axes(axes: Sequence[int], input: Tensor, name: str = "axes") -> None:
     in_range = all(axis < input.rank for axis in axes)
-    require(in_range, f"{name}.in-range", f"{name} is {list(axes)}; each must be less than the rank, {input.rank}")
-    require(len(set(axes)) == len(axes), f"{name}.distinct", f"{name} is {list(axes)}, but must not repeat an axis")
+    require(
+        in_range, f"{name}.in-range", lambda: f"{name} is {list(axes)}; each must be less than the rank, {input.rank}"
+    )
+    require(
+        len(set(axes)) == len(axes), f"{name}.distinct", lambda: f"{name} is {list(axes)}, but must not repeat an axis"
+    )
 
 
 def check_length(name: str, values: Sequence[object], length: int) -> None:
-    require(len(values) == length, f"{name}.length", f"{name} is {list(values)}, but must have {length} items")
+    require(len(values) == length, f"{name}.length", lambda: f"{name} is {list(values)}, but must have {length} items")
 
 
 def check_positive(name: str, values: Sequence[float]) -> None:
-    require(all(value > 0 for value in values), f"{name}.positive", f"{name} is {list(values)}; each must be above 0")
+    require(
+        all(value > 0 for value in values),
+        f"{name}.positive",
+        lambda: f"{name} is {list(values)}; each must be above 0",
+    )
 
 
 def check_positive_list(name: str, values: Sequence[float], length: int) -> None:
@@ -42,10 +50,13 @@ def broadcast_shapes(**shapes: Shape) -> Shape:
     first, *others = shapes.values()
     columns = list(zip_longest(*map(reversed, shapes.values()), fillvalue=1))
     if others:
-        listed = " and ".join(f"{name} {list(shape)}" for name, shape in shapes.items())
-        compatible = all(len(set(column) - {1}) <= 1 for column in columns)
-        require(compatible, "broadcastable", f"the shapes of {listed} cannot be broadcast together")
+        compatible = all(len({1, *column}) <= 2 for column in columns)
+        require(compatible, "broadcastable", lambda: f"the shapes of {_listed(shapes)} cannot be broadcast together")
     return tuple(map(max, reversed(columns))) if others else first
+
+
+def _listed(shapes: dict[str, Shape]) -> str:
+    return " and ".join(f"{name} {list(shape)}" for name, shape in shapes.items())
 
 
 def check_broadcasts_to(name: str, tensor: Tensor, shape: Sequence[int]) -> None:

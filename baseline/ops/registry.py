@@ -30,6 +30,7 @@ class Operator:
         entry = _TABLE[self.name]
         self.parameters = parameters_of(entry)
         self.positional = [parameter for parameter in self.parameters.values() if not parameter.is_option]
+        self.option_names = {parameter.python_name for parameter in self.parameters.values() if parameter.is_option}
         self.operands = [name for name, parameter in self.parameters.items() if parameter.is_operand]
         self.lead = traits.lead or self.operands[0]
         self.limits = limits_of(entry, traits.extension_types)
@@ -112,26 +113,28 @@ def check_dimensions(name: str, shape: Shape, *, may_be_empty: bool = False) -> 
     if len(shape) > MAX_RANK:
         raise RuleError("rank-limit", f"{name} has rank {len(shape)}; the limit is {MAX_RANK}")
     require(
-        min(shape, default=1) >= (0 if may_be_empty else 1) and math.prod(shape) <= MAX_DIMENSION,
+        (not shape or min(shape) >= (0 if may_be_empty else 1)) and math.prod(shape) <= MAX_DIMENSION,
         "dimensions",
-        f"{name} has shape {list(shape)}; each dimension and the element count must be from 1 to {MAX_DIMENSION}",
+        lambda: (
+            f"{name} has shape {list(shape)}; each dimension and the element count must be from 1 to {MAX_DIMENSION}"
+        ),
     )
 
 
 def _check_limits(name: str, tensor: Tensor, limits: Limits, arguments: Mapping[str, Any]) -> None:
+    data_type, rank, ranks = tensor.data_type, tensor.rank, limits.ranks
+    words: tuple[str, ...]
     if limits.data_type_of:
         wanted = arguments[limits.data_type_of].data_type
-        fits, text = tensor.data_type == wanted, f"{wanted}, like {limits.data_type_of}"
+        fits, words = data_type == wanted, (f"{wanted}, like {limits.data_type_of}",)
     else:  # float64 reaches here from direct calls only
-        fits = (tensor.data_type if tensor.data_type != "float64" else "float32") in limits.data_types
-        fits = fits or tensor.data_type in limits.extension_types
-        text = " or ".join(limits.data_types + limits.extension_types)
-    require(fits, f"{name}.data-type", f"{name} has data type {tensor.data_type}, but must be {text}")
+        words = limits.data_types + limits.extension_types
+        fits = (data_type if data_type != "float64" else "float32") in words
+    require(fits, f"{name}.data-type", lambda: f"{name} has data type {data_type}, but must be {' or '.join(words)}")
 
-    ranks = limits.ranks
-    if limits.rank_of:
-        rank = arguments[limits.rank_of].rank
-        fits, text = tensor.rank == rank, f"{rank}, like {limits.rank_of}"
-    else:
-        fits, text = tensor.rank in ranks, f"{ranks[0]} to {ranks[-1]}" if len(ranks) > 1 else str(ranks[0])
-    require(fits, f"{name}.rank", f"{name} has rank {tensor.rank}, but must have rank {text}")
+    def wrong_rank() -> str:
+        text = f"{ranks[0]} to {ranks[-1]}" if len(ranks) > 1 else str(ranks[0])
+        text = f"{arguments[limits.rank_of].rank}, like {limits.rank_of}" if limits.rank_of else text
+        return f"{name} has rank {rank}, but must have rank {text}"
+
+    require(rank == arguments[limits.rank_of].rank if limits.rank_of else rank in ranks, f"{name}.rank", wrong_rank)

@@ -7,6 +7,7 @@ import pytest
 from baseline.core.fast import (
     contraction,
     elementwise,
+    estimate,
     extremes,
     grid,
     halves,
@@ -40,7 +41,11 @@ SIZES = [
     (recurring, "_MOST_KEPT", [0, 1000]),
     (rounding, "_MANY", [2]),
     (substitutes, "_MANY", [2]),
+    (estimate, "_WORTH_FORESIGHT", [0]),
+    (sums, "_MOST_LISTED", [0, 4096]),
     (sums, "_MOST_PICKED", [3, 1000]),
+    (contraction, "_MOST_SLICES", [0, 3]),
+    (estimate, "_MOST_FOR_A_CEILING", [0, 1e9]),
     (views, "_WORTH_ARRANGING", [2]),
 ]
 

@@ -1,36 +1,46 @@
 """One box of a dot product's terms: two broadcasting factors, arranged so that one call sums their products."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any, Protocol
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from .. import rational
 from ..data_types import Array, Values
-from .exact import CloseSum, ExactSum, cut, is_moderate, slices
+from .exact import CloseSum, ExactSum, cut, halved, is_moderate, slices
+from .residues import product_parts
 from .rounding import EPSILON, quantum
 from .terms import RUN, Terms, depth_of, in_runs, picked, squares_of
-from .views import as_matrices, doubles, footprint, singles
+from .views import as_matrices, doubles, footprint, peak, sample, singles
 
 _BITS = 52  # that two slices share, measured against their norms: by Cauchy-Schwarz, no partial sum needs more
+_MOST_SLICES = 3  # of a factor, beyond which residues are cheaper
 _LEAST_NORM = 2.0**-500  # stands in for squares that underflow
 
 
-class Way(Protocol):
+class Way(ABC):
     """How arranged factors are multiplied."""
 
     depth: int  # the most additions that a product passes through
 
+    @abstractmethod
     def multiply(self, left: Array, right: Array, /) -> Array: ...
 
+    @abstractmethod
     def norms(self, factor: Array) -> Array:
         """Over the summed axes, in a shape that broadcasts against the factor."""
 
+    @abstractmethod
     def outer(self, left_norms: Array, right_norms: Array, /) -> Array: ...
 
+    def multiply_each(self, lefts: list[Array], right: Array) -> list[Array]:
+        return [self.multiply(left, right) for left in lefts]
 
-class _Stacked:
+
+class _Stacked(Way):
     """For BLAS. A factor is [shared, summed, its own], where each of the three stands for a group of axes."""
 
     def __init__(self, left: Array, right: Array, summed: int) -> None:
@@ -59,7 +69,7 @@ class _Stacked:
         return matrices.reshape(self._shape).transpose(self._restore)
 
 
-class _InPlace:
+class _InPlace(Way):
     """For factors that both vary along the grid's last axis, which would leave BLAS with tiny matrices."""
 
     def __init__(self, left: Array, right: Array, summed: int) -> None:
@@ -105,13 +115,10 @@ class Products:
         is_stacked = left is not right and (last == 0 or left.shape[last] == 1)
         self._way = (_Stacked if is_stacked else _InPlace)(left, right, summed)
         self.depth = self._way.depth + 1
+        self.is_of_squares = left is right
+        self._size = math.prod(map(max, left.shape, right.shape))
+        self.cost = (left.size + right.size) / 2 + self._size * (0.035 if is_stacked else 0.3)  # in nanoseconds
         self._factors: tuple[Array, Array] | None = None
-        self._estimate: Array | None = None
-
-    @property
-    def reuse(self) -> int:
-        """How many products each element of the larger factor takes part in."""
-        return math.prod(map(max, self.left.shape, self.right.shape)) // max(self.left.size, self.right.size)
 
     @property
     def factors(self) -> tuple[Array, Array]:
@@ -121,17 +128,28 @@ class Products:
         return self._factors
 
     def estimate(self) -> Array:
-        self._estimate = self._way.multiply(*self.factors)
-        return self._estimate
+        return self._way.multiply(*self.factors)
 
     def magnitude(self) -> Array:
         """At least the sum of the products' sizes (Cauchy-Schwarz), for far less than a second product."""
-        if self.left is self.right and self._estimate is not None:
-            return self._estimate.copy()
         return self._way.outer(*map(self._way.norms, self.factors))
 
-    def quantum(self) -> float:
-        return quantum(singles(footprint(self.left))) * quantum(singles(footprint(self.right)))
+    def sizes(self) -> Array:
+        return self._way.multiply(*map(np.abs, self.factors))
+
+    def ceiling(self) -> float:
+        """At least the sum of the products' sizes at any point."""
+        smaller, larger = sorted((self.left, self.right), key=np.size)
+        if smaller.size * 8 > larger.size:
+            return self.count * peak(smaller) * peak(larger)
+        return float(np.abs(doubles(smaller)).sum(tuple(range(self.summed))).max()) * peak(larger)
+
+    def has_quantum(self, least: float) -> bool:
+        """Whether all products are multiples of a power of two that is at least this."""
+        return all(
+            quantum(singles(some(self.left))) * quantum(singles(some(self.right))) >= least
+            for some in (sample, footprint)
+        )
 
     def has_terms(self) -> Values:
         """Where some product is not zero."""
@@ -145,6 +163,9 @@ class Products:
             add_closely(_Swapped(self._way), right, Cuts(self._way, left), total)
 
     def add_exactly(self, total: ExactSum) -> None:
+        is_narrow = max(self.left.itemsize, self.right.itemsize) <= 4
+        if is_narrow and self._size <= 2 * max(self.left.size, self.right.size):  # BLAS would reuse little
+            return Terms(doubles(self.left) * doubles(self.right), self.summed).add_exactly(total)
         (left, right), way = self.factors, self._way
         finite_left, finite_right = np.isfinite(left), np.isfinite(right)
         if not (finite_left.all() and finite_right.all()):
@@ -158,7 +179,11 @@ class Products:
             return way.norms(rest) * 2.0 ** (53 - _BITS // 2)
 
         smaller, larger, ordered = (left, right, way) if left.size <= right.size else (right, left, _Swapped(way))
-        kept = list(slices(smaller, anchor_for))
+        kept = list(islice(slices(smaller, anchor_for), _MOST_SLICES + 1 if is_narrow else None))
+        if is_narrow and len(kept) > _MOST_SLICES:
+            for part in product_parts(left, right, self.count, way.multiply):
+                total.add(part)
+            return
         for big in slices(larger, anchor_for):
             for small in kept:
                 total.add(ordered.multiply(small, big))
@@ -170,6 +195,9 @@ class Products:
         left, right = (picked(side, self.summed, points) for side in (self.left, self.right))
         if max(left.itemsize, right.itemsize) <= 4:  # then the products are exact
             return Terms(np.multiply(singles(left), singles(right), dtype=np.float64), 1)
+        narrow, other = sorted((left, right), key=lambda side: side.itemsize)
+        if narrow.itemsize <= 4 and np.isfinite(narrow).all() and np.isfinite(other).all() and is_moderate(other).all():
+            return Terms(np.concatenate([half * singles(narrow) for half in halved(other)]), 1)
         return Products(left, right, 1)
 
     def numbers(self) -> Iterator[Any]:
@@ -177,7 +205,7 @@ class Products:
         return map(rational.multiply, self.left.ravel().tolist(), self.right.ravel().tolist())
 
 
-class _Swapped:
+class _Swapped(Way):
     def __init__(self, way: Way) -> None:
         self._way, self.depth = way, way.depth
 
@@ -193,13 +221,15 @@ class _Swapped:
 
 def add_closely(way: Way, smaller: Array, larger: Cuts, total: CloseSum) -> None:
     """Two slices of the smaller factor times the larger's head are exact. What remains is some 2^-30 of the sum."""
-    rest, all_norms = smaller, way.norms(smaller) + _LEAST_NORM
-    norms = all_norms
+    all_norms = way.norms(smaller) + _LEAST_NORM
+    norms, pieces = all_norms, [smaller]
     for _ in range(2):
-        top, rest = cut(rest, norms * 2.0 ** (53 - (_BITS - Cuts.BITS)))
-        total.add(way.multiply(top, larger.head))
-        norms = way.norms(rest) + _LEAST_NORM
-    remainder, slack = way.multiply(rest, larger.head), (way.depth + 2) * EPSILON
+        pieces[-1:] = cut(pieces[-1], norms * 2.0 ** (53 - (_BITS - Cuts.BITS)))
+        norms = way.norms(pieces[-1]) + _LEAST_NORM
+    *exact, remainder = way.multiply_each(pieces, larger.head)
+    for part in exact:
+        total.add(part)
+    slack = (way.depth + 2) * EPSILON
     if larger.tail is not None:
         remainder += way.multiply(smaller, larger.tail)
     error = way.outer(norms * slack, larger.norms) + way.outer(all_norms * slack, larger.tail_norms)

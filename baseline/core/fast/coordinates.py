@@ -35,6 +35,9 @@ class Affine(NDArrayOperatorsMixin):
                 highest += step * (size - 1)
         return lowest, highest
 
+    def shown(self) -> "Affine":
+        return Affine(self.origin, tuple([(axis, step, 2) for axis, step, _ in self.moves]))
+
     def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
         result: Any = None
         for axis, step, size in self.moves:

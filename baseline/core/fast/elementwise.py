@@ -22,6 +22,9 @@ def apply(form: Elementwise) -> Array:
         if len(varying) == 1 and varying[0].data_type == "float16":
             return _by_table(form, varying[0], output)
     widen = singles if form.rounds_once else wide
+    if output.size <= _MOST_ELEMENTS:
+        output[...] = narrow_computed(form.function(*[widen(each.data) for each in form.operands]), form.data_type)
+        return output
     for block in blocks(form.shape, _MOST_ELEMENTS):
         arguments = [widen(_broadcast_part(operand.data, block)) for operand in form.operands]
         output[block] = narrow_computed(form.function(*arguments), form.data_type)

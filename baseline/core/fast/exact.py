@@ -40,7 +40,7 @@ class CloseSum:
 
     def __init__(self) -> None:
         self.high: Values = None
-        self.low: Values = 0.0
+        self.low: Values = None
         self.error: Values = 0.0
 
     def add(self, part: Values) -> None:
@@ -48,16 +48,19 @@ class CloseSum:
             self.high = part
         else:
             self.high, lost = two_sum(self.high, part)
-            self.add_estimate(lost, 0.0)
+            if self.low is None:
+                self.low = lost
+            else:
+                self.add_estimate(lost, 0.0)
 
     def add_estimate(self, part: Values, error: Values) -> None:
-        self.low = self.low + part
+        self.low = part if self.low is None else self.low + part
         self.error = np.abs(self.low) * (2 * EPSILON) + (self.error + error)
 
     def ends(self) -> tuple[Values, Values]:
         """The total, rounded to float64, lies between these."""
-        high = 0.0 if self.high is None else self.high
-        return high + (self.low - self.error), high + (self.low + self.error)
+        high, low = (0.0 if part is None else part for part in (self.high, self.low))
+        return high + (low - self.error), high + (low + self.error)
 
 
 class ExactSum:
@@ -86,7 +89,7 @@ class ExactSum:
         if not finite.all():
             self.non_finite = self.non_finite + np.where(finite, 0.0, values * scale)
             values = np.where(finite, values, 0.0)
-        for part in [values] if scale == 1 else [a * b for a in _halved(values) for b in _halved(scale) if b]:
+        for part in [values] if scale == 1 else [a * b for a in halved(values) for b in halved(scale) if b]:
             self.add(part)
 
     def scaled(self, scale: float) -> "ExactSum":
@@ -122,7 +125,7 @@ def two_sum(a: Values, b: Values) -> tuple[Values, Values]:
     return total, (a - (total - from_b)) + (b - from_b)
 
 
-def _halved(values: Values) -> tuple[Values, Values]:
+def halved(values: Values) -> tuple[Values, Values]:
     """Two parts of 26 bits, whose products are exact (Veltkamp)."""
     anchor = values * (2.0**27 + 1)
     high = anchor - (anchor - values)

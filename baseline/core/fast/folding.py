@@ -19,6 +19,7 @@ from .logarithms import log_sum, log_sum_exp
 from .products import product, weighted_sum
 from .rounding import narrow_computed
 from .terms import Terms
+from .total import Total
 from .views import spread
 
 Box = TypeVar("Box")
@@ -61,8 +62,8 @@ class Folding:
                 return log_sum_exp(self.grid, arrays, summed, data_type, self.rough)
             case folds.Norm():
                 squares = _mapped(arrays, lambda values: Products(values, values, summed))
-                return sums.rounded(sums.Total(self.grid, squares, root=True), data_type, self.rough)
-        total = sums.Total(self.grid, _mapped(arrays, lambda values: Terms(values, summed)))
+                return sums.rounded(Total(self.grid, squares, root=True), data_type, self.rough)
+        total = Total(self.grid, _mapped(arrays, lambda values: Terms(values, summed)))
         if isinstance(fold, folds.Sum):
             total.divisor = fold.divisor
             return sums.rounded(total, data_type, self.rough)
@@ -82,9 +83,7 @@ class Folding:
             return None if _cancels(left, right) or _cancels(right, left) else Products(left, right, summed)
 
         plus = None if type(fold.plus) is float and fold.plus == 0 else fold.plus
-        total = sums.Total(
-            self.grid, self._each(fold.extent, products), plus, fold.scale, fold.plus_scale, fold.divisor
-        )
+        total = Total(self.grid, self._each(fold.extent, products), plus, fold.scale, fold.plus_scale, fold.divisor)
         return sums.rounded(total, self.data_type, self.rough)
 
     def _read(self, term: Term, box: Block) -> Array:

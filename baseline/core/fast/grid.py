@@ -19,6 +19,10 @@ from .views import part
 
 _MOST_PLACED = 1 << 17  # elements at once
 
+# Until it has seen a large block freed, glibc returns each tile's temporaries to the system, and faulting them back in
+# costs several times the arithmetic. This block is never touched.
+np.empty(30_000_000, np.uint8)
+
 
 @dataclass(frozen=True, slots=True)
 class Grid:

@@ -17,9 +17,10 @@ from .exact import ExactSum, is_moderate
 from .extremes import extreme
 from .rounding import narrow_computed
 from .terms import Terms
+from .total import Total
 from .views import doubles
 
-_MOST_ELEMENTS = 1 << 16  # at once
+_MOST_ELEMENTS = 1 << 17  # at once
 _LONGEST_KEPT = 1 << 20  # a longer lane is computed again for each statistic
 _SIDE_BY_SIDE = 16  # lanes, where each on its own would use a fraction of every cache line
 
@@ -55,7 +56,7 @@ class _Lanes:
         return doubles(extreme(self._boxes(value), len(self._axes), largest=True)).reshape(self._kept)
 
     def sum(self, value: Term) -> Values:
-        total = sums.Total(self._grid, lambda: (Terms(box, len(self._axes)) for box in self._boxes(value)))
+        total = Total(self._grid, lambda: (Terms(box, len(self._axes)) for box in self._boxes(value)))
         return sums.rounded(total, "float64", self._rough).reshape(self._kept)
 
     def _boxes(self, value: Term) -> Iterator[Array]:

@@ -15,6 +15,7 @@ from .exact import CloseSum
 from .extremes import extreme
 from .rounding import EPSILON, narrow_computed, points_of, settle
 from .terms import Terms, picked
+from .total import Total
 from .views import doubles
 
 Boxes = Callable[[], Iterable[Array]]
@@ -23,7 +24,7 @@ _STEPS, _HIGHEST, _LOWEST = 1024, 1, -128  # the table's steps in a unit, and it
 _MOST_REFINED = 1 << 15  # terms at once, which stay in the CPU's cache
 
 
-def log_sum(total: sums.Total, data_type: str, rough: bool) -> Array:
+def log_sum(total: Total, data_type: str, rough: bool) -> Array:
     plain = sums.rounded(total, "float64", rough)
     result = np.log(plain)
     if (np.abs(plain - 1) <= 0.5).any():
@@ -43,7 +44,7 @@ def log_sum_exp(grid: Shape, boxes: Boxes, summed: int, data_type: str, rough: b
         return (Terms(exponential(doubles(box) - peak), summed) for box in boxes())
 
     if rough or data_type == "float64":
-        rise = np.log1p(sums.rounded(sums.Total(grid, weights, plus=-1.0), "float64", rough))
+        rise = np.log1p(sums.rounded(Total(grid, weights, plus=-1.0), "float64", rough))
         return narrow_computed(np.where(finite, peak + rise, peak), data_type)
     total, depth = np.zeros(grid), 0
     for terms in weights():

@@ -58,11 +58,14 @@ def write(data: Array, at: Location, values: Array) -> None:
 
 
 def _is_even(at: Location) -> bool:
-    return all(type(i) is int or (type(i) is Affine and i.divisions is None) for i in at)
+    for i in at:  # noqa: SIM110  (all() takes twice as long, on every read)
+        if type(i) is not int and (type(i) is not Affine or i.divisions is not None):
+            return False
+    return True
 
 
 def _view(data: Array, at: Location) -> Array:
-    rank = max([-move[0] for i in at if type(i) is Affine for move in i.moves], default=0)
+    rank = -min([0, *[move[0] for i in at if type(i) is Affine for move in i.moves]])
     shape, strides, origin = [1] * rank, [0] * rank, []
     for coordinate, size, stride in zip(at, data.shape, data.strides, strict=True):
         if type(coordinate) is int:
@@ -87,9 +90,9 @@ def _padded_copy(data: Array, ends: list[tuple[int, int]], box: list[int], fill:
 
 
 def _gather(data: Array, at: Location) -> Values:
+    if any(type(i) is Affine and i.divisions is not None for i in at):
+        return _probed(data, at)
     arrays = tuple(map(np.asarray, at))
-    if any(type(i) is Affine and i.divisions is not None for i in at):  # a probe asks only for the shape
-        return np.zeros(np.broadcast(*arrays).shape, data.dtype)
     if math.prod([array.size for array in arrays]) >= _WORTH_ANALYSING:
         if (values := _read_axis_by_axis(data, arrays)) is not None:
             return values
@@ -98,6 +101,13 @@ def _gather(data: Array, at: Location) -> Values:
             return view[picks].reshape(shape)
     index = _flat_index(data, arrays)
     return data.take(index) if data.flags.c_contiguous else data[arrays]
+
+
+def _probed(data: Array, at: Location) -> Array:
+    """A probe asks for the shape of a read and, if it is a view, for the strides."""
+    if all(type(i) in (int, Affine) for i in at):
+        return _view(data, tuple([i if type(i) is int else i.shown() for i in at]))
+    return np.zeros(np.broadcast(*map(np.asarray, at)).shape, data.dtype)
 
 
 def _flat_index(data: Array, at: tuple[Array, ...]) -> Values:

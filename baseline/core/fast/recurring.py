@@ -11,10 +11,11 @@ from ..location import blocks
 from ..recurrence import ByGate, Drive, Projection, Recurrence, Units
 from ..tensor import Tensor
 from . import sums
-from .contraction import Cuts, Products, add_closely
+from .contraction import Cuts, Products, Way, add_closely
 from .exact import CloseSum
 from .rounding import narrow_computed
-from .terms import RUN, depth_of, in_runs, squares_of
+from .terms import RUN, depth_of, in_runs
+from .total import Total
 from .views import doubles
 
 Define = Callable[[Definition], Array]
@@ -27,9 +28,9 @@ def recur(form: Recurrence, define: Define, rough: bool) -> list[Array]:
     results, data_type, rows = form.empty_results(), form.input.data_type, form.weight.shape[-2]
     for way in range(len(form.passes)):
         direction = form.direction(way)
-        project = partial(_project, define, direction.from_hidden)
+        project: Callable[[Array], Array] = partial(_project, define, direction.from_hidden)
         if direction.from_hidden.matrix.data.size <= _MOST_KEPT:
-            project = partial(_KeptWeights(direction.from_hidden, rough).project)
+            project = _KeptWeights(direction.from_hidden, rough).project
 
         def from_hidden(hidden: Units, project: Callable[[Array], Array] = project) -> ByGate:
             return form.by_gate(project(hidden))
@@ -54,7 +55,7 @@ def _project(define: Define, projection: Projection, source: Array) -> Array:
     return define(Definition("float64", (*source.shape[:-1], rows), partial(projection.of, Tensor.of(source)), terms))
 
 
-class _Rows:
+class _Rows(Way):
     """A contraction of [sample, term] with [row, term]."""
 
     def __init__(self, terms: int) -> None:
@@ -63,8 +64,11 @@ class _Rows:
     def multiply(self, samples: Array, weights: Array) -> Array:
         return in_runs(samples, weights.T, RUN)
 
+    def multiply_each(self, lefts: list[Array], right: Array) -> list[Array]:
+        return list(self.multiply(np.concatenate(lefts), right).reshape(len(lefts), -1, len(right)))
+
     def norms(self, factor: Array) -> Array:
-        return np.sqrt(squares_of(factor.T[None])).T
+        return np.asarray(np.sqrt(np.vecdot(factor, factor)))[:, None]
 
     def outer(self, samples: Array, weights: Array) -> Array:
         return np.asarray(samples * weights.T)
@@ -84,5 +88,5 @@ class _KeptWeights:
         if not source.any() and np.isfinite(self._kept.norms).all():
             return np.zeros(grid) + (0.0 if self._bias is None else self._bias)
         add_closely(self._way, source, self._kept, close)
-        total = sums.Total(grid, lambda: [Products(source.T[:, :, None], self._weights.T[:, None], 1)], self._bias)
+        total = Total(grid, lambda: [Products(source.T[:, :, None], self._weights.T[:, None], 1)], self._bias)
         return sums.nearest_of(total, close)

@@ -18,8 +18,8 @@ def narrow_computed(values: Values, data_type: str) -> Array:
     if data_type == "float16" and array.size >= _MANY and array.itemsize > 2:
         return halves.round_to_half(array)
     result = array.astype(data_type, copy=False)
-    least = result.min()
-    return result if least == least else np.where(np.isnan(result), result.dtype.type(np.nan), result)
+    undefined = np.isnan(result)
+    return np.where(undefined, result.dtype.type(np.nan), result) if np.count_nonzero(undefined) else result
 
 
 def narrow_any(values: Values, data_type: str) -> Array:

@@ -1,5 +1,6 @@
 """The grid's quicker forms of plain functions. Each gives the same bytes, apart from which NaN."""
 
+import math
 from types import MappingProxyType
 
 import numpy as np
@@ -24,7 +25,7 @@ def _select(condition: Values, if_true: Values, if_false: Values) -> Values:
     """By bit masks, since np.where branches on every value."""
     if type(condition) is bool:
         return if_true if condition else if_false
-    if np.size(condition) < _MANY and max(np.size(if_true), np.size(if_false)) < _MANY:
+    if np.broadcast(condition, if_true, if_false).size < _MANY:
         return np.where(condition, if_true, if_false)
     dtype = np.result_type(*[x if type(x) in (int, float) else np.asarray(x) for x in (if_true, if_false)])
     chosen, other = (np.asarray(x, dtype).view(f"i{dtype.itemsize}") for x in (if_true, if_false))
@@ -34,20 +35,22 @@ def _select(condition: Values, if_true: Values, if_false: Values) -> Values:
 
 
 def _maximum(a: Values, b: Values) -> Values:
-    if type(b) is float and b == b and (b != 0 or not np.signbit(b)) and np.size(a) >= _MANY:
-        larger = a.clip(b, np.inf)
-        return larger if b else np.add(larger, 0.0, out=larger)
+    if type(b) is float and b == b and (b != 0 or math.copysign(1, b) > 0):
+        larger = a.clip(b, np.inf) if a.size >= _MANY else np.maximum(a, b)
+        if b == 0:
+            larger += 0.0
+        return larger
     return _with_signed_zeros(np.maximum(a, b), a, b, np.bitwise_and)
 
 
 def _minimum(a: Values, b: Values) -> Values:
-    if type(b) is float and b == b and b != 0 and np.size(a) >= _MANY:
-        return a.clip(-np.inf, b)
+    if type(b) is float and b == b and b != 0:
+        return a.clip(-np.inf, b) if a.size >= _MANY else np.minimum(a, b)
     return _with_signed_zeros(np.minimum(a, b), a, b, np.bitwise_or)
 
 
 def _with_signed_zeros(result: Values, a: Values, b: Values, combine_signs: np.ufunc) -> Values:
-    if result.dtype.kind != "f" or not (result == 0).any():
+    if result.dtype.kind != "f" or not np.count_nonzero(result == 0):
         return result
     integers = np.dtype(f"i{result.itemsize}")
     sign = np.iinfo(integers).min

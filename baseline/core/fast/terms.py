@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ..data_types import Array, Values
+from ..data_types import Array
 from .exact import CloseSum, ExactSum, cut, is_moderate
 from .rounding import EPSILON, quantum
-from .views import as_matrices, footprint, singles
+from .views import as_matrices, footprint, peak, sample, singles
 
 RUN = 384  # terms that BLAS adds at once; its order is unknown, so errors are bounded as if it were the worst
+_OFTEN_TIED = 512  # the sum of fewer doubles often lies halfway between two
 
 
 def depth_of(count: int, run: int) -> int:
@@ -44,12 +45,13 @@ def picked(values: Array, summed: int, points: tuple[Array, ...]) -> Array:
 class Terms:
     """The first `summed` axes of `values` are added up, and the others are the grid's."""
 
-    reuse = 1
+    is_of_squares = False
 
     def __init__(self, values: Array, summed: int, run: int = RUN) -> None:
         self.values, self.summed, self._run = values, summed, run
         self.count, self._grid = math.prod(values.shape[:summed]), values.shape[summed:]
         self.depth = depth_of(self.count, run)
+        self.cost = values.size / 2  # roughly, of the estimate in nanoseconds
         self._matrix: Array | None = None
 
     @property
@@ -77,28 +79,35 @@ class Terms:
     def magnitude(self) -> Array:
         """About the sum of the terms' sizes, or more."""
         if self.values.dtype == np.float64:  # whose squares may underflow
-            return self._sizes(self.matrix).reshape(self._grid)
+            return self.sizes()
         return np.asarray(np.sqrt(squares_of(self.matrix[None]) * self.count)).reshape(self._grid)
 
-    def quantum(self) -> float:
-        return 2.0**-24 if self.values.dtype == np.float16 else quantum(footprint(self.values))
+    def sizes(self) -> Array:
+        return self._sizes(self.matrix).reshape(self._grid)
 
-    def peak(self) -> float:
-        """No term is larger in size."""
-        if self.values.dtype == np.float16:
-            return 65504.0
-        under = singles(footprint(self.values))
-        return max(float(under.max()), -float(under.min()))
+    def ceiling(self) -> float:
+        return self.count * peak(self.values)
 
-    def has_terms(self) -> Values:
-        return True  # the magnitude is already zero where there are none
+    def has_quantum(self, least: float) -> bool:
+        """Whether all terms are multiples of a power of two that is at least this."""
+        if self.values.dtype == np.float16 and least <= 2.0**-24:
+            return True
+        return quantum(sample(self.values)) >= least and quantum(singles(footprint(self.values))) >= least
+
+    def has_terms(self) -> Array:
+        return np.asarray(self.sizes() != 0)
 
     def add_closely(self, total: CloseSum) -> None:
-        anchor = 4 * self._sizes(self.matrix)
+        sizes = np.abs(self.matrix)
+        anchor = 4 * self._total(sizes)
         top, rest = cut(self.matrix, anchor)
-        error = anchor * (EPSILON * self.count) * (EPSILON * self.depth)
         total.add(self._total(top).reshape(self._grid))
-        total.add_estimate(self._total(rest).reshape(self._grid), error.reshape(self._grid))
+        reach = anchor * (EPSILON * self.count)  # of the rest's sum
+        if self.count <= _OFTEN_TIED and sizes.min() > reach.max():  # then no term's last bit is lost in it
+            total.add(self._total(rest).reshape(self._grid))
+        else:
+            error = reach * (EPSILON * self.depth)
+            total.add_estimate(self._total(rest).reshape(self._grid), error.reshape(self._grid))
 
     def add_exactly(self, total: ExactSum) -> None:
         total.add_terms(self.matrix, lambda part: self._total(part).reshape(self._grid), self._sizes)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import folds
+from ..data_types import Array
 from ..definition import Definition
 from ..location import Block, Location, blocks, even_part
 from .coordinates import Division, coordinates
@@ -16,6 +17,7 @@ _MOST_ELEMENTS = 1 << 17  # of a tile
 _MOST_FACTOR = 1 << 19  # elements that one term gives for a tile and a box
 _WORTH_PROBING = 1 << 15  # terms in all
 _GOOD_SIDE = 256  # of a matrix, for BLAS to be quick
+_THIN, _LONG_ROW = 8, 4096
 _WORTH_A_PHASE = 1 << 16  # terms
 
 
@@ -72,7 +74,7 @@ class Tiling:
 
     def _plan(self, definition: Definition) -> None:
         divisions: list[Division] = []
-        extent, varying = self._probe(definition, divisions)
+        extent, factors = self._probe(definition, divisions)
         rank = len(self._shape)
         for (axis, period), *others in (division.items() for division in divisions):
             if not others and axis >= -rank and self._shape[axis] % period == 0:
@@ -82,42 +84,50 @@ class Tiling:
                 (size // p, p) if (p := self._periods.get(axis)) else (size,) for axis, size in enumerate(self._shape)
             ]
             self.grid, divisions = [size for part in parts for size in part], []
-            extent, varying = self._probe(definition, divisions)
-        if not varying:
+            extent, factors = self._probe(definition, divisions)
+        if not factors:
             return
         for division in divisions:
-            if len(varying) > 1 and min(division) < -len(self.grid) <= max(division):
+            if min(division) < -len(self.grid) <= max(division):
                 self._phases |= division
         if math.prod(self._phases.values()) * _WORTH_A_PHASE > math.prod(self.grid) * math.prod(extent):
             self._phases = {}
         summed = [
             -(-size // self._phases.get(axis, 1)) for axis, size in enumerate(extent, -len(extent) - len(self.grid))
         ]
-        self._fit(math.prod(summed), varying)
+        self._fit(math.prod(summed), factors)
 
-    def _probe(self, definition: Definition, divisions: list[Division]) -> tuple[Sequence[int], list[set[int]]]:
-        """The extent of the fold, and the grid's axes that each of its factors varies along."""
+    def _probe(self, definition: Definition, divisions: list[Division]) -> tuple[Sequence[int], list[Array]]:
+        """The extent of the fold, and a corner of each of its factors."""
         fold: Any = definition.element(self.location(tuple([slice(0, size) for size in self.grid]), divisions))
         while isinstance(fold, folds.Either):
             fold = fold.fold
         if not isinstance(fold, folds.Over | folds.Dot):
             return (), []
-        if isinstance(fold, folds.Over) or fold.left is fold.right:
+        if isinstance(fold, folds.Over) and self._fits_one_tile(fold.extent):
             divisions.clear()
-            return fold.extent, [set(self._axes)]
+            return (), []
         k = coordinates([slice(0, size) for size in fold.extent], len(self.grid), divisions)
-        shapes = [np.shape(term(k)) for term in (fold.left, fold.right)]
-        return fold.extent, [
-            {axis for axis in self._axes if axis >= -len(shape) and shape[axis] > 1} for shape in shapes
-        ]
+        terms = [fold.term] if isinstance(fold, folds.Over) else list(dict.fromkeys([fold.left, fold.right]))
+        factors = [np.asarray(term(k)) for term in terms]
+        if len(factors) == 1:
+            divisions.clear()
+        return fold.extent, factors
 
-    def _fit(self, terms: int, varying: list[set[int]]) -> None:
+    def _fits_one_tile(self, extent: Sequence[int]) -> bool:
+        size = math.prod(self.grid)
+        return size <= _MOST_ELEMENTS and size * math.prod(extent) <= _MOST_FACTOR
+
+    def _fit(self, terms: int, factors: list[Array]) -> None:
         """From the last axis to the first, take all that the limits leave, but keep a good side for each factor."""
         grid = {axis: -(-size // self._phases.get(axis, 1)) for axis, size in zip(self._axes, self.grid)}
-        own = [
-            axes - other for axes, other in zip(varying, [*varying[1:], set()] if len(varying) == 1 else varying[::-1])
-        ]
-        sides = [min(_GOOD_SIDE, math.prod([grid[axis] for axis in axes])) for axes in own]
+        varying = [{axis for axis in self._axes if axis >= -each.ndim and each.shape[axis] > 1} for each in factors]
+        own = [varying[0] - varying[1], varying[1] - varying[0]] if len(factors) > 1 else varying
+        lengths = [math.prod([grid[axis] for axis in axes]) for axes in own]
+        sides = [min(_GOOD_SIDE, length) for length in lengths]
+        if len(factors) == 1 or min(lengths) <= _THIN:  # the time goes in reading one factor, best in its own order
+            longer = lengths.index(max(lengths))
+            sides[longer] = min(lengths[longer], _LONG_ROW if _innermost_axis(factors[longer]) in grid else _THIN)
         self._most_terms = even_part(terms, _MOST_FACTOR // max(sides))
         taken, sizes = [1] * len(varying), dict[int, int]()
         for axis in reversed(self._axes):
@@ -130,6 +140,11 @@ class Tiling:
             sizes[axis] = even_part(grid[axis], room)
             taken = [count * sizes[axis] if axis in axes else count for count, axes in zip(taken, varying)]
         self._sizes = [sizes[axis] for axis in self._axes]
+
+
+def _innermost_axis(view: Array) -> int:
+    moving = [axis for axis in range(-view.ndim, 0) if view.shape[axis] > 1]
+    return min(moving, key=lambda axis: abs(view.strides[axis]), default=0)
 
 
 def _runs(size: int, most: int, phases: int) -> list[slice]:

@@ -36,15 +36,33 @@ def spread(values: Values, extent: Shape, rank: int) -> Array:
 
 def footprint(view: Array) -> Array:
     """The memory under overlapping windows, which may hold other values too. Any other array is its own."""
-    if view.size < _WORTH_ARRANGING or any(stride < 0 or stride % view.itemsize for stride in view.strides):
+    if view.size < _WORTH_ARRANGING or view.flags.c_contiguous:
+        return view
+    if any(stride < 0 or stride % view.itemsize for stride in view.strides):
         return view
     span = 1 + sum((size - 1) * stride for size, stride in zip(view.shape, view.strides)) // view.itemsize
     return as_strided(view, (span,), (view.itemsize,)) if span <= view.size else view
 
 
+def sample(view: Array) -> Array:
+    """A few of the elements, from all over."""
+    return np.asarray(view.flat[:: view.size // 61 | 1])
+
+
+def peak(view: Array) -> float:
+    """No element is larger in size. It is not finite if some element is not."""
+    under = footprint(view)
+    if under.size < _WORTH_ARRANGING:
+        return float(np.abs(under).max())
+    if under.dtype == np.float16:  # the bits of each sign are in order
+        bits = max(int(under.view(np.int16).max()), int(under.view(np.uint16).max()) & 0x7FFF)
+        return float(np.uint16(bits).view(np.float16))
+    return float(np.maximum(under.max(), -under.min()))
+
+
 def mapped(function: Callable[[Array], Array], view: Array) -> Array:
     """An element-wise function of a view, applied once to each element that several windows share."""
-    if view.flags.c_contiguous or (under := footprint(view)) is view:
+    if (under := footprint(view)) is view:
         return function(view)
     result = function(under)
     return strided(result, [0], view.shape, [stride // view.itemsize * result.itemsize for stride in view.strides])

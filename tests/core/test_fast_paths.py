@@ -1,0 +1,105 @@
+"""The grid's shortcuts, at sizes that take them, against NumPy's own conversions and against exact integers."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from oracle_folds import true_reduction
+from oracle_numbers import Rounded, Same, exact
+
+import baseline
+from baseline.core.fast import contraction, halves, logarithms
+
+EVERY_HALF = np.arange(2**16, dtype=np.uint16).view(np.float16)
+
+
+def with_plain_nan(values):
+    return np.where(np.isnan(values), values.dtype.type(np.nan), values)
+
+
+def test_every_half_is_widened_as_numpy_does():
+    for x in (EVERY_HALF, EVERY_HALF[np.isfinite(EVERY_HALF)], EVERY_HALF[:0x7C01], EVERY_HALF[0x8000:0xFC01]):
+        with np.errstate(invalid="ignore"):
+            Same(x.astype(np.float32)).check(halves.widen(x))
+
+
+@pytest.mark.parametrize("data_type", ["float32", "float64"])
+def test_every_tie_and_its_neighbours_round_to_half_as_numpy_does(data_type):
+    steps = np.append(EVERY_HALF[:0x7C00].astype(data_type), 65536).astype(data_type)
+    ties = (steps[1:] + steps[:-1]) / 2
+    x = np.concatenate([ties, np.nextafter(ties, 0), np.nextafter(ties, np.inf), steps, [1e38, np.inf, np.nan, 1e-45]])
+    x = np.concatenate([x, -x]).astype(data_type)
+    marked = np.empty(x.shape, bool)
+    with np.errstate(all="ignore"):
+        Same(with_plain_nan(x.astype(np.float16))).check(halves.round_to_half(x))
+        Same(with_plain_nan(x.astype(np.float16))).check(halves.round_to_half(x, marked))
+    assert marked.reshape(2, -1)[:, : len(ties)].all() and marked.sum() == 2 * len(ties)
+
+
+@pytest.mark.parametrize("name", ["add", "sub", "mul", "div"])
+@pytest.mark.parametrize("data_type", ["float32", "float16"])
+def test_arithmetic_in_float32_rounds_as_float64_does(name, data_type):
+    bits = np.random.default_rng(0).integers(256, size=(2, 200_000 * np.dtype(data_type).itemsize), dtype=np.uint8)
+    a, b = bits.view(data_type)
+    function = {"add": np.add, "sub": np.subtract, "mul": np.multiply, "div": np.divide}[name]
+    for other in (b, b[:1]):  # the second goes by table
+        with np.errstate(all="ignore"):
+            wanted = function(a.astype(np.float64), other.astype(np.float64)).astype(data_type)
+        Same(with_plain_nan(wanted)).check(getattr(baseline, name)(a, other))
+
+
+def _cancelling(random, span):
+    """The products of all but the last two terms cancel in pairs."""
+    a, b = (np.ldexp(random.uniform(-2, 2, shape), random.integers(-span, span + 1, shape)) for shape in SHAPES)
+    a[:, 8:16], b[8:16] = -a[:, :8], b[:8]
+    a[:, 16:], b[16:] = random.standard_normal((70, 2)), random.standard_normal((2, 66))
+    return a, b
+
+
+SHAPES = (70, 18), (18, 66)
+FACTORS = {
+    "triangles": lambda random: [np.tril(random.standard_normal(shape)) for shape in SHAPES],
+    "whole": lambda random: [random.integers(-2, 3, shape) for shape in SHAPES],
+    "ties": lambda random: [random.integers(-2047, 2048, shape) / 16 for shape in SHAPES],
+    "ternary": lambda random: [random.integers(-1, 2, shape) * 0.0123 for shape in SHAPES],
+    "far apart": lambda random: [np.ldexp(random.uniform(-2, 2, s), random.integers(-24, 7, s)) for s in SHAPES],
+    "cancelling": lambda random: _cancelling(random, 14),
+}
+
+
+def _exact_product(a, b):
+    a, b = (np.frompyfunc(int, 1, 1)(each.astype(np.float64) * 2.0**149) for each in (a, b))
+    return (a @ b) * Fraction(1, 2**298)
+
+
+@pytest.mark.parametrize("data_type", ["float32", "float16"])
+@pytest.mark.parametrize("kind", FACTORS)
+def test_products_of_structured_data(kind, data_type):
+    a, b = (each.astype(data_type) for each in FACTORS[kind](np.random.default_rng(1)))
+    Rounded(_exact_product(a, b), data_type).check(baseline.matmul(a, b))
+
+
+def test_products_that_cancel_over_the_whole_range_go_by_residues(monkeypatch):
+    calls, product_parts = [], contraction.product_parts
+    monkeypatch.setattr(contraction, "product_parts", lambda *given: calls.append(1) or product_parts(*given))
+    a, b = (each.astype(np.float32) for each in _cancelling(np.random.default_rng(2), 126))
+    a[:9, 0], a[9, 17] = 1e-45, 0  # and some sums that do not cancel
+    Rounded(_exact_product(a, b), "float32").check(baseline.matmul(a, b))
+    assert calls
+
+
+@pytest.mark.parametrize("spread", [1, 5, 40])
+def test_log_probabilities_need_no_multiple_precision(monkeypatch, spread):
+    logits = np.random.default_rng(spread).standard_normal((40, 30)) * spread
+    logits -= logits.max(1, keepdims=True)
+    rest = np.where(logits < 0, np.exp(logits), 0).sum(1, keepdims=True)
+    x = (logits - np.log1p(rest)).astype(np.float32)
+    wanted = true_reduction("reduceLogSumExp", x, [1])
+    monkeypatch.delattr(logarithms, "numbers_at")
+    wanted.check(baseline.reduce_log_sum_exp(x, axes=[1]))
+
+
+def test_masked_softmax_keeps_its_tail():
+    x = np.resize(np.float64([0, -699, -701, -744, -747, -1e9, -np.inf]), (500, 7))
+    weights = np.exp(x[0])
+    Same(np.resize(weights / float(exact(weights).sum()), x.shape)).check(baseline.softmax(x, 1))
