@@ -171,7 +171,8 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, default=0.5, help="time spent on each comparison")
     options = parser.parse_args()
     resize = resizer(options.fresh)
-    chosen = [layer for layer in (*layers(resize), *blocks(resize)) if options.match in title(layer)]
+    everything: list[Layer | Block] = [*layers(resize), *blocks(resize)]
+    chosen = [layer for layer in everything if options.match in title(layer)]
     varied = [layer for layer in chosen if options.match or title(layer) in ON_EVERY_KIND_OF_DATA]
     tables: dict[str, Callable[[], bool]] = {
         "layers": partial(compare, chosen, options.seconds),

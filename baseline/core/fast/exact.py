@@ -59,7 +59,7 @@ class CloseSum:
 
     def ends(self) -> tuple[Values, Values]:
         """The total, rounded to float64, lies between these."""
-        high, low = (0.0 if part is None else part for part in (self.high, self.low))
+        high, low = (np.float64(0) if part is None else part for part in (self.high, self.low))
         return high + (low - self.error), high + (low + self.error)
 
 
