@@ -19,8 +19,8 @@ from .rounding import round_up
 SIGN_OF_ZERO = "sign-of-zero"
 ACCURACY = "accuracy"
 PEEPHOLE = "output-peephole"
-REQUANTIZATION = "requantization"
-SHARP_REASONS = frozenset({ACCURACY, PEEPHOLE, REQUANTIZATION})  # such a case is tracked with `sharp`
+REQUANTIZING = "requantizing"
+SHARP_REASONS = frozenset({ACCURACY, PEEPHOLE, REQUANTIZING})  # such a case is tracked with `sharp`
 
 
 def track(graph: CaseGraph, *, sharp: bool = False, profile: Profile = PERMITTED) -> Tracker:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from score_faults import false_accusations
 
 from baseline.accuracy import parts
-from baseline.accuracy.expected import PEEPHOLE, REQUANTIZATION
+from baseline.accuracy.expected import PEEPHOLE, REQUANTIZING
 from baseline.accuracy.profile import CAREFUL, TF32, Profile
 from baseline.accuracy.rounding import round_up
 from baseline.graph.program import Node
@@ -169,7 +169,7 @@ def test_a_quantized_layer_admits_integer_kernels_and_little_else():
 
 
 def test_an_advisory_case_shows_a_requantization_that_truncates():
-    case, sums, multiplier = quantized_layer(advisory=REQUANTIZATION, sharp=True)
+    case, sums, multiplier = quantized_layer(advisory=REQUANTIZING, sharp=True)
     assert passes(case, stored(fixed_point(sums, multiplier))) and passes(case, stored(np.rint(sums * multiplier)))
     assert not passes(case, stored(np.trunc(sums * multiplier)))
 
