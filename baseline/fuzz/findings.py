@@ -32,7 +32,7 @@ class Folder:
     def hold(self, failure: Failure | None) -> None:
         previous, self._held = self._held, None
         if failure is not None:
-            path = self._path / f"unshrunk-{_stem(failure)}.json"
+            path = self._path / f"unshrunk-{stem_of(failure)}.json"
             if path == previous or not path.exists():
                 write_fixture(path, [failure.case], self._provenance, binary=False)
                 self._held = path
@@ -40,7 +40,7 @@ class Folder:
             previous.unlink(missing_ok=True)
 
     def keep(self, failure: Failure) -> None:
-        stem = _stem(failure)
+        stem = stem_of(failure)
         earlier = tuple(replace(case, name=f"{stem} earlier {i}") for i, case in enumerate(failure.earlier, 1))
         failure = replace(failure, case=replace(failure.case, name=stem), earlier=earlier)
         fixture = self._path / f"{stem}.json"
@@ -122,7 +122,7 @@ def describe_graph(detail: Mapping[str, Any]) -> list[str]:
     return [*inputs, *detail["graph"]]
 
 
-def _stem(failure: Failure) -> str:
+def stem_of(failure: Failure) -> str:
     """Made of operator names and a digest: nothing of a user's text reaches a file name."""
     digest = hashlib.sha256()
     for run in (run for case in (*failure.earlier, failure.case) for run in case.runs()):
