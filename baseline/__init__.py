@@ -41,7 +41,7 @@ __all__ += direct.__all__
 _NEEDING_ONNX = {"to_onnx": ".formats.onnx.exporting", "load_onnx": ".formats.onnx.importing"}
 
 
-def __getattr__(name: str) -> Any:
+def _find_lazily(name: str) -> Any:
     """The onnx package is an extra, so it is imported at first use. Without it, only calling is an error."""
     if name not in _NEEDING_ONNX:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
@@ -52,3 +52,7 @@ def __getattr__(name: str) -> Any:
         raise ModuleNotFoundError(f"{name} needs the onnx package: install webnn-baseline[onnx]", name="onnx")
 
     return unavailable
+
+
+if not TYPE_CHECKING:  # or a type checker would accept any misspelt operator
+    __getattr__ = _find_lazily

@@ -14,6 +14,7 @@ from .complete import complete
 from .fuzz import fuzz, shrink
 from .generate import generate
 from .install import install
+from .model import model
 from .onnx import export_onnx
 from .ops import ops
 from .options import INTERRUPTED, UNUSABLE
@@ -55,6 +56,7 @@ for _command in (
     complete,
     check,
     validate,
+    model,
     report,
     fuzz,
     shrink,

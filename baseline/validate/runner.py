@@ -139,8 +139,8 @@ class Runner:
     def _wants_confirming(self, result: Result) -> bool:
         if result["status"] == Status.INVALID or not self._expectations.is_new_failure(result):
             return False
-        is_routine = self._confirmed >= _ALWAYS_CONFIRMED and _kind(result) in self._own_kinds
-        return result["status"] in DEATHS or not is_routine
+        is_early = self._confirmed < _ALWAYS_CONFIRMED and result["status"] not in DECLINED
+        return result["status"] in DEATHS or is_early or _kind(result) not in self._own_kinds
 
     def _confirm(self, entry: Selected, first: Result, history: list[Selected]) -> tuple[Selected, ...]:
         """The earlier cases that a failure needs. Unless it is the case's own, the result is made to say so."""

@@ -172,3 +172,11 @@ def test_a_python_backend_plugs_in_by_name_or_entry_point(tmp_path):
 def test_a_python_backend_may_be_a_function_and_may_print(tmp_path):
     (tmp_path / "mine.py").write_text("def run(graph):\n    print('hello')\n    return {'y': -graph.inputs['x']}\n")
     assert validate(tmp_path, write_cases(tmp_path, case()), "--backend", "mine:run", cwd=tmp_path).statuses == ["pass"]
+
+
+@pytest.mark.parametrize("command", ["validate --backend reference", "check", "report", "complete --out o.json"])
+def test_an_onnx_file_is_sent_to_the_model_command(tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "net.onnx").write_bytes(b"\x08\x08\xff")
+    done = invoke(*command.split(), "net.onnx")
+    assert (done.returncode, "use: baseline model net.onnx --backend NAME" in done.stderr) == (2, True)
