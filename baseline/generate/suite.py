@@ -11,6 +11,7 @@ from ..fixtures.case import Case
 from ..fixtures.planned import Planned
 from ..fixtures.writing import write_fixture
 from ..ops import OPERATORS
+from . import large
 from .drafts import Draft
 from .invalid import invalid_cases
 from .plan import FULL_DRAWS, lone_drafts
@@ -19,11 +20,14 @@ from .quantized.cases import quantized_drafts
 from .rewrites.cases import rewrite_drafts
 from .surroundings import surrounded_drafts
 
-SUITES = ("core", "full")
+SUITES = ("core", "full", "large")
 
 
 def planned_cases(suite: str, seed: int = 0, operators: Iterable[str] = OPERATORS) -> Iterator[Planned]:
     """The cases that are filed under these operators. Each depends only on its name and the seed."""
+    if suite == "large":
+        yield from large.planned(seed, frozenset(operators))
+        return
     for operator in sorted(operators):
         for draft in drafts_of(operator, suite):
             yield Planned(draft.name, [operator], partial(draft.best, seed))
@@ -55,4 +59,6 @@ def provenance_of(suite: str, seed: int) -> dict[str, Any]:
 
 def write_operator(folder: Path, operator: str, suite: str, seed: int) -> int:
     cases = cases_of(operator, suite, seed)
-    return write_fixture(suite_file(folder, operator), cases, provenance_of(suite, seed), binary=False)
+    return write_fixture(
+        suite_file(folder, operator), cases, provenance_of(suite, seed), binary=None if suite == "large" else False
+    )

@@ -1,0 +1,1 @@
+"""Every operator as a call whose sizes can be chosen, by family."""
