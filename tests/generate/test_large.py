@@ -1,0 +1,78 @@
+"""The large suite's plan, its data, and the commands that use it."""
+
+import hashlib
+
+import numpy as np
+import pytest
+from helpers import invoke, validate
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from baseline.generate.large import designs, planned
+from baseline.generate.large.dealing import deal
+from baseline.generate.large.stream import Stream
+from baseline.generate.suite import planned_cases
+from baseline.ops import OPERATORS
+
+BY_NAME = {design.name: design for design in designs()}
+
+
+def digest(parts):
+    return hashlib.sha256(b"\n".join(parts)).hexdigest()[:16]
+
+
+def test_every_operator_has_cases_under_names_of_their_own():
+    listed = list(planned_cases("large"))
+    assert len({case.name for case in listed}) == len(listed) >= 800
+    assert {case.operator_names[0] for case in listed} == set(OPERATORS)
+    assert all(" large: " in case.name for case in listed)
+
+
+def test_names_are_kept():
+    """Users' expectation files hold them. Change this only for names that are added."""
+    assert digest(sorted(case.name.encode() for case in planned(5))) == "3b236885dcfec6d4"
+
+
+def test_a_seed_gives_the_same_bytes_on_any_machine():
+    names = [name for name in sorted(BY_NAME) if name.endswith((" 293", "BERT pooler", "ResNet dilated + relu"))]
+    arrays = [array for name in names for array in BY_NAME[name].net(0).graph().inputs.values()]
+    assert digest(array.tobytes() for array in arrays) == "6d009747c0341b02"
+    first, other = (BY_NAME[names[0]].net(seed).graph().inputs["x"] for seed in (0, 1))
+    assert not np.array_equal(first, other)
+
+
+def test_values_are_distinct():
+    assert np.unique(Stream("").distinct((1031, 1031))).size == 1031 * 1031
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.integers(1, 9), st.integers(1, 40), st.integers(1, 90), st.integers(1, 9), st.integers(1, 30))
+def test_a_deal_keeps_sums_short_and_wastes_no_room(rows, lanes, channels, taps, most):
+    for_rows, for_lanes = deal(Stream(""), rows, lanes, channels, taps, most)
+    shared = (for_rows[:, None, :, None] & for_lanes).reshape(-1, channels * taps)
+    assert shared.sum(1).max() <= most
+    assert shared[:, -1].any()
+    if lanes * most >= channels * taps or (taps == 1 and rows * lanes * most >= channels):
+        assert shared.any(0).all()
+
+
+@pytest.mark.parametrize("operator", ["argMax", "argMin"])
+def test_every_place_wins(operator):
+    case = BY_NAME[f"{operator} float16 large: last, rows 1031, axis 1031"].case(0)
+    (expected,) = case.expected.values()
+    assert sorted(expected.values) == list(range(1031))
+    assert not expected.alternatives
+
+
+def test_winners_lie_on_both_sides_of_the_16_bit_limits():
+    (expected,) = BY_NAME["argMax float32 large: last, axis 65573"].case(0).expected.values()
+    assert {0, 32768, 65535, 65536, 65572} <= set(expected.values.tolist())
+
+
+def test_the_suite_is_run_as_it_is_made_or_from_files(tmp_path):
+    folder, backend = tmp_path / "large", ("--backend", "reference")
+    invoke("generate", "--suite", "large", "--op", "tan", "--out", folder)
+    stored = validate(tmp_path, folder, *backend)
+    made = validate(tmp_path, "--suite", "large", "--op", "tan", *backend)
+    assert stored.statuses == made.statuses == ["pass"] * 4
+    assert len(list(folder.rglob("*.safetensors"))) == 4
