@@ -3,6 +3,7 @@
 Each holds data on which a careful engine is nearly exact, so it is judged by a narrow tolerance of its own.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -48,6 +49,7 @@ class _Sum:
     terms: Array
     weight: float = 1
     copies: int = 1  # the rows and columns of a product
+    is_outer: bool = False  # a reduction is over the first axis, not the last
 
 
 def _filled(value: float, count: int, data_type: str) -> Array:
@@ -102,6 +104,9 @@ def probe_drafts(operator: str) -> Iterator[Draft]:
         if operator in _SUMMING and (data := data_of(operator)):
             name = f"{operator} {data.terms.dtype} probe ({reason})"
             yield Draft(name, partial(_sum_case, operator, data, reason, ulps), is_fixed=True)
+            if operator in _REDUCTIONS and reason in (STALL, LONG_SUM):  # where a kernel has no lanes to spread it over
+                outer = partial(_sum_case, operator, replace(data, is_outer=True), reason, ulps)
+                yield Draft(name.replace("probe", "probe outer-axis"), outer, is_fixed=True)
     for data_type in ("uint8", "int8") if operator in _HAVE_INTEGER_KERNELS else ():
         yield Draft(f"{operator} {data_type} probe ({REQUANTIZING})", partial(_requantizing_case, operator, data_type))
     if operator == "matmul":
@@ -117,7 +122,7 @@ def _sum_case(operator: str, data: _Sum, reason: str, ulps: int, name: str, seed
 def _summing_graph(operator: str, data: _Sum) -> CaseGraph:
     shape, others, options = _layout_of(operator, data)
     count, data_type = data.terms.size, data.terms.dtype
-    x = data.terms.reshape(shape) if data.copies == 1 else np.broadcast_to(data.terms[0], shape)
+    x = data.terms.reshape(shape) if math.prod(shape) == count else np.broadcast_to(data.terms[0], shape)
     constants = {key: np.broadcast_to(np.array(value, data_type), size) for key, (value, size) in others.items()}
     arguments = {OPERATORS[operator].lead: "x", **{key: key for key in constants}, **options}
     nodes = [Node(operator, arguments, ("y", "cell")[: 2 if operator.startswith("lstm") else 1])]
@@ -141,6 +146,8 @@ def _layout_of(operator: str, data: _Sum) -> tuple[Shape, dict[str, tuple[float,
     if operator in _NORMALIZATIONS:  # the bias keeps the result from zero, where a ULP means nothing
         bias_shape = image[1:] if operator == "layerNormalization" else (1,)
         return image, {"bias": (3, bias_shape)}, {"epsilon": 0.001}
+    if data.is_outer:
+        return (count // 4, 3), {}, {"axes": [0]}
     if operator in _POOLS:
         return image, {}, {}
     return (1, count), {}, {"axes": [1]} if operator in _REDUCTIONS else {"axis": 1}

@@ -30,7 +30,7 @@ Style = Callable[[Random, str, int, Domain], Sequence[Any]]
 
 _LANDMARKS = (0, 0.001, 0.25, 0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4.5, 5.25, 6, 6.5)
 _MODERATE = (7.5, 9, 12, 15, 17, 20, 30, 45, 60, 80, 87, 89, 100, 120, 200, 750, 1000, 5000)
-_TAILS = (1e-7, 3e-6, 1e-4, 0.003, 4.5, 5.5, 7, 9, 13, 18, 25, 40, 70)
+_TAILS = (1e-7, 3e-6, 1e-4, 0.003, 4.5, 5.5, 7, 9, 13, 18, 25, 40, 70, 78, 86)
 
 
 def _distinct(random: Random, population: Sequence[Any], count: int) -> list[Any]:

@@ -1,6 +1,17 @@
 """How to call each operator. Importing this package fills `FAMILIES`."""
 
 from ..draw import FAMILIES
-from . import broadcasting, conversion, dense, elementwise, indexing, movement, reduction, sampling, windows  # noqa: F401
+from . import (  # noqa: F401
+    broadcasting,
+    conversion,
+    convolution,
+    dense,
+    elementwise,
+    indexing,
+    movement,
+    pooling,
+    reduction,
+    sampling,
+)
 
 __all__ = ["FAMILIES"]

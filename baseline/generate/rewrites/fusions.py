@@ -5,30 +5,8 @@ from itertools import product
 from typing import Any
 
 from ...core.data_types import FLOAT_TYPES
-from ...ops import OPERATORS
-from ...ops.window import pack
-from ..draw import is_image_operator
 from ..sketch import Sketch
-from .registry import BOX, IMAGE, constant, drawn, rewrite
-
-_PAD_MODES = [("constant", 0), ("constant", 1.5), ("edge", 0), ("reflection", 0)]
-
-
-@rewrite(
-    "pad",
-    IMAGE,
-    [(op, *mode) for op in ("maxPool2d", "averagePool2d", "l2Pool2d", "conv2d") for mode in _PAD_MODES],
-    values="negative",
-)
-def _pad_before(sketch: Sketch, x: str, operator: str, mode: str, value: float) -> None:
-    layout = sketch.layout or sketch.random.choice(("nchw", "nchw", "nhwc"))
-    before, after = (
-        [int(letter in letters) for letter in layout] for letters in ("hw", sketch.random.choice(("h", "hw")))
-    )
-    padded = sketch.call("pad", input=x, beginningPadding=before, endingPadding=after, mode=mode, value=value)
-    window = {"window": "uneven", "windowDimensions": "given", "dilations": None, "outputSizes": None}
-    window |= {"padding": sketch.random.choice((None, "one-side")), "outputShapeRounding": None}
-    drawn(sketch, operator, padded, **window, **{"inputLayout" if operator == "conv2d" else "layout": layout})
+from .registry import constant, drawn, rewrite
 
 
 def _producer(sketch: Sketch, operator: str, x: str, **choices: Any) -> str:
@@ -122,30 +100,6 @@ def _idle_transpose_into_product(sketch: Sketch, x: str, side: str, then: str) -
         sketch.call("add", a=y, b=constant(sketch, y, sketch.tensors[y].shape[-1:]))
 
 
-_FOLDS: dict[str, dict[str, Any]] = {
-    **{
-        f"reduce{name}": {"axes": "last"}
-        for name in ("Sum", "Mean", "Max", "Min", "Product", "L1", "L2", "SumSquare", "LogSum", "LogSumExp")
-    },
-    **{name: {"axis": "last"} for name in ("cumulativeSum", "softmax")},
-    **{name: {"dilations": None, "padding": None} for name in ("averagePool2d", "l2Pool2d", "maxPool2d")},
-    "layerNormalization": {"axes": "last"},
-    "instanceNormalization": {},
-}
-
-
-def _folded_then(sketch: Sketch, x: str, operator: str, arithmetic: str) -> None:
-    """A bias or scale that is fused into a fold must apply once, after it. A negative scale turns a maximum round."""
-    y = drawn(sketch, operator, sketch.call("abs", input=x) if operator == "reduceLogSum" else x, **_FOLDS[operator])
-    shape = sketch.random.choice([(), sketch.tensors[y].shape[-1:]])
-    sketch.call(arithmetic, a=y, b=constant(sketch, y, shape, -3, -0.3))
-
-
-for _operator in _FOLDS:
-    _shape = (1, 2, 4, 3) if is_image_operator(_operator) else BOX
-    rewrite(_operator, _shape, [(_operator, "add"), (_operator, "mul")])(_folded_then)
-
-
 @rewrite(
     "identity",
     (1, 2, 4, 3),
@@ -174,57 +128,3 @@ def _joined_to_its_input(sketch: Sketch, x: str, operator: str) -> None:
     layout = sketch.layout or "nchw"
     y = drawn(sketch, operator, x, **keeps_size, broadcast="same", layout=layout, inputLayout=layout)
     sketch.call("concat", inputs=[x, y], axis=layout.index("c"))
-
-
-_PAD_SIDES = {"even": (1, 1, 1, 1), "end": (0, 1, 0, 1), "uneven": (1, 0, 2, 1)}
-_WINDOWS = [("conv2d", "floor"), *product(("maxPool2d", "averagePool2d", "l2Pool2d"), ("floor", "ceil"))]
-
-
-@rewrite(
-    "pad",
-    (1, 3, 4, 2),
-    [(*window, sides, own) for window, sides, own in product(_WINDOWS, _PAD_SIDES, ("unpadded", "padded"))],
-    values="negative",
-    varied=False,
-)
-def _zeros_before(sketch: Sketch, x: str, operator: str, rounding: str, sides: str, own: str) -> None:
-    """Only a convolution's own padding is the same as zeros."""
-    layout, (top, bottom, left, right) = sketch.layout or "nchw", _PAD_SIDES[sides]
-    before, after = pack(layout, n=0, c=0, h=top, w=left), pack(layout, n=0, c=0, h=bottom, w=right)
-    padded = sketch.call("pad", input=x, beginningPadding=list(before), endingPadding=list(after))
-    window = {"window": "3x3", "windowDimensions": "given", "strides": "even", "dilations": None, "outputSizes": None}
-    window |= {"padding": "even" if own == "padded" else None, "outputShapeRounding": rounding}
-    drawn(sketch, operator, padded, **window, layout=layout, inputLayout=layout)
-
-
-_EQUAL_SIZED = [("conv2d", "one"), ("conv2d", "two"), ("convTranspose2d", "one")]
-_EQUAL_SIZED += [(operator, "one") for operator in ("matmul", "gemm", "reduceSum")]
-_BROADCASTS = ("channels", "rows", "last", "whole", "higher-rank")
-
-
-@rewrite(
-    "add",
-    (1, 4, 4, 4),
-    [(*layer, *then) for layer, then in product(_EQUAL_SIZED, product(("add", "mul", "prelu"), _BROADCASTS))],
-    varied=False,
-)
-def _equal_sizes_then(sketch: Sketch, x: str, operator: str, groups: str, follower: str, along: str) -> None:
-    """The constant would fit other axes too, so a fusion that takes it for a bias still runs."""
-    shape = sketch.tensors[x].shape
-    size, count = shape[-1], 2 if groups == "two" else 1
-    if is_image_operator(operator):
-        layout = sketch.layout or "nchw"
-        channels = shape[layout.index("c")]
-        weights = constant(sketch, x, (channels, max(channels // count, 1), 1, 1), -2, 2)
-        y = sketch.call(operator, input=x, filter=weights, groups=count, inputLayout=layout)
-    elif operator == "reduceSum":
-        y = sketch.call(operator, input=x, axes=list(range(len(shape) - 2)))
-    else:
-        rows = sketch.call("slice", input=x, starts=[0] * len(shape), sizes=[*[1] * (len(shape) - 2), *shape[-2:]])
-        rows = sketch.call("reshape", input=rows, newShape=list(shape[-2:]))
-        y = sketch.call(operator, a=rows, b=constant(sketch, x, (size, size), -2, 2))
-    result = sketch.tensors[y].shape
-    per_channel = (result[-3], 1, 1) if len(result) > 2 else (1, result[-1])
-    shapes = {"channels": per_channel, "rows": (result[-2], 1), "last": result[-1:], "whole": result}
-    operand = constant(sketch, y, shapes.get(along, (1,) * len(result) + result[-1:]))
-    sketch.call(follower, **dict(zip(OPERATORS[follower].operands, (y, operand))))

@@ -1,0 +1,136 @@
+"""Convolution and its transpose."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+from ...ops.window import Slide, pack, unpack
+from ..draw import FAMILIES, Draw, Family
+from ..values import Domain
+from .common import PRESENT
+from .windows import (
+    DISPUTED,
+    DISPUTES,
+    LAYOUTS,
+    MOVEMENT,
+    ONE_WINDOW_ACROSS,
+    SAME_PADDING,
+    SIZES,
+    draw_slides,
+    each_same_padding,
+    fitted,
+    input_size,
+    padded_to_keep,
+    set_movement,
+)
+
+_GROUPS = (None, "one", "two", "depthwise", "multiplier")
+
+
+def _grouping(draw: Draw, channels: int) -> int:
+    if draw["groups"] in ("depthwise", "multiplier"):
+        return channels
+    return next((n for n in (2, 3) if channels % n == 0), 1) if draw["groups"] == "two" else 1
+
+
+def _convolution(draw: Draw) -> None:
+    transposed, layout, both = (
+        "outputPadding" in draw.operator.parameters,
+        draw["inputLayout"] or "nchw",
+        draw_slides(draw),
+    )
+    channels = draw.size("channels", *{"two": (4,)}.get(draw["groups"], (2, 3)))
+    if transposed:
+        height, width = draw.size("height", 2, 3), draw.size("width", 2, 3, 4)
+    else:
+        height, width = (input_size(draw, role, slide) for role, slide in zip(("height", "width"), both))
+    shape = draw.lead(pack(layout, n=draw.size("batches", 1, 1, 2), c=channels, h=height, w=width))
+    _, channels, *sizes = unpack(shape, layout, "nchw")
+    groups = _grouping(draw, channels)
+    each = 1 if draw["groups"] == "depthwise" and "outputs" not in draw.recipe.sizes else draw.size("outputs", 2, 3)
+    each = max(1, each // groups) if each > 5 else each
+    both = padded_to_keep(draw, both, [n * s.stride for n, s in zip(sizes, both)] if transposed else sizes)
+    if transposed:
+        both = [s if s.covered(size) > 0 else replace(s, before=0, after=0) for s, size in zip(both, sizes)]
+        _set_output_size(draw, both, sizes)
+        filter_shape = pack(draw["filterLayout"] or "iohw", i=channels, o=each, h=both[0].taps, w=both[1].taps)
+    else:
+        both = list(map(fitted, both, sizes))
+        layout = draw["filterLayout"] or "oihw"
+        filter_shape = pack(layout, o=each * groups, i=channels // groups, h=both[0].taps, w=both[1].taps)
+    draw.operand("filter", filter_shape)
+    draw.optional("bias", [each * groups])
+    draw.set(groups=groups if draw["groups"] else None)
+    set_movement(draw, both)
+
+
+def _set_output_size(draw: Draw, both: list[Slide], sizes: list[int]) -> None:
+    extra = [slide.stride - 1 for slide in both]
+    if extra[0] == extra[1]:
+        extra[draw.random.randrange(2)] = 0
+    kind = draw["output"]
+    if kind in ("zero-padding", "padding", "sizes-and-padding"):
+        draw.set(outputPadding=extra if kind == "padding" else [0, 0] if kind == "zero-padding" else extra[::-1])
+    if kind in ("sizes", "sizes-and-padding"):
+        draw.set(outputSizes=[slide.covered(size) + more for slide, size, more in zip(both, sizes, extra)])
+
+
+def _one_channel(filter_layouts: Sequence[str | None]) -> list[dict[str, Any]]:
+    """It looks like a depthwise convolution, and several layouts of it look alike."""
+    return [
+        {"plain": True, "sizes": {"channels": 1}, "choices": {"inputLayout": layout, "filterLayout": filter_layout}}
+        for layout, filter_layout in product(LAYOUTS[1:], filter_layouts)
+    ]
+
+
+# The shapes of real networks, for which engines keep kernels of their own: Winograd, pointwise and depthwise.
+_SPECIALIZED: list[dict[str, Any]] = [
+    {
+        "plain": True,
+        "sizes": {"batches": 1, "channels": channels, "height": height, "width": width, "outputs": outputs},
+        "choices": {"window": window, "inputLayout": layout, "bias": True, "constants": "weights", **choices},
+    }
+    for layout in LAYOUTS[1:]
+    for window, channels, height, width, outputs, choices in [
+        ("3x3", 2, 7, 9, 2, {}),
+        ("3x3", 2, 6, 7, 3, {"padding": "even"}),
+        ("3x3", 3, 7, 10, 5, {"padding": "even", "strides": "even"}),
+        ("3x3", 9, 4, 5, 1, {"padding": "even", "groups": "depthwise"}),
+        ("1x1", 9, 3, 5, 11, {}),
+    ]
+] + [{"choices": {"padding": "beyond-window", "window": "uneven", "bias": True}}]
+# An infinity between the taps must not be seen. Not with dense 3x3 filters, where Winograd's method would spread it.
+_SKIPPED = [{"values": "one-infinity", "plain": True, "choices": {key: "even"}} for key in ("dilations", "strides")]
+_CONVOLVES = {"large": "", "small-whole": "", "zeros": "", "infinities": "infinity-times-zero"}
+for _name, _choices in (
+    ("conv2d", {"filterLayout": (None, "oihw", "hwio", "ohwi", "ihwo")}),
+    (
+        "convTranspose2d",
+        {
+            "filterLayout": (None, "iohw", "hwoi", "ohwi"),
+            "output": (None, "zero-padding", "padding", "sizes", "sizes-and-padding"),
+        },
+    ),
+):
+    FAMILIES[_name] = Family(
+        _convolution,
+        {**MOVEMENT, "groups": _GROUPS, "inputLayout": LAYOUTS, **_choices, "bias": PRESENT},
+        (*SIZES, "outputs"),
+        {"filter": Domain(-2, 2)},
+        _CONVOLVES,
+        unstyled=("filter", "bias"),
+        extras=[
+            *_SKIPPED,
+            *SAME_PADDING,
+            *(
+                _SPECIALIZED + ONE_WINDOW_ACROSS + each_same_padding("inputLayout", groups="depthwise")
+                if _name == "conv2d"
+                else []
+            ),
+            *each_same_padding("inputLayout"),
+            *_one_channel(_choices["filterLayout"][1:]),
+            *DISPUTED,
+        ],
+        disputes=DISPUTES,
+    )

@@ -1,0 +1,65 @@
+"""A bias, scale or slope after a fold, which a kernel applies as it writes its result."""
+
+from itertools import product
+from typing import Any
+
+from ...ops import OPERATORS
+from ..draw import is_image_operator
+from ..sketch import Sketch
+from .registry import BOX, constant, drawn, rewrite
+
+_FOLDS: dict[str, dict[str, Any]] = {
+    **{
+        f"reduce{name}": {"axes": "last"}
+        for name in ("Sum", "Mean", "Max", "Min", "Product", "L1", "L2", "SumSquare", "LogSum", "LogSumExp")
+    },
+    **{name: {"axis": "last"} for name in ("cumulativeSum", "softmax")},
+    **{name: {"dilations": None, "padding": None} for name in ("averagePool2d", "l2Pool2d", "maxPool2d")},
+    "layerNormalization": {"axes": "last"},
+    "instanceNormalization": {},
+}
+
+
+def _folded_then(sketch: Sketch, x: str, operator: str, arithmetic: str) -> None:
+    """A bias or scale that is fused into a fold must apply once, after it. A negative scale turns a maximum round."""
+    y = drawn(sketch, operator, sketch.call("abs", input=x) if operator == "reduceLogSum" else x, **_FOLDS[operator])
+    shape = sketch.random.choice([(), sketch.tensors[y].shape[-1:]])
+    sketch.call(arithmetic, a=y, b=constant(sketch, y, shape, -3, -0.3))
+
+
+for _operator in _FOLDS:
+    _shape = (1, 2, 4, 3) if is_image_operator(_operator) else BOX
+    rewrite(_operator, _shape, [(_operator, "add"), (_operator, "mul")])(_folded_then)
+
+
+_EQUAL_SIZED = [("conv2d", "one"), ("conv2d", "two"), ("convTranspose2d", "one")]
+_EQUAL_SIZED += [(operator, "one") for operator in ("matmul", "gemm", "reduceSum")]
+_BROADCASTS = ("channels", "rows", "last", "whole", "higher-rank")
+
+
+@rewrite(
+    "add",
+    (1, 4, 4, 4),
+    [(*layer, *then) for layer, then in product(_EQUAL_SIZED, product(("add", "mul", "prelu"), _BROADCASTS))],
+    varied=False,
+)
+def _equal_sizes_then(sketch: Sketch, x: str, operator: str, groups: str, follower: str, along: str) -> None:
+    """The constant would fit other axes too, so a fusion that takes it for a bias still runs."""
+    shape = sketch.tensors[x].shape
+    size, count = shape[-1], 2 if groups == "two" else 1
+    if is_image_operator(operator):
+        layout = sketch.layout or "nchw"
+        channels = shape[layout.index("c")]
+        weights = constant(sketch, x, (channels, max(channels // count, 1), 1, 1), -2, 2)
+        y = sketch.call(operator, input=x, filter=weights, groups=count, inputLayout=layout)
+    elif operator == "reduceSum":
+        y = sketch.call(operator, input=x, axes=list(range(len(shape) - 2)))
+    else:
+        rows = sketch.call("slice", input=x, starts=[0] * len(shape), sizes=[*[1] * (len(shape) - 2), *shape[-2:]])
+        rows = sketch.call("reshape", input=rows, newShape=list(shape[-2:]))
+        y = sketch.call(operator, a=rows, b=constant(sketch, x, (size, size), -2, 2))
+    result = sketch.tensors[y].shape
+    per_channel = (result[-3], 1, 1) if len(result) > 2 else (1, result[-1])
+    shapes = {"channels": per_channel, "rows": (result[-2], 1), "last": result[-1:], "whole": result}
+    operand = constant(sketch, y, shapes.get(along, (1,) * len(result) + result[-1:]))
+    sketch.call(follower, **dict(zip(OPERATORS[follower].operands, (y, operand))))
