@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..accuracy.allowance import Expected, Tolerance
+from ..accuracy.expected import REQUANTIZING
 from ..core.data_types import TYPES, Array, Shape
 from ..fixtures.case import Case, Level
 from ..fixtures.making import tracked_case
@@ -25,7 +26,7 @@ from .rewrites.packed import packed_matrix
 from .sketch import Sketch
 from .values import Domain, as_tensor, ordinary
 
-OVERFLOW, STALL, LONG_SUM, TF32, REQUANTIZING = "float16-overflow", "float16-stall", "long-sum", "tf32", "requantizing"
+OVERFLOW, STALL, LONG_SUM, TF32 = "float16-overflow", "float16-stall", "long-sum", "tf32"
 ROUNDED_ACTIVATIONS = "rounded-activations"
 
 _REDUCTIONS = tuple(f"reduce{x}" for x in ("Sum", "Mean", "L1", "L2", "SumSquare", "LogSum", "LogSumExp"))

@@ -30,6 +30,8 @@ SCHEMES = {
     "u8-s8 ends": Scheme(values="ends"),
     "u8-s8 ends float-result": Scheme(values="ends", result="float"),
     "u8-s8 rescaled-bias": Scheme(bias="rescaled"),
+    "s8-s8 inside-a-model": Scheme(activations="int8", is_inside_a_model=True),
+    "s8-s8 per-channel inside-a-model": Scheme(activations="int8", scales="channel", is_inside_a_model=True),
     "s8-s8 ends": Scheme(activations="int8", values="ends"),
 }
 

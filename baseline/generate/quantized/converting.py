@@ -24,6 +24,7 @@ class Scheme:
     bias: str = "int32"  # or "rescaled", "float" or "absent"
     values: str = "calibrated"  # or "ends", of the integers' range
     result: str = "requantized"  # or "relu", "saturated", "float", or "same" for the input's scale and zero point
+    is_inside_a_model: bool = False  # its input is quantized from floats, and its result dequantized again
 
 
 def add_quantized_layer(sketch: Sketch, recipe: Recipe, scheme: Scheme) -> None:
@@ -81,7 +82,10 @@ class _Converter:
             y = self.sketch.call("relu", input=y)
         if self.scheme.result != "float":
             grid = self._result_grid(self.sketch.values[y])
-            self.sketch.call("quantizeLinear", input=y, **grid.operands(self.sketch, self.sketch.tensors[y].rank))
+            parameters = grid.operands(self.sketch, self.sketch.tensors[y].rank)
+            y = self.sketch.call("quantizeLinear", input=y, **parameters)
+            if self.scheme.is_inside_a_model:
+                self.sketch.call("dequantizeLinear", input=y, **parameters)
 
     def _operand(self, parameter: str, name: str) -> str | None:
         values, role = self.model.values[name], self.roles.get(parameter, "activation")
@@ -95,8 +99,17 @@ class _Converter:
         integers = grid.integers(values)
         if self.scheme.values == "ends" and role != "bias":
             integers = self._at_the_ends(integers)
+        if role == "activation" and self.scheme.is_inside_a_model:
+            return self._through_integers(parameter, grid, integers)
         source = self.sketch.source(parameter, integers, constant=role != "activation" or parameter == "slope")
         return self.sketch.call("dequantizeLinear", input=source, **grid.operands(self.sketch, values.ndim))
+
+    def _through_integers(self, parameter: str, grid: _Grid, integers: Array) -> str:
+        """From floats that lie on the grid, so that no tie is in doubt."""
+        floats = (integers.astype(np.float32) - grid.zero_point) * grid.scale
+        source, parameters = self.sketch.source(parameter, floats), grid.operands(self.sketch, floats.ndim)
+        quantized = self.sketch.call("quantizeLinear", input=source, **parameters)
+        return self.sketch.call("dequantizeLinear", input=quantized, **parameters)
 
     def _grid(self, values: Array, role: str) -> _Grid:
         scheme = self.scheme

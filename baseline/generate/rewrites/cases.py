@@ -42,8 +42,6 @@ def _settings(rewrite: Rewrite, suite: str) -> Iterator[str]:
 
 
 def _wants_float16(rewrite: Rewrite) -> bool:
-    if "instanceNormalization" in rewrite.variant:  # WPT's float16 budget for it leaves nothing to judge in a graph
-        return False
     return rewrite.data_types[0] == "float32" and (rewrite.operator, rewrite.title) not in _HAVE_FLOAT16
 
 

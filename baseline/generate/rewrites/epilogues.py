@@ -63,3 +63,22 @@ def _equal_sizes_then(sketch: Sketch, x: str, operator: str, groups: str, follow
     shapes = {"channels": per_channel, "rows": (result[-2], 1), "last": result[-1:], "whole": result}
     operand = constant(sketch, y, shapes.get(along, (1,) * len(result) + result[-1:]))
     sketch.call(follower, **dict(zip(OPERATORS[follower].operands, (y, operand))))
+
+
+_REMOVALS = ("reshape", "reduceMax", "reduceSum", "reduceMean", "other-axis")
+
+
+@rewrite("reshape", (3, 3), list(product(("front", "middle", "end"), _REMOVALS, ("rows", "last"))), varied=False)
+def _unit_axis_then(sketch: Sketch, x: str, where: str, removal: str, along: str) -> None:
+    """An optimizer that moves the arithmetic across an axis of size 1 must move the constant's axes with it."""
+    shape = list(sketch.tensors[x].shape)
+    axis = {"front": 0, "middle": len(shape) - 1, "end": len(shape)}[where]
+    y = sketch.call("reshape", input=x, newShape=[*shape[:axis], 1, *shape[axis:]])
+    if removal == "reshape":
+        y = sketch.call(removal, input=y, newShape=shape)
+    elif removal == "other-axis":
+        y = sketch.call("reduceMax", input=y, axes=[int(axis == 0)], keepDimensions=True)
+    else:
+        y = sketch.call(removal, input=y, axes=[axis])
+    operand = constant(sketch, y, (shape[-2], 1) if along == "rows" else shape[-1:])
+    sketch.call("mul" if removal == "reduceSum" else "add", a=y, b=operand)
