@@ -52,5 +52,9 @@ class Tensor:
         return inside
 
     @cached_property
+    def flattened(self) -> "Tensor":
+        return Tensor.of(self.data.reshape(-1))
+
+    @cached_property
     def all_finite(self) -> bool:
         return bool(np.isfinite(self.data).all())

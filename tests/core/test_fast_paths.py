@@ -29,11 +29,8 @@ def test_every_tie_and_its_neighbours_round_to_half_as_numpy_does(data_type):
     ties = (steps[1:] + steps[:-1]) / 2
     x = np.concatenate([ties, np.nextafter(ties, 0), np.nextafter(ties, np.inf), steps, [1e38, np.inf, np.nan, 1e-45]])
     x = np.concatenate([x, -x]).astype(data_type)
-    marked = np.empty(x.shape, bool)
     with np.errstate(all="ignore"):
         Same(with_plain_nan(x.astype(np.float16))).check(halves.round_to_half(x))
-        Same(with_plain_nan(x.astype(np.float16))).check(halves.round_to_half(x, marked))
-    assert marked.reshape(2, -1)[:, : len(ties)].all() and marked.sum() == 2 * len(ties)
 
 
 @pytest.mark.parametrize("name", ["add", "sub", "mul", "div"])
@@ -97,6 +94,15 @@ def test_log_probabilities_need_no_multiple_precision(monkeypatch, spread):
     wanted = true_reduction("reduceLogSumExp", x, [1])
     monkeypatch.delattr(logarithms, "numbers_at")
     wanted.check(baseline.reduce_log_sum_exp(x, axes=[1]))
+
+
+@pytest.mark.parametrize("share", [0.02, 0.9])
+def test_the_sign_of_a_largest_or_smallest_zero(share):
+    random = np.random.default_rng(3)
+    x = np.where(random.random((3, 3000)) < share, random.choice([0.0, -0.0], (3, 3000)), -1).astype(np.float32)
+    wanted = np.float32([max(column, key=lambda v: (v, np.copysign(1, v))) for column in x.T.tolist()])
+    Same(wanted).check(baseline.reduce_max(x, axes=[0]))
+    Same(-wanted).check(baseline.reduce_min(-x, axes=[0]))
 
 
 def test_masked_softmax_keeps_its_tail():

@@ -181,6 +181,7 @@ class Products:
         smaller, larger, ordered = (left, right, way) if left.size <= right.size else (right, left, _Swapped(way))
         kept = list(islice(slices(smaller, anchor_for), _MOST_SLICES + 1 if is_narrow else None))
         if is_narrow and len(kept) > _MOST_SLICES:
+            del kept
             for part in product_parts(left, right, self.count, way.multiply):
                 total.add(part)
             return

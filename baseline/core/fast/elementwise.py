@@ -11,7 +11,7 @@ from ..tensor import Tensor
 from .rounding import narrow_computed
 from .views import part, singles
 
-_MOST_ELEMENTS = 1 << 16  # at once, so that the steps of a formula stay in the CPU's cache
+_MOST_ELEMENTS = 1 << 17  # at once, so that the steps of a formula stay in the CPU's cache
 _WORTH_A_TABLE = 3 << 16  # elements
 
 

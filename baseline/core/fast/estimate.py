@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..data_types import Array, Values
-from .rounding import EPSILON, narrow_computed, quantum, settle
+from .rounding import EPSILON, narrow_computed, points_of, quantum, screened_halves, settle
 from .terms import Terms
 from .total import Total
 
@@ -18,7 +18,7 @@ class Estimate:
     def __init__(self, total: Total, data_type: str, bounded: bool) -> None:
         self._total, self._data_type = total, data_type
         self._ceiling = 0.0  # at no point do the terms' sizes add up to more
-        self._magnitude: Values = None  # the same for each point
+        self._magnitude: Values = None  # a closer bound for each point, once measured
         self._depth = self.terms = 0
         self.cost = float(math.prod(total.grid))  # roughly, in nanoseconds
         value: Values = None
@@ -35,7 +35,7 @@ class Estimate:
                 looseness = box.depth * math.sqrt(box.count) * self._redoing_cost(math.prod(total.grid)) / self.cost
                 by_point = data_type == "float32" and looseness > _MOST_FOR_A_CEILING
             if box.is_of_squares:
-                self._magnitude = value.copy()
+                self._magnitude = value
             elif by_point:
                 self._magnitude = _accumulated(box.magnitude(), self._magnitude)
             else:
@@ -44,11 +44,11 @@ class Estimate:
             value = np.zeros(total.grid)
         if total.scale != 1:
             value *= total.scale
-        self._addend = None if total.plus is None else total.addend() * total.plus_scale + 0.0  # an exact zero is +0
-        self.value = _accumulated(value, 0.0 if self._addend is None else self._addend)
+        self._addend = None if total.plus is None else total.addend() * total.plus_scale
+        self.value = _accumulated(value, self._addend)
 
     def rounded(self) -> Array:
-        return narrow_computed(self._total.finished(self.value), self._data_type)
+        return narrow_computed(self._total.finished(self.value + 0.0), self._data_type)  # an exact zero is +0
 
     def settled(self) -> tuple[Array, Array | None]:
         """The results, and where they are still in doubt."""
@@ -63,10 +63,11 @@ class Estimate:
             return values, doubt
         if not is_often_tied and self._fits_float64():
             return self.rounded(), None
-        for certain in (self._has_no_terms, self._settled_by_norms, self._settled_by_sizes):
-            doubt &= ~certain(doubt)
-            if not self._is_worth_a_pass(doubt):
-                break
+        doubt &= ~self._has_no_terms(doubt)
+        has_many_bits = self.value.view(np.int64) & 0xFFFF != 0  # the others are likely ties, which no bound settles
+        for certain in (self._settled_by_norms, self._settled_by_sizes):
+            if self._is_worth_a_pass(doubt & has_many_bits):
+                doubt &= ~certain()
         return self.rounded(), doubt
 
     def _redoing_cost(self, points: int) -> float:
@@ -86,15 +87,33 @@ class Estimate:
             return sizes
         return sizes + (np.abs(self._addend).max() if self._magnitude is None else np.abs(self._addend))
 
+    def _error(self) -> Values:
+        return self._sizes() * ((self._depth + 4) * (EPSILON * 0.51))  # with scaling, the addend and the ends
+
+    def ends(self) -> tuple[Array, Array]:
+        """The sum lies between these, unless one is NaN."""
+        error = self._error()
+        return self.value - error, self.value + error
+
     def _bracketed(self) -> tuple[Array, Array]:
-        error = self._sizes() * ((self._depth + 4) * (EPSILON * 0.51))  # with scaling, the addend and the ends
+        error = self._error()
         if not _largest(error) < np.inf:  # narrow floats cannot overflow float64, so an infinity or NaN is true
             if self._magnitude is None:
                 self._measure_by_norms()
                 return self._bracketed()
             error = np.where(np.isfinite(self.value), error, 0.0)
         finished = self._total.finished
+        if self._data_type == "float16" and self.cost > _WORTH_FORESIGHT and not self._total.root:
+            values, doubt = screened_halves(finished(self.value), _largest(error))
+            if np.count_nonzero(doubt) <= doubt.size // 16:
+                self._settle_points(values, doubt, error)
+                return values, doubt
         return settle(finished(self.value - error), finished(self.value + error), self._data_type)
+
+    def _settle_points(self, values: Array, doubt: Array, error: Values) -> None:
+        points = points_of(doubt)
+        few, (value, error) = self._total.at(points), (self._total.pick(each, points) for each in (self.value, error))
+        values[points], doubt[points] = settle(few.finished(value - error), few.finished(value + error), "float16")
 
     def _fits_float64(self) -> bool:
         """Whether the terms have so few bits that the estimate cannot have been rounded."""
@@ -116,13 +135,13 @@ class Estimate:
     def _measure_by_norms(self) -> None:
         self._magnitude = sum((box.magnitude() for box in self._total.boxes()), np.float64(0))
 
-    def _settled_by_norms(self, doubt: Array) -> Values:
+    def _settled_by_norms(self) -> Values:
         if self._magnitude is not None:
             return np.False_
         self._measure_by_norms()
         return ~self._bracketed()[1]
 
-    def _settled_by_sizes(self, doubt: Array) -> Values:
+    def _settled_by_sizes(self) -> Values:
         """Norms overstate a sum whose large factors meet small ones."""
         self._magnitude = sum((box.sizes() for box in self._total.boxes()), np.float64(0))
         return ~self._bracketed()[1]
@@ -136,5 +155,5 @@ def _accumulated(fresh: Array, total: Values) -> Array:
     """`fresh + total`, in the memory of `fresh` where that is large enough."""
     if total is None:
         return fresh
-    fits = isinstance(total, float) or np.broadcast(fresh, total).shape == fresh.shape
+    fits = np.broadcast(fresh, total).shape == fresh.shape
     return np.asarray(np.add(fresh, total, out=fresh if fits else None))

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..data_types import Array, Values
-from ..functions import maximum, minimum
+from ..functions import maximum, minimum, select
+from .rounding import points_of
+from .terms import picked
 from .views import footprint, singles
 
 _FEW_TERMS, _MANY_POINTS = 32, 1024
@@ -43,10 +45,15 @@ def _reduced_by_shifts(choose: np.ufunc, box: Array) -> Array:
 def _with_signed_zeros(part: Array, box: Array, summed: int, largest: bool) -> Array:
     """NumPy picks between +0 and -0 by CPU. As integers, +0 is above all negative floats and -0 is below all."""
     bits = box.view(f"i{box.itemsize}")
-    if footprint(bits).min() != np.iinfo(bits.dtype).min:
+    sign = np.iinfo(bits.dtype).min
+    if footprint(bits).min() != sign:
         return part
-    is_negative = _reduced(np.maximum if largest else np.minimum, bits, summed) < 0
-    return np.where(part == 0, np.where(is_negative, -0.0, 0.0), part)
+    choose, is_zero = np.maximum if largest else np.minimum, part == 0
+    if np.count_nonzero(is_zero) * 8 > is_zero.size or not part.flags.owndata:
+        return select(is_zero, (_reduced(choose, bits, summed) & sign).view(part.dtype), part)
+    points = points_of(is_zero)
+    part[points] = (choose.reduce(picked(bits, summed, points)) & sign).view(part.dtype)
+    return part
 
 
 def index_of_extreme(boxes: Iterable[Array], largest: bool) -> Values:

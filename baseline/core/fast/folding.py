@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from .. import folds
-from ..data_types import Array, Shape, Values, is_float
+from ..data_types import Array, Shape, is_float
 from ..folds import Fold, Term
 from ..location import Block
 from . import sums
@@ -61,9 +61,9 @@ class Folding:
             case folds.LogSumExp():
                 return log_sum_exp(self.grid, arrays, summed, data_type, self.rough)
             case folds.Norm():
-                squares = _mapped(arrays, lambda values: Products(values, values, summed))
+                squares = self._each(fold.extent, lambda box: Products(x := self._read(fold.term, box), x, summed))
                 return sums.rounded(Total(self.grid, squares, root=True), data_type, self.rough)
-        total = Total(self.grid, _mapped(arrays, lambda values: Terms(values, summed)))
+        total = Total(self.grid, self._each(fold.extent, lambda box: Terms(self._read(fold.term, box), summed)))
         if isinstance(fold, folds.Sum):
             total.divisor = fold.divisor
             return sums.rounded(total, data_type, self.rough)
@@ -90,23 +90,27 @@ class Folding:
         return spread(term(coordinates(box, len(self.grid))), shape_of(box), len(self.grid))
 
     def _each(self, extent: Sequence[int], make: Callable[[Block], Box | None]) -> Callable[[], Iterable[Box]]:
-        """A single box is made once, and is a list. More are made afresh on each pass, to bound memory."""
-        boxes = self.boxes_of(extent)
-
-        def made() -> Iterator[Box]:
-            return (each for each in map(make, boxes) if each is not None)
-
-        if len(boxes) > 1:
-            return made
-        only = list(made())
-        return lambda: only
+        return _Boxes(self.boxes_of(extent), make)
 
 
-def _mapped(arrays: Callable[[], Iterable[Array]], make: Callable[[Array], Box]) -> Callable[[], Iterable[Box]]:
-    if not isinstance(first_pass := arrays(), list):
-        return lambda: map(make, arrays())
-    only = list(map(make, first_pass))
-    return lambda: only
+class _Boxes(Generic[Box]):
+    """Boxes are made afresh on each pass, to bound memory. An only box is kept, and an empty one is forgotten."""
+
+    def __init__(self, blocks: list[Block], make: Callable[[Block], Box | None]) -> None:
+        self._blocks, self._make = blocks, make
+        self._only: list[Box] | None = None
+
+    def __call__(self) -> Iterable[Box]:
+        return self._made() if self._only is None else self._only
+
+    def _made(self) -> Iterator[Box]:
+        needed, last = [], []
+        for block in self._blocks:
+            if (box := self._make(block)) is not None:
+                needed.append(block)
+                last = [box]
+                yield box
+        self._blocks, self._only = needed, last if len(needed) <= 1 else None
 
 
 def _whole(combine: np.ufunc, arrays: Iterable[Array], summed: int) -> Array:
@@ -119,10 +123,7 @@ def _as_floats(factor: Array) -> Array:
     return factor.astype(np.float32 if np.abs(factor).max() <= 2**24 else np.float64)
 
 
-def _cancels(factor: Array, other: Values) -> bool:
+def _cancels(factor: Array, other: Array) -> bool:
     """Whether a factor is one zero throughout, as it is wholly in the padding, and so are the products."""
-    return (
-        factor.size > 1
-        and not any(factor.strides[axis] for axis, size in enumerate(factor.shape) if size > 1)
-        and (factor.flat[0] == 0 and bool(np.isfinite(other).all()))
-    )
+    is_one_value = factor.size > 1 and not any(stride for stride, size in zip(factor.strides, factor.shape) if size > 1)
+    return is_one_value and factor.flat[0] == 0 and bool(np.isfinite(other).all())

@@ -17,7 +17,7 @@ from .rounding import narrow_any
 from .tiling import Tiling
 from .views import part
 
-_MOST_PLACED = 1 << 17  # elements at once
+_MOST_PLACED = 1 << 18  # elements at once
 
 # Until it has seen a large block freed, glibc returns each tile's temporaries to the system, and faulting them back in
 # costs several times the arithmetic. This block is never touched.

@@ -23,11 +23,9 @@ def widen(halves: Array) -> Array:
     return singles
 
 
-def round_to_half(values: Array, ties: Array | None = None) -> Array:
-    """From float32 or float64. `ties` is set wherever a value may lie halfway between two results."""
+def round_to_half(values: Array) -> Array:
+    """From float32 or float64."""
     if values.size < _WORTH_IT:
-        if ties is not None:
-            ties[...] = True
         return narrow(values.astype(np.float64), "float16")
     facts, integers = np.finfo(values.dtype), np.dtype(f"i{values.itemsize}")
     dropped, least_exponent = facts.nmant - 10, facts.maxexp - 15
@@ -39,13 +37,8 @@ def round_to_half(values: Array, ties: Array | None = None) -> Array:
     anchor = size.clip(2.0**-14, 65536).view(integers)
     anchor &= -1 << facts.nmant
     anchor += dropped << facts.nmant
-    step = anchor.view(values.dtype)
-    rounded = np.add(size, step, out=size if ties is None else None)
-    if ties is not None:
-        size -= rounded - step
-        step *= facts.eps / 2
-        np.equal(np.abs(size, out=size), step, out=ties)
-    bits = rounded.view(integers)
+    size += anchor.view(values.dtype)
+    bits = size.view(integers)
     bits += np.right_shift(bits, dropped, out=anchor)
     result = bits.astype(np.uint16)
     result -= np.uint16(((least_exponent + dropped) << 10) & 0xFFFF)

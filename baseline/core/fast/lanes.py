@@ -25,11 +25,11 @@ _LONGEST_KEPT = 1 << 20  # a longer lane is computed again for each statistic
 _SIDE_BY_SIDE = 16  # lanes, where each on its own would use a fraction of every cache line
 
 
-def _batches(shape: Shape, axes: Sequence[int]) -> Iterator[list[Block]]:
+def _batches(shape: Shape, axes: Sequence[int], most_whole: int) -> Iterator[list[Block]]:
     """Batches of whole lanes, each as its pieces in order."""
     extent = [shape[axis] for axis in axes]
     length, beside = math.prod(extent), min(_SIDE_BY_SIDE, math.prod(shape[max(axes, default=-1) + 1 :]))
-    pieces = list(blocks(extent, length if length * beside <= _LONGEST_KEPT else max(1, _MOST_ELEMENTS // beside)))
+    pieces = list(blocks(extent, length if length * beside <= most_whole else max(1, _MOST_ELEMENTS // beside)))
     for lanes in blocks(replace_each(shape, axes, [1] * len(axes)), max(beside, _MOST_ELEMENTS // length)):
         yield [replace_each(lanes, axes, piece) for piece in pieces]
 
@@ -71,7 +71,7 @@ def _filling(values: Values, shape: Shape) -> Array:
 
 def stage(form: Staged, rough: bool) -> Array:
     output, axes = np.empty(form.shape, form.data_type), sorted(form.axes)
-    for pieces in _batches(form.shape, axes):
+    for pieces in _batches(form.shape, axes, _LONGEST_KEPT):
         lanes = _Lanes(pieces, axes, rough)
         element = form.stages(lanes)
         for piece, at in lanes.pieces:
@@ -82,24 +82,26 @@ def stage(form: Staged, rough: bool) -> Array:
 def scan(form: Scan, rough: bool) -> Array:
     output, axis = np.empty(form.shape, form.data_type), form.axis
     in_scan_order = np.flip(output, axis) if form.from_end else output
-    last = replace([slice(None)] * len(form.shape), axis, slice(-1, None))
-    for pieces in _batches(form.shape, [axis]):
-        exact, carried = ExactSum(), np.zeros((), np.float64 if is_float(form.data_type) else form.data_type)
+    for pieces in _batches(form.shape, [axis], _MOST_ELEMENTS):
+        carried: list[Array] = []  # the total of the earlier pieces, as terms that go first
         for piece in pieces:
             at = coordinates(piece)
             at = replace(at, axis, form.shape[axis] - 1 - at[axis]) if form.from_end else at
-            terms = _filling(form.term(at), shape_of(piece))
-            if rough or not is_float(form.data_type):
-                running = carried + np.cumsum(terms, axis, carried.dtype)
-                carried = running[last]
-            elif form.data_type == "float64" and not is_moderate(terms, 0.0).all():
+            terms = doubles(terms) if (terms := _filling(form.term(at), shape_of(piece))).dtype.kind == "f" else terms
+            if form.data_type == "float64" and not rough and not is_moderate(terms, 0.0).all():
                 return loop.scan(form)
+            own = replace([slice(None)] * len(form.shape), axis, slice(len(carried), None))
+            terms = np.concatenate([*carried, terms], axis) if carried else terms
+            if rough or not is_float(form.data_type):
+                running = np.cumsum(terms, axis, terms.dtype)
+                parts = [running]
             else:
-                exact.add_terms(doubles(terms), partial(np.cumsum, axis=axis), partial(_sizes, axis))
-                running = exact.rounded(to_odd=form.data_type != "float64")
-                exact.parts = [part[last] for part in exact.parts]
-                exact.non_finite = exact.non_finite[last] if np.ndim(exact.non_finite) else exact.non_finite
-            in_scan_order[piece] = narrow_computed(running, form.data_type)
+                exact = ExactSum()
+                exact.add_terms(terms, partial(np.cumsum, axis=axis), partial(_sizes, axis))
+                running = _filling(exact.rounded(to_odd=form.data_type != "float64"), terms.shape)
+                parts = [*exact.parts, exact.non_finite]
+            in_scan_order[piece] = narrow_computed(running[own], form.data_type)
+            carried = [part.take([-1], axis) for part in parts if np.ndim(part)] if piece is not pieces[-1] else []
     return output
 
 

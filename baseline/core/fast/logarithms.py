@@ -11,20 +11,36 @@ from .. import rational
 from ..data_types import Array, Shape, Values
 from ..functions import exponential
 from . import sums
-from .exact import CloseSum
+from .estimate import Estimate
+from .exact import CloseSum, cut
 from .extremes import extreme
 from .rounding import EPSILON, narrow_computed, points_of, settle
-from .terms import Terms, picked
+from .terms import SHORT_RUN, Terms, picked
 from .total import Total
-from .views import doubles
+from .views import doubles, singles
 
 Boxes = Callable[[], Iterable[Array]]
 
 _STEPS, _HIGHEST, _LOWEST = 1024, 1, -128  # the table's steps in a unit, and its ends; exp(-128) is below float32
-_MOST_REFINED = 1 << 15  # terms at once, which stay in the CPU's cache
+_MOST_REFINED = 1 << 17  # terms at once
 
 
 def log_sum(total: Total, data_type: str, rough: bool) -> Array:
+    if rough or data_type == "float64":
+        return _log_of_exact_sum(total, data_type, rough)
+    low, high = map(np.log, Estimate(total, data_type, bounded=True).ends())
+    values, doubt = _settled_logarithms(low, high, data_type)
+    if (doubt := doubt | np.isnan(low) | np.isnan(high)).any():
+        points = points_of(doubt)
+        values[points] = _log_of_exact_sum(total.at(points), data_type, rough)
+    return values
+
+
+def _settled_logarithms(low: Array, high: Array, data_type: str) -> tuple[Array, Array]:
+    return settle(low - np.abs(low) * (16 * EPSILON), high + np.abs(high) * (16 * EPSILON), data_type)
+
+
+def _log_of_exact_sum(total: Total, data_type: str, rough: bool) -> Array:
     plain = sums.rounded(total, "float64", rough)
     result = np.log(plain)
     if (np.abs(plain - 1) <= 0.5).any():
@@ -76,34 +92,40 @@ def _refined(boxes: Boxes, summed: int, points: tuple[Array, ...], data_type: st
         excess.add(-1.0)
         for box in boxes():
             x = picked(box, summed, tuple([axis[some] for axis in points]))
-            _add_exponentials(doubles(x), excess)
+            _add_exponentials(singles(x), excess)
             dropped += len(x) * 2.0**-184
         low[some], high[some] = excess.ends()
         high[some] += dropped
-    low, high = np.log1p(low), np.log1p(high)
-    return settle(low - np.abs(low) * (16 * EPSILON), high + np.abs(high) * (16 * EPSILON), data_type)
+    return _settled_logarithms(np.log1p(low), np.log1p(high), data_type)
 
 
 def _add_exponentials(x: Array, total: CloseSum) -> None:
     """exp(x) = (head + tail) * exp(r), from a table. `head` has 26 bits and r has 24, so their product is exact."""
     heads, tails = _table()
-    x = x.clip(_LOWEST, _HIGHEST)
-    steps = np.rint(x * _STEPS)
-    r = x - steps / _STEPS
-    index = (steps.T - _LOWEST * _STEPS).astype(np.intp)
-    head, tail = heads.take(index, mode="wrap").T, tails.take(index, mode="wrap").T
-    curve = (((r / 120 + 1 / 24) * r + 1 / 6) * r + 0.5) * r * r
-    small = Terms(tail + tail * r + (head + tail) * curve, 1, run=64)
-    Terms(head * r, 1).add_closely(total)
-    ones = steps == 0  # apart, lest they set the scale for terms far smaller
-    if ones.any():
-        total.add(ones.sum(0, np.float64))
+    x = x.T.clip(_LOWEST, _HIGHEST)
+    nearest, r = cut(x, np.float32(3 * 2**22 / _STEPS))
+    index = ((nearest - _LOWEST) * _STEPS).astype(np.intp)
+    head, tail, r = heads.take(index, mode="wrap"), tails.take(index, mode="wrap"), r.astype(np.float64)
+    small = r * (1 / 120)
+    for coefficient in (1 / 24, 1 / 6, 1 / 2):
+        small += coefficient
+        small *= r
+    small *= r
+    small *= head + tail
+    if x.max() <= -1 / 8:  # then 1 + r has 27 bits, and its product with `head` is exact too
+        r += 1
+        head *= r
+    else:
+        Terms((head * r).T, 1).add_closely(total)
+        r += 1
+        ones = nearest == 0  # apart, lest they set the scale for terms far smaller
+        total.add(ones.sum(1, np.float64))
         head -= ones
-    heads_sum = Terms(head, 1)
-    heads_sum.add_closely(total)
-    total.add_estimate(
-        small.estimate(), small.magnitude() * ((small.depth + 16) * EPSILON) + heads_sum.estimate() * 2.0**-72
-    )
+    tail *= r
+    small += tail
+    Terms(head.T, 1).add_closely(total)
+    rest = Terms(small.T, 1, run=SHORT_RUN)
+    total.add_estimate(estimate := rest.estimate(), estimate * ((rest.depth + 16) * EPSILON))  # none is negative
 
 
 @cache

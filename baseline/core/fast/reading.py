@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..data_types import Array, Values
-from ..location import Location, location_from_index
+from ..location import Location
 from ..tensor import Tensor
 from .coordinates import Affine
 from .views import part, strided
@@ -19,9 +19,7 @@ def read(tensor: Tensor, at: Location) -> Values:
 
 
 def read_at_index(tensor: Tensor, index: Values) -> Values:
-    if not tensor.data.flags.c_contiguous:
-        return read(tensor, location_from_index(index, tensor.shape))
-    return read(Tensor.of(tensor.data.reshape(-1)), (index,))
+    return read(tensor.flattened, (index,))
 
 
 def read_padded(tensor: Tensor, at: Location, fill: Values) -> Values:

@@ -65,6 +65,8 @@ class _Rows(Way):
         return in_runs(samples, weights.T, RUN)
 
     def multiply_each(self, lefts: list[Array], right: Array) -> list[Array]:
+        if len(lefts[0]) == 1:  # BLAS multiplies single rows without first copying the weights
+            return super().multiply_each(lefts, right)
         return list(self.multiply(np.concatenate(lefts), right).reshape(len(lefts), -1, len(right)))
 
     def norms(self, factor: Array) -> Array:

@@ -20,16 +20,18 @@ class _Integers:
     """float32 values as whole multiples of one unit, each a significand and a shift."""
 
     def __init__(self, values: Array) -> None:
-        fractions, exponents = np.frexp(values)
+        fractions, exponents = np.frexp(values.astype(np.float32))
         present = exponents[fractions != 0]
         self.unit = int(present.min(initial=128)) - 24
         self.bits = max(int(present.max(initial=-150)) - self.unit, 0)
-        self._significands, self._shifts = fractions * 2.0**24, (exponents - 24 - self.unit).astype(np.intp)
+        self._significands, self._shifts = fractions * np.float32(2**24), exponents - (24 + self.unit)
         self._shifts.clip(0, self.bits, out=self._shifts)
 
     def residues(self, modulus: int, factor: int) -> Array:
         powers = _powers(modulus)[: self.bits + 1] * factor % modulus
-        return _reduced(powers[self._shifts] * self._significands, modulus)
+        products = powers.take(self._shifts, mode="wrap")
+        products *= self._significands
+        return _reduced(products, modulus)
 
 
 @lru_cache(maxsize=256)
@@ -39,7 +41,8 @@ def _powers(modulus: int) -> Array:
 
 def _reduced(values: Array, modulus: int) -> Array:
     """Whole numbers below 2^52, brought to about half the modulus in size."""
-    multiples = np.rint(values * (1 / modulus))
+    multiples = values * (1 / modulus)
+    np.rint(multiples, out=multiples)
     multiples *= modulus
     return np.asarray(np.subtract(values, multiples, out=multiples))
 
@@ -67,15 +70,20 @@ def product_parts(left: Array, right: Array, terms: int, multiply: Callable[[Arr
     # The product is the sum of each share times whole / modulus, less the nearest multiple of the whole.
     weights, count = [*(whole // m for m in moduli), whole], -(-whole.bit_length() // (2 * _LIMB)) * 2
     limbs = np.array([[weight >> (_LIMB * i) & ((1 << _LIMB) - 1) for weight in weights] for i in range(count)], float)
-    rows, inverses = np.array(shares).reshape(len(moduli), -1), 1 / np.array(moduli, float)
-    parts = np.empty((count // 2, rows.shape[1]))
-    for start in range(0, rows.shape[1], _MOST_POINTS):
-        some = rows[:, start : start + _MOST_POINTS].astype(np.float64)
+    shape, unit, inverses = shares[0].shape, a.unit + b.unit, 1 / np.array(moduli, float)
+    del a, b
+    rows = [shares.pop(0).ravel() for _ in moduli]
+    parts = [np.empty(len(rows[0])) for _ in range(count // 2)]
+    for start in range(0, len(rows[0]), _MOST_POINTS):
+        some = np.array([row[start : start + _MOST_POINTS] for row in rows], np.float64)
         digits = limbs @ np.vstack([some, -np.rint(inverses @ some)])
         for i in range(count - 1):
             carry, digits[i] = cut(digits[i], 3 * 2.0 ** (51 + _LIMB))
             digits[i + 1] += carry * 2.0**-_LIMB
-        parts[:, start : start + _MOST_POINTS] = digits[0::2] + digits[1::2] * 2.0**_LIMB
-    for i in reversed(range(len(parts))):
-        if parts[i].any():
-            yield (parts[i] * 2.0 ** (2 * _LIMB * i + a.unit + b.unit)).reshape(shares[0].shape)
+        for i, part in enumerate(parts):
+            pair = digits[2 * i] + digits[2 * i + 1] * 2.0**_LIMB
+            part[start : start + _MOST_POINTS] = pair * 2.0 ** (2 * _LIMB * i + unit)
+    del rows
+    while parts:
+        if (part := parts.pop()).any():
+            yield part.reshape(shape)

@@ -30,21 +30,16 @@ def narrow_any(values: Values, data_type: str) -> Array:
 
 def settle(low: Values, high: Values, data_type: str) -> tuple[Array, Array]:
     """Where both ends of a range round alike, so does all between them. Gives that value, and where they do not."""
-    low, high = np.asarray(low), np.asarray(high)
-    if data_type != "float16" or low.size < _MANY:
-        values, others = narrow_computed(low, data_type), narrow_computed(high, data_type)
-        return values, np.asarray(_bits(values) != _bits(others))
-    singles = low.astype(np.float32)
-    unsure = np.empty_like(singles, bool)
-    values = halves.round_to_half(singles, ties=unsure)
-    unsure |= _bits(singles) != _bits(high.astype(np.float32))
-    if np.count_nonzero(unsure) > unsure.size // 16:
-        values = halves.round_to_half(low)
-        return values, _bits(values) != _bits(halves.round_to_half(high))
-    where = points_of(unsure)
-    values[where] = closer = narrow(low[where], data_type)
-    unsure[where] = _bits(closer) != _bits(narrow(high[where], data_type))
-    return values, unsure
+    values, others = narrow_computed(low, data_type), narrow_computed(high, data_type)
+    return values, np.asarray(_bits(values) != _bits(others))
+
+
+def screened_halves(estimate: Array, error: float) -> tuple[Array, Array]:
+    """Rounded by way of float32, and the few places where that or the error could have changed the result."""
+    singles = estimate.astype(np.float32)
+    unsure = _bits(singles) & 0x1FFF == 0x1000  # a tie
+    unsure |= np.abs(singles) < max(2.0**-14, min(error * 2.0**26, 2.0**100))  # else the error is below float32's step
+    return halves.round_to_half(singles), unsure
 
 
 def points_of(mask: Array) -> tuple[Array, ...]:

@@ -9,9 +9,11 @@ import numpy as np
 from ..data_types import Array
 from .exact import CloseSum, ExactSum, cut, is_moderate
 from .rounding import EPSILON, quantum
-from .views import as_matrices, footprint, peak, sample, singles
+from .views import as_matrices, footprint, peak, sample, singles, span
 
 RUN = 384  # terms that BLAS adds at once; its order is unknown, so errors are bounded as if it were the worst
+SHORT_RUN = 64
+_SHORT = 32  # NumPy is slow to index rows of so few terms
 _OFTEN_TIED = 512  # the sum of fewer doubles often lies halfway between two
 
 
@@ -37,6 +39,10 @@ def in_runs(left: Array, right: Array, run: int) -> Array:
 
 def picked(values: Array, summed: int, points: tuple[Array, ...]) -> Array:
     """The terms of some of the grid's points, as [term, point]."""
+    if math.prod(values.shape[:summed]) <= _SHORT and (memory := span(values)) is not None and memory.flags.aligned:
+        steps = [stride // values.itemsize * (size > 1) for stride, size in zip(values.strides, values.shape)]
+        terms = sum(k * step for k, step in zip(np.indices(values.shape[:summed], sparse=True), steps))
+        return memory.take(np.reshape(terms, (-1, 1)) + sum(i * step for i, step in zip(points, steps[summed:])))
     index = tuple([point if size > 1 else point[:1] * 0 for point, size in zip(points, values.shape[summed:])])
     rows = values.transpose(*range(summed, values.ndim), *range(summed))[index]
     return rows.reshape(len(rows), -1).T
@@ -48,6 +54,8 @@ class Terms:
     is_of_squares = False
 
     def __init__(self, values: Array, summed: int, run: int = RUN) -> None:
+        if values.ndim > summed and values.shape[-1] >= RUN and values.strides[-1] == values.itemsize:
+            run = SHORT_RUN  # whole rows are added, so that short runs cost nothing
         self.values, self.summed, self._run = values, summed, run
         self.count, self._grid = math.prod(values.shape[:summed]), values.shape[summed:]
         self.depth = depth_of(self.count, run)

@@ -13,8 +13,8 @@ from ..definition import Definition
 from ..location import Block, Location, blocks, even_part
 from .coordinates import Division, coordinates
 
-_MOST_ELEMENTS = 1 << 17  # of a tile
-_MOST_FACTOR = 1 << 19  # elements that one term gives for a tile and a box
+_MOST_ELEMENTS = 1 << 18  # of a tile
+_MOST_FACTOR = 1 << 20  # elements that one term gives for a tile and a box
 _WORTH_PROBING = 1 << 15  # terms in all
 _GOOD_SIDE = 256  # of a matrix, for BLAS to be quick
 _THIN, _LONG_ROW = 8, 4096

@@ -1,7 +1,7 @@
 """What is summed over one tile."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
@@ -37,11 +37,14 @@ class Total:
     def addend(self) -> Array:
         return doubles(np.asarray(self.plus))
 
-    def at(self, points: tuple[Array, ...]) -> "Total":
-        def pick(values: Values) -> Values:
-            return np.broadcast_to(values, self.grid)[points] if np.ndim(values) else values
+    def pick(self, values: Values, points: tuple[Array, ...]) -> Values:
+        if not getattr(values, "ndim", 0):
+            return values
+        return (values if values.shape == self.grid else np.broadcast_to(values, self.grid))[points]
 
+    def at(self, points: tuple[Array, ...]) -> "Total":
         def boxes() -> Iterator[Box]:
             return (box.at(points) for box in self.boxes())
 
-        return replace(self, grid=points[0].shape, boxes=boxes, plus=pick(self.plus), divisor=pick(self.divisor))
+        plus, divisor = self.pick(self.plus, points), self.pick(self.divisor, points)
+        return Total(points[0].shape, boxes, plus, self.scale, self.plus_scale, divisor, self.root)

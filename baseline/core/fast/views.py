@@ -38,10 +38,16 @@ def footprint(view: Array) -> Array:
     """The memory under overlapping windows, which may hold other values too. Any other array is its own."""
     if view.size < _WORTH_ARRANGING or view.flags.c_contiguous:
         return view
+    memory = span(view)
+    return view if memory is None or memory.size > view.size else memory
+
+
+def span(view: Array) -> Array | None:
+    """All the memory from a view's first element to its last, if it runs forward in whole elements."""
     if any(stride < 0 or stride % view.itemsize for stride in view.strides):
-        return view
-    span = 1 + sum((size - 1) * stride for size, stride in zip(view.shape, view.strides)) // view.itemsize
-    return as_strided(view, (span,), (view.itemsize,)) if span <= view.size else view
+        return None
+    length = 1 + sum((size - 1) * stride for size, stride in zip(view.shape, view.strides)) // view.itemsize
+    return as_strided(view, (length,), (view.itemsize,))
 
 
 def sample(view: Array) -> Array:
