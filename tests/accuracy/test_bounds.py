@@ -56,6 +56,18 @@ def test_transform_algorithms_are_admitted(data_type, channels, taps, style, see
     assert list(false_accusations([case_of(node("conv2d", input="x", filter="w"), inputs=inputs)])) == []
 
 
+@pytest.mark.parametrize("data_type", ["float32", "float16"])
+@pytest.mark.parametrize("taps", [2, 3])
+def test_one_product_is_admitted_at_every_place_of_a_tile(data_type, taps):
+    def impulses(side, copies):
+        places = np.tile(np.eye(side * side), (copies, 1))
+        sizes = np.random.default_rng(side).uniform(1, 2, (len(places), 1))
+        return (places * sizes).reshape(-1, 1, side, side).astype(data_type)
+
+    case = case_of(node("conv2d", input="x", filter="w"), inputs={"x": impulses(8, 3), "w": impulses(taps, 20)})
+    assert list(false_accusations([case], ["convolution=winograd-6 accumulator=own"])) == []
+
+
 @pytest.mark.parametrize(("taps", "strides", "is_wide"), [(3, 1, True), (1, 1, True), (1, 2, False), (3, 3, False)])
 def test_a_large_neighbour_matters_only_where_a_transform_could_be_used(taps, strides, is_wide):
     x = normal(0, 1, 1, 9, 9)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.data_types import Array, Values
 from ...ops.window import unpack
-from ..parts import finite_size
+from ..parts import finite_size, parts
 from ..profile import FLOAT32
 from .call import Call
 from .rules import unspecified_where
@@ -17,6 +17,7 @@ from .rules import unspecified_where
 TILE = 8  # inputs along a side of the largest usual tile, that of F(6x6, 3x3)
 LARGE_TILE_GAIN = 192  # the error in roundings of a tile's norm: F(4x4) and F(6x6)
 SMALL_TILE_GAIN = 6  # F(2x2) and the FFT
+LONE_PRODUCT = 2.5  # one product may sit at the worst place of a tile, where several cannot all be
 FEW_TERMS = 16  # beyond them, the roundings of the sum over channels count
 MANY_CHANNELS = 16  # with fewer, large tiles do not pay for their transforms
 
@@ -40,12 +41,18 @@ def transform_error(call: Call, transposed: bool, terms: int) -> Values:
         own_gain = LARGE_TILE_GAIN if has_large_tiles else SMALL_TILE_GAIN
         narrowed = arithmetic.operand.epsilon if arithmetic.operand.epsilon > call.epsilon else 0.0
         gain = max(gain, own_gain * max(arithmetic.accumulator.epsilon, narrowed))
-    radius = gain / 2 * math.sqrt(max(1, terms / FEW_TERMS)) * (norm + total / 8)
+    largest_product = np.minimum(norm, _largest(call.raw("input")) * _largest(call.raw("filter")))
+    scale = np.maximum(norm + total / 8, LONE_PRODUCT * largest_product)
+    radius = gain / 2 * math.sqrt(max(1, terms / FEW_TERMS)) * scale
     overflows = (own_gain / 2 * total > arithmetic.accumulator.largest) | (LARGE_TILE_GAIN * total > FLOAT32.largest)
     if has_unit_strides and is_undilated:
         overflows |= _meets_non_finite(call, transposed)
     planes = unspecified_where(overflows, radius)[:, :, None, None]
     return planes.transpose(["nchw".index(letter) for letter in layout])
+
+
+def _largest(values: Array) -> float:
+    return max(float(np.fmax.reduce(finite_size(values[part]), None, initial=0)) for part in parts(values.shape))
 
 
 def _by_group(call: Call, transposed: bool, of_filter: Array) -> Array:
@@ -104,7 +111,7 @@ def _meets_non_finite(call: Call, transposed: bool) -> Array:
     def is_spoiled(parameter: str) -> Array:
         return np.asarray(~np.isfinite(call.raw(parameter)) | np.isnan(call.radius(parameter)))
 
-    filters = _by_group(call, transposed, is_spoiled("filter")).any(2)
+    filters = np.asarray(_by_group(call, transposed, is_spoiled("filter")).any(2))
     planes = np.asarray(_images(call, is_spoiled("input")).any((2, 3)))
     groups = planes.reshape(len(planes), len(filters), -1).any(2, keepdims=True)
     return np.asarray((groups | filters).reshape(len(planes), -1))
