@@ -20,7 +20,7 @@ from baseline.generate.invalid import broken_rules
 from baseline.generate.suite import drafts_of
 from baseline.graph.program import run
 from baseline.ops import OPERATORS
-from baseline.ops.traits import FOUR_BIT
+from baseline.ops.traits import FOUR_BIT, Kind
 
 every_operator = pytest.mark.parametrize("name", OPERATORS)
 
@@ -206,6 +206,8 @@ def test_an_invalid_graph_breaks_only_its_own_rule(suite):
             rule.partition(".")[0],
             "dimensions",
         }
+        if case.graph.nodes[0].operator.traits.kind is Kind.POSITION:  # its axis is checked again, as a list of one
+            others.discard("axes")
         if others and rule not in INSEPARABLE:
             entangled.append((case.name, others))
     assert entangled == []
