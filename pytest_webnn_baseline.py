@@ -15,6 +15,12 @@ _OPTIONS = {
     "set": ("append", "a backend setting, KEY=VALUE"),
     "cases": ("append", "a fixture file or folder (default: the core suite)"),
     "op": ("append", "only the cases that use this operator"),
+    "suite": ("append", "run this suite, made on demand"),
+    "match": ("append", "only the cases whose whole name matches, with * for any text"),
+    "data-type": ("append", "only the cases whose first operator's data has this type"),
+    "level": ("append", "only the cases of this level: required, optional or advisory"),
+    "tag": ("append", "only the cases with this tag"),
+    "partial": ("store_true", "the engine does not claim WebNN: all that it declines is skipped"),
     "expect": ("store", "a file of known failures"),
     "timeout": ("store", "seconds allowed for one case"),
     "strict": ("store_true", "count advisory cases that differ as failures"),
@@ -28,11 +34,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    given = [name for name in _OPTIONS if config.getoption(f"baseline_{name}") not in (None, False)]
+    given = [name for name in _OPTIONS if config.getoption(f"--baseline-{name}") not in (None, False)]
     if not given or config.option.help:
         return
     for name in given:  # as when a CI variable is not set
-        if (value := config.getoption(f"baseline_{name}")) == "" or (isinstance(value, list) and "" in value):
+        if (value := config.getoption(f"--baseline-{name}")) == "" or (isinstance(value, list) and "" in value):
             raise pytest.UsageError(f"--baseline-{name} is empty")
     if "backend" not in given and "command" not in given:
         raise pytest.UsageError(f"--baseline-{given[0]} needs --baseline-backend=NAME or --baseline-command=CMD")

@@ -1,9 +1,8 @@
 """Which program to start for a backend's name or a command line."""
 
 import json
-import os
 import re
-import shlex
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -11,6 +10,7 @@ from importlib.metadata import entry_points, packages_distributions, version
 from importlib.util import find_spec
 
 from ..core.errors import InputError, brief, suggestion
+from ..core.shell import split_command
 from .process import python_module
 
 ENTRY_POINT_GROUP = "baseline.backends"
@@ -63,12 +63,13 @@ def launch_backend(name: str, settings: Mapping[str, str] | None = None) -> Laun
 
 def launch_command(command: str) -> Launch:
     try:
-        argv = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+        argv = split_command(command)
     except ValueError as error:
         raise InputError(f"--command {brief(command)}: {error}") from None
     if not argv:
         raise InputError("--command is empty")
-    return Launch(command, tuple(argv), False, ("--command", command))
+    program = shutil.which(argv[0]) or argv[0]  # Windows itself would look for npx.exe, and never for npx.cmd
+    return Launch(command, (program, *argv[1:]), False, ("--command", command))
 
 
 def _python_target(name: str) -> str:

@@ -6,15 +6,18 @@ import queue
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO, TypeAlias, cast
 
 import psutil
 
+from .last_words import LastWords
 from .watchdog import Watchdog, kill_all
 
-_STDERR_KEPT = 2000  # bytes
+_LONGEST_WAIT = 0.25  # seconds: on Windows, Ctrl-C does not interrupt a wait for a lock
+_OWN_GROUP: int = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)  # Windows has no sessions
 
 _Order: TypeAlias = tuple[Sequence[bytes], Callable[[IO[bytes]], bytes]]  # what to write, and how to read
 
@@ -32,15 +35,19 @@ class Process:
         self._watchdog = Watchdog()
         try:
             # Its own session keeps Ctrl-C for us, and lets one signal reach the whole group.
-            self._child = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
+            self._child = subprocess.Popen(
+                argv, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True, creationflags=_OWN_GROUP
+            )
         except BaseException:
             self._watchdog.dismiss()
             raise
-        self._root = psutil.Process(self._child.pid)
-        self._watchdog.watch([self._root])
+        self._root: list[psutil.Process] = []
+        with contextlib.suppress(psutil.Error):  # outside Linux, one that has already exited may not be found
+            self._root.append(psutil.Process(self._child.pid))
+        self._watchdog.watch(self._root)
         self._orders: queue.SimpleQueue[_Order | None] = queue.SimpleQueue()
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._stderr = b""
+        self._last_words = LastWords()
         self._descendants: set[psutil.Process] = set()
         self._stopping = threading.Lock()
         self._stopped = False
@@ -51,6 +58,8 @@ class Process:
 
     def exchange(self, parts: Sequence[bytes], longest: int, timeout: float) -> bytes | None:
         """Write `parts` and read a line. It lacks its newline if the output ended or ran on; None is a time-out."""
+        if parts:
+            self._last_words.begin_request()
         return self._await((parts, lambda stream: stream.readline(longest)), timeout)
 
     def read(self, count: int, timeout: float) -> bytes | None:
@@ -59,10 +68,13 @@ class Process:
 
     def _await(self, order: _Order, timeout: float) -> bytes | None:
         self._orders.put(order)
-        try:
-            return self._lines.get(timeout=max(timeout, 0))
-        except queue.Empty:
-            return None
+        deadline = time.monotonic() + timeout
+        while True:
+            try:
+                return self._lines.get(timeout=min(max(deadline - time.monotonic(), 0), _LONGEST_WAIT))
+            except queue.Empty:
+                if time.monotonic() >= deadline:
+                    return None
 
     def note_descendants(self) -> None:
         """Remember them now: if the child dies first, nothing leads to those that left its group."""
@@ -72,7 +84,7 @@ class Process:
 
     def _note_descendants(self) -> None:
         with contextlib.suppress(psutil.Error):
-            found = set(self._root.children(recursive=True)) - self._descendants
+            found = {child for root in self._root for child in root.children(recursive=True)} - self._descendants
             self._descendants |= found
             self._watchdog.watch(found)
 
@@ -93,10 +105,15 @@ class Process:
 
     @property
     def stderr(self) -> str:
-        return self._stderr.decode(errors="replace").strip()
+        return self._last_words.end
+
+    @property
+    def cause(self) -> str:
+        """The line of standard error, since the last request, that names why the process died."""
+        return self._last_words.cause
 
     def _kill(self) -> None:
-        kill_all(self._child.pid, [self._root, *self._descendants])
+        kill_all(self._child.pid, [*self._root, *self._descendants])
         self._child.wait()
         self._watchdog.dismiss()
         self._lines.put(b"")
@@ -118,4 +135,4 @@ class Process:
     def _keep_end_of_stderr(self) -> None:
         with cast(IO[bytes], self._child.stderr) as stream:
             while chunk := os.read(stream.fileno(), 1 << 16):
-                self._stderr = (self._stderr + chunk)[-_STDERR_KEPT:]
+                self._last_words.add(chunk)

@@ -51,6 +51,18 @@ def backend_options(command: Command) -> Command:
     return command
 
 
+def criteria_options(command: Command) -> Command:
+    for flag, name, metavar, what in (
+        ("--tag", "tags", "TAG", "with this tag"),
+        ("--level", "levels", "LEVEL", "of this level: required, optional or advisory"),
+        ("--data-type", "data_types", "TYPE", "whose first operator's data has this type"),
+        ("--match", "patterns", "GLOB", "whose whole name matches, with * for any text"),
+    ):
+        text = f"Only cases {what}. Repeatable."
+        command = click.option(flag, name, multiple=True, metavar=metavar, help=text)(command)
+    return command
+
+
 def report_options(command: Command) -> Command:
     for name, what in (("html", "a self-contained page"), ("junit", "JUnit XML"), ("json", "a JSON report")):
         command = click.option(f"--{name}", f"{name}_path", type=FILE, metavar="FILE", help=f"Write {what}.")(command)

@@ -12,6 +12,7 @@ from ..report.destinations import Destinations
 from ..report.run import NOTHING_RAN, Run
 from ..report.terminal import Terminal
 from ..report.text import counted
+from ..validate.criteria import Criteria
 from ..validate.expectations import Expectations, describe_unmatched
 from ..validate.runner import Runner
 from ..validate.selection import Selection
@@ -27,13 +28,15 @@ from . import options
 @click.option("--seed", default=0, show_default=True, help="The seed that the suites are made from.")
 @options.operators_option
 @options.names_option
+@options.criteria_options
 @options.report_options
 @click.option("--expect", type=options.FILE, metavar="FILE", help="Known failures. Only a surprise gives exit 1.")
 @click.option("--update-expect", is_flag=True, help="Write or update the --expect file, keeping its reasons.")
 @click.option("--strict", is_flag=True, help="Count advisory cases that differ as failures.")
+@click.option("--partial", is_flag=True, help="The engine does not claim WebNN: all that it declines is unsupported.")
 @click.option("--jobs", type=click.IntRange(1, 256), default=1, metavar="N", help="Run N workers.")
 @click.option("--shard", callback=options.parse_shard, metavar="I/N", help="Run every Nth case, from the Ith.")
-@click.option("--verbose", "-v", is_flag=True, help="Show every case that does not pass.")
+@click.option("--verbose", "-v", is_flag=True, help="Show every case that does not pass, and a table by operator.")
 @click.pass_context
 def validate(
     context: click.Context,
@@ -46,12 +49,17 @@ def validate(
     seed: int,
     operators: tuple[str, ...],
     names: tuple[str, ...],
+    patterns: tuple[str, ...],
+    data_types: tuple[str, ...],
+    levels: tuple[str, ...],
+    tags: tuple[str, ...],
     json_path: Path | None,
     junit_path: Path | None,
     html_path: Path | None,
     expect: Path | None,
     update_expect: bool,
     strict: bool,
+    partial: bool,
     jobs: int,
     shard: tuple[int, int],
     verbose: bool,
@@ -59,7 +67,9 @@ def validate(
     """Run fixtures on a backend. With no PATH and no --suite, run the core suite."""
     if update_expect and expect is None:
         raise InputError("--update-expect needs --expect FILE")
-    selection = Selection.of(paths, operators, names, shard, suites, seed)
+    selection = Selection.of(
+        paths, operators, names, shard, suites, seed, Criteria.of(patterns, data_types, levels, tags)
+    )
     reports = Destinations(json_path, junit_path, html_path)
     options.check_outputs([*reports.paths, expect if update_expect else None], selection.files)
     options.check_outputs(reports.paths, [expect])
@@ -71,8 +81,9 @@ def validate(
 
     with Run(backend or command or "") as run:
         run.selection, run.shards = survey.digest, ["{}/{}".format(*shard)] if shard[1] > 1 else []
+        run.is_partial = partial
         try:
-            runner = Runner(choose_launch(backend, command, settings), timeout, jobs, expectations)
+            runner = Runner(choose_launch(backend, command, settings), timeout, jobs, expectations, partial=partial)
             run.engine = runner.engine
             with runner, terminal.progress() as progress:
                 task = progress.add_task("validating", total=survey.total)
@@ -91,7 +102,7 @@ def validate(
             reports.write([run])
         finally:
             if run.summary.total():
-                terminal.summary(run)
+                terminal.summary(run, by_operator=verbose)
     if stop is not None:
         raise stop
     _settle(expectations, selection, terminal, verbose, whole_run=selection.is_whole and not paths and not suites)

@@ -9,8 +9,10 @@ import pytest
 from ..backends.catalog import choose_launch
 from ..backends.worker import DEFAULT_TIMEOUT, BackendDown
 from ..core.errors import InputError
+from ..generate.suite import SUITES
 from ..report.run import NOTHING_RAN
 from ..report.text import printable
+from ..validate.criteria import Criteria
 from ..validate.expectations import Expectations, describe_unmatched
 from ..validate.runner import Runner
 from ..validate.selection import Selected, Selection
@@ -25,13 +27,17 @@ class ConformanceSession:
         try:
             launch = choose_launch(option.baseline_backend, option.baseline_command, option.baseline_set or ())
             paths = [Path(path) for path in option.baseline_cases or ()]
-            self.selection = Selection.of(paths, option.baseline_op or ())
+            if not set(suites := option.baseline_suite or ()) <= set(SUITES):
+                raise InputError(f"--baseline-suite takes one of {', '.join(SUITES)}")
+            wanted = option.baseline_match, option.baseline_data_type, option.baseline_level, option.baseline_tag
+            criteria = Criteria.of(*(values or () for values in wanted))
+            self.selection = Selection.of(paths, option.baseline_op or (), suites=suites, criteria=criteria)
             expect = Path(option.baseline_expect) if option.baseline_expect else None
             self.expectations = Expectations(expect, strict=option.baseline_strict)
             self.selection.survey(self.expectations.notice)
             if not 0 < (timeout := float(option.baseline_timeout or DEFAULT_TIMEOUT)) <= 1e6:
                 raise InputError("--baseline-timeout takes a number of seconds above 0, and at most 1000000")
-            self.runner = Runner(launch, timeout, expectations=self.expectations)
+            self.runner = Runner(launch, timeout, expectations=self.expectations, partial=option.baseline_partial)
         except (InputError, ValueError) as error:
             raise pytest.UsageError(printable(str(error))) from None
         config.add_cleanup(lambda: self.runner.__exit__(None))

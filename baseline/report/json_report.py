@@ -22,6 +22,7 @@ _OPTIONAL |= {"elements": int, "advisory": str, "after": list, "worst": dict}
 def write_json(run: Run, path: Path) -> None:
     header: dict[str, Any] = {"summary": run.summary, "baseline": __version__, "backend": run.backend}
     header |= {"engine": run.engine, "shards": run.shards, "selection": run.selection, "stopped": run.incomplete}
+    header |= {"partial": run.is_partial}
     header |= {"elements": run.elements, "judged": run.judged, "measured": run.measured.encode()}
     with replacing(path) as file:
         file.write(json.dumps(header)[:-1] + ', "cases": [')
@@ -43,6 +44,7 @@ def read_reports(paths: Sequence[Path], stack: ExitStack) -> list[Run]:
             part = stack.enter_context(Run(field(header, "backend", str, path.stem)))
             part.engine, part.selection = field(header, "engine", dict, {}), field(header, "selection", str, "")
             part.shards, part.is_merged = [str(shard) for shard in field(header, "shards", list, [])], True
+            part.is_partial = field(header, "partial", bool, False)
             # Which shards are missing is worked out afresh, so that a partial merge can be completed.
             part.stopped = field(header, "stopped", str, "").partition(NO_REPORT)[0].removesuffix("; ")
         if run := next((run for run in runs if _continues(run, part)), None):
@@ -77,7 +79,7 @@ def _continues(run: Run, part: Run) -> bool:
     same_engine = not (run.engine and part.engine) or all(
         run.engine.get(key) == part.engine.get(key) for key in ("name", "version", "settings")
     )
-    same_cases = run.selection == part.selection and _same_split(run, part)
+    same_cases = (run.selection, run.is_partial) == (part.selection, part.is_partial) and _same_split(run, part)
     return bool(run.shards and part.shards) and same_cases and same_engine and set(part.shards).isdisjoint(run.shards)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from ..fixtures.writing import dumps
 from ..validate.result import Result
 from ..validate.verdict import DECLINED, STATUSES
+from .causes import Causes
 from .measured import Measured
 
 NOTHING_RAN = "no case ran: the backend declined every one"
@@ -23,12 +24,13 @@ class Run:
         self.shards: list[str] = []
         self.selection = ""  # a digest of the cases of all its shards
         self.is_merged = False  # read back from reports, so that every shard should be there
+        self.is_partial = False  # nothing was required of the engine
         self.stopped = ""  # why the run ended early, if it did
         self.summary: Counter[str] = Counter(dict.fromkeys(STATUSES, 0))
         self.by_operator: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.findings = self.known = 0
         self.elements, self._judged = 0, 0.0
-        self.measured = Measured()
+        self.measured, self.causes = Measured(), Causes()
         self._spool = tempfile.TemporaryFile("w+", encoding="ascii")  # noqa: SIM115
 
     def __enter__(self) -> "Run":
@@ -45,6 +47,7 @@ class Run:
         self.findings += result.get("finding", False)
         self.known += "known" in result
         self.measured.add(result)
+        self.causes.add(result)
         self.elements += result.get("elements", 0)
         self._judged += result.get("elements", 0) * result.get("judged", 0)
 
@@ -74,6 +77,12 @@ class Run:
     def shortfall(self) -> str:
         """Why it must not be taken for a pass, whatever its results."""
         return self.incomplete or (NOTHING_RAN if self.nothing_ran else "")
+
+    @property
+    def scope(self) -> str:
+        """What a reader must know before taking its counts for those of a whole, strict run."""
+        is_part = self.shards and (self.missing_shards or not self.is_merged)
+        return ", ".join([f"only shard {', '.join(self.shards)}"] * bool(is_part) + ["--partial"] * self.is_partial)
 
     def lines(self) -> Iterator[str]:
         """Each result as JSON. Call it once all have been added."""

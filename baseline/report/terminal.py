@@ -17,6 +17,7 @@ from .run import Run, judged_share
 from .text import counted, printable
 
 _SHOWN_IN_FULL = 30  # after these, only the first failure of each kind
+_CAUSES_SHOWN = 25
 _QUIET_STYLES: dict[str, str] = {Status.PASS: "green", Status.DIFFERS: "yellow"}
 
 
@@ -74,9 +75,14 @@ class Terminal:
             table.add_row(*(Text(printable(cell, one_line=True)) if isinstance(cell, str) else cell for cell in row))
         self._console.print(table, soft_wrap=False)
 
-    def summary(self, run: Run) -> None:
+    def summary(self, run: Run, *, by_operator: bool = False) -> None:
         if self._hidden:
             self.say(f"... and {self._hidden} more like those above; --verbose or --html shows them all")
+        if by_operator:
+            self._operators(run)
+        self._ending(run)
+
+    def _operators(self, run: Run) -> None:
         statuses = [status for status in STATUSES if run.summary[status]]
         rows: list[list[str | Text]] = [
             [operator, *(Text(str(counts[status] or ""), _style(status)) for status in statuses)]
@@ -88,22 +94,48 @@ class Terminal:
             rows = [[*row, errors.get(operator, "")] for row, operator in zip(rows, sorted(run.by_operator))]
         if rows:
             self.table(columns, rows)
-        self._behaviour(run)
-        self.totals(run)
 
     def comparison(self, runs: Sequence[Run]) -> None:
         operators = sorted({operator for run in runs for operator in run.by_operator})
-        rows: list[list[str | Text]] = [
-            [name, *(_counts(run.by_operator.get(name, {})) for run in runs)] for name in operators
-        ]
-        self.table(["operator", *(run.title for run in runs)], rows, left=len(runs) + 1)
+        rows: list[list[str | Text]] = []
+        for name in operators:
+            counts = [_counts(run.by_operator.get(name, {})) for run in runs]
+            if self._verbose or len({text.plain for text in counts}) > 1:
+                rows.append([name, *counts])
+        if rows:
+            self.table(["operator", *(run.title for run in runs)], rows, left=len(runs) + 1)
         for run in runs:
-            self._behaviour(run)
-            self.totals(run)
+            if len(runs) > 1:
+                self.say(f"\n{printable(run.title, one_line=True)}", "bold")
+            self._ending(run)
 
-    def _behaviour(self, run: Run) -> None:
+    def _ending(self, run: Run) -> None:
         if rows := run.measured.behaviour_rows():
             self.table(BEHAVIOUR_COLUMNS, rows, left=len(BEHAVIOUR_COLUMNS))
+        self._causes(run)
+        self.totals(run)
+
+    def _causes(self, run: Run) -> None:
+        groups = [group for group in run.causes.groups() if group.key.is_finding]
+        if not groups:
+            return
+        shown = groups if self._verbose else groups[:_CAUSES_SHOWN]
+        self.say(f"\nFound in {counted(run.findings, 'case')}, by cause:", "bold")
+        for group in shown:
+            hints = "; ".join(run.causes.hints(group))
+            line = Text.assemble(
+                (f"{group.count:>6} {group.key.status:<8} ", "red"),
+                (printable(group.named_subjects, one_line=True), "bold"),
+                printable(f": {group.title[:200]}" if group.title else "", one_line=True),
+                (printable(f" ({hints})" if hints else "", one_line=True), "dim"),
+            )
+            self._console.print(line)
+        if rest := groups[len(shown) :]:
+            cases = counted(sum(group.count for group in rest), "case")
+            self.say(f"... and {counted(len(rest), 'more cause')} in {cases}; --verbose or --html shows them all")
+        if run.summary[Status.MISSING] and any(group.key.status == Status.MISSING for group in groups):
+            self.say("If the engine does not claim WebNN, --partial makes what is missing unsupported.", "dim")
+        self.say()
 
     def totals(self, run: Run) -> None:
         if share := judged_share(run):
@@ -111,6 +143,8 @@ class Terminal:
         line = Text.assemble(
             printable(run.title, one_line=True), f": {counted(run.summary.total(), 'case')}: ", _counts(run.summary)
         )
+        if run.scope:
+            line.append(f" [{printable(run.scope, one_line=True)}]")
         if run.known:
             line.append(f" ({run.known} known, {run.findings} unexpected)")
         self._console.print(line)

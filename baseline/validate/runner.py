@@ -2,7 +2,6 @@
 
 import queue
 import re
-import shlex
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,6 +13,7 @@ from ..backends.isolation import REMEMBERED, confirm
 from ..backends.worker import DEFAULT_TIMEOUT, BackendDown, Worker
 from ..core.data_types import TYPES
 from ..core.errors import InputError
+from ..core.shell import command_line, escape_name
 from ..fixtures.reading import Entry, core_suite
 from ..ops import OPERATORS
 from .expectations import Expectations
@@ -50,9 +50,16 @@ class Runner:
     """Use it as a context manager: leaving the block ends every process that it started."""
 
     def __init__(
-        self, launch: Launch, timeout: float = DEFAULT_TIMEOUT, jobs: int = 1, expectations: Expectations | None = None
+        self,
+        launch: Launch,
+        timeout: float = DEFAULT_TIMEOUT,
+        jobs: int = 1,
+        expectations: Expectations | None = None,
+        *,
+        partial: bool = False,
     ) -> None:
         self.launch, self._timeout, self._jobs = launch, timeout, jobs
+        self._partial = partial  # the engine does not claim WebNN, so nothing is required of it
         self.engine: dict[str, Any] = {}
         self._expectations = expectations or Expectations()
         self._workers: WeakSet[Worker] = WeakSet()
@@ -133,6 +140,8 @@ class Runner:
         else:
             result = result_of(case, *ask(worker, case, measure=True))
             self.engine.update(worker.engine)
+            if self._partial and result["status"] == Status.MISSING:
+                result["status"] = Status.UNSUPPORTED
         result["file"] = entry.place
         return result
 
@@ -177,10 +186,10 @@ class Runner:
             words += [word for suite in dict.fromkeys(suites) for word in ("--suite", suite)]
         if seed := next((entry.seed for entry in entries if isinstance(entry, Generated)), 0):
             words += ["--seed", str(seed)]
-        words += [*self.launch.options, *(word for entry in entries for word in ("--case", entry.name))]
+        words += [*self.launch.options, *(word for entry in entries for word in ("--case", escape_name(entry.name)))]
         if self._timeout != DEFAULT_TIMEOUT:
             words += ["--timeout", f"{self._timeout:g}"]
-        return shlex.join(words + ["--strict"] * strict)
+        return command_line(words + ["--strict"] * strict + ["--partial"] * self._partial)
 
 
 def _kind(result: Result) -> tuple[str, ...]:

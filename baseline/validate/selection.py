@@ -1,18 +1,22 @@
 """Which cases a run covers."""
 
 import hashlib
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from ..core.errors import InputError, brief, suggestion
+from ..core.shell import unescape_name
 from ..fixtures.case import Case
 from ..fixtures.planned import Planned
 from ..fixtures.reading import Entry, core_suite, find_files, read_entries
 from ..generate.suite import planned_cases
 from ..ops import OPERATORS, find_operator
+from .criteria import Criteria
 
 STORED_SUITE = "core"  # for seed 0, it ships as files
 _BY_OPERATOR = ("core", "full")  # a case's name starts with the one operator that it is listed under
@@ -59,6 +63,7 @@ class Selection:
     shard: tuple[int, int] = (1, 1)
     suites: tuple[str, ...] = ()  # to generate
     seed: int = 0
+    criteria: Criteria = field(default_factory=Criteria)
 
     @classmethod
     def of(
@@ -69,6 +74,7 @@ class Selection:
         shard: tuple[int, int] = (1, 1),
         suites: Sequence[str] = (),
         seed: int = 0,
+        criteria: Criteria | None = None,
     ) -> "Selection":
         """With neither paths nor suites, the core suite."""
         if seed and paths and not suites:
@@ -80,11 +86,19 @@ class Selection:
         if STORED_SUITE in generated and not seed:
             del generated[STORED_SUITE]
             paths = [*paths, core_suite()]
-        return cls(find_files(paths), wanted, tuple(dict.fromkeys(names)), shard, tuple(generated), seed)
+        return cls(
+            find_files(paths),
+            wanted,
+            tuple(dict.fromkeys(names)),
+            shard,
+            tuple(generated),
+            seed,
+            criteria or Criteria(),
+        )
 
     @property
     def is_whole(self) -> bool:
-        return not self.operators and not self.names and self.shard[1] == 1
+        return not (self.operators or self.names or self.criteria) and self.shard[1] == 1
 
     @property
     def has_own_files(self) -> bool:
@@ -111,7 +125,7 @@ class Selection:
         chosen, unseen, digest = 0, set(self.names), hashlib.sha256()
         for entry in self._chosen(noticed()):
             chosen += 1
-            unseen.discard(entry.name)
+            unseen.discard(self.names[self._order[entry.name]] if self.names else "")
             digest.update(ascii(entry.name).encode())
         digest.update(ascii([self.seed, [(h.get("provenance"), h.get("sha256")) for h in headers]]).encode())
         if unseen:
@@ -119,7 +133,10 @@ class Selection:
             nearest = suggestion(name, (entry.name for entry in self.all_entries() if entry.name[:4] == name[:4]))
             raise InputError(f"no selected case is named {brief(name, 200)}{nearest}")
         if not (total := len(range(self.shard[0] - 1, chosen, self.shard[1]))):
-            using = f" that use {' or '.join(sorted(self.operators))}" if self.operators else ""
+            wants = [f"use {' or '.join(sorted(self.operators))}"] * bool(self.operators) + self.criteria.describe()
+            using = f" that {' and '.join(wants)}" if wants else ""
+            if any("*" not in pattern for pattern in self.criteria.patterns.patterns):
+                using += "; a pattern must match the whole name, so put * around a part"
             raise InputError(f"no case ran: the {'shard' if chosen else 'selection'} holds no cases{using}")
         return Survey(total, digest.hexdigest()[:16])
 
@@ -130,17 +147,36 @@ class Selection:
             if headers is not None:
                 headers.append(header)
         for suite in self.suites:
-            planned = _planned(suite, self.seed, self.operators or _first_words(self.names))
-            yield from (Generated(suite, self.seed, case) for case in planned)
+            yield from (Generated(suite, self.seed, case) for case in self._planned(suite))
+
+    def _planned(self, suite: str) -> Iterator[Planned]:
+        filed_under = _first_words(self.names) or _first_words(self.criteria.patterns.patterns)
+        if not (self.operators and suite in _BY_OPERATOR):
+            yield from _planned(suite, self.seed, self.operators or filed_under)
+            return
+        users = self._stored_users
+        for case in _planned(suite, self.seed, filed_under or self.operators | _first_words(users)):
+            others = users.get(re.sub(r" #\d+$", "", case.name), ())
+            yield replace(case, operator_names=list(dict.fromkeys([*case.operator_names, *others])))
+
+    @cached_property
+    def _stored_users(self) -> dict[str, list[str]]:
+        """A graph's operators are not known until it is made, so those of its stored namesake stand for them."""
+        stored = Selection(find_files([core_suite()]), self.operators)
+        return {entry.name: entry.operator_names for entry in stored.entries()}
+
+    @cached_property
+    def _order(self) -> dict[str, int]:
+        """A name may be given as it is, or as a rerun line spells it."""
+        return {spell(name): i for spell in (unescape_name, str) for i, name in enumerate(self.names)}
 
     def _chosen(self, entries: Iterable[Selected]) -> Iterable[Selected]:
         """Named cases run in the order of their names, so that a command can say "this one, and then that"."""
         if self.operators:
             entries = (entry for entry in entries if not self.operators.isdisjoint(entry.operator_names))
-        if not self.names:
-            return entries
-        order = {name: i for i, name in enumerate(self.names)}
-        return sorted((entry for entry in entries if entry.name in order), key=lambda entry: order[entry.name])
+        if self.names:
+            entries = sorted((e for e in entries if e.name in self._order), key=lambda entry: self._order[entry.name])
+        return filter(self.criteria.admits, entries) if self.criteria else entries
 
 
 def names_in(suites: Iterable[str], like: Iterable[str] = ()) -> Iterator[str]:

@@ -47,7 +47,7 @@ class Update:
         """Entries for cases that did not run are kept. Only a whole run can show that a pattern is obsolete."""
         file = self.read()  # again: it may have been edited while the cases ran
         # Recording a few named cases would turn all else that an older file's backend declines into failures.
-        if file.declined is not None or not (file.entries and selection.names):
+        if file.declined is not None or not (file.entries and (selection.names or selection.criteria)):
             self._record_declined(file, selection)
         for name, outcomes in self._outcomes.items():
             self._record_failures(file, name, outcomes)

@@ -27,6 +27,8 @@ DECLINED = (Status.UNSUPPORTED, Status.MISSING)
 DEATHS = (Status.CRASH, Status.TIMEOUT)
 _FINDINGS = (Status.FAIL, Status.MISSING, *DEATHS, Status.INVALID)
 _LONGEST_MESSAGE = 4000
+_NUMBER = r"(?<![A-Za-z\d])-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
+VARYING = re.compile(rf"((?<!\w)'[^']*'|{_NUMBER}(?:[, x]+{_NUMBER})*)")  # a quoted name, or a run of numbers
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +116,5 @@ def judge(case: Case, reply: Reply, *, measure: bool = False) -> Verdict:
 
 def gist(message: str) -> str:
     """A message's first line, less the numbers and quoted names that vary from case to case."""
-    line = re.sub(r"(?<!\w)'[^']*'", "'_'", message.partition("\n")[0][:600])
-    line = re.sub(r"(?<![A-Za-z\d])-?\d+(\.\d+)?(e[-+]?\d+)?", "N", line)
-    return re.sub(r"N([, x]+N)+", "N", line)[:240]
+    line = message.partition("\n")[0][:600]
+    return VARYING.sub(lambda match: "'_'" if match[0].startswith("'") else "N", line)[:240]

@@ -61,3 +61,12 @@ def test_options_without_a_backend_are_refused(tmp_path, monkeypatch, capsys, op
     monkeypatch.chdir(tmp_path)
     assert pytest.main([option], plugins=[pytest_webnn_baseline]) == pytest.ExitCode.USAGE_ERROR
     assert message in capsys.readouterr().err
+
+
+def test_cases_are_chosen_as_on_the_command_line(tmp_path):
+    cases = [case(name, [7], [-7], tags=["mine"]) for name in ("a declined", "b")]
+    cases += [case("a right", tags=["mine"]), case("a untagged"), case("a optional", level="optional", tags=["mine"])]
+    options = f"--baseline-command={scripted('decline=7')[1]}", f"--baseline-cases={write_cases(tmp_path, *cases)}"
+    chosen = "match=a *", "data-type=float32", "level=required", "tag=mine", "partial"
+    done = run_pytest(tmp_path, *options, *(f"--baseline-{option}" for option in chosen))
+    assert (done.returncode, "1 passed, 1 skipped in" in done.stdout) == (0, True), done.stdout

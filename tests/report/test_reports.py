@@ -93,7 +93,7 @@ def measured_run(tmp_path):
     ]
     for name, ulps, allowed in (("close", 3, 4), ("larger", 5, 50)):
         cases.append(case(name, expected=[-1 - ulps * 2**-23, -2], tolerance={"metricType": "ULP", "value": allowed}))
-    return validate(tmp_path, write_cases(tmp_path, *cases), *scripted(), "--html", tmp_path / "r.html")
+    return validate(tmp_path, write_cases(tmp_path, *cases), *scripted(), "-v", "--html", tmp_path / "r.html")
 
 
 def test_reports_say_what_the_engine_was_measured_to_do(tmp_path, measured_run):

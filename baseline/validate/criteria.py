@@ -1,0 +1,83 @@
+"""Choosing cases by pattern, data type, level and tag."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from ..core.data_types import DATA_TYPES
+from ..core.errors import InputError, brief, suggestion
+from ..fixtures.case import Level, decode_labels
+from ..fixtures.reading import Entry
+from .name_sets import NameSet
+from .result import main_data_type
+
+if TYPE_CHECKING:
+    from .selection import Selected
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """A case must meet each kind that is given, by any one of its values."""
+
+    patterns: NameSet = field(default_factory=NameSet.of)
+    data_types: frozenset[str] = frozenset()
+    levels: frozenset[str] = frozenset()
+    tags: frozenset[str] = frozenset()
+    _made: dict[tuple[str, int | str], bool] = field(default_factory=dict)  # so that a case is made for this only once
+
+    @classmethod
+    def of(
+        cls,
+        patterns: Sequence[str] = (),
+        data_types: Sequence[str] = (),
+        levels: Sequence[str] = (),
+        tags: Sequence[str] = (),
+    ) -> "Criteria":
+        for kind, given, known in (("data type", data_types, DATA_TYPES), ("level", levels, list(map(str, Level)))):
+            for value in (value for value in given if value not in known):
+                hint = suggestion(value, known) or "."
+                raise InputError(f"unknown {kind} {brief(value)}{hint} Choose from {', '.join(known)}")
+        return cls(NameSet.of(patterns=patterns), frozenset(data_types), frozenset(levels), frozenset(tags))
+
+    def __bool__(self) -> bool:
+        return bool(self.patterns or self.data_types or self.levels or self.tags)
+
+    def describe(self) -> list[str]:
+        kinds = {
+            "match": [brief(pattern, 200) for pattern in self.patterns.patterns],
+            "have data type": sorted(self.data_types),
+            "have level": sorted(self.levels),
+            "have tag": [brief(tag) for tag in sorted(self.tags)],
+        }
+        return [f"{words} {' or '.join(values)}" for words, values in kinds.items() if values]
+
+    def admits(self, entry: "Selected") -> bool:
+        if self.patterns and entry.name not in self.patterns:
+            return False
+        if not (self.data_types or self.levels or self.tags):
+            return True
+        key = entry.place, entry.position if isinstance(entry, Entry) else entry.name
+        if key not in self._made:
+            try:
+                self._made[key] = self._has_labels(entry)
+            except InputError:  # let it run, and be reported as invalid
+                self._made[key] = True
+        return self._made[key]
+
+    def _has_labels(self, entry: "Selected") -> bool:
+        if isinstance(entry, Entry) and isinstance(entry.raw, dict):  # most can be settled without their tensors
+            level, tags, advisory, _ = decode_labels(entry.raw)
+            types = entry.input_types
+            if not self._meets(types or self.data_types, {level} if level else self.levels, {*tags, advisory}):
+                return False
+            if (level or not self.levels) and (len(types) == 1 or not self.data_types):
+                return True
+        case = entry.decode()
+        # An invalid graph is filed under no type, so any of its inputs' will do.
+        sources = {tensor.data_type for tensor in case.graph.sources.values()}
+        types = sources if case.expected is None else {main_data_type(case.graph)}
+        return self._meets(types, {case.level}, {*case.tags, case.advisory})
+
+    def _meets(self, *offered: set[str] | frozenset[str]) -> bool:
+        wanted = self.data_types, self.levels, self.tags
+        return all(not values or not values.isdisjoint(has) for values, has in zip(wanted, offered))

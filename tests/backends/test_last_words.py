@@ -1,0 +1,43 @@
+import sys
+
+import pytest
+
+from baseline.backends.last_words import LastWords
+from baseline.backends.process import Process
+
+BACKTRACE = "".join(f"  {i}: some::frame\n      at ./src/lib.rs:{i}\n" for i in range(200))
+PANIC = "thread 'main' panicked at src/pool.rs:9:5:\nindex out of bounds\n"
+
+
+@pytest.mark.parametrize("piece", [7, 1 << 16])
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (
+            PANIC + BACKTRACE + "panicked at core.rs:1:1:\nno unwind\n",
+            "panicked at src/pool.rs:9:5: index out of bounds",
+        ),
+        (PANIC.replace("\n", "\r\n"), "panicked at src/pool.rs:9:5: index out of bounds"),
+        ("terminate called after throwing 'E'\n  what():  bad\n", "terminate called after throwing 'E' what(): bad"),
+        ("engine: a.c:3: f: Assertion `n > 0' failed.\n", "Assertion `n > 0' failed."),
+        ("==1==ERROR: AddressSanitizer: heap-use-after-free\n", "ERROR: AddressSanitizer: heap-use-after-free"),
+        ("KeyError: 1\nRangeError: too long\n", "RangeError: too long"),
+        ("loading\n", ""),
+    ],
+)
+def test_the_cause_outlives_a_long_backtrace(text, cause, piece):
+    words, data = LastWords(), (BACKTRACE + text + BACKTRACE).encode()
+    for start in range(0, len(data), piece):
+        words.add(data[start : start + piece])
+    assert words.cause == cause
+    assert words.end.endswith("lib.rs:199")
+    words.begin_request()
+    words.add(b"bye\n")
+    assert words.cause == ""
+
+
+def test_a_process_that_dies_has_its_cause():
+    process = Process([sys.executable, "-S", "-c", f"import sys; input(); sys.exit({PANIC + BACKTRACE!r})"])
+    assert process.exchange([b"go\n"], 100, 60) == b""
+    assert process.stop(grace=60) == 1
+    assert process.cause.endswith("index out of bounds")
