@@ -104,7 +104,7 @@ def quantized(operator, activations, weights, per_channel, **options):
 LAYERS = [
     (operator, quantized(operator, *scheme, **options))
     for operator, options in (("conv2d", {"padding": [2, 0, 1, 1]}), ("gemm", {"bTranspose": True}))
-    for scheme in (("int8", "int8", True), ("uint8", "int8", True), ("uint8", "uint8", False))
+    for scheme in (("int8", "int8", True), ("uint8", "int8", True), ("uint8", "int8", False), ("uint8", "uint8", False))
 ]
 
 

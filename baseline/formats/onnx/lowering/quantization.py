@@ -1,6 +1,5 @@
 """Linear quantization. ONNX has blocks along one axis at most, so on the others each parameter is repeated."""
 
-import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -57,12 +56,11 @@ def _has_offset(call: Call) -> bool:
     return zero_point is None or bool(np.count_nonzero(zero_point))
 
 
-def _are_channel_weights(call: Call) -> bool:
-    """Converters write a zero point for each channel, and without them ONNX Runtime keeps a Gemm in floats."""
-    if TYPES[call.tensor().data_type].bits != 8 or math.prod(call.tensor("scale").shape) == 1:
-        return False
+def _feeds_integer_gemm(call: Call) -> bool:
+    """ONNX Runtime keeps a Gemm in floats if either factor has no zero point."""
     (name,) = call.node.outputs
-    return any(node[factor] == name for node in call.graph.nodes for factor in node.operator.traits.factors)
+    is_factor = any(node.name == "gemm" and name in (node["a"], node["b"]) for node in call.graph.nodes)
+    return is_factor and TYPES[call.tensor().data_type].bits == 8
 
 
 def _broadcastable(model: Model, call: Call) -> list[str]:
@@ -72,7 +70,7 @@ def _broadcastable(model: Model, call: Call) -> list[str]:
 
 def _dequantize_linear(model: Model, call: Call) -> str:
     data_type = call.tensor().data_type
-    if data_type != "uint32" and not _has_offset(call) and not _are_channel_weights(call):
+    if data_type != "uint32" and not _has_offset(call) and not _feeds_integer_gemm(call):
         return _convert("DequantizeLinear", model, call, ["scale"])
     if TYPES[data_type].bits <= 8:
         return _convert("DequantizeLinear", model, call, ["scale", "zeroPoint"])
