@@ -7,6 +7,9 @@ from importlib import metadata
 
 import pytest
 from helpers import ROOT, validate
+from numpy._core._multiarray_umath import __cpu_features__ as CPU
+
+from baseline.fixtures.reading import find_files, read_entries
 
 PINNED = dict(line.split("==") for line in (ROOT / ".ci/constraints.txt").read_text().splitlines() if "==" in line)
 
@@ -25,6 +28,10 @@ AVAILABLE = {
 # Faults that the suite must go on finding: (status, words in the case's name, words in the message).
 FOUND = {
     "onnxruntime": [("fail", "reduceSum int64", "off by"), ("differs", "where float32", "sign of zero")],
+    "litert": [
+        ("differs", "cumulativeSum float32 probe (long-sum)", "off by"),
+        ("fail", "matmul float32 graph transposed-and-squared", "off by"),
+    ],
     "browser": [
         ("fail", "reduceLogSumExp float32", "got 88.376"),
         ("fail", "softplus float32", "got 88.376"),
@@ -32,8 +39,19 @@ FOUND = {
         ("fail", "averagePool2d float32 plain padding=even", "off by"),
         ("fail", "gatherElements float32", "error on a valid graph"),
     ],
-    "tfjs-wasm": [("fail", "cropAndResize float32 images=1 height=3 width=5", "off by")],
+    "tfjs-wasm": [
+        ("fail", "cropAndResize float32 images=1 height=3 width=5", "off by"),
+        ("fail", "window=3x1 padding=same", "got 0"),
+    ],
 }
+
+
+def unrecorded_on_this_cpu(backend):
+    """With AVX512-FP16, which the recorded CPUs lack, XNNPACK has kernels that compute in half precision."""
+    if backend != "litert" or not CPU["AVX512FP16"]:
+        return set()
+    entries = (entry for file in find_files([ROOT / "testdata/core"]) for entry in read_entries(file))
+    return {entry.name for entry in entries if '"float16"' in json.dumps(entry.raw)}
 
 
 def known_run(tmp_path, backend, *selection):
@@ -41,7 +59,9 @@ def known_run(tmp_path, backend, *selection):
         pytest.skip(f"the recorded version of {backend} is not installed")
     known = ROOT / f"testdata/known/{backend}.json"
     done = validate(tmp_path, "--backend", backend, "--strict", "--expect", known, *selection)
-    assert done.returncode == 0, done.text[:5000]
+    findings = {result["name"] for result in done.report["cases"] if result.get("finding")}
+    assert done.returncode == bool(findings), done.text[:5000]
+    assert not findings - unrecorded_on_this_cpu(backend), done.text[:5000]
     assert done.report["engine"]["version"]
     return done
 
@@ -67,4 +87,4 @@ def test_the_core_suite_gives_the_known_results(tmp_path, backend):
 def test_every_known_result_has_a_reason(backend):
     entries = json.loads((ROOT / f"testdata/known/{backend}.json").read_text())["expectations"]
     assert entries
-    assert all(entry["reason"] and entry["status"] for entry in entries)
+    assert all(entry["reason"] and (entry.get("status") or entry["restart"]) for entry in entries)

@@ -19,7 +19,7 @@ from baseline.backends.interface import Unavailable
 from baseline.backends.onnx_runtime import OnnxRuntime
 from baseline.backends.protocol import ReplyKind, call
 from baseline.backends.script_parts import array_source, matches
-from baseline.backends.worker import Worker
+from baseline.backends.worker import BackendDown, Worker
 from baseline.core.errors import Unsupported
 from baseline.fixtures.case import Case
 from baseline.fixtures.making import make_case, with_later_runs
@@ -284,6 +284,12 @@ def test_the_oldest_release_works_and_does_not_fall_back(monkeypatch, provider, 
     with Worker(launch_backend("onnxruntime", {"provider": provider})) as worker:
         assert worker.run(graph_of("relu", input=ROW)).kind is kind
         assert worker.engine["version"] == "1.22.0"
+
+
+def test_an_opset_that_the_release_lacks_stops_the_run(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", release("1.22.0"))
+    with Worker(launch_backend("onnxruntime", {"opset": "24"})) as worker, pytest.raises(BackendDown, match="opset 24"):
+        worker.start()
 
 
 def test_the_opset_decides_whether_an_old_optimizers_fault_shows(monkeypatch):

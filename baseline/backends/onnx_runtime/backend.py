@@ -37,7 +37,10 @@ _LEFT_TO_THE_CPU = "fallback to CPU EP has been explicitly disabled"
 class OnnxRuntime(OnnxEngine):
     extension_types = FOUR_BIT
     # A missing kernel, or a data type that the operator's ONNX schema does not list.
-    declines = r": NOT_IMPLEMENTED :|Type Error: Type '\S+' of input parameter|has unsupported type"
+    declines = (
+        r": NOT_IMPLEMENTED :|Type Error: Type '\S+' of input parameter|has unsupported type"
+        r"|ValidateOpsetForDomain|Unsupported model IR version|Batchwise recurrent operations"  # in a user's model
+    )
 
     def __init__(self, provider: str = _CPU, optimization: str = "all", opset: str = str(DEFAULT_OPSET)) -> None:
         self._provider = check_setting("provider", provider, onnxruntime.get_available_providers())
@@ -45,12 +48,11 @@ class OnnxRuntime(OnnxEngine):
         self.opset = int(check_setting("opset", opset, list(map(str, OPSETS))))
         self._settings = {"provider": provider, "optimization": optimization, "opset": opset}
         try:
-            with contextlib.suppress(Unsupported):
-                self._open(_PROBE, translate(_PROBE, self.opset))
-        except Exception as error:  # it would be every case's
-            raise Unavailable(
-                f"ONNX Runtime {onnxruntime.__version__} cannot load a relu of opset {opset} on {provider}: {error}"
-            ) from None
+            open_session(translate(_PROBE, self.opset).to_proto().SerializeToString(), *self._session_arguments(_PROBE))
+        except Exception as error:
+            if _LEFT_TO_THE_CPU not in str(error):  # it would be every case's
+                version = onnxruntime.__version__
+                raise Unavailable(f"ONNX Runtime {version} cannot load opset {opset} on {provider}: {error}") from None
 
     def describe(self) -> Mapping[str, Any]:
         return {"name": "ONNX Runtime", "version": onnxruntime.__version__, "settings": self._settings}
