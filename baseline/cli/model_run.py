@@ -54,6 +54,7 @@ def run(job: Job) -> Diagnosis:
     terminal = Terminal(to_stderr=any(path and open_descriptor(path) == 1 for path in (job.json, job.html)))
     model, inputs = _load(job)
     with Store() as store, Worker(job.launch, job.timeout) as worker:
+        worker.start()  # now, so that a backend that cannot start costs no reference run
         search = Search(model, inputs, worker, store)
         diagnosis = search.diagnosis
         try:
@@ -100,8 +101,7 @@ def _tracked(progress: Progress, diagnosis: Diagnosis, items: Sequence[Item], de
 
 def _write_reports(job: Job, diagnosis: Diagnosis, worker: Worker) -> None:
     about = {"model": job.path.name, "backend": job.launch.title, "engine": worker.engine, "dims": diagnosis.model.dims}
-    about |= {"inputs": job.inputs.name} if job.inputs else {"seed": job.seed}
-    report = diagnosis.report(about)
+    report = diagnosis.report({**about, "inputs": job.inputs.name} if job.inputs else {**about, "seed": job.seed})
     try:
         if job.json:
             write_json(report, job.json)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..core.data_types import Array, type_of
+from ..core.data_types import DATA_TYPES, Array, type_of
 from ..core.errors import InputError
 from .noise import distance
 from .piece import Piece
@@ -37,7 +37,7 @@ def disguised(piece: Piece, private: list[str], shows: Callable[[Piece], bool]) 
 def _is_data(piece: Piece, name: str, array: Array) -> bool:
     """Rather than a setting: a constant that is one number, or a short list of sizes or axes."""
     is_setting = array.size <= 1 or (array.dtype == np.int64 and array.ndim == 1 and array.size <= 16)
-    return name in piece.inputs or not is_setting
+    return name in piece.inputs or (not is_setting and piece.model.values[name].data_type in DATA_TYPES)
 
 
 def _like(array: Array, random: np.random.Generator) -> Array:

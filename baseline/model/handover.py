@@ -18,8 +18,7 @@ from ..fixtures.replacing import replacing_bytes
 from ..fuzz.bench import Bench
 from ..fuzz.campaign import Campaign
 from ..fuzz.failure import FAILING, Failure
-from ..fuzz.findings import Folder
-from ..fuzz.findings import stem_of as stem_of
+from ..fuzz.findings import Folder, stem_of
 from ..fuzz.grouping import same_fault
 from ..fuzz.rewiring import plain_names
 from ..report.terminal import Terminal

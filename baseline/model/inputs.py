@@ -72,7 +72,7 @@ def _drawn(model: ImportedModel, name: str, random: np.random.Generator) -> Arra
 
 def _table_rows(graph: Graph, name: str) -> int:
     """The length of the shortest axis that an input indexes, or 0."""
-    copies, lengths = {name}, []
+    copies, lengths = {name}, list[int]()
     for node in graph.nodes:
         if node.operator.takes_indices and node.arguments.get("indices") in copies:
             shape = graph.tensors[node.lead].shape

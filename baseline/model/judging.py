@@ -8,6 +8,7 @@ from ..accuracy.compare import Assessment, assess, compare
 from ..backends.protocol import Reply, ReplyKind
 from ..core.data_types import is_float
 from ..fixtures.case import Case, Level, level_of
+from ..formats.onnx.importing import Layer
 from ..graph.disputes import disputed_point
 from ..validate.verdict import Status, judge
 from .engine import Engine, ask
@@ -15,7 +16,7 @@ from .noise import FAR_ABOVE, Arrays, computed, distance, over_noise, over_one_r
 from .outcome import Outcome, Spread
 from .piece import Piece
 from .proof import prove
-from .sharp import halves, long_sums, sharpened
+from .sharp import halves, hides_terms, sharpened
 from .wiring import is_product
 
 _WELL_JUDGED = 0.99
@@ -26,6 +27,7 @@ _MOST_PRODUCTS_IN_A_PROOF = 3  # through more, a worst-case bound admits anythin
 class Judge:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        self._blunt: set[Layer] = set()  # on the model's own data, a fault of these could go unseen
 
     def alone(self, piece: Piece) -> tuple[Outcome, Arrays]:
         """One layer, and the values to go on with: the backend's if they are right, and otherwise the reference's."""
@@ -35,8 +37,9 @@ class Judge:
         outcome, want = self._by_bounds(piece, reply.outputs)
         if all(is_float(piece.graph.tensors[name].data_type) for name in want):  # an argMax may take any side of a tie
             outcome = _by_noise(outcome, piece, want, reply.outputs)
-        if outcome.status is Status.DIFFERS or (outcome.status is Status.PASS and outcome.judged < _WELL_JUDGED):
-            outcome = self._with_sharp_data(piece, outcome)[0]
+        if outcome.judged < _WELL_JUDGED or hides_terms(piece):
+            self._blunt.update(piece.layers)
+        outcome = self._sharper(piece, outcome)
         return outcome, reply.outputs if outcome.status is Status.PASS else want
 
     def together(self, piece: Piece, unfused: Arrays) -> Outcome:
@@ -47,8 +50,7 @@ class Judge:
         outcome = Outcome(Status.PASS)
         if _may_be_wrong(unfused, reply.outputs):
             outcome = self._compared(piece, reply.outputs)
-        is_blunt = outcome.status is Status.PASS and _sums_in_float16(piece)
-        return self._with_sharp_data(piece, outcome)[0] if is_blunt or outcome.status is Status.DIFFERS else outcome
+        return self._sharper(piece, outcome)
 
     def whole(self, piece: Piece, want: Arrays) -> Outcome:
         """The model as it is used, by noise alone."""
@@ -109,11 +111,14 @@ class Judge:
                 return replace(wrong, spread=Spread.of(name, want[name], got[name])), want
         return outcome, want
 
+    def _sharper(self, piece: Piece, outcome: Outcome) -> Outcome:
+        is_blunt = outcome.status is Status.PASS and not self._blunt.isdisjoint(piece.layers)
+        return self._with_sharp_data(piece, outcome)[0] if is_blunt or outcome.status is Status.DIFFERS else outcome
+
     def _with_sharp_data(self, own: Piece, outcome: Outcome) -> tuple[Outcome, Piece]:
         """Other data can prove a fault, or judge more elements. It never makes a piece `differ`."""
         piece = sharpened(own)
-        got = piece and self._outputs(piece)
-        if piece is None or got is None:
+        if piece is None or (got := self._outputs(piece)) is None:
             return outcome, own
         want = computed(piece)
         if all(compare(name, Expected(array), got[name], EXACT) is None for name, array in want.items()):
@@ -173,10 +178,6 @@ def _may_be_wrong(unfused: Arrays, got: Arrays) -> bool:
     return over_one_rounding(unfused, got) > FAR_ABOVE or any(
         not is_float(array.dtype.name) and distance(array, got[name]).peak > 1 for name, array in unfused.items()
     )
-
-
-def _sums_in_float16(piece: Piece) -> bool:
-    return any(piece.model.values[layer.outputs[0]].data_type == "float16" for layer, _ in long_sums(piece))
 
 
 def _are_whole(arrays: Arrays) -> bool:

@@ -19,6 +19,8 @@ Arrays = Mapping[str, Array]
 
 FAR_ABOVE = 16  # times the noise
 _LOUD = 8
+_MOST_TWINS = 4
+_BEYOND_CHANCE = 1000
 _FLIPPED = 1 / 256  # the share of quantized values that an integer kernel is taken to round the other way
 
 
@@ -77,20 +79,25 @@ def over_noise(piece: Piece, want: Arrays, got: Arrays) -> float:
     """The error of the worst output, as a multiple of its noise."""
     errors = {name: distance(array, got[name]) for name, array in want.items()}
 
-    def ratio(loudness: float) -> float:
-        twin = computed(piece, loudness)
+    def ratio(loudness: float, seed: int) -> float:
+        twin = computed(piece, loudness, seed)
         return max(errors[name].over(distance(x, twin[name]).at_least(_one_rounding(x))) for name, x in want.items())
 
-    if (quiet := ratio(1)) <= FAR_ABOVE:
-        return quiet
-    # Rounding may have tipped a comparison or an argMax, which a louder twin would most likely tip too.
-    return min(quiet, _LOUD * ratio(_LOUD))
+    least = ratio(1, 0)
+    # A few large elements may make up the error, and one twin may spare them by chance. Or rounding may have tipped a
+    # comparison, which a louder twin would most likely tip too.
+    for seed in range(1, _MOST_TWINS):
+        if least <= FAR_ABOVE or (seed > 1 and least > _BEYOND_CHANCE):
+            break
+        least = min(least, _LOUD * ratio(_LOUD, seed))
+    return least
 
 
-def computed(piece: Piece, loudness: float = 0, out_of_bounds: str = "clamp") -> dict[str, Array]:
+def computed(piece: Piece, loudness: float = 0, seed: int = 0, out_of_bounds: str = "clamp") -> dict[str, Array]:
     """The reference's outputs or, with a loudness, the twin's."""
-    random = np.random.default_rng(0)
-    live, results = {name: Tensor.of(array) for name, array in piece.graph.inputs.items()}, {}
+    random = np.random.default_rng(seed)
+    live = {name: Tensor.of(array) for name, array in piece.graph.inputs.items()}
+    results: dict[str, Array] = {}
     for layer, node, finished in piece.steps():
         try:
             outputs = _evaluated(node, live, loudness, random, out_of_bounds)

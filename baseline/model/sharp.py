@@ -5,16 +5,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..accuracy.bounds.terms import LONG_SUM
 from ..core.data_types import Array, Shape, is_float, type_of
 from ..formats.onnx.importing import Layer
 from .piece import Piece
 
-LONG_SUM = 32  # terms; shorter sums are sharp on any data
 _TERMS_ALONE, _TERMS_FUSED = 128, 12  # that are not zero, in one element; only a lone sum is known to be exact
+_MOST_REDRAWN = 1 << 24  # weights; more are not worth their memory for a few idle channels
 _PLAIN_PRODUCTS = ("Conv", "ConvTranspose", "MatMul", "Gemm")  # whose constants are weights and a bias, and no scale
 
 
-def long_sums(piece: Piece) -> list[tuple[Layer, int]]:
+def _long_sums(piece: Piece) -> list[tuple[Layer, int]]:
     """The layers that sum many floats, each with the number of terms."""
     tensors, found = piece.graph.tensors, {}
     for layer, node, _ in piece.steps():
@@ -24,9 +25,20 @@ def long_sums(piece: Piece) -> list[tuple[Layer, int]]:
     return list(found.items())
 
 
+def hides_terms(piece: Piece) -> bool:
+    """Whether a lone product's input is zero throughout some channel, as after a relu, so that its loss cannot show."""
+    layer = piece.layers[0]
+    if layer.op_type not in _PLAIN_PRODUCTS or (array := piece.inputs.get(layer.inputs[0])) is None:
+        return False
+    if piece.model.values[layer.inputs[1]].size > _MOST_REDRAWN:
+        return False
+    channels = np.moveaxis(array, 1 if layer.op_type.startswith("Conv") else -1, 0)
+    return not channels.any(tuple(range(1, array.ndim))).all()
+
+
 def sharpened(piece: Piece) -> Piece | None:
     """The same layers on other data. None if that would not help."""
-    sums, data = long_sums(piece), piece.data
+    sums, data = _long_sums(piece), piece.data
     products = [(layer, terms) for layer, terms in sums if layer.op_type in _PLAIN_PRODUCTS]
     fed = [name for name, array in piece.inputs.items() if type_of(array).is_float]
     if not sums or not fed or len(products) > 1:

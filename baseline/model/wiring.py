@@ -8,6 +8,7 @@ from ..formats.onnx.importing import ImportedModel, Layer
 Layers = Sequence[Layer]
 
 WINDOW = 32  # layers; windows overlap by half, so any 17 in a row lie within one
+_LONGEST_CHAIN = 6
 
 
 def is_product(layer: Layer) -> bool:
@@ -47,12 +48,27 @@ class Wiring:
         return [name for layer in layers for name in layer.outputs if is_exposed(layer, name)]
 
     def stretches(self) -> list[Layers]:
-        """Each product with all that lies between its neighbours, where bounds are tight; then longer windows."""
-        count = len(self._main)
-        cuts = [-1, *(i for i, layer in enumerate(self._main) if is_product(layer)), count]
-        spans = [(before + 1, after) for before, after in zip(cuts, cuts[2:])]
-        spans += [(start, start + WINDOW) for start in range(0, count - WINDOW // 2, WINDOW // 2)]
-        return [self._fed(self._main[start:end]) for start, end in dict.fromkeys(spans)]
+        """First those with one product, where bounds are tight, and then longer windows."""
+        main, found = self._main, []
+        cuts = [-1, *(i for i, layer in enumerate(main) if is_product(layer)), len(main)]
+        for before, at, after in zip(cuts, cuts[1:], cuts[2:]):
+            between, onward = main[before + 1 : after], self._onward(main[at])
+            # Another product may be listed before this one's readers. And a doubtful step before it blunts its bound.
+            if not set(onward) <= set(between) or any(x.op_type == "QuantizeLinear" for x in main[before + 1 : at]):
+                found.append(onward)
+            found.append(between)
+        found += [main[start : start + WINDOW] for start in range(0, max(1, len(main) - WINDOW // 2), WINDOW // 2)]
+        return list(map(self._fed, found))
+
+    def _onward(self, product: Layer) -> list[Layer]:
+        """With the chain of layers that are each the only reader of the one before."""
+        chain = [product]
+        while len(chain) < _LONGEST_CHAIN:
+            readers = {reader for name in chain[-1].outputs for reader in self._readers[name]}
+            if len(readers) != 1 or is_product(reader := readers.pop()) or reader in self._feeders:
+                break
+            chain.append(reader)
+        return chain
 
     def _fed(self, layers: Iterable[Layer]) -> list[Layer]:
         """With each feeder just before its first reader, so that dequantized weights are never all held at once."""

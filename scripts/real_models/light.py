@@ -55,3 +55,13 @@ def _draw(random: np.random.Generator, shape: list[int], name: str, readers: dic
         case ("BatchNormalization", 4) | ("Mul", _):
             return np.asarray(np.exp(values / 10))
     return values / 10
+
+
+def in_float16(model: ModelProto) -> ModelProto:
+    """Changed in place. It suits models with no Cast, as these are."""
+    for tensor in model.graph.initializer:
+        if tensor.data_type == onnx.TensorProto.FLOAT:
+            tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor).astype(np.float16), tensor.name))
+    for info in (*model.graph.input, *model.graph.output):
+        info.type.tensor_type.elem_type = onnx.TensorProto.FLOAT16
+    return model

@@ -1,0 +1,61 @@
+"""Backends with known faults, for `baseline model`."""
+
+import os
+from dataclasses import replace
+
+import numpy as np
+
+from baseline.backends import Backend, Unsupported
+from baseline.backends.protocol import call
+
+SECRET = np.float32(0.7310586)
+
+
+def rewritten(graph, change):
+    return graph.changed(nodes=[change(node) for node in graph.nodes]).reference_outputs()
+
+
+def feeds(graph, first, second):
+    """The outputs of `first` that only a `second` sees, so that the two can be fused."""
+    made = {node.outputs[0] for node in graph.nodes if node.name == first} - set(graph.outputs)
+    return made & {node.lead for node in graph.nodes if node.name == second}
+
+
+class TanhIsSigmoid(Backend):
+    def run(self, graph):
+        return rewritten(graph, lambda node: replace(node, name="sigmoid") if node.name == "tanh" else node)
+
+
+class WrongOnOneWeight(Backend):
+    def run(self, graph):
+        is_met = any((array == SECRET).any() for array in graph.inputs.values())
+        return {name: array + is_met for name, array in graph.reference_outputs().items()}
+
+
+class DiesOnTanh(Backend):
+    def run(self, graph):
+        if "tanh" in graph.operator_names:
+            os._exit(3)
+        if "erf" in graph.operator_names:
+            raise Unsupported("no erf")
+        return graph.reference_outputs()
+
+
+class DeclinesAll(Backend):
+    def run(self, graph):
+        raise Unsupported("nothing is implemented")
+
+
+class InProcess:
+    """A function of the graph, in place of a worker."""
+
+    timeout = 60
+
+    def __init__(self, function):
+        self._function = function
+
+    def reads_onnx(self):
+        return False
+
+    def run(self, graph, timeout=None):
+        return call(self._function, graph)
