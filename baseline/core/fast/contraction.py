@@ -146,6 +146,9 @@ class Products:
 
     def has_quantum(self, least: float) -> bool:
         """Whether all products are multiples of a power of two that is at least this."""
+        smaller, larger = sorted((self.left, self.right), key=np.size)
+        if larger.dtype == np.float16 and smaller.size * 8 < larger.size and quantum(smaller) * 2.0**-24 >= least:
+            return True
         return all(
             quantum(singles(some(self.left))) * quantum(singles(some(self.right))) >= least
             for some in (sample, footprint)

@@ -1,6 +1,7 @@
 """A sum over a tile in plain float64, and the ever dearer ways to show that it rounds as the true sum does."""
 
 import math
+from functools import reduce
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from ..data_types import Array, Values
 from .rounding import EPSILON, narrow_computed, points_of, quantum, screened_halves, settle
 from .terms import Terms
 from .total import Total
+from .views import sample
 
 _FEW_TERMS, _FEW_PRODUCTS = 16, 4  # a sum of so few floats is often an exact tie
 _WORTH_FORESIGHT = 10_000  # nanoseconds
@@ -42,6 +44,8 @@ class Estimate:
                 self._ceiling += box.ceiling()
         if value is None:
             value = np.zeros(total.grid)
+        self._has_zeros = bounded and self.cost > _WORTH_FORESIGHT and np.count_nonzero(sample(value) == 0) > 1
+        self._has_terms: Values = None  # False where each product has a zero factor, as between triangles
         if total.scale != 1:
             value *= total.scale
         self._addend = None if total.plus is None else total.addend() * total.plus_scale
@@ -56,14 +60,18 @@ class Estimate:
             self._is_plain and (self.terms <= _FEW_TERMS or self._data_type == "float16")
         )
         is_often_tied &= self.cost > _WORTH_FORESIGHT
-        if is_often_tied and self._fits_float64():
+        if (is_often_tied or self._has_zeros) and self._fits_float64():
             return self.rounded(), None
+        if self._has_zeros:
+            self._find_terms()
         values, doubt = self._bracketed()
         if not self._is_worth_a_pass(doubt):
             return values, doubt
-        if not is_often_tied and self._fits_float64():
+        if not (is_often_tied or self._has_zeros) and self._fits_float64():
             return self.rounded(), None
-        doubt &= ~self._has_no_terms(doubt)
+        nothing = 0.0 if self._addend is None else self._addend
+        if self._has_terms is None and self._is_worth_a_pass(doubt & (self.value == nothing)):
+            doubt &= self._find_terms()
         has_many_bits = self.value.view(np.int64) & 0xFFFF != 0  # the others are likely ties, which no bound settles
         for certain in (self._settled_by_norms, self._settled_by_sizes):
             if self._is_worth_a_pass(doubt & has_many_bits):
@@ -105,9 +113,12 @@ class Estimate:
         finished = self._total.finished
         if self._data_type == "float16" and self.cost > _WORTH_FORESIGHT and not self._total.root:
             values, doubt = screened_halves(finished(self.value), _largest(error))
+            if self._has_terms is not None:  # such zeros are exact
+                doubt &= self._has_terms | (self.value != 0)
             if np.count_nonzero(doubt) <= doubt.size // 16:
                 self._settle_points(values, doubt, error)
                 return values, doubt
+        error = error if self._has_terms is None else error * self._has_terms
         return settle(finished(self.value - error), finished(self.value + error), self._data_type)
 
     def _settle_points(self, values: Array, doubt: Array, error: Values) -> None:
@@ -123,14 +134,10 @@ class Estimate:
         scale = 1.0 if self._total.scale == 1 else quantum(self._total.scale)
         return all(box.has_quantum(needed / scale) for box in self._total.boxes())
 
-    def _has_no_terms(self, doubt: Array) -> Values:
-        """Where each product has a zero factor, as between triangles and under masks."""
-        if not self._is_worth_a_pass(doubt & (self.value == (0.0 if self._addend is None else self._addend))):
-            return np.False_
-        some: Values = np.False_
-        for box in self._total.boxes():
-            some = some | box.has_terms()
-        return ~some
+    def _find_terms(self) -> Values:
+        self._has_terms = reduce(np.logical_or, (box.has_terms() for box in self._total.boxes()), np.False_)
+        self.value += 0.0
+        return self._has_terms
 
     def _measure_by_norms(self) -> None:
         self._magnitude = sum((box.magnitude() for box in self._total.boxes()), np.float64(0))

@@ -24,7 +24,7 @@ class _Integers:
         present = exponents[fractions != 0]
         self.unit = int(present.min(initial=128)) - 24
         self.bits = max(int(present.max(initial=-150)) - self.unit, 0)
-        self._significands, self._shifts = fractions * np.float32(2**24), exponents - (24 + self.unit)
+        self._significands, self._shifts = fractions * np.float32(2**24), exponents.astype(np.intp) - (24 + self.unit)
         self._shifts.clip(0, self.bits, out=self._shifts)
 
     def residues(self, modulus: int, factor: int) -> Array:
@@ -49,7 +49,7 @@ def _reduced(values: Array, modulus: int) -> Array:
 
 def _moduli(largest: int, bits: int) -> list[int]:
     moduli, whole = [], 1
-    for candidate in range(largest - 1, 0, -2):
+    for candidate in range(largest, 0, -1):
         if math.gcd(candidate, whole) == 1:
             moduli.append(candidate)
             whole *= candidate
@@ -61,7 +61,7 @@ def _moduli(largest: int, bits: int) -> list[int]:
 def product_parts(left: Array, right: Array, terms: int, multiply: Callable[[Array, Array], Array]) -> Iterator[Array]:
     """Arrays that add up to `multiply(left, right)`, which sums `terms` products of finite float32 values."""
     a, b = _Integers(left), _Integers(right)
-    moduli = _moduli(1 << min(24, (53 - terms.bit_length()) // 2), a.bits + b.bits + terms.bit_length() + 3)
+    moduli = _moduli(min(2**24, math.isqrt(2**54 // terms) - 8), a.bits + b.bits + terms.bit_length() + 3)
     whole = math.prod(moduli)
     shares = [
         _reduced(multiply(a.residues(m, pow(whole // m, -1, m)), b.residues(m, 1)), m).astype(np.float32)
