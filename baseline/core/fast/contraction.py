@@ -12,7 +12,7 @@ from .. import rational
 from ..data_types import Array, Values
 from .exact import CloseSum, ExactSum, cut, halved, is_moderate, slices
 from .residues import product_parts
-from .rounding import EPSILON, quantum
+from .rounding import EPSILON, are_multiples, quantum
 from .terms import RUN, Terms, depth_of, in_runs, picked, squares_of
 from .views import as_matrices, doubles, footprint, peak, sample, singles
 
@@ -147,12 +147,9 @@ class Products:
     def has_quantum(self, least: float) -> bool:
         """Whether all products are multiples of a power of two that is at least this."""
         smaller, larger = sorted((self.left, self.right), key=np.size)
-        if larger.dtype == np.float16 and smaller.size * 8 < larger.size and quantum(smaller) * 2.0**-24 >= least:
-            return True
-        return all(
-            quantum(singles(some(self.left))) * quantum(singles(some(self.right))) >= least
-            for some in (sample, footprint)
-        )
+        if not quantum(sample(smaller)) * quantum(sample(larger)) >= least:
+            return False
+        return are_multiples(footprint(larger), least / quantum(singles(footprint(smaller))))
 
     def has_terms(self) -> Values:
         """Where some product is not zero."""

@@ -1,5 +1,7 @@
 """Rounding many values at once, and telling where an estimate is good enough to round."""
 
+import math
+
 import numpy as np
 
 from ..data_types import Array, Values, is_float, narrow
@@ -61,6 +63,16 @@ def quantum(values: Values) -> float:
     lowest -= 1  # zeros wrap around, and so do not count
     least = np.asarray(lowest.min() + lowest.dtype.type(1)).view(f"f{lowest.itemsize}")
     return float(np.ldexp(0.5, np.frexp(float(least))[1])) if least > 0 else 2.0**200
+
+
+def are_multiples(values: Array, least: float) -> bool:
+    """Whether some power of two, no smaller than `least`, divides all the finite values."""
+    if values.dtype == np.float16:
+        return least <= 2.0**-24 or are_multiples(halves.widen(values), least)
+    if not 2.0**-120 < least < 0.5:
+        return quantum(values) >= least
+    scaled = values * 2.0 ** -math.frexp(least)[1]
+    return bool((np.rint(scaled) == scaled).all())
 
 
 def _bits(values: Array) -> Array:

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..data_types import Array
 from .exact import CloseSum, ExactSum, cut, is_moderate
-from .rounding import EPSILON, quantum
-from .views import as_matrices, footprint, peak, sample, singles, span
+from .rounding import EPSILON, are_multiples
+from .views import as_matrices, footprint, peak, sample, span
 
 RUN = 384  # terms that BLAS adds at once; its order is unknown, so errors are bounded as if it were the worst
 SHORT_RUN = 64
@@ -98,9 +98,7 @@ class Terms:
 
     def has_quantum(self, least: float) -> bool:
         """Whether all terms are multiples of a power of two that is at least this."""
-        if self.values.dtype == np.float16 and least <= 2.0**-24:
-            return True
-        return quantum(sample(self.values)) >= least and quantum(singles(footprint(self.values))) >= least
+        return are_multiples(sample(self.values), least) and are_multiples(footprint(self.values), least)
 
     def has_terms(self) -> Array:
         return np.asarray(self.sizes() != 0)
