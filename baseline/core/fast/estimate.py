@@ -1,7 +1,6 @@
 """A sum over a tile in plain float64, and the ever dearer ways to show that it rounds as the true sum does."""
 
 import math
-from functools import reduce
 
 import numpy as np
 
@@ -129,13 +128,17 @@ class Estimate:
     def _fits_float64(self) -> bool:
         """Whether the terms have so few bits that the estimate cannot have been rounded."""
         needed = _largest(self._sizes()) * 2.0**-52
+        if needed == 0:
+            return True
         if self._addend is not None and not quantum(self._addend) >= needed:
             return False
         scale = 1.0 if self._total.scale == 1 else quantum(self._total.scale)
         return all(box.has_quantum(needed / scale) for box in self._total.boxes())
 
     def _find_terms(self) -> Values:
-        self._has_terms = reduce(np.logical_or, (box.has_terms() for box in self._total.boxes()), np.False_)
+        self._has_terms = np.False_
+        for box in self._total.boxes():
+            self._has_terms = self._has_terms | box.has_terms()
         self.value += 0.0
         return self._has_terms
 

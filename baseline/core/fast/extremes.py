@@ -42,7 +42,7 @@ def _reduced_by_shifts(choose: np.ufunc, box: Array) -> Array:
     return result
 
 
-def _with_signed_zeros(part: Array, box: Array, summed: int, largest: bool) -> Array:
+def _with_signed_zeros(part: Array, box: Array, summed: int, largest: bool) -> Values:
     """NumPy picks between +0 and -0 by CPU. As integers, +0 is above all negative floats and -0 is below all."""
     bits = box.view(f"i{box.itemsize}")
     sign = np.iinfo(bits.dtype).min

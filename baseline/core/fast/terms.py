@@ -41,8 +41,9 @@ def picked(values: Array, summed: int, points: tuple[Array, ...]) -> Array:
     """The terms of some of the grid's points, as [term, point]."""
     if math.prod(values.shape[:summed]) <= _SHORT and (memory := span(values)) is not None and memory.flags.aligned:
         steps = [stride // values.itemsize * (size > 1) for stride, size in zip(values.strides, values.shape)]
-        terms = sum(k * step for k, step in zip(np.indices(values.shape[:summed], sparse=True), steps))
-        return memory.take(np.reshape(terms, (-1, 1)) + sum(i * step for i, step in zip(points, steps[summed:])))
+        ks: Values = np.indices(values.shape[:summed], sparse=True)
+        terms = np.reshape(sum(k * step for k, step in zip(ks, steps)), (-1, 1))
+        return np.asarray(memory.take(terms + sum(i * step for i, step in zip(points, steps[summed:]))))
     index = tuple([point if size > 1 else point[:1] * 0 for point, size in zip(points, values.shape[summed:])])
     rows = values.transpose(*range(summed, values.ndim), *range(summed))[index]
     return rows.reshape(len(rows), -1).T
