@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import shlex
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 from ..backends.protocol import ReplyKind
 from ..backends.worker import Worker
 from ..core.errors import InputError
+from ..core.shell import command_line
 from ..fixtures.replacing import replacing_bytes
 from ..fixtures.writing import write_fixture
 from ..report.run import engine_title
@@ -69,7 +69,7 @@ class Folder:
 
     def _rerun(self, failure: Failure, fixture: str) -> str:
         strict = ["--strict"] * (failure.verdict.status is Status.DIFFERS)
-        return shlex.join(["baseline", "validate", fixture, *self._bench.launch.options, *strict])
+        return command_line(["baseline", "validate", fixture, *self._bench.launch.options, *strict])
 
     def _reproducer(self, stem: str, failure: Failure) -> dict[str, bytes]:
         """Its files, by their paths within the folder."""
