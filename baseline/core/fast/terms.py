@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data_types import Array
+from ..data_types import Array, Values
 from .exact import CloseSum, ExactSum, cut, is_moderate
 from .rounding import EPSILON, are_multiples
 from .views import as_matrices, footprint, peak, sample, span
