@@ -14,10 +14,9 @@ from typing import IO, TypeAlias, cast
 import psutil
 
 from .last_words import LastWords
-from .watchdog import Watchdog, kill_all
+from .watchdog import APART, Watchdog, kill_all
 
 _LONGEST_WAIT = 0.25  # seconds: on Windows, Ctrl-C does not interrupt a wait for a lock
-_OWN_GROUP: int = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)  # Windows has no sessions
 
 _Order: TypeAlias = tuple[Sequence[bytes], Callable[[IO[bytes]], bytes]]  # what to write, and how to read
 
@@ -34,10 +33,8 @@ class Process:
         pipe = subprocess.PIPE
         self._watchdog = Watchdog()
         try:
-            # Its own session keeps Ctrl-C for us, and lets one signal reach the whole group.
-            self._child = subprocess.Popen(
-                argv, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True, creationflags=_OWN_GROUP
-            )
+            # Its own session also lets one signal reach the whole group.
+            self._child = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, **APART)
         except BaseException:
             self._watchdog.dismiss()
             raise

@@ -9,17 +9,19 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterable
-from typing import IO, cast
+from typing import IO, Any, cast
 
 import psutil
+
+# Apart from us, so that Ctrl-C does not reach it. Each system ignores the other's way.
+APART: dict[str, Any] = {"start_new_session": True, "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)}
 
 
 class Watchdog:
     def __init__(self) -> None:
         quiet = subprocess.DEVNULL
-        # In a session of its own, it survives a signal to the parent's group.
         self._process = subprocess.Popen(
-            [sys.executable, "-P", __file__], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+            [sys.executable, "-P", __file__], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, **APART
         )
         self._lifeline = cast(IO[bytes], self._process.stdin)
 

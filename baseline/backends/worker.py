@@ -224,9 +224,9 @@ class Worker:
         status = process.stop(grace)
         self._process = None
         if status is not None:
-            message += (
-                f"; it was killed by {_signal_name(-status)}" if status < 0 else f"; it exited with status {status}"
-            )
+            message += f"; {_describe_exit(status)}"
+        if process.cause:  # on the first line, by which crashes are grouped
+            message += f": {process.cause}"
         if process.stderr:
             message += f"\nstandard error ends with:\n{process.stderr}"
         return Reply(kind, message)
@@ -240,6 +240,12 @@ def _output_elements(graph: CaseGraph) -> int:
     with contextlib.suppress(TypeError):
         return sum(math.prod(graph.tensors[name].shape) for name in graph.outputs)
     return 0  # an invalid graph has none
+
+
+def _describe_exit(status: int) -> str:
+    if status < 0:
+        return f"it was killed by {_signal_name(-status)}"
+    return f"it exited with status {hex(status) if status > 255 else status}"  # such as Windows's 0xc0000005
 
 
 def _signal_name(number: int) -> str:

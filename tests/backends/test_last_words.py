@@ -1,9 +1,10 @@
+import shlex
 import sys
 
 import pytest
+from helpers import case, validate, write_cases
 
 from baseline.backends.last_words import LastWords
-from baseline.backends.process import Process
 
 BACKTRACE = "".join(f"  {i}: some::frame\n      at ./src/lib.rs:{i}\n" for i in range(200))
 PANIC = "thread 'main' panicked at src/pool.rs:9:5:\nindex out of bounds\n"
@@ -36,8 +37,9 @@ def test_the_cause_outlives_a_long_backtrace(text, cause, piece):
     assert words.cause == ""
 
 
-def test_a_process_that_dies_has_its_cause():
-    process = Process([sys.executable, "-S", "-c", f"import sys; input(); sys.exit({PANIC + BACKTRACE!r})"])
-    assert process.exchange([b"go\n"], 100, 60) == b""
-    assert process.stop(grace=60) == 1
-    assert process.cause.endswith("index out of bounds")
+def test_a_crash_is_filed_under_its_cause(tmp_path):
+    (tmp_path / "dies.py").write_text(f"import sys; input(); sys.exit({PANIC + BACKTRACE!r})")
+    command = shlex.join([sys.executable, "-S", str(tmp_path / "dies.py")])
+    done = validate(tmp_path, write_cases(tmp_path, case()), "--command", command)
+    assert done.report["cases"][0]["cause"].endswith("index out of bounds")
+    assert "panicked at src/pool.rs:9:5: index out of bounds" in done.stdout.partition("by cause")[2]

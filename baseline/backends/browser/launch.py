@@ -1,11 +1,11 @@
 """Starting a browser with WebNN switched on, and opening a page in a secure context."""
 
 import os
-import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
+from ...core.shell import split_command
 from ..interface import Unavailable
 from .scratch import ScratchFolder
 
@@ -23,7 +23,7 @@ _PAGE = "<!doctype html><input type=file>"  # the way in for large tensors
 def webnn_flags(flags: str) -> list[str]:
     """A browser heeds only its last --enable-features, so the user's are merged with WebNN's."""
     try:
-        given = shlex.split(flags.replace("\\", "\\\\") if os.name == "nt" else flags)
+        given = split_command(flags)
     except ValueError as error:
         raise Unavailable(f"flags={flags}: {error}") from None
     features = [_WEBNN]
