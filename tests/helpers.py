@@ -16,6 +16,7 @@ from baseline.cli.main import commands
 
 ROOT = Path(__file__).resolve().parents[1]
 BASELINE = [sys.executable, "-m", "baseline"]
+HOSTILE = "</script><img src=x onerror=alert(1)> ]]> [bold]&\"' {{script}} \x1b[2J\x00\ud800"
 
 
 def baseline(*arguments, cwd=ROOT, env=None):

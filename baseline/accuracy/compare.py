@@ -50,6 +50,17 @@ def assess(name: str, expected: Expected, got: Array, tolerance: Tolerance) -> A
     return Assessment(mismatch, count_judged(expected, tolerance), worst)
 
 
+def wrong_elements(expected: Expected, got: Array, tolerance: Tolerance) -> Array:
+    """A mask, for an output of the right type and shape."""
+    wrong = np.zeros(got.shape, bool)
+    for part in parts(got.shape):
+        bounds = None if expected.bounds is None else np.ravel(expected.bounds[part])
+        right = _judge(np.ravel(expected.values[part]), np.ravel(got[part]), bounds, tolerance)[0]
+        wrong[part] = ~right.reshape(np.shape(got[part]))
+    wrong.put([index for index, value in expected.alternatives if got.flat[index] == value], False)
+    return wrong
+
+
 def _examine(
     name: str, expected: Expected, got: Array, tolerance: Tolerance, words: tuple[str, str]
 ) -> tuple[Mismatch | None, int | None]:

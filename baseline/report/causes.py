@@ -107,9 +107,11 @@ class Causes:
         types = sorted(name for name in group.data_types if name is not None)
         ranks = sorted(rank for rank in group.ranks if rank is not None)
         hints = []
-        if len(types) == len(group.data_types) <= _NAMED and any(t not in types and r in ranks for t, r in passing):
-            hints.append(f"only {', '.join(types)}")
         passing_ranks = {rank for data_type, rank in passing if data_type in types}
+        # Several types that also pass are merely those that such cases were made for.
+        is_telling = len(types) == len(group.data_types) <= (1 if passing_ranks else _NAMED)
+        if is_telling and any(data_type not in types and rank in ranks for data_type, rank in passing):
+            hints.append(f"only {', '.join(types)}")
         if len(ranks) == len(group.ranks) and passing_ranks:
             if max(passing_ranks) < ranks[0]:
                 hints.append(f"from rank {ranks[0]}")

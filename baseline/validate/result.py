@@ -6,16 +6,20 @@ from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
+from ..accuracy.allowance import Expected, Tolerance
+from ..accuracy.compare import wrong_elements
 from ..backends.protocol import Reply
 from ..core.data_types import Array
 from ..core.spelling import encode_data
 from ..fixtures.case import Case
 from ..graph.model import CaseGraph
 from ..graph.program import Node
+from .places import places_of
 from .verdict import Status, Verdict
 
 _SHOWN_VALUES = 64
 _SHOWN_OPERANDS = 16
+_WRONG_LISTED_IN_FULL = 4096  # beyond it, only those that the verdict lists
 
 
 class Result(TypedDict):
@@ -105,7 +109,7 @@ def detail_of(case: Case, reply: Reply, verdict: Verdict) -> dict[str, Any]:
     ]
     outputs = []
     for name, expected in (case.expected or {}).items():
-        if verdict.wrong and name not in verdict.wrong:
+        if (verdict.wrong and name not in verdict.wrong) or len(outputs) == _SHOWN_OPERANDS:
             continue
         wrong = verdict.wrong.get(name, ())
         start = 0 if not wrong or wrong[0] < _SHOWN_VALUES else wrong[0] - _SHOWN_VALUES // 2
@@ -121,8 +125,23 @@ def detail_of(case: Case, reply: Reply, verdict: Verdict) -> dict[str, Any]:
                 "start": start,
                 "expected": encode_data(expected.values.flat[window]),
                 "got": encode_data(np.empty(0) if got is None else got.flat[window]),
-                "wrong": sorted(index - start for index in wrong if window.start <= index < window.stop),
+                "wrong": [],
             }
+            | (_wrong_values(expected, got, case.tolerance, wrong, window) if wrong and got is not None else {})
         )
     graph = [describe_node(node)[:1000] for node in case.graph.nodes[:50]]
-    return {"graph": graph, "inputs": inputs, "outputs": outputs[:_SHOWN_OPERANDS]}
+    return {"graph": graph, "inputs": inputs, "outputs": outputs}
+
+
+def _wrong_values(
+    expected: Expected, got: Array, tolerance: Tolerance, listed: Sequence[int], window: slice
+) -> dict[str, Any]:
+    mask = wrong_elements(expected, got, tolerance)
+    count = int(np.count_nonzero(mask))
+    indices = np.flatnonzero(mask) if count <= _WRONG_LISTED_IN_FULL else np.sort(listed)
+    indices = indices[(indices < window.start) | (indices >= window.stop)]
+    values = (encode_data(array.flat[indices]) for array in (expected.values, got))
+    shown = {"wrong": np.flatnonzero(mask.flat[window]).tolist(), "wrongCount": count}
+    if mask.size <= _SHOWN_VALUES:
+        return shown
+    return shown | {"wrongElsewhere": list(zip(indices.tolist(), *values)), "places": places_of(mask)}

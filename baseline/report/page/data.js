@@ -1,0 +1,33 @@
+// The embedded results.
+
+const about = JSON.parse(byId("about").textContent);
+const linesOf = (id) => byId(id).textContent.split("\n").slice(0, -1);
+const severalRuns = about.runs.length > 1;
+const letterOf = (run) => String.fromCharCode(65 + run);
+const runPrefix = (run) => (severalRuns ? `${letterOf(run)}: ` : "");
+
+const cases = about.runs.flatMap(({ groups }, run) =>
+  linesOf(`rows-${run}`).map((line, position) => {
+    const row = { run, position };
+    JSON.parse(line).forEach((value, i) => (row[about.columns[i]] = value));
+    row.group = groups[row.group];
+    return row;
+  }));
+const namesakes = groupBy(severalRuns ? cases : [], (row) => row.name);
+const onOtherRuns = (row) => (namesakes.get(row.name) ?? []).filter((other) => other.run !== row.run);
+
+const isDeclined = (row) => row.status === "unsupported" || row.status === "missing";
+const isProblem = (row) => row.group.isNew || !["pass", "unsupported"].includes(row.status);
+const worstStatus = (rows) => about.severity.find((status) => rows.some((row) => row.status === status));
+
+function statusCounts(rows) {
+  const members = groupBy(rows, (row) => row.status);
+  return about.statuses.filter((s) => members.has(s)).map((s) => [s, `${members.get(s).length} ${s}`]);
+}
+const describeCounts = (rows) => statusCounts(rows).map(([, text]) => text).join(", ");
+
+const detailLines = [];
+function detailsOf(row) {
+  detailLines[row.run] ??= linesOf(`details-${row.run}`);
+  return JSON.parse(detailLines[row.run][row.position] || "{}");
+}

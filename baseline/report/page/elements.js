@@ -1,0 +1,51 @@
+// Text from fixtures and backends enters the page only as text nodes and attribute values.
+
+const PAGE_SIZE = 50;
+const byId = (id) => document.getElementById(id);
+const distinct = (values) => [...new Set(values)].filter((value) => value !== null);
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+function element(tag, properties, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children);
+  return node;
+}
+
+const chip = (status, text) => element("span", { className: `chip ${status}` }, text);
+const quiet = (text) => element("p", { className: "quiet" }, text);
+const button = (text, onclick) => element("button", { type: "button", onclick }, text);
+const tableRow = (tag, cells, className = "") =>
+  element("tr", { className }, ...cells.map((cell) => element(tag, {}, String(cell))));
+
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
+}
+
+function lazyDetails(summary, fill, open = false) {
+  const node = element("details", { open }, element("summary", {}, ...summary));
+  if (open) fill(node);
+  else node.addEventListener("toggle", () => fill(node), { once: true });
+  return node;
+}
+
+// The page of the item at index `through` is drawn at once. The button stays last in `outer`, and keeps the focus.
+function appendInPages(parent, items, draw, { through = 0, outer = parent, size = PAGE_SIZE } = {}) {
+  let shown = 0;
+  const more = button("", () => showUpTo(shown + size));
+  function showUpTo(end) {
+    const nodes = items.slice(shown, end).map(draw);
+    if (more.parentNode === parent) more.before(...nodes);
+    else parent.append(...nodes);
+    shown = end;
+    more.textContent = `Show more (${items.length - shown} left)`;
+    if (shown >= items.length) more.remove();
+    else if (!more.parentNode) outer.append(more);
+  }
+  showUpTo((Math.floor(Math.max(through, 0) / size) + 1) * size);
+}

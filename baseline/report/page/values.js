@@ -1,0 +1,76 @@
+// An output's values, and pictures of where the wrong ones lie.
+
+function locationOf(index, shape) {
+  const coordinates = [];
+  for (const size of [...shape].reverse()) {
+    coordinates.unshift(index % size);
+    index = Math.floor(index / size);
+  }
+  return `[${coordinates.join(", ")}]`;
+}
+
+// The wrong elements, and then the others of the stretch that the report keeps.
+function elementsOf(output) {
+  const wrongNearby = new Set(output.wrong);
+  const nearby = output.expected.map((value, i) => [output.start + i, value, output.got[i], wrongNearby.has(i)]);
+  const elsewhere = (output.wrongElsewhere ?? []).map((item) => [...item, true]);
+  return [...nearby, ...elsewhere].sort((a, b) => b[3] - a[3] || a[0] - b[0]);
+}
+
+function outputTitle({ name, type, gotType }) {
+  return `Output ${name}: ${type}${gotType && gotType !== type ? `, but got ${gotType}` : ""}`;
+}
+
+function outputNote(output, elements) {
+  const listed = elements.filter((item) => item[3]).length;
+  const wrong = output.wrongCount ?? listed;
+  const part = elements.length < output.size ? ` The table has ${elements.length} of ${output.size} elements.` : "";
+  if (!output.gotType) return `The backend gave no values for this output, so there are only the expected ones.${part}`;
+  if (output.gotType !== output.type) {
+    return `The values were not compared. They are listed in row-major order, and "none" is past the end of what came back.${part}`;
+  }
+  if (!wrong) return `These values were not found wrong.${part}`;
+  const which = listed < wrong ? `${listed} of them are listed` : "They are listed first";
+  return `${wrong} of ${counted(output.size, "element")} wrong. ${which}; unmarked rows are within their allowance.`;
+}
+
+// Each row is a string with a digit for each block of elements: 0 if none is wrong, and up to 9 if all are.
+function picture(rows, label, height) {
+  const canvas = element("canvas", { width: rows[0].length, height: rows.length, role: "img", ariaLabel: label });
+  const context = canvas.getContext("2d");
+  rows.forEach((row, y) =>
+    [...row].forEach((digit, x) => {
+      context.fillStyle = `rgb(220 40 36 / ${digit === "0" ? 0 : 0.25 + 0.75 * (digit / 9) ** 2})`;
+      context.fillRect(x, y, 1, 1);
+    }));
+  canvas.style.height = `${height}px`;
+  return element("figure", {}, canvas, element("figcaption", {}, label));
+}
+
+const axisLabel = ({ axis, size, where }) => `axis ${axis}, of ${size}: wrong ${where}`;
+
+function drawPlaces({ plane, axes }) {
+  const strips = element("div", {}, ...axes.map((strip) => picture([strip.shades], axisLabel(strip), 12)));
+  if (!plane) return element("div", { className: "places" }, strips);
+  const height = Math.max(24, Math.min(240, (240 * plane.rows.length) / plane.rows[0].length));
+  const label = `axis ${plane.axes[0]} down, axis ${plane.axes[1]} across; stronger red is more wrong`;
+  return element("div", { className: "places" }, picture(plane.rows, label, height), strips);
+}
+
+function drawOutput(output) {
+  const elements = elementsOf(output);
+  const columns = output.gotType ? 3 : 2;
+  const line = ([index, expected, got, isWrong]) =>
+    tableRow("td", [locationOf(index, output.shape), expected, got ?? "none"].slice(0, columns), isWrong ? "wrong" : "");
+  const table = element("table", {}, tableRow("th", ["location", "expected", "got"].slice(0, columns)));
+  const values = element("div", { className: "values", tabIndex: 0, role: "group", ariaLabel: "Values" }, table);
+  appendInPages(table, elements, line, { outer: values, size: 512 });
+  const places = output.places ? [drawPlaces(output.places)] : [];
+  return [element("h4", {}, outputTitle(output)), quiet(outputNote(output, elements)), ...places, values];
+}
+
+function outputTexts(output) {
+  const elements = elementsOf(output);
+  const lines = elements.map(([index, expected, got]) => `${locationOf(index, output.shape)} ${expected} ${got ?? ""}`);
+  return [outputTitle(output), outputNote(output, elements), ...(output.places?.axes ?? []).map(axisLabel), ...lines];
+}

@@ -1,0 +1,316 @@
+"""The HTML report, used in a browser as a person would."""
+
+import json
+import os
+
+import numpy as np
+import pytest
+from helpers import HOSTILE, graph_of, invoke
+
+from baseline.accuracy.allowance import Expected
+from baseline.backends.protocol import Reply, ReplyKind
+from baseline.fixtures.case import Case
+from baseline.validate.result import result_of
+from baseline.validate.verdict import judge
+
+REFUSAL = "Failed to execute 'concat' on 'MLGraphBuilder': rank 7 of input 'x{}'"
+RERUN = "baseline validate --backend mine --case 'neg edge'"
+
+
+@pytest.fixture(scope="module")  # no longer: while Playwright runs, it holds this thread's event loop
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not os.environ.get("BASELINE_BROWSER"):
+        pytest.skip("BASELINE_BROWSER is not set")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=os.environ["BASELINE_BROWSER"])
+
+
+@pytest.fixture(scope="module")
+def _tab(browser):
+    page = browser.new_page(permissions=["clipboard-read", "clipboard-write"])
+    page.surprises = []
+    page.on("pageerror", lambda error: page.surprises.append(error))
+    page.on("dialog", lambda dialog: page.surprises.append(dialog))
+    page.on("request", lambda request: ".html" in request.url or page.surprises.append(request))
+    return page
+
+
+@pytest.fixture
+def page(_tab):
+    _tab.goto("about:blank")
+    _tab.set_viewport_size({"width": 1280, "height": 720})
+    _tab.surprises.clear()
+    yield _tab
+    assert not _tab.surprises
+
+
+def entry(name, status="pass", data_type="float32", rank=2, operators=None, **more):
+    cause = {} if status == "pass" else {"cause": "wrong values", "message": f"about {name}"}
+    labels = {"dataType": data_type, "rank": rank, "operators": operators or [name.split()[0]]}
+    return {"name": name, "status": status, **labels, **cause, **more}
+
+
+def judged(name, reply):
+    x = np.arange(1, 1 + 3 * 20 * 40, dtype="float32").reshape(1, 3, 20, 40)
+    case = Case(name, graph_of("neg", input=x), {"y": Expected(-x)})
+    answer = reply(-x)
+    return result_of(case, judge(case, answer), [answer]) | {"rerun": RERUN.replace("neg edge", name)}
+
+
+def spoil_the_edge(y):
+    y[..., 1:, :, 24:] = 0
+    return Reply(ReplyKind.OUTPUTS, outputs={"y": y})
+
+
+@pytest.fixture(scope="module")
+def reports(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reports")
+    cause = "Failed to execute '_' on '_': rank N of input '_'"
+    first = [
+        *(entry(f"add wrong {i}", "fail") for i in range(11)),
+        entry("add dies", "crash", cause="it died"),
+        entry("add right", data_type="float16"),
+        entry("add old", "fail", "int32", 3, known="bug 7"),
+        *(entry(f"add graph {i}", "fail", operators=["add", "neg"]) for i in range(2)),
+        *(
+            entry(f"concat {i}", "missing", data_type, 7, cause=cause, message=REFUSAL.format(i))
+            for i, data_type in enumerate(["float32", "float16", "uint64", "int8"] * 15)
+        ),
+        entry("concat high", rank=8),
+        entry("concat low", rank=6),
+        judged("neg edge", spoil_the_edge),
+        judged("neg error", lambda y: Reply(ReplyKind.ERROR, "no memory")),
+        judged("neg short", lambda y: Reply(ReplyKind.OUTPUTS, outputs={"y": y.ravel()[:2]})),
+    ]
+    second = [entry("add wrong 0"), entry("add wrong 1", "fail"), entry("add wrong 2", "unsupported")]
+    (folder / "a.json").write_text(json.dumps({"summary": {}, "shards": ["2/4"], "cases": first}))
+    (folder / "b.json").write_text(json.dumps({"summary": {}, "cases": second}))
+    invoke("report", folder / "a.json", "--html", folder / "one.html")
+    invoke("report", folder / "a.json", folder / "b.json", "--html", folder / "two.html")
+    return folder
+
+
+@pytest.fixture
+def one(page, reports):
+    page.goto((reports / "one.html").as_uri())
+    return page
+
+
+@pytest.fixture
+def two(page, reports):
+    page.goto((reports / "two.html").as_uri())
+    return page
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def focused(page):
+    return page.evaluate("document.activeElement.dataset.cell ?? document.activeElement.textContent")
+
+
+def title(page):
+    return page.inner_text("#groups-title")
+
+
+def cell(page, name):
+    return page.locator(f'[data-cell="{name}"]')
+
+
+def open_case(page, name):
+    page.fill("[name=text]", name)
+    page.locator(".case > summary").get_by_text(name, exact=True).click()
+    page.wait_for_selector(".case[open] pre")
+
+
+def test_the_matrix_is_one_tab_stop_with_arrow_keys(one):
+    one.focus("#clear")
+    press(one, "Tab")
+    assert focused(one) == "(graphs)"
+    press(one, "ArrowUp", "ArrowLeft", "ArrowDown", "ArrowRight")
+    assert focused(one) == "add, float32"
+    press(one, "Enter")
+    assert title(one) == "12 cases in 2 groups: 11 fail, 1 crash"
+    press(one, "Tab")
+    assert focused(one).startswith("Only add, float32")
+    press(one, "Shift+Tab")
+    assert focused(one) == "add, float32"
+    press(one, "PageDown", "Home", "Space")
+    assert (focused(one), title(one)) == ("neg", "3 cases in 3 groups: 3 fail")
+    press(one, "Shift+Tab")
+    assert focused(one) == "Clear"
+
+
+def test_the_keyboard_opens_a_case_and_copies_its_command(one):
+    one.focus("[name=text]")
+    one.keyboard.type("neg edge")
+    one.focus(".case > summary")
+    press(one, "Enter")
+    one.wait_for_selector(".rerun")
+    press(one, "Tab", "Enter")
+    one.wait_for_selector("text=Copied")
+    assert one.evaluate("navigator.clipboard.readText()") == RERUN
+    one.go_back()
+    one.go_back()  # the typing was one step
+    assert (one.input_value("[name=text]"), title(one)[:8]) == ("", "78 cases")
+
+
+def test_the_address_holds_the_view(one):
+    one.select_option("[name=operator]", "concat")
+    cell(one, "concat").click()
+    one.click("text=Show more")
+    one.click("text=concat 57")
+    address = one.url
+    one.goto("about:blank")
+    one.goto(address)
+    assert one.input_value("[name=operator]") == "concat"
+    assert one.get_attribute("[aria-selected]", "data-cell") == "concat"
+    assert REFUSAL.format(57) in one.inner_text(".case[open]")
+    assert 0 <= one.locator(".case[open]").bounding_box()["y"] + 1 < 720
+    one.select_option("[name=dataType]", "int8")
+    assert title(one).startswith("15 cases")
+    one.go_back()
+    assert (one.input_value("[name=dataType]"), title(one)[:8]) == ("", "60 cases")
+
+
+@pytest.mark.parametrize("status", ["", "all", "crash"])
+def test_every_cell_opens_the_cases_that_it_counts(two, status):
+    two.select_option("[name=status]", status)
+    pairs = two.evaluate(
+        """[...document.querySelectorAll("#matrix td")].filter((cell) => Number(cell.textContent)).map((cell) =>
+            (cell.click(), [cell.textContent, document.getElementById("groups-title").textContent.split(" ")[0]]))"""
+    )
+    assert len(pairs) >= 2
+    assert [shown for shown, _ in pairs] == [opened for _, opened in pairs]
+
+
+def test_the_header_and_the_legend_use_the_words_of_the_list(one):
+    header = " ".join(one.inner_text("#runs").split())
+    assert "only shard 2/4 3 pass 17 fail 60 missing 1 crash 78 problems: 77 new, 1 known" in header
+    assert title(one).startswith("78 cases") and title(one).endswith("17 fail, 60 missing, 1 crash")
+    assert (cell(one, "add, float32").inner_text(), cell(one, "(graphs), float32").inner_text()) == ("12", "2")
+    legend = set(one.inner_text(".legend").replace(",", " ").split())
+    assert legend == set(one.locator("[name=status] option").all_inner_texts()[2:])
+    one.select_option("[name=novelty]", "known")
+    assert "bug 7" in one.inner_text("#groups") and title(one) == "1 case in 1 group: 1 fail"
+
+
+def test_titles_and_hints_are_true_under_any_filter(one):
+    one.select_option("[name=operator]", "concat")
+    for data_type in ("", "float16"):
+        one.select_option("[name=dataType]", data_type)
+        shown = one.inner_text("#groups summary").removesuffix(" \xb7 60 without the filters")
+        assert shown.endswith("execute 'concat' on 'MLGraphBuilder': rank 7 of input ... new \xb7 only rank 7")
+    assert one.locator("#matrix tbody th").all_inner_texts() == ["concat"]
+    assert one.locator("#matrix thead tr:last-child th").all_inner_texts() == ["", "f16", "7", "err"]
+
+
+def test_search_finds_what_the_page_shows(one):
+    for text, count in [("only rank 7", 60), ("input 'X41'", 1), ("y = neg(input)", 3), ("bug 7", 1), ("-2400", 1)]:
+        one.fill("[name=text]", text)
+        assert title(one).split()[0] == str(count), text
+
+
+def test_two_engines_are_told_apart_and_compared(two):
+    cell(two, "B: add, float32").click()
+    assert title(two) == "1 case in 1 group: 1 fail"
+    assert two.locator("#groups-title").bounding_box()["y"] < 400
+    two.select_option("[name=disagree]", "status")
+    assert title(two).startswith("2 cases")
+    two.select_option("[name=disagree]", "wrong")
+    assert two.locator(".case > summary").all_inner_texts() == ["add wrong 0"]
+    two.click(".case > summary")
+    assert two.inner_text(".others").split() == ["pass", "B:", "b"]
+    two.click(".others a")
+    two.wait_for_selector(".case[open] .others .fail")
+    assert "about add wrong 0" in two.inner_text(".case[open] .others")
+
+
+def test_a_click_in_a_narrow_window_brings_the_cases_into_view(two):
+    two.set_viewport_size({"width": 420, "height": 600})
+    cell(two, "A: add, float32").click()
+    assert 0 <= two.locator("#groups-title").bounding_box()["y"] < 50
+    assert two.evaluate("document.documentElement.scrollWidth") <= 420
+    press(two, "Shift+Tab")
+    assert focused(two) == "A: add, float32"
+
+
+def test_wrong_elements_come_first_and_are_pictured(one):
+    open_case(one, "neg edge")
+    assert one.locator(".values td").first.inner_text() == "[0, 1, 0, 24]"
+    one.click(".values button")
+    marks = one.eval_on_selector_all(".values tr:has(td)", "rows => rows.map(row => row.className)")
+    assert marks[:641] == ["wrong"] * 640 + [""]
+    assert one.locator("figcaption").all_inner_texts() == [
+        "axis 1 down, axis 3 across; stronger red is more wrong",
+        "axis 1, of 3: wrong only at 1 to 2",
+        "axis 2, of 20: wrong all along",
+        "axis 3, of 40: wrong only at 24 to 39",
+    ]
+    pixels = one.eval_on_selector("canvas", "c => [...c.getContext('2d').getImageData(0, 0, 40, 3).data]")
+    assert np.array_equal(np.reshape(pixels, (3, 40, 4))[..., 3] > 0, np.outer([0, 1, 1], np.arange(40) >= 24))
+
+
+def test_a_column_without_values_is_explained(one):
+    open_case(one, "neg error")
+    assert "The backend gave no values" in one.inner_text(".case[open]")
+    assert one.locator(".values th").all_inner_texts() == ["location", "expected"]
+    open_case(one, "neg short")
+    assert "past the end of what came back" in one.inner_text(".case[open]")
+    assert one.locator(".values td").all_inner_texts()[3:9] == [
+        "[0, 0, 0, 1]",
+        "-2",
+        "-2",
+        "[0, 0, 0, 2]",
+        "-3",
+        "none",
+    ]
+
+
+def test_the_page_shows_a_failure_with_its_wrong_elements_and_keeps_text_as_text(tmp_path, hostile_run, page):
+    page.goto((tmp_path / "r.html").as_uri())
+    assert page.inner_text("#groups-title") == "3 cases in 3 groups: 2 fail, 1 invalid"
+    page.fill("input[name=text]", "onerror=alert(1)> ]]> [bold]&\"' {{")
+    page.select_option("select[name=status]", "fail")
+    page.click("#groups details details > summary")
+    assert page.locator("tr.wrong td").first.inner_text() == "[1]"
+    assert page.locator("tr.wrong td").all_inner_texts() == ["[1]", "7", "-2"]
+    shown = page.inner_text("#groups")
+    for text in (HOSTILE[:60], "y = neg(x)", "1, 2, 3", "baseline validate"):
+        assert text in shown
+    assert page.locator("img").count() == 0
+
+
+def test_two_large_runs_stand_side_by_side_in_a_small_page(tmp_path, page):
+    for name, cap in (("capped", 5), ("sound", 9)):
+        cases = [
+            {"name": f"c{i}", "operators": ["abs"], "status": "fail" if i % 8 > cap else "pass", "message": "m"}
+            | {"dataType": "float32", "rank": i % 8}
+            | ({"cause": "wrong values"} if i % 8 > cap else {})
+            for i in range(20_000)
+        ]
+        (tmp_path / f"{name}.json").write_text(json.dumps({"summary": {}, "cases": cases}))
+    done = invoke("report", tmp_path / "capped.json", tmp_path / "sound.json", "--html", tmp_path / "r.html")
+    assert "15000 pass, 5000 fail 20000 pass" in " ".join(done.stdout.split())
+    page.goto((tmp_path / "r.html").as_uri())
+    assert page.locator("#matrix td.fail").all_inner_texts() == ["5000", "2500", "2500"]
+    assert "from rank 6" in page.inner_text("#groups")
+    page.locator("#matrix td.fail").last.click()
+    assert page.inner_text("#groups-title") == "2500 cases in 1 group: 2500 fail"
+    page.wait_for_selector("#groups button")
+    assert page.locator("*").count() < 500
+
+
+def test_the_page_has_the_measurements(tmp_path, measured_run, page):
+    page.goto((tmp_path / "r.html").as_uri())
+    page.click("#runs summary")
+    page.wait_for_selector(".measured")
+    assert page.locator(".measured td").all_inner_texts()[1:] == [
+        "arithmetic 1/2",
+        "activation",
+        "neg",
+        "3 of 4 (float32)",
+    ]
