@@ -7,7 +7,11 @@ import shutil
 import pytest
 from helpers import ROOT, baseline, invoke, validate
 
+from baseline.backends.protocol import Reply, ReplyKind
+from baseline.validate.criteria import Criteria
 from baseline.validate.expectation_file import ExpectationFile
+from baseline.validate.selection import Selection
+from baseline.validate.verdict import judge
 
 PAGES = [ROOT / "README.md", ROOT / "spec_notes.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -38,6 +42,16 @@ def test_the_example_expectation_files_open(tmp_path):
         (tmp_path / "known.json").write_text(text)
         file = ExpectationFile(tmp_path / "known.json")
         assert file.matching("add float16 rank-1") or "add uint64 rank-1" in file.declined.cases
+
+
+def test_the_generic_adapter_drives_the_operators():
+    exec(blocks("docs/adapters.md", "python")[0], adapter := {})
+    seen = set()
+    for entry in Selection.of((), criteria=Criteria.of(["* float32 *"])).entries():
+        if not seen.issuperset(entry.operator_names) and (case := entry.decode()).expected:
+            seen.update(entry.operator_names)
+            assert judge(case, Reply(ReplyKind.OUTPUTS, outputs=adapter["run"](case.graph))).status == "pass"
+    assert len(seen) > 85
 
 
 def test_the_example_fixture_is_right(tmp_path):
