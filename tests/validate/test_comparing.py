@@ -12,6 +12,7 @@ from baseline.backends.wire import decode_reply
 from baseline.core.errors import InputError
 from baseline.fixtures.case import decode_case
 from baseline.fixtures.tensors import encode_tensor
+from baseline.validate.result import result_of
 from baseline.validate.verdict import judge_runs
 
 VECTORS = ROOT / "testdata/comparing/vectors.json"
@@ -24,7 +25,12 @@ def our_verdict(raw, replies):
         decoded = decode_case(raw, VECTORS)
     except InputError:
         return "invalid"
-    return judge_runs(decoded, [decode_reply(1, {"id": 1} | reply, b"", "outputs") for reply in replies]).status
+    answers = [decode_reply(1, {"id": 1} | reply, b"", "outputs") for reply in replies]
+    verdict = judge_runs(decoded, answers)
+    if wrong := verdict.wrong.get("y"):  # a report marks the elements that the verdict is about
+        (shown,) = result_of(decoded, verdict, answers)["detail"]["outputs"]
+        assert [shown["start"] + index for index in shown["wrong"]] == sorted(wrong)
+    return verdict.status
 
 
 def example_verdicts(path):
