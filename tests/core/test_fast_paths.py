@@ -1,5 +1,6 @@
 """The grid's shortcuts, at sizes that take them, against NumPy's own conversions and against exact integers."""
 
+import math
 from fractions import Fraction
 
 import numpy as np
@@ -109,3 +110,27 @@ def test_masked_softmax_keeps_its_tail():
     x = np.resize(np.float64([0, -699, -701, -744, -747, -1e9, -np.inf]), (500, 7))
     weights = np.exp(x[0])
     Same(np.resize(weights / float(exact(weights).sum()), x.shape)).check(baseline.softmax(x, 1))
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("data_type", ["float32", "float16"])
+def test_a_vector_times_a_large_matrix(data_type, order):
+    random = np.random.default_rng(0)
+    vector, matrix = (random.standard_normal(shape).astype(data_type) for shape in ((1, 700), (700, 333)))
+    vector[0, 1] = -vector[0, 0]
+    matrix[:2, ::3] = 60000  # these cancel, which puts the estimate in doubt
+    matrix[5, 7] = np.inf
+    terms = (vector.T.astype(np.float64) * matrix).T  # exact
+    want = np.array([[math.fsum(column) for column in terms]]).astype(data_type)
+    assert baseline.matmul(vector, np.asarray(matrix, order=order)).tobytes() == want.tobytes()
+
+
+def test_what_is_left_of_products_that_cancel_over_the_whole_range():
+    random = np.random.default_rng(0)
+    a, b = (np.ldexp(random.uniform(1, 2, (96, 96)), random.integers(-126, 127, (96, 96))) for _ in range(2))
+    a, b = a.astype(np.float32), b.astype(np.float32)
+    a[:, 3::2], b[3::2] = -a[:, 2::2], b[2::2]
+    a[:, :2], b[:2] = random.standard_normal((96, 2)), random.standard_normal((2, 96))
+    b[:2, :48] = 0
+    want = [[math.fsum(row[:2].astype(np.float64) * column[:2]) + 0.0 for column in b.T] for row in a]
+    assert baseline.matmul(a, b).tobytes() == np.float32(want).tobytes()

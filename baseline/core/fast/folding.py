@@ -18,6 +18,7 @@ from .extremes import extreme, index_of_extreme
 from .logarithms import log_sum, log_sum_exp
 from .products import product, weighted_sum
 from .rounding import narrow_computed
+from .streaming import products_of
 from .terms import Terms
 from .total import Total
 from .views import spread
@@ -80,7 +81,7 @@ class Folding:
         def products(box: Block) -> Products | None:
             left = _as_floats(self._read(fold.left, box))
             right = left if fold.right is fold.left else _as_floats(self._read(fold.right, box))
-            return None if _cancels(left, right) or _cancels(right, left) else Products(left, right, summed)
+            return None if _cancels(left, right) or _cancels(right, left) else products_of(left, right, summed)
 
         plus = None if type(fold.plus) is float and fold.plus == 0 else fold.plus
         total = Total(self.grid, self._each(fold.extent, products), plus, fold.scale, fold.plus_scale, fold.divisor)

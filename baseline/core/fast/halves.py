@@ -5,6 +5,7 @@ import numpy as np
 from ..data_types import Array, narrow
 
 _WORTH_IT = 4096  # elements
+IN_CACHE = 1 << 15  # elements whose conversion keeps all its temporaries there
 _OVERFLOWS = 65520
 
 
@@ -13,7 +14,7 @@ def widen(halves: Array) -> Array:
     if halves.size < _WORTH_IT:
         return halves.astype(np.float32)
     bits = halves.view(np.int16).astype(np.int32)
-    is_finite = bits.max() < 0x7C00 and halves.view(np.uint16).max() < 0xFC00
+    is_finite = halves.view(np.int16).max() < 0x7C00 and halves.view(np.uint16).max() < 0xFC00
     bits <<= 13
     bits &= ~0x70000000  # copies of the sign
     singles = bits.view(np.float32)
@@ -21,6 +22,14 @@ def widen(halves: Array) -> Array:
     if not is_finite:
         bits |= (np.abs(singles) > _OVERFLOWS) * np.int32(0x7F800000)
     return singles
+
+
+def widen_to_doubles(halves: Array) -> Array:
+    """Of a contiguous array, a cache's worth at a time."""
+    flat, doubles = halves.reshape(-1), np.empty(halves.size)
+    for start in range(0, flat.size, IN_CACHE):
+        doubles[start : start + IN_CACHE] = widen(flat[start : start + IN_CACHE])
+    return doubles.reshape(halves.shape)
 
 
 def round_to_half(values: Array) -> Array:

@@ -6,14 +6,14 @@ Slices take a product for each pair, so they cost the square of the span. Residu
 import math
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
 from ..data_types import Array
-from .exact import cut
 
 _LIMB = 22  # bits
-_MOST_POINTS = 4096  # put together at once
+_MOST_POINTS = 2048  # put together at once
 
 
 class _Integers:
@@ -73,17 +73,31 @@ def product_parts(left: Array, right: Array, terms: int, multiply: Callable[[Arr
     shape, unit, inverses = shares[0].shape, a.unit + b.unit, 1 / np.array(moduli, float)
     del a, b
     rows = [shares.pop(0).ravel() for _ in moduli]
-    parts = [np.empty(len(rows[0])) for _ in range(count // 2)]
+    parts: dict[int, Array] = {}  # most stay zero, since terms that cancel are what brings a sum here
     for start in range(0, len(rows[0]), _MOST_POINTS):
-        some = np.array([row[start : start + _MOST_POINTS] for row in rows], np.float64)
-        digits = limbs @ np.vstack([some, -np.rint(inverses @ some)])
-        for i in range(count - 1):
-            carry, digits[i] = cut(digits[i], 3 * 2.0 ** (51 + _LIMB))
-            digits[i + 1] += carry * 2.0**-_LIMB
-        for i, part in enumerate(parts):
-            pair = digits[2 * i] + digits[2 * i + 1] * 2.0**_LIMB
-            part[start : start + _MOST_POINTS] = pair * 2.0 ** (2 * _LIMB * i + unit)
+        run = slice(start, start + _MOST_POINTS)
+        for i, pair in _digit_pairs([row[run] for row in rows], limbs, inverses):
+            if i not in parts:
+                parts[i] = np.zeros(len(rows[0]))
+            np.multiply(pair, 2.0 ** (2 * _LIMB * i + unit), out=parts[i][run])
     del rows
-    while parts:
-        if (part := parts.pop()).any():
-            yield part.reshape(shape)
+    for i in sorted(parts, reverse=True):
+        yield parts.pop(i).reshape(shape)
+
+
+def _digit_pairs(shares: list[Array], limbs: Array, inverses: Array) -> Iterator[tuple[int, Array]]:
+    """Those that are not all zero, each with its place."""
+    stacked = np.empty((len(shares) + 1, len(shares[0])))
+    np.stack(shares, out=stacked[:-1])
+    if not stacked[:-1].any():
+        return
+    np.rint(-inverses @ stacked[:-1], out=stacked[-1])
+    digits, carry = limbs @ stacked, np.empty(stacked.shape[1])
+    for digit, higher in pairwise(digits):
+        np.rint(np.multiply(digit, 2.0**-_LIMB, out=carry), out=carry)
+        higher += carry
+        digit -= np.multiply(carry, 2.0**_LIMB, out=carry)
+    pairs = digits[1::2]
+    pairs *= 2.0**_LIMB
+    pairs += digits[::2]
+    yield from ((int(i), pairs[i]) for i in np.flatnonzero(pairs.any(1)))

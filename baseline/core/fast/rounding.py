@@ -71,6 +71,8 @@ def are_multiples(values: Array, least: float) -> bool:
         return least <= 2.0**-24 or are_multiples(halves.widen(values), least)
     if not 2.0**-120 < least < 0.5:
         return quantum(values) >= least
+    if values.dtype == np.float32 and np.abs(values).min() >= least * 2.0**24:  # then even the last bits are
+        return True
     scaled = values * 2.0 ** -math.frexp(least)[1]
     return bool((np.rint(scaled) == scaled).all())
 

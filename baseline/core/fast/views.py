@@ -80,6 +80,8 @@ def singles(view: Array) -> Array:
 
 
 def doubles(view: Array) -> Array:
+    if view.dtype == np.float16 and view.flags.c_contiguous:
+        return halves.widen_to_doubles(view)
     return view if view.dtype == np.float64 else mapped(lambda x: singles(x).astype(np.float64), view)
 
 
@@ -92,7 +94,8 @@ def as_matrices(view: Array, stacked: list[int], rows: list[int], columns: list[
 
 def _merged(view: Array, *groups: list[int]) -> Array:
     sizes = [math.prod([view.shape[axis] for axis in group]) for group in groups]
-    arranged = singles(view).transpose([axis for group in groups for axis in group])
+    arranged = view.transpose([axis for group in groups for axis in group])
+    arranged = doubles(arranged) if arranged.flags.c_contiguous else singles(arranged)
     if arranged.dtype == np.float64 and (merged := arranged.reshape(sizes)).strides[-1] == 8:
         return merged
     return arranged.astype(np.float64, order="C", copy=False).reshape(sizes)
