@@ -75,12 +75,13 @@ def defects(design, case):
     ],
 )
 def test_one_of_4608_terms_shows(name, data_type):
-    case = BY_NAME[name.format(data_type)].case(0)
+    design = BY_NAME[name.format(data_type)]
+    case = design.case(0)
     source, axes = summed_operand(case.graph)
     by_place = np.moveaxis(case.graph.inputs[source], axes, range(len(axes))).reshape(4608, -1)
     assert by_place.any(1).all()
     assert case.level is Level.REQUIRED
-    assert list(unseen_terms(case)) == []
+    assert list(unseen_terms(case)) == defects(design, case) == []
 
 
 @pytest.mark.parametrize("form", ["uint8", "float32 by int4"])

@@ -45,13 +45,13 @@ class Factors:
         self._is_whole = is_exact or net.is_half or bool(net.form.weights)
         for_rows, for_lanes = deal(net.random, rows, self._open_lanes, channels, taps, most)
         self.row_pattern, self.lane_pattern = in_turn(for_rows, rows), in_turn(for_lanes, lanes)
-        terms = max(1, np.count_nonzero(for_lanes[0]) // len(for_rows))
-        self.unit = 1.0 if is_lone else 2.0 ** -(int(terms).bit_length() // 2)  # brings sums to where activations bend
+        terms = int(np.count_nonzero(for_lanes[0])) // len(for_rows)
+        self.unit = 1.0 if is_lone else 2.0 ** -(terms.bit_length() // 2)  # brings sums to where activations bend
         self._scales = np.ldexp(self.unit / _WEIGHT_STEPS, net.random.integers((lanes,), 0, 1))
 
     def _terms(self, shape: Shape, used: Array, unit: float = 1) -> Array:
-        signs = self.net.random.signs(shape) * used
-        return signs * (np.float32(unit) if self._is_whole else self.net.random.magnitudes(shape) * np.float32(unit))
+        values: Array = self.net.random.signs(shape) * used * np.float32(unit)
+        return values if self._is_whole else values * self.net.random.magnitudes(shape)
 
     def activations(self, shape: Shape, used: Array) -> str:
         if self.net.form.activations:

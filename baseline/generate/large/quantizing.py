@@ -12,7 +12,7 @@ _OFF_CENTRE = 121  # the zero point, counted from the lowest integer
 
 
 def zero_point(net: Net) -> int:
-    return TYPES[net.form.activations].range[0] + _OFF_CENTRE
+    return int(TYPES[net.form.activations].range[0]) + _OFF_CENTRE
 
 
 def _grid(net: Net, scale: Array, zero: int, data_type: str) -> dict[str, str]:

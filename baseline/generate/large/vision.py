@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import product
+from itertools import product, starmap
 
 from ...core.data_types import TYPES
 from . import quantizing
@@ -108,7 +108,7 @@ def designs() -> Iterator[Design]:
             if layer.tail:
                 yield block(form, layout)
         has_integer_kernel = set(layer.tail) <= {"relu", "relu6", "residual"}
-        yield from map(block if has_integer_kernel else alone, _INTEGERS, LAYOUTS)
+        yield from starmap(block if has_integer_kernel else alone, product(_INTEGERS, LAYOUTS))
     for about, layer in _FLOAT_BLOCKS.items():
         yield from (_block(about, layer)(form, layout) for form, layout in product(FLOATS, LAYOUTS))
     for (about, (operators, build)), form, layout in product(_OTHERS.items(), (*FLOATS, *_INTEGERS), LAYOUTS):

@@ -42,7 +42,7 @@ def _rounded_terms(net: Net, lanes: int, count: int) -> Array:
 
 def _averaged_terms(net: Net, lanes: int, count: int) -> Array:
     """Large enough to be divided by their number first, without underflow."""
-    return _rounded_terms(net, lanes, count) * np.float32(2 ** max(0, count.bit_length() - 12))
+    return _rounded_terms(net, lanes, count) * np.float32(2 ** min(max(0, count.bit_length() - 6), 10))
 
 
 def _with_winners(net: Net, values: Array, winners: Array | float) -> Array:

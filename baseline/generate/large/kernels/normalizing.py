@@ -18,7 +18,7 @@ def _scale_and_bias(net: Net, count: int) -> dict[str, str]:
 
 def _spread_out(net: Net, shape: Shape) -> Array:
     """Neighbours lie on opposite sides of zero, so that no short lane has a variance near zero."""
-    signs = 1 - 2 * (sum(np.indices(shape, np.uint8, sparse=True)) % 2).astype(np.int8)  # type: ignore[attr-defined]
+    signs = 1 - 2 * np.asarray(sum(np.indices(shape, np.uint8, sparse=True)) % 2, np.int8)
     return np.asarray(signs * net.random.magnitudes(shape) + net.distinct((shape[0], *[1] * (len(shape) - 1))) / 8)
 
 
