@@ -68,7 +68,7 @@ def _index(operator: str, net: Net, shape: Shape, indices: Array, picked: Shape,
 
 def _resample(mode: str, net: Net, **sizes: int) -> None:
     """Values of one size: far along a side, float32 positions blur an interpolation by a share of the largest."""
-    x = net.input(net.random.magnitudes(net.image_shape(*sizes.values())))
+    x = net.input(net.random.magnitudes(net.image_shape(*sizes.values())) + 1)
     scales = [2, 1] if sizes["height"] >= sizes["width"] else [1, 2]
     net.call("resample2d", input=x, mode=mode, scales=scales, axes=[net.layout.index(side) for side in "hw"])
 

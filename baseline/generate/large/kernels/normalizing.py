@@ -4,9 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ....accuracy.allowance import Tolerance
 from ....core.data_types import Array, Shape
 from ..net import Net
 from .kernel import AROUND_AN_AXIS, IMAGE, Kernel
+
+_SUBNORMAL_SHARES = Tolerance("ULP", 16)  # WPT's budget, which grows with the axis, would swallow such small results
 
 
 def _scale_and_bias(net: Net, count: int) -> dict[str, str]:
@@ -63,6 +66,8 @@ def _layer(net: Net, **sizes: int) -> None:
 
 def _softmax(net: Net, **sizes: int) -> None:
     softmax(net, net.input(net.distinct(tuple(sizes.values())) / 2), 1)
+    if net.is_half and sizes["axis"] > 1 << 16:
+        net.tolerance = _SUBNORMAL_SHARES
 
 
 def kernels() -> Iterator[Kernel]:

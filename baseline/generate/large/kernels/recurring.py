@@ -27,7 +27,7 @@ def _recurrence(operator: str, net: Net, batch: int, features: int, hidden: int,
     net.call(
         operator,
         input=net.input(net.distinct((*(steps,) * bool(steps), batch, features)) / 4),
-        weight=weights("weight", features, 1 / 4),
+        weight=weights("weight", features, 1 / 8),
         recurrentWeight=weights("recurrentWeight", hidden, 1 / 32),
         bias=net.constant("bias", net.distinct((*leading, rows)) / 8),
         hiddenSize=hidden,
