@@ -140,7 +140,7 @@ def _linear_designs() -> Iterator[Design]:
         yield from (Design(about, alone.operators, alone, form) for form in (*FLOATS, UINT8, INT4_WEIGHTS))
         yield from (Design(block, layer.operators, layer, form) for form in (*FLOATS, INT8_WEIGHTS))
         biased = replace(layer, tail=())
-        yield Design(f"{about} + bias", biased.operators, biased, INT8)
+        yield from (Design(f"{about} + bias", biased.operators, biased, form) for form in (UINT8, INT8))
     closing = _linear(128, 768, 768, "residual layerNorm")
     for form in FLOATS:
         yield Design("BERT attention out + bias + residual + layerNorm", closing.operators, closing, form)
