@@ -120,7 +120,7 @@ def _probabilities(words: int, net: Net) -> None:
 
 
 def _biased_reduction(operator: str, net: Net) -> None:
-    y = along_axis(operator, net, 1536, 4, 1)
+    y = net.call(operator, input=net.input(net.distinct((2, 1536, 4))), axes=[2])
     net.call("add", a=y, b=net.constant("bias", net.distinct((1536,))))
 
 
