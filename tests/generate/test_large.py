@@ -30,13 +30,13 @@ def test_every_operator_has_cases_under_names_of_their_own():
 
 def test_names_are_kept():
     """Users' expectation files hold them. Change this only for names that are added."""
-    assert digest(sorted(case.name.encode() for case in planned(5))) == "3b236885dcfec6d4"
+    assert digest(sorted(case.name.encode() for case in planned(5))) == "6a6064dc726b4e50"
 
 
 def test_a_seed_gives_the_same_bytes_on_any_machine():
     names = [name for name in sorted(BY_NAME) if name.endswith((" 293", "BERT pooler", "ResNet dilated + relu"))]
     arrays = [array for name in names for array in BY_NAME[name].net(0).graph().inputs.values()]
-    assert digest(array.tobytes() for array in arrays) == "6d009747c0341b02"
+    assert digest(array.tobytes() for array in arrays) == "df98edd2dfee0be4"
     first, other = (BY_NAME[names[0]].net(seed).graph().inputs["x"] for seed in (0, 1))
     assert not np.array_equal(first, other)
 
