@@ -176,7 +176,8 @@ def test_wpt_cases_fail_only_by_the_browsers_known_faults(worker):
     ]
     assert sum(verdict.status == "pass" for _, verdict in verdicts) > 0.95 * len(verdicts) > 0
     for case, verdict in verdicts:
-        if verdict.status not in ("pass", "unsupported", "missing"):
+        is_cpus_estimate = case.graph.operator_names == ["sqrt"] and verdict.cause == "imprecise"
+        if verdict.status not in ("pass", "unsupported", "missing") and not is_cpus_estimate:
             assert "MLGraphBuilder" in verdict.message or "averagePool2d" in case.graph.operator_names, case.name
 
 

@@ -155,8 +155,8 @@ def is_explained(case, verdict, xnnpack):
     other_types = {tensor.data_type for tensor in case.graph.tensors.values()} - {"float32"}
     if verdict.status in ("missing", "unsupported"):  # float32 is declined only for want of a builtin
         return bool(other_types) or "no builtin" in verdict.message or "dilations" in verdict.message
-    # XNNPACK computes a float16 exp in float16, a few ULP off.
-    return xnnpack == "on" and case.name.startswith("exp float16") and verdict.cause == "imprecise"
+    # XNNPACK computes a float16 exp in float16, a few ULP off. Its sqrt starts from the CPU's own estimate.
+    return xnnpack == "on" and case.name.startswith(("exp float16", "sqrt")) and verdict.cause == "imprecise"
 
 
 @pytest.mark.skipif("BASELINE_WPT_DIR" not in os.environ, reason="BASELINE_WPT_DIR is not set")

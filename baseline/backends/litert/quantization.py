@@ -29,6 +29,8 @@ def _dequantize_linear(model: Model, call: Call) -> Value:
     input, scale, zero_point = call["input"], call["scale"].data, call["zeroPoint"].data
     is_fixed = scale is not None and zero_point is not None and scale.size == 1
     if input.data_type in QUANTIZED_TYPES and is_fixed and np.finfo(np.float32).tiny <= scale.item() < np.inf:
+        if input.data is not None and call.node.outputs[0] in call.graph.outputs:
+            input = model.add("BITCAST", input)  # XNNPACK unpacks constants as weights, which cannot be outputs
         quantized = model.as_quantized(input, Quantization([scale.item()], [zero_point.item()]))
         return model.add("DEQUANTIZE", quantized, data_type="float32")
     exact_type = "float32" if input.data_type in QUANTIZED_TYPES else "int64"  # it must hold any difference
