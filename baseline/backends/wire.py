@@ -110,7 +110,9 @@ def onnx_request(identifier: int, model: bytes, inputs: Mapping[str, Array], bin
 def requested_onnx(request: Mapping[str, Any], tail: bytes) -> tuple[bytes, dict[str, Array]]:
     stored = _stored(tail)
     inputs = {name: decode_tensor(tensor, stored=stored) for name, tensor in request["inputs"].items()}
-    return decode_tensor(request[Feature.ONNX], stored=stored).tobytes(), inputs
+    model = request[Feature.ONNX]
+    is_stored = isinstance(model["data"], dict)  # it may then be past the limit on an operand's size
+    return (stored[model["data"]["tensor"]] if is_stored else decode_tensor(model)).tobytes(), inputs
 
 
 def reproduce_request(identifier: int, cases: Sequence[Case]) -> Frame:

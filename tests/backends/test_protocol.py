@@ -12,6 +12,7 @@ from helpers import ROOT, f32, graph_of, python_command
 from baseline.backends import Backend, Reproducer
 from baseline.backends.catalog import OLDEST_VERSIONS, launch_backend, launch_command
 from baseline.backends.protocol import ReplyKind, call_all
+from baseline.backends.wire import onnx_request, requested_onnx
 from baseline.backends.worker import BackendDown, Worker
 from baseline.core.errors import InputError
 from baseline.fixtures.making import make_case
@@ -108,6 +109,13 @@ def test_a_users_backend_supplies_its_reproducer(tmp_path, monkeypatch):
         assert worker.reproducer(cases) == Reproducer(".cc", "[-1. -1.] then [-2. -2.]")
         with pytest.raises(InputError, match="a suffix is a dot"):
             worker.reproducer([replace(cases[0], name="/../x")])
+
+
+def test_an_onnx_model_may_be_larger_than_any_operand(monkeypatch):
+    monkeypatch.setattr("baseline.fixtures.tensors.MAX_TENSOR_ELEMENTS", 300)
+    model = bytes(range(256)) * 2
+    line, tail = onnx_request(1, model, {}, binary=True)
+    assert requested_onnx(json.loads(line), tail) == (model, {})
 
 
 def test_an_engine_that_is_too_old_says_so(tmp_path, monkeypatch):
