@@ -14,7 +14,7 @@ _TERMS = 8  # in a gate, from the input and from the state alike
 
 
 def _recurrence(operator: str, net: Net, batch: int, features: int, hidden: int, steps: int = 0) -> None:
-    """The state's weights are small, so that errors die away from step to step."""
+    """The state's weights are small, so that errors die away from step to step. The bias keeps it off zero."""
     record, leading = OPERATORS[operator], (1,) * bool(steps)
     rows = len(record.parameters["layout"].default) * hidden
     net.sums_densely(features + hidden)
@@ -29,7 +29,7 @@ def _recurrence(operator: str, net: Net, batch: int, features: int, hidden: int,
         input=net.input(net.distinct((*(steps,) * bool(steps), batch, features)) / 4),
         weight=weights("weight", features, 1 / 8),
         recurrentWeight=weights("recurrentWeight", hidden, 1 / 32),
-        bias=net.constant("bias", net.distinct((*leading, rows)) / 8),
+        bias=net.constant("bias", net.distinct((*leading, rows)) / 8 + 0.5),
         hiddenSize=hidden,
         **{state: net.input(net.distinct((*leading, batch, hidden)) / 4, hint=state) for state in record.traits.states},
         **({"steps": steps, "returnSequence": True} if steps else {}),
