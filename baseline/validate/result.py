@@ -107,7 +107,7 @@ def detail_of(case: Case, reply: Reply, verdict: Verdict) -> dict[str, Any]:
         }
         for name, array in list(case.graph.inputs.items())[:_SHOWN_OPERANDS]
     ]
-    outputs = []
+    outputs: list[dict[str, Any]] = []
     for name, expected in (case.expected or {}).items():
         if (verdict.wrong and name not in verdict.wrong) or len(outputs) == _SHOWN_OPERANDS:
             continue
