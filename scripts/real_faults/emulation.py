@@ -29,5 +29,7 @@ class EmulatedGraph:
         return {name: values[name] for name in graph.outputs}
 
     def _wrong(self, site: Site) -> Array:
+        if self.emulation.spares_first_run and site.node.outputs not in self.kept:
+            return self.kept.setdefault(site.node.outputs, site.results())
         results = self.emulation.wrong(site)
         return self.kept.setdefault(site.node.outputs, results) if self.emulation.stale else results

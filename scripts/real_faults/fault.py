@@ -12,6 +12,7 @@ from baseline.graph.model import CaseGraph
 
 from .releases import Release
 from .site import Site, sites
+from .triggers import terms
 from .witness import Script, witness_case
 
 
@@ -30,12 +31,23 @@ class Emulated:
 
     wrong: Callable[[Site], Array] = Site.results  # what such a call gives; a list if it has several outputs
     stale: bool = False  # whether such a call keeps its first result, when the built graph is run again
+    spares_first_run: bool = False  # whether it is right until the built graph is run again
 
 
 def unwritten(site: Site) -> Array:
     """For a report that says when the output is wrong, but not how."""
     outputs = [site.graph.tensors[name] for name in site.node.outputs]
     return [np.zeros(output.shape, output.data_type) for output in outputs]
+
+
+def mean_of_half_sum(site: Site) -> Array:
+    total = np.float32(site.result(input=np.float32(site.data()))) * terms(site)
+    return np.where(np.isinf(np.float16(total)), np.float16(total), site.result())
+
+
+def on_xnnpack(release: Release) -> Reproduced:
+    """A fault of LiteRT's default delegate."""
+    return Reproduced(release, release.having(xnnpack="off"))
 
 
 def unoptimized(release: Release, also_raises: bool = False) -> Reproduced:

@@ -17,11 +17,15 @@ class Catch(NamedTuple):
 
 
 def catches(bench: Bench, faults: Sequence[Fault], suites: Mapping[str, Iterable[Planned]]) -> dict[str, list[Catch]]:
-    """By fault: its first `differs`, if that came earlier, and its first `fail`. Each case is made at most once."""
+    """By fault, in the first suite that catches it: its first `differs`, if that came earlier, and its first `fail`.
+
+    A case is made at most once, and only if it has an operator of a fault that is still sought.
+    """
     found: dict[str, list[Catch]] = {fault.name: [] for fault in faults}
     for suite, plan in suites.items():
+        missed = [fault for fault in faults if not found[fault.name]]
         for planned in plan:
-            if wanted := list(_concerned(faults, found, planned)):
+            if wanted := list(_concerned(missed, found, planned)):
                 case = planned.make()
                 for fault in wanted:
                     status = bench.catch(fault, case)

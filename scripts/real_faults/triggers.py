@@ -15,6 +15,10 @@ def is_float(tensor: Tensor) -> bool:
     return TYPES[tensor.data_type].is_float
 
 
+def is_single(site: Site) -> bool:
+    return site.input.data_type == "float32"
+
+
 def is_finite_above(values: Array, magnitude: float) -> Array:
     return np.isfinite(values) & (abs(values) > magnitude)
 

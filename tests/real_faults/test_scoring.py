@@ -50,10 +50,23 @@ def test_a_fault_of_state_needs_a_second_run(bench):
 def test_a_difference_counts_at_once_and_the_search_goes_on_to_a_failure(bench):
     sharp = ROWS.witness()
     advisory = replace(sharp, name="advisory", level=Level.ADVISORY)
-    suites = {"a": planned(advisory, advisory), "b": planned(sharp, sharp)}
+    suites = {"a": planned(advisory, advisory, sharp, sharp)}
     found = catches(bench, [ROWS, STALE], suites)
-    assert found == {ROWS.name: [("a", "advisory", "differs"), ("b", ROWS.name, "fail")], STALE.name: []}
-    assert "| all | 2 | 1 (50%) | 1 (50%) | 0 |" in score_table([ROWS, STALE], found, list(suites))
+    assert found == {ROWS.name: [("a", "advisory", "differs"), ("a", ROWS.name, "fail")], STALE.name: []}
+    assert "| all | 2 | 1 (50%) | 0 |" in score_table([ROWS, STALE], found, list(suites))
+
+
+def test_a_later_suite_makes_cases_only_for_faults_that_are_still_missed(bench):
+    advisory = replace(ROWS.witness(), level=Level.ADVISORY)
+    unwanted = Planned("unwanted", ["reduceSum"], lambda: pytest.fail("it was made"))
+    suites = {"a": planned(advisory), "b": [unwanted, *planned(STALE.witness())]}
+    found = catches(bench, [ROWS, STALE], suites)
+    assert "| all | 2 | 1 (50%) | 2 (100%) | 1 |" in score_table([ROWS, STALE], found, list(suites))
+
+
+def test_a_fault_that_spares_the_first_run_needs_a_second(bench):
+    fault = NAMED["normalization-changes-with-each-run"]
+    assert bench.catch(fault, fault.witness().runs()[1]) is None
 
 
 def test_the_command_scores_a_folder(tmp_path, capsys):

@@ -5,7 +5,7 @@ from faulty.arrays import Array
 
 from baseline.graph.operand import Operand
 
-from ..fault import Batch, Emulated, Reproduced, unoptimized
+from ..fault import Batch, Emulated, Reproduced, mean_of_half_sum, unoptimized
 from ..releases import onnxruntime, tfjs_cpu, tfjs_wasm
 from ..site import Site
 from ..triggers import has_quantized_factors, is_float, is_requantized, is_strided_line_filter, terms, zero_pad_before
@@ -104,12 +104,7 @@ def channels_past_sixteen_bits(w: Witness) -> Operand:
     return w.conv2d(w.feed([[[[2]]]]), w.constant(ramp(2**16 + 1, 1, 1, 1)))
 
 
-def _mean_of_half_sum(site: Site) -> Array:
-    total = np.float32(site.result(input=np.float32(site.data()))) * terms(site)
-    return np.where(np.isinf(np.float16(total)), np.float16(total), site.result())
-
-
-@batch("tracel-ai/burn#4769", Emulated(_mean_of_half_sum), "reduceMean", lambda site: site.input.data_type == "float16")
+@batch("tracel-ai/burn#4769", Emulated(mean_of_half_sum), "reduceMean", lambda site: site.input.data_type == "float16")
 def half_mean_overflows(w: Witness) -> Operand:
     """float16 `reduceMean` is infinite when the sum is past 65,504"""
     return w.reduce_mean(w.feed(np.full(128, 1024), "float16"))

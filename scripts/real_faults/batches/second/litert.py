@@ -5,7 +5,7 @@ from faulty.arrays import Array
 
 from baseline.graph.operand import Operand
 
-from ...fault import Emulated, Reproduced, unwritten
+from ...fault import Emulated, on_xnnpack, unwritten
 from ...releases import litert
 from ...site import Site
 from ...triggers import is_requantized, is_strided_line_filter
@@ -15,7 +15,7 @@ from .collected import batch
 
 @batch(
     "tensorflow/tensorflow#61815",
-    Reproduced(litert("1.4.0"), litert("1.4.0").having(xnnpack="off")),
+    on_xnnpack(litert("1.4.0")),
     "conv2d",
     is_strided_line_filter,
 )

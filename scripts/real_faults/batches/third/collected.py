@@ -1,0 +1,3 @@
+from ...fault import Batch
+
+batch = Batch("third")
