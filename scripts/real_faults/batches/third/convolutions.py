@@ -5,12 +5,9 @@ import math
 import numpy as np
 from faulty.arrays import Array, relayout
 
-from baseline.formats.lowering import is_same_padding, reach
 from baseline.graph.operand import Operand
-from baseline.ops.window import slides
 
-from ...fault import Emulated, on_xnnpack, unwritten
-from ...releases import litert
+from ...fault import Emulated, unwritten
 from ...site import Site
 from ...triggers import is_single, size
 from ...witness import Witness, ramp
@@ -139,21 +136,6 @@ def _only_last_positions(site: Site) -> Array:
 def long_line_loses_start(w: Witness) -> Operand:
     """A channels-last convolution along one axis is right only at its last 32,768 positions (iOS)"""
     return w.conv2d(w.feed(ramp(1, 1, 2**15 + 4, 1)), w.constant(ramp(1, 1, 1, 2)), input_layout="nhwc")
-
-
-def _is_same_and_stops_short(site: Site) -> bool:
-    """With no padding on either axis an adapter says VALID, which does not have the fault."""
-    taps, sizes = ([size(site, operand, axis) for axis in "hw"] for operand in ("filter", "input"))
-    both = slides(taps, site["padding"], site["strides"], site["dilations"])
-    steps = [_output_size(site, axis) for axis in "hw"]
-    short = any(reach(slide, count) < length for slide, count, length in zip(both, steps, sizes))
-    return short and any(site["padding"]) and is_same_padding(both, sizes, steps)
-
-
-@batch("google-ai-edge/LiteRT#4847", on_xnnpack(litert("1.4.0")), "conv2d", _is_same_and_stops_short)
-def same_padding_stops_short(w: Witness) -> Operand:
-    """`conv2d` with SAME padding gives zeros if its last window ends well before the image does"""
-    return w.conv2d(w.feed(ramp(1, 2, 14, 9)), w.constant(ramp(2, 2, 3, 3)), strides=[8, 8], padding=[0, 0, 1, 1])
 
 
 def _normalizes_convolution(site: Site) -> bool:

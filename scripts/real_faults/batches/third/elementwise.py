@@ -58,7 +58,7 @@ def gather_reads_first_row(w: Witness) -> Operand:
     lambda site: is_single(site) and is_finite_above(np.minimum(site.data(), 0), 1e26).any(),
 )
 def sigmoid_of_huge_negative(w: Witness) -> Operand:
-    """`sigmoid`, and so SiLU, is NaN from about -1e27 down"""
+    """`sigmoid`, and so SiLU, is NaN from about -1e27 to -1e38"""
     x = w.feed([-3e28, 2])
     return w.mul(x, w.sigmoid(x))
 

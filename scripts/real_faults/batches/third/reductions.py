@@ -8,7 +8,7 @@ from baseline.graph.operand import Operand
 
 from ...fault import Emulated, mean_of_half_sum, unwritten
 from ...site import Site
-from ...triggers import is_single
+from ...triggers import is_single, terms
 from ...witness import Witness, ramp
 from .collected import batch
 
@@ -26,11 +26,16 @@ def softmax_of_cut_rows(w: Witness) -> Operand:
     return w.softmax(w.slice(w.feed(ramp(2, 5)), [0, 0], [2, 3]), 1)
 
 
+def _folds_two_outer_axes(site: Site) -> bool:
+    outer = site.input.rank == 3 and sorted(site["axes"]) == [0, 1] and site["keepDimensions"]
+    return is_single(site) and outer and terms(site) > 1
+
+
 @batch(
     "Tencent/ncnn#1321",
     Emulated(unwritten),
     "reduceL1 reduceL2 reduceMax reduceMean reduceMin reduceProduct reduceSum reduceSumSquare",
-    lambda site: is_single(site) and site.input.rank == 3 and sorted(site["axes"]) == [0, 1] and site["keepDimensions"],
+    _folds_two_outer_axes,
 )
 def two_outer_axes_kept(w: Witness) -> Operand:
     """A reduction over the first two of three axes, which keeps them"""
