@@ -36,7 +36,7 @@ def test_names_are_kept():
 def test_a_seed_gives_the_same_bytes_on_any_machine():
     names = [name for name in sorted(BY_NAME) if name.endswith((" 293", "BERT pooler", "ResNet dilated + relu"))]
     arrays = [array for name in names for array in BY_NAME[name].net(0).graph().inputs.values()]
-    assert digest(array.tobytes() for array in arrays) == "cc6955554398e889"
+    assert digest(array.tobytes() for array in arrays) == "7a0f110c7e903112"
     first, other = (BY_NAME[names[0]].net(seed).graph().inputs["x"] for seed in (0, 1))
     assert not np.array_equal(first, other)
 

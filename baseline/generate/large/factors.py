@@ -55,7 +55,7 @@ class Factors:
 
     def activations(self, shape: Shape, used: Array) -> str:
         if self.net.form.activations:
-            return quantizing.activations(self.net, shape, used)
+            return quantizing.terms(self.net, self.net.random.signs(shape) * used)
         return self.net.input(self._terms(shape, used))
 
     def weights(self, used: Array, arrange: Arrange, *, is_constant: bool = True) -> str:

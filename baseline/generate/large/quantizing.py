@@ -8,6 +8,7 @@ from .net import Net
 ACTIVATION_SCALE = 2.0**-5
 BLOCK = 32  # 4-bit weights that share a scale
 _RESULT_SCALE = 0.071
+_LEAST_TERM = 64  # steps
 _OFF_CENTRE = 121  # the zero point, counted from the lowest integer
 
 
@@ -20,10 +21,13 @@ def _grid(net: Net, scale: Array, zero: int, data_type: str) -> dict[str, str]:
     return {"scale": net.constant("scale", scale), "zeroPoint": net.constant("zeroPoint", zeros, data_type)}
 
 
-def activations(net: Net, shape: Shape, used: Array | bool = True) -> str:
-    """An input over the integers' whole range, which stands for zero where it is not `used`."""
-    integers = net.random.integers(shape, *TYPES[net.form.activations].range)
-    return dequantized_input(net, np.where(used, integers, zero_point(net)))
+def activations(net: Net, shape: Shape) -> str:
+    return dequantized_input(net, net.random.integers(shape, *TYPES[net.form.activations].range))
+
+
+def terms(net: Net, signs: Array) -> str:
+    """Activations that are far from zero, unless their sign is 0."""
+    return dequantized_input(net, zero_point(net) + signs * net.random.integers(signs.shape, _LEAST_TERM, _OFF_CENTRE))
 
 
 def dequantized_input(net: Net, integers: Array) -> str:

@@ -21,7 +21,7 @@ def _square(
     return Convolution(channels, outputs, (side, side), (window, window), (stride, stride), groups, tail=tail.split())
 
 
-# Each in its usual block, if it has one that engines fuse.
+# Each in its usual block, if it has one that engines fuse. Two images where one has too few outputs for every term.
 _CONVOLUTIONS = {
     "ResNet stem": _square(3, 64, 224, 7, 2, "relu"),
     "ResNet 3x3 of 64": _square(64, 64, 56, 3, 1, "relu"),
@@ -31,7 +31,7 @@ _CONVOLUTIONS = {
     "ResNet shortcut": _square(256, 512, 14, 1, 2, "residual relu"),
     "ResNet bottleneck in": _square(2048, 512, 7, 1, 1, "relu"),
     "ResNet bottleneck out": _square(256, 1024, 14, 1, 1, "residual relu"),
-    "ResNet dilated": replace(_square(128, 128, 17, 3, 1, "relu"), dilation=2),
+    "ResNet dilated": replace(_square(128, 128, 17, 3, 1, "relu"), dilation=2, batch=2),
     "ResNeXt grouped 3x3": _square(256, 256, 14, 3, 1, "relu", groups=32),
     "MobileNet stem": _square(3, 32, 224, 3, 2, "relu6"),
     "MobileNet expansion": _square(24, 144, 56, 1, 1, "relu6"),
@@ -45,11 +45,11 @@ _CONVOLUTIONS = {
     "ViT patches": replace(_square(3, 768, 224, 16, 16, "constant"), is_padded=False),
     "Whisper stem": Convolution(80, 384, (1, 3000), (1, 3), tail=["gelu"]),
     "Whisper stem down": Convolution(384, 384, (1, 1000), (1, 3), (1, 2), tail=["gelu"]),
-    "U-Net up": replace(_square(128, 64, 28, 2, 2, "relu"), is_transposed=True),
+    "U-Net up": replace(_square(128, 64, 28, 2, 2, "relu"), is_transposed=True, batch=2),
 }
 _FLOAT_BLOCKS = {
     "ResNet stem": _square(3, 64, 224, 7, 2, "batchNorm relu maxPool"),
-    "ResNet 3x3 of 256": _square(256, 256, 14, 3, 2, "batchNorm relu"),
+    "ResNet 3x3 of 256": replace(_square(256, 256, 14, 3, 2, "batchNorm relu"), batch=2),
     "ShuffleNet grouped 1x1": _square(60, 240, 28, 1, 1, "constant", groups=3),
     "EfficientNet expansion": _square(40, 240, 28, 1, 1, "swish"),
 }

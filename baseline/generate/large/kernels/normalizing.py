@@ -26,10 +26,11 @@ def _spread_out(net: Net, shape: Shape) -> Array:
 
 
 def batch_normalized(net: Net, x: str) -> str:
+    """The means are negative, so that no channel ends wholly below zero, where a relu would hide it."""
     axis = net.layout.index("c")
     count = net.shape(x)[axis]
-    mean = net.constant("mean", net.distinct((count,)) / 8)
-    variance = net.constant("variance", net.random.magnitudes((count,)))
+    mean = net.constant("mean", -net.random.magnitudes((count,)) / 4)
+    variance = net.constant("variance", net.random.magnitudes((count,)) / 16)
     return net.call(
         "batchNormalization", input=x, mean=mean, variance=variance, axis=axis, **_scale_and_bias(net, count)
     )

@@ -31,7 +31,10 @@ def _recurrence(operator: str, net: Net, batch: int, features: int, hidden: int,
         recurrentWeight=weights("recurrentWeight", hidden, 1 / 32),
         bias=net.constant("bias", net.distinct((*leading, rows)) / 8 + 0.5),
         hiddenSize=hidden,
-        **{state: net.input(net.distinct((*leading, batch, hidden)) / 4, hint=state) for state in record.traits.states},
+        **{
+            state: net.input(net.random.magnitudes((*leading, batch, hidden)), hint=state)
+            for state in record.traits.states
+        },
         **({"steps": steps, "returnSequence": True} if steps else {}),
     )
 
