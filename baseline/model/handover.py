@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import shlex
 import zipfile
 from collections import Counter
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ import numpy as np
 
 from ..accuracy.expected import track
 from ..core.errors import InputError
+from ..core.shell import command_line
 from ..fixtures.limits import check_limits
 from ..fixtures.making import tracked_case
 from ..fixtures.replacing import replacing_bytes
@@ -134,6 +134,6 @@ def _as_model(piece: Piece, blame: Blame, bench: Bench, out: Path, terminal: Ter
     rerun = ["baseline", "model", str(model_path), "--inputs", str(inputs_path), *bench.launch.options, *strict]
     message = f"{' + '.join(layer.op_type for layer in blame.layers)}, as ONNX: {blame.outcome.cause}"
     terminal.failure(
-        Result(name=str(model_path), operators=[], status=status, message=message, rerun=shlex.join(rerun))
+        Result(name=str(model_path), operators=[], status=status, message=message, rerun=command_line(rerun))
     )
     return model_path.name
