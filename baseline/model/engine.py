@@ -6,12 +6,13 @@ from typing import Protocol
 
 from ..backends.protocol import Reply, ReplyKind
 from ..core.data_types import Array
+from ..fixtures.limits import MAX_TENSOR_ELEMENTS
 from ..formats.onnx.importing.limits import MAX_FILE_BYTES
 from ..graph.model import CaseGraph
 from .piece import Piece
 from .wiring import WINDOW
 
-TOO_LARGE = "its weights are more than the 2 GB that one ONNX message holds"
+TOO_LARGE = "not sent: its weights are more than one request holds"
 _ROOM_FOR_NODES = 1 << 26  # bytes
 
 
@@ -31,16 +32,22 @@ class Engine(Protocol):
 
 def ask(engine: Engine, piece: Piece) -> Reply:
     """A death counts only if the fresh worker dies too, since an earlier piece may have spoiled the first."""
+    if _is_too_large(engine, piece):
+        return Reply(ReplyKind.UNSUPPORTED, TOO_LARGE)
     reply = _ask_once(engine, piece)
     return _ask_once(engine, piece) if reply.kind in (ReplyKind.CRASH, ReplyKind.TIMEOUT) else reply
+
+
+def _is_too_large(engine: Engine, piece: Piece) -> bool:
+    if not engine.reads_onnx():
+        return any(array.size > MAX_TENSOR_ELEMENTS for array in piece.graph.inputs.values())
+    stored = sum(array.nbytes for name, array in piece.data.items() if name not in piece.inputs)
+    return stored > MAX_FILE_BYTES - _ROOM_FOR_NODES
 
 
 def _ask_once(engine: Engine, piece: Piece) -> Reply:
     timeout = engine.timeout * max(1, len(piece.layers) / WINDOW)
     if not engine.reads_onnx():
         return engine.run(piece.graph, timeout)
-    stored = sum(array.nbytes for name, array in piece.data.items() if name not in piece.inputs)
-    if stored > MAX_FILE_BYTES - _ROOM_FOR_NODES:
-        return Reply(ReplyKind.UNSUPPORTED, TOO_LARGE)
     elements = sum(math.prod(piece.model.values[name].shape) for name in piece.outputs)
     return engine.run_onnx(piece.onnx().SerializeToString(), piece.inputs, elements, timeout)

@@ -11,7 +11,7 @@ from ..fixtures.case import Case, Level, level_of
 from ..formats.onnx.importing import Layer
 from ..graph.disputes import disputed_point
 from ..validate.verdict import Status, judge
-from .engine import Engine, ask
+from .engine import TOO_LARGE, Engine, ask
 from .noise import FAR_ABOVE, Arrays, computed, distance, over_noise, over_one_rounding, relative_error
 from .outcome import Outcome, Spread
 from .piece import Piece
@@ -79,8 +79,8 @@ class Judge:
     def _trouble(self, piece: Piece, reply: Reply) -> Outcome | None:
         """Anything but outputs of the right type and shape."""
         if reply.kind is not ReplyKind.OUTPUTS:
-            # WebNN requires nothing of an engine that is given ONNX.
-            level = Level.OPTIONAL if self._engine.reads_onnx() else level_of(piece.graph)
+            is_excused = self._engine.reads_onnx() or reply.message == TOO_LARGE  # it was sent no WebNN graph
+            level = Level.OPTIONAL if is_excused else level_of(piece.graph)
             verdict = judge(Case("", piece.graph, {}, level=level), reply)
             return Outcome(verdict.status, verdict.message, verdict.cause)
         for name in piece.outputs:

@@ -3,10 +3,10 @@
 import math
 
 from ..core.errors import InputError, brief
+from ..fixtures.limits import MAX_TENSOR_ELEMENTS
 from ..formats.onnx.importing import ImportedModel
 
 MAX_INPUT_BYTES = 1 << 32
-MAX_COMPUTED_ELEMENTS = 1 << 28  # in one tensor
 MAX_TERMS = 1 << 40
 
 
@@ -14,7 +14,7 @@ def check_size(model: ImportedModel) -> None:
     if not model.layers:
         raise InputError("no layer is left to run: the outputs are constants, or copies of the inputs")
     for name, tensor in model.graph.tensors.items():
-        if name not in model.graph.constants and (count := math.prod(tensor.shape)) > MAX_COMPUTED_ELEMENTS:
-            raise InputError(f"{brief(name)} has {count:,} elements, above the limit of {MAX_COMPUTED_ELEMENTS:,}")
+        if name not in model.graph.constants and (count := math.prod(tensor.shape)) > MAX_TENSOR_ELEMENTS:
+            raise InputError(f"{brief(name)} has {count:,} elements, above the limit of {MAX_TENSOR_ELEMENTS:,}")
     if model.graph.terms > MAX_TERMS:
         raise InputError(f"the layers fold {model.graph.terms:,} terms, above the limit of {MAX_TERMS:,}")

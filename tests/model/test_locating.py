@@ -89,6 +89,12 @@ def test_a_model_that_does_not_build_is_narrowed(error, status):
     assert "cannot fuse" in diagnosis.whole.message
 
 
+def test_a_layer_too_large_to_send_is_not_the_backends_fault(monkeypatch):
+    monkeypatch.setattr("baseline.model.engine.MAX_TENSOR_ELEMENTS", 200)
+    diagnosis = search(perceptron(["Tanh"]), lambda graph: graph.reference_outputs())
+    assert (blames(diagnosis), diagnosis.found_something(strict=True)) == ({"m0": "unsupported"}, False)
+
+
 @pytest.mark.parametrize("spoil", [lambda x: x[:1], lambda x: x.astype(np.float16)])
 def test_a_wrong_shape_or_type_fails(spoil):
     def run(graph):

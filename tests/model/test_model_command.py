@@ -162,7 +162,7 @@ def test_bad_models(command):
         ("absent.onnx", [], "absent.onnx: "),
         (symbolic, [], "--dim NAME=N"),
         (symbolic, ["--dim", "n=-1"], "a whole number"),
-        (symbolic, ["--dim", f"n={1 << 26}"], "above the limit of 268,435,456"),
+        (symbolic, ["--dim", f"n={1 << 26}"], "above the limit of 134,217,728"),
         (model_of("y = Shape(x)", {"x": X}), [], "no layer is left"),
     ]:
         done = command(model, *arguments)

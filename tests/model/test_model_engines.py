@@ -1,5 +1,6 @@
 """Real engines and real models."""
 
+import io
 import os
 import shlex
 
@@ -14,6 +15,7 @@ from real_models.mistakes import NO_BIAS
 from real_models.seeding import Fault, FaultyRuntime, draw_faults
 from real_models.small import model_of, noise
 
+from baseline.backends.wire import onnx_request, read_requests, requested_onnx
 from baseline.formats.onnx.importing import import_model
 from baseline.model.inputs import drawn_inputs
 from baseline.model.search import Search
@@ -27,6 +29,15 @@ def test_faults_seeded_into_squeezenet_are_located():
         diagnosis = Search(model, drawn_inputs(model, 0), FaultyRuntime(model, faults), store).run()
     assert {tuple(blame.layers) for blame in diagnosis.blames} == {fault.layers for fault in faults}
     assert {len(fault.layers) for fault in faults} == {1, 2}
+
+
+def test_a_model_may_have_more_bytes_than_an_operand_has_elements(monkeypatch):
+    monkeypatch.setattr("baseline.fixtures.tensors.MAX_TENSOR_ELEMENTS", 100)
+    model, stream = bytes(range(200)), io.BytesIO()
+    onnx_request(1, model, {}, binary=True).write(stream)
+    stream.seek(0)
+    ((request, (_, tail)),) = read_requests(stream)
+    assert requested_onnx(request, tail) == (model, {})
 
 
 @pytest.mark.skipif(not os.environ.get("BASELINE_MINILM"), reason="BASELINE_MINILM is not set")
