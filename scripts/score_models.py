@@ -23,10 +23,8 @@ from baseline.model.store import Store
 
 RUNS, FAULTS_IN_A_RUN = 2, 8
 POLYGRAPHY_TOLERANCE = 1e-5  # both absolute and relative
-COLUMNS = (
-    *("faults", "in fusions", "located", "as fail", "others blamed"),
-    *("P exact", "P first", "P others", "P exact, own", "P first, own"),
-)
+COLUMNS = ("faults", "in fusions", "located", "as fail", "others blamed")
+POLYGRAPHY_COLUMNS = ("P exact", "P first", "P others", "P exact, own", "P first, own")
 
 
 def models(paths: Sequence[Path]) -> Iterator[tuple[str, ImportedModel]]:
@@ -106,11 +104,13 @@ def main() -> None:
         if not arguments.skip_polygraphy:
             scores[name] += score_polygraphy(model, inputs, [fault for faults in runs for fault in faults])
     scores["all"] = sum(scores.values(), Counter())
-    print(f"\n| model | {' | '.join(COLUMNS)} |")
+    columns = COLUMNS if arguments.skip_polygraphy else COLUMNS + POLYGRAPHY_COLUMNS
+    print(f"\n| model | {' | '.join(columns)} |")
     for name, score in scores.items():
-        print(f"| {name} | {' | '.join(str(score[column]) for column in COLUMNS)} |")
-    print("\nP: Polygraphy's rule, against the reference or against the engine's own run without the fault.")
-    print("It flags exactly the guilty layers; or the first that it flags is guilty; or how many others it flags.")
+        print(f"| {name} | {' | '.join(str(score[column]) for column in columns)} |")
+    if not arguments.skip_polygraphy:
+        print("\nP: Polygraphy's rule, against the reference or against the engine's own run without the fault.")
+        print("It flags exactly the guilty layers; or the first that it flags is guilty; or how many others it flags.")
 
 
 if __name__ == "__main__":

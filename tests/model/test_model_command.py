@@ -34,13 +34,6 @@ def reruns(done):
     return [shlex.split(line.partition("rerun: baseline")[2]) for line in done.stdout.splitlines() if "rerun:" in line]
 
 
-def test_a_right_backend_passes(command):
-    done = command(network())
-    assert (done.returncode, done.report["summary"]["pass"], done.report["whole"]["status"]) == (0, 4, "pass")
-    first = {"name": "first", "operators": ["tanh"], "status": "pass", "message": "", "judged": 1}
-    assert first.items() <= done.report["layers"][0].items()
-
-
 def test_layers_that_share_a_fault_get_one_finding(command):
     done = command(network(), "--out", "found", backend="model_backends:TanhIsSigmoid")
     assert (done.returncode, done.blamed) == (1, {"first": "fail", "y": "fail"})
@@ -91,11 +84,14 @@ def test_names_stay_text(command):
     assert links == {f"#{dict(attributes)['id']}" for _, attributes in tags if "id" in dict(attributes)}
 
 
-def test_given_inputs_set_the_dimensions(command):
+def test_a_right_backend_passes_on_given_inputs(command):
     model = network()
     model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "batch"
     np.savez_compressed("inputs.npz", x=np.asfortranarray(noise(5, 8)).astype(">f4"))
-    assert command(model, "--inputs", "inputs.npz").report["dims"] == {"batch": 5}
+    done = command(model, "--inputs", "inputs.npz")
+    assert (done.returncode, done.report["summary"]["pass"], done.report["dims"]) == (0, 4, {"batch": 5})
+    first = {"name": "first", "operators": ["tanh"], "status": "pass", "message": "", "judged": 1}
+    assert first.items() <= done.report["layers"][0].items()
     np.testing.assert_array_equal(read_inputs(Path("inputs.npz"))["x"], noise(5, 8))
 
 

@@ -33,7 +33,7 @@ def test_faults_seeded_into_squeezenet_are_located():
 
 def test_a_model_may_have_more_bytes_than_an_operand_has_elements(monkeypatch):
     monkeypatch.setattr("baseline.fixtures.tensors.MAX_TENSOR_ELEMENTS", 100)
-    model, stream = bytes(range(200)), io.BytesIO()
+    model, stream = bytes(range(200)) * 1000, io.BytesIO()
     onnx_request(1, model, {}, binary=True).write(stream)
     stream.seek(0)
     ((request, (_, tail)),) = read_requests(stream)
