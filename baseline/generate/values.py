@@ -180,6 +180,12 @@ def halves(random: Random, data_type: str, count: int, domain: Domain) -> list[A
     return _distinct(random, _signed((0.5, 1.5, 2.5, 3.5, 4.5, 1, 2, *near, *beyond), domain), count)
 
 
+def every_exponent(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
+    """Both signs of magnitudes from 1 to near the largest, since a kernel may go wrong in any band between."""
+    top = np.finfo(data_type).maxexp - 3
+    return [(-1) ** i * math.ldexp(random.randrange(8, 16) / 8, i * top // count) for i in range(count)]
+
+
 def small_whole(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
     """Sums of these are exact in any order, and many are tied."""
     low = -3 if (domain.low < 0 or domain.signed_styles) and TYPES[data_type].is_signed else 1
@@ -224,6 +230,7 @@ STYLES: dict[str, Style] = {
     "landmarks": _from(_LANDMARKS),
     "moderate": _from(_MODERATE),
     "tails": _from(_TAILS),
+    "every-exponent": every_exponent,
     "halves": halves,
     "small-whole": small_whole,
     "zeros": _sprinkled(lambda data_type: [0]),

@@ -146,9 +146,9 @@ def _others(n: Resize) -> Iterator[Layer]:
     yield _layer("YOLO", "resample2d", x(1, n(128), n(40), n(40)), scales=[2, 2])
     yield _layer("DeepLab, linear", "resample2d", x(1, n(64), n(32), n(32)), scales=[4, 4], mode="linear")
     yield _layer("activations", "quantize_linear", x(tokens, 768), np.full((1, 1), 0.03125), np.zeros((1, 1), np.int8))
-    rows, blocks = n(768), n(96)
-    stored = random.integers(-8, 8, (rows, blocks * 32), np.int8).astype("int4")
-    yield _layer("int4 weights", "dequantize_linear", stored, x(rows, blocks), stored[:, :blocks].copy())
+    outputs, groups = n(768), n(96)
+    stored = random.integers(-8, 8, (outputs, groups * 32), np.int8).astype("int4")
+    yield _layer("int4 weights", "dequantize_linear", stored, x(outputs, groups), stored[:, :groups].copy())
 
 
 def _residual(ops: Any, image: Any, first: Any, second: Any, bias: Any) -> Any:

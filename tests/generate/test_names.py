@@ -9,6 +9,7 @@ from helpers import ROOT
 
 from baseline.generate.families import FAMILIES
 from baseline.generate.released import RELEASED
+from baseline.generate.rewrites.cases import rewrite_drafts
 from baseline.generate.suite import cases_of, planned_cases
 from baseline.generate.sweeps import Subject
 from baseline.generate.sweeps.options import factors_of
@@ -54,3 +55,9 @@ def test_a_new_data_type_renames_and_redraws_nothing(monkeypatch):
     after = calls("reverse")
     assert before.items() <= after.items()
     assert {name.split()[1] for name in after if name not in before} == {"int4"}
+
+
+def test_a_pattern_that_fits_no_other_shape_is_still_drawn():
+    name = "add float32 graph equal-sizes-then conv2d two add rows, other-shape"
+    (draft,) = (draft for draft in rewrite_drafts("add", "full") if draft.name == name)
+    assert draft.best(1).name == name

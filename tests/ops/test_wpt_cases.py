@@ -1,5 +1,6 @@
 """The reference against values that others computed."""
 
+import pytest
 from helpers import baseline, validate
 
 from baseline.accuracy.expected import track
@@ -10,9 +11,10 @@ def test_the_reference_passes_wpt(tmp_path, wpt_dir):
     assert validate(tmp_path, wpt_dir, "--backend", "reference").statuses == ["pass"] * 2010
 
 
-def test_the_reference_has_none_of_the_reported_faults(tmp_path, wpt_dir):
-    done = validate(tmp_path, wpt_dir.parent / "reported-faults.json", "--backend", "reference")
-    assert done.statuses == ["pass"] * 22
+@pytest.mark.parametrize(("name", "count"), [("reported-faults.json", 22), ("real-faults.json", 12)])
+def test_the_reference_has_none_of_the_reported_faults(tmp_path, wpt_dir, name, count):
+    done = validate(tmp_path, wpt_dir.parent / name, "--backend", "reference")
+    assert done.statuses == ["pass"] * count
 
 
 def test_check_gives_the_right_values_where_wpt_is_wrong(wpt_dir):

@@ -7,7 +7,8 @@ import numpy as np
 
 from ...accuracy.allowance import Expected, Tolerance
 from ...accuracy.compare import ulp_distance
-from ...accuracy.sharpness import finite_size, is_judged
+from ...accuracy.parts import finite_size
+from ...accuracy.sharpness import is_judged
 from ...core.data_types import Array, Values, type_of
 from ...fixtures.case import Case
 

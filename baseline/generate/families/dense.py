@@ -68,7 +68,15 @@ FAMILIES["gemm"] = Family(
     _SIZES,
     _FACTORS,
     _PRODUCTS | {"infinities": "infinity-times-zero"},
-    extras=[*_TILES, {"values": "one-infinity", "sizes": {"rows": 4, "inner": 5, "columns": 3}, "plain": True}],
+    extras=[
+        *_TILES,
+        {"values": "one-infinity", "sizes": {"rows": 4, "inner": 5, "columns": 3}, "plain": True},
+        *(  # a size of 1 makes a transposed operand a vector, which takes another kernel
+            {"sizes": {role: 1}, "choices": {option: True}, "plain": True}
+            for role in _SIZES
+            for option in ("aTranspose", "bTranspose")
+        ),
+    ],
 )
 
 

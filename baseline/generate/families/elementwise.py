@@ -66,6 +66,8 @@ _unary("hardSwish", _UNDEFINED_AT_INFINITY | {"overflowing": "accumulator"}, _MO
 _unary("elu", _TAILED, _MODEST, alpha=_FACTORS)
 _unary("leakyRelu", _CURVES | {"wide": ""}, _MODEST, alpha=_FACTORS)
 _unary("hardSigmoid linear", _CURVES | {"wide": ""}, _MODEST, alpha=_FACTORS, beta=_OFFSETS)
+for _name in ("erf", "sigmoid", "softplus", "tanh", "softsign", "gelu", "hardSwish", "elu", "hardSigmoid"):
+    FAMILIES[_name] = replace(FAMILIES[_name], extras=[{"shape": (96,), "values": "every-exponent", "plain": True}])
 
 
 def _bound(draw: Draw, kind: str | None, side: int) -> float | None:

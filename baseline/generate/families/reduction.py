@@ -18,6 +18,9 @@ _LONG: list[dict[str, Any]] = [
     {"shape": (1031,), "choices": {"axes": "last"}},
     {"shape": (4, 5), "values": "one-infinity", "choices": {"axes": "last"}},
 ]
+_KEPT_PAIRS = [  # engines that know only three axes have a kernel for each pair
+    {"shape": (2, 3, 4), "choices": {"axes": axes, "keepDimensions": True}} for axes in ("leading", "apart", "trailing")
+]
 _SUMS = {"wide": "", "negative": "", "small-whole": "", "zeros": "", "infinities": "", "nans": "nan"}
 _ACCUMULATES = {"overflowing": "accumulator"}
 _SHIFTS = {"near-100": "", "near-1000": "", "near-minus-200": "", "staggered": "", "moderate": "", "large": ""}
@@ -49,7 +52,9 @@ def _reduce_truth(draw: Draw, decider: bool) -> None:
 
 def _reduction(name: str, domain: Domain, styles: Mapping[str, str], integers: Mapping[str, str], *extras: Any) -> None:
     choices = {"axes": AXES, "keepDimensions": FLAG}
-    FAMILIES[name] = Family(_reduce, choices, (), {"": domain}, styles, integers, extras=[*_LONG, *extras])
+    FAMILIES[name] = Family(
+        _reduce, choices, (), {"": domain}, styles, integers, extras=[*_LONG, *_KEPT_PAIRS, *extras]
+    )
 
 
 _ADDENDS = Domain(reach=0.5, limit=lambda highest, count: highest // count)

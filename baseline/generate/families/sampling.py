@@ -45,6 +45,12 @@ FAMILIES["resample2d"] = Family(
     integer_styles={"wide": ""},
     extras=[
         {"choices": {"by": None}},
+        *(  # as models resize their images
+            {"choices": {"mode": mode, "ratio": "double", "by": by, "axes": axes}}
+            for mode in ("nearest-neighbor", "linear")
+            for by in ("scales", "sizes")
+            for axes in ("height-width", "nhwc")
+        ),
         *(
             {"sizes": {"width": 259}, "choices": {"mode": mode, "ratio": "fraction"}, "plain": True}
             for mode in ("linear", None)

@@ -49,7 +49,8 @@ def _draft(rewrite: Rewrite, data_type: str, setting: str) -> Draft:
     if setting == "float16":
         data_type, setting = setting, ""
     name = f"{rewrite.operator} {data_type} graph {rewrite.title}" + f", {setting}" * bool(setting)
-    return Draft(name, partial(_case, rewrite, data_type, setting))
+    own_shape = [partial(_case, rewrite, data_type, "")] * (setting == "other-shape")  # some patterns fit no other
+    return Draft(name, partial(_case, rewrite, data_type, setting), fallbacks=own_shape)
 
 
 def _case(rewrite: Rewrite, data_type: str, setting: str, name: str, seed: str) -> Case:

@@ -107,7 +107,7 @@ def quantized_bias_scale_assumed(w: Witness) -> Operand:
 )
 def negative_weights_lost_in_reshape(w: Witness) -> Operand:
     """Negative int8 weights with no zero point become 0 when dequantized and reshaped"""
-    weights = w.dequantized(w.constant(np.int8([9, -20, 4, -1])), scale=0.5)
+    weights = w.dequantized(w.constant(np.array([9, -20, 4, -1], np.int8)), scale=0.5)
     return w.add(w.reshape(weights, [2, 2]), w.feed(ramp(2, 2)))
 
 
@@ -129,7 +129,9 @@ def _saturating_pairs(site: Site) -> Array:
 @batch("microsoft/onnxruntime#7524", Emulated(_saturating_pairs), "matmul", _is_unsigned_by_signed)
 def product_pairs_saturate(w: Witness) -> Operand:
     """uint8 times int8 `matmul` saturates each pair of products to 16 bits (CPUs without VNNI)"""
-    return w.matmul(w.dequantized(w.feed([[250, 240]], "uint8")), w.dequantized(w.constant(np.int8([[120], [110]]))))
+    return w.matmul(
+        w.dequantized(w.feed([[250, 240]], "uint8")), w.dequantized(w.constant(np.array([[120], [110]], np.int8)))
+    )
 
 
 def _addend_of_grouped_convolution(site: Site) -> str:

@@ -15,7 +15,7 @@ from .collected import batch
 
 
 def _output_size(site: Site, axis: str) -> int:
-    return site.output.shape[site["inputLayout"].index(axis)]
+    return int(site.output.shape[site["inputLayout"].index(axis)])
 
 
 def _scales_grouped_transposed(site: Site) -> bool:
