@@ -1,5 +1,6 @@
 """An ONNX engine as a backend: baseline validate --backend examples.onnx_plugin:Evaluator"""
 
+import numpy as np
 import onnx
 from onnx.reference import ReferenceEvaluator
 
@@ -14,4 +15,4 @@ class Evaluator(OnnxEngine):
 
     def load(self, model: onnx.ModelProto) -> Loaded:
         evaluator = ReferenceEvaluator(model)
-        return lambda feeds: list(evaluator.run(None, feeds))
+        return lambda feeds: [np.asarray(output) for output in evaluator.run(None, feeds)]

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -6,7 +7,7 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
-from helpers import ROOT, f32, graph_of
+from helpers import ROOT, f32, graph_of, validate
 
 if not find_spec("openvino"):  # importing it here would send telemetry
     pytest.skip("openvino is not installed", allow_module_level=True)
@@ -16,6 +17,7 @@ from baseline.backends.openvino import OpenVino
 from baseline.backends.protocol import ReplyKind, call, call_all
 from baseline.fixtures.making import make_case, with_later_runs
 
+KNOWN = ROOT / "testdata/known/openvino.json"
 FOUR_BIT = {"scale": f32([2]), "zeroPoint": np.array([-1], "int4")}
 
 
@@ -85,3 +87,29 @@ def test_folding_is_not_credited_to_another_device(engine, monkeypatch):
     monkeypatch.setattr(engine, "_device", "GPU")
     assert call(engine, graph_of("neg", True, input=f32([1]))).kind is ReplyKind.UNSUPPORTED
     assert call(engine, graph_of("neg", input=f32([1]))).kind is ReplyKind.OUTPUTS
+
+
+def known_run(engine, tmp_path, *selection):
+    if f"openvino=={engine.describe()['version']}\n" not in (ROOT / ".ci/constraints.txt").read_text():
+        pytest.skip("the recorded version of openvino is not installed")
+    done = validate(tmp_path, "--backend", "openvino", "--strict", "--expect", KNOWN, *selection)
+    assert done.returncode == 0 and "match no case" not in done.text, done.text[:5000]
+    return done
+
+
+def test_the_suite_finds_its_faults(engine, tmp_path):
+    entries = json.loads(KNOWN.read_text())["expectations"]
+    assert all(entry["reason"] and entry["status"] for entry in entries)
+    names = [
+        next(entry["names"][0] for entry in entries if words in entry["reason"] and entry["status"] == "fail")
+        for words in ("HardSigmoid", "unit axis")
+    ]
+    assert known_run(engine, tmp_path, *(f"--case={name}" for name in names)).statuses == ["fail"] * 2
+
+
+@pytest.mark.whole_suite
+@pytest.mark.parametrize("shard", range(1, 5))
+def test_the_core_suite_gives_the_known_results(engine, tmp_path, monkeypatch, shard):
+    # Compiling is mostly allocation, and takes a third less time if glibc keeps what is freed.
+    monkeypatch.setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=60000:glibc.malloc.trim_threshold=500000000")
+    assert known_run(engine, tmp_path, "--shard", f"{shard}/4").report["summary"]["pass"] > 3000

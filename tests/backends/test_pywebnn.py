@@ -1,5 +1,6 @@
 """pywebnn needs Python 3.12, so its worker may run on another interpreter than the tests."""
 
+import json
 import os
 import subprocess
 import sys
@@ -103,3 +104,18 @@ def test_telemetry_is_off_before_the_engine_is_imported(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, [tmp_path, ROOT])))
     with Worker(launch()) as worker, pytest.raises(BackendDown, match="disabled=1"):
         worker.start()
+
+
+@pytest.mark.parametrize("shards", [40, pytest.param(1, marks=pytest.mark.whole_suite)])
+def test_the_core_suite_gives_the_known_results(worker, tmp_path, shards):
+    worker.start()
+    pinned = (ROOT / ".ci/constraints.txt").read_text().splitlines()
+    installed = f"pywebnn=={worker.engine['version']}", f"onnxruntime=={worker.engine['settings']['onnxruntime']}"
+    if not set(installed) <= set(pinned):
+        pytest.skip("the recorded versions of pywebnn and ONNX Runtime are not installed")
+    known, report = ROOT / "testdata/known/pywebnn.json", tmp_path / "report.json"
+    assert all(entry["reason"] and entry["status"] for entry in json.loads(known.read_text())["expectations"])
+    options = "--backend", "pywebnn", "--strict", "--expect", known, "--shard", f"1/{shards}", "--json", report
+    done = subprocess.run([PYTHON, "-m", "baseline", "validate", *options], capture_output=True, text=True, cwd=ROOT)
+    assert done.returncode == 0 and "match no case" not in done.stdout, (done.stdout + done.stderr)[:5000]
+    assert json.loads(report.read_text())["summary"]["pass"] > 10000 / shards

@@ -70,7 +70,9 @@ class OpenVino(OnnxEngine):
             run = _RUN.format(device=self._device, precision=self._precision)
             return [*onnx_script.model_source(self.to_model(graph)), run]
 
-        functions = "\n".join(map(function_source, (import_openvino, compile_model, infer)))
+        functions = "\n".join(
+            [function_source(import_openvino), function_source(compile_model), function_source(infer)]
+        )
         written = script(cases, [onnx_script.IMPORTS, functions, _START], build)
         return replace(written, files=super().reproducer(cases).files)
 
