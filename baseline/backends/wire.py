@@ -46,7 +46,10 @@ class Frame(NamedTuple):
 
 
 def frame(message: Mapping[str, Any], store: Store | None = None) -> Frame:
-    tail = store.to_bytes() if store and store.arrays else b""
+    return _with_tail(message, store.to_bytes() if store and store.arrays else b"")
+
+
+def _with_tail(message: Mapping[str, Any], tail: bytes) -> Frame:
     whole = {**message, Feature.SAFETENSORS: len(tail)} if tail else message
     return Frame(json.dumps(whole, separators=(",", ":"), default=str).encode() + b"\n", tail)
 
@@ -104,7 +107,21 @@ def onnx_request(identifier: int, model: bytes, inputs: Mapping[str, Array], bin
     """A serialized ONNX model, as a uint8 tensor, in place of a graph."""
     store = _store(binary)
     encoded = encode_tensor(np.frombuffer(model, np.uint8), short=False, store=store)
-    return frame({"id": identifier, Feature.ONNX: encoded, "inputs": _encode_tensors(inputs, store)}, store)
+    message = {"id": identifier, Feature.ONNX: encoded, "inputs": _encode_tensors(inputs, store)}
+    return _with_tail(message, _joined(store.arrays) if store and store.arrays else b"")
+
+
+def _joined(arrays: Mapping[str, Array]) -> bytes:
+    """In the safetensors format. The library's writer copies everything twice, and a whole model is large."""
+    widest_first = sorted(arrays.items(), key=lambda item: -item[1].itemsize)  # which keeps each aligned
+    header, end = {}, 0
+    for key, array in widest_first:
+        start, end = end, end + array.nbytes
+        code = f"{array.dtype.kind.upper()}{8 * array.itemsize}"
+        header[key] = {"dtype": code, "shape": array.shape, "data_offsets": [start, end]}
+    text = json.dumps(header).encode()
+    text += b" " * (-len(text) % 8)
+    return b"".join([len(text).to_bytes(8, "little"), text, *(array.data for _, array in widest_first)])
 
 
 def requested_onnx(request: Mapping[str, Any], tail: bytes) -> tuple[bytes, dict[str, Array]]:

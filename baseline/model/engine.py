@@ -50,4 +50,4 @@ def _ask_once(engine: Engine, piece: Piece) -> Reply:
     if not engine.reads_onnx():
         return engine.run(piece.graph, timeout)
     elements = sum(math.prod(piece.model.values[name].shape) for name in piece.outputs)
-    return engine.run_onnx(piece.onnx().SerializeToString(), piece.inputs, elements, timeout)
+    return engine.run_onnx(piece.model.serialized(piece.layers, piece.outputs), piece.inputs, elements, timeout)

@@ -32,12 +32,13 @@ def test_faults_seeded_into_squeezenet_are_located():
 
 
 def test_a_model_may_have_more_bytes_than_an_operand_has_elements(monkeypatch):
-    monkeypatch.setattr("baseline.fixtures.tensors.MAX_TENSOR_ELEMENTS", 100)
+    monkeypatch.setattr("baseline.fixtures.tensors.MAX_TENSOR_ELEMENTS", 1000)
     model, stream = bytes(range(200)) * 1000, io.BytesIO()
-    onnx_request(1, model, {}, binary=True).write(stream)
+    inputs = {name: noise(3, 101, dtype=name) for name in ("uint8", "float16", "int64", "float32")}
+    onnx_request(1, model, inputs, binary=True).write(stream)
     stream.seek(0)
     ((request, (_, tail)),) = read_requests(stream)
-    assert requested_onnx(request, tail) == (model, {})
+    np.testing.assert_equal(requested_onnx(request, tail), (model, inputs))
 
 
 @pytest.mark.skipif(not os.environ.get("BASELINE_MINILM"), reason="BASELINE_MINILM is not set")

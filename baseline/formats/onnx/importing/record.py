@@ -1,5 +1,6 @@
 """An imported model, with the way back from WebNN's nodes to ONNX's."""
 
+import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -59,15 +60,32 @@ class ImportedModel:
 
     def onnx_of(self, layers: Sequence[Layer], outputs: Sequence[str]) -> ModelProto:
         """Some layers as a model of the user's own nodes, with fixed shapes and a copy of the constants they read."""
+        model = self._without_constants(layers, outputs)
+        for name, data in self._constants_of(layers, outputs).items():
+            model.graph.initializer.append(numpy_helper.from_array(data, name))
+        return model
+
+    def serialized(self, layers: Sequence[Layer], outputs: Sequence[str]) -> bytes:
+        """`onnx_of`, with one constant copied at a time: protobuf merges messages that follow one another."""
+        stream = io.BytesIO()
+        stream.write(self._without_constants(layers, outputs).SerializeToString())
+        for name, data in self._constants_of(layers, outputs).items():
+            part = ModelProto()
+            part.graph.initializer.append(numpy_helper.from_array(data, name))
+            stream.write(part.SerializeToString())
+        return stream.getvalue()
+
+    def _constants_of(self, layers: Sequence[Layer], outputs: Sequence[str]) -> dict[str, Array]:
+        names = [*(name for layer in layers for name in layer.inputs), *outputs]
+        return {name: data for name in names if (data := self.values[name].data) is not None}
+
+    def _without_constants(self, layers: Sequence[Layer], outputs: Sequence[str]) -> ModelProto:
         model = ModelProto(ir_version=max(self.model.ir_version, _OLDEST_IR_VERSION))
         model.opset_import.extend(self.model.opset_import)
         model.graph.name = "layers"
         model.graph.node.extend(layer.proto for layer in layers)
         model.graph.input.extend(map(self._info, self.inputs_of(layers)))
         model.graph.output.extend(map(self._info, outputs))
-        for name in dict.fromkeys([*(name for layer in layers for name in layer.inputs), *outputs]):
-            if (data := self.values[name].data) is not None:
-                model.graph.initializer.append(numpy_helper.from_array(data, name))
         return model
 
     def _info(self, name: str) -> ValueInfoProto:
