@@ -29,6 +29,7 @@ def test_no_correct_backend_fails_the_core_suite(core):
     assert list(false_accusations(core)) == []
 
 
+@pytest.mark.whole_suite
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_no_correct_backend_fails_a_part_of_the_full_suite(seed):
     cases = (case for name in list(OPERATORS)[seed::7] for case in cases_of(name, "full", seed))

@@ -89,6 +89,6 @@ def test_an_opset_out_of_range_is_named():
 def test_float32_cases_of_the_suite_are_not_declined():
     exported = 0
     for case in list(read_cases([ROOT / "testdata/core/conv2d.json", ROOT / "testdata/core/quantizeLinear.json"]))[::3]:
-        if case.expected and " float32 " in case.name:
+        if case.expected and " float32 " in case.name and "int4" not in case.name:  # ONNX's Concat lacks 4-bit types
             exported += len(to_onnx(case.graph).graph.output) == len(case.expected)
     assert exported > 40

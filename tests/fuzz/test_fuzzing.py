@@ -31,6 +31,7 @@ def graphs(count, seed=0, operators=()):
     return [random_case(seed, index, frozenset(operators), Support()) for index in range(count)]
 
 
+@pytest.mark.whole_suite
 def test_graphs_use_every_operator_and_every_structure():
     made = [case.graph for case in graphs(1500)]
     assert {name for graph in made for name in graph.operator_names} == set(OPERATORS)
@@ -48,8 +49,9 @@ def test_a_seed_fixes_the_graphs_and_an_operator_can_be_asked_for():
         assert all(case and name in case.graph.operator_names for case in graphs(3, operators=[name])), name
 
 
-def test_no_correct_backend_is_accused_and_most_elements_are_judged():
-    accused, judged = accusations(1500, seed=1)
+@pytest.mark.parametrize("count", [200, pytest.param(1500, marks=pytest.mark.whole_suite)])
+def test_no_correct_backend_is_accused_and_most_elements_are_judged(count):
+    accused, judged = accusations(count, seed=1)
     assert accused == []
     assert judged > 0.9
 

@@ -17,7 +17,7 @@ from baseline.fixtures.reading import core_suite
 from baseline.generate.draw import data_types_of, ranks_of
 from baseline.generate.families import FAMILIES
 from baseline.generate.invalid import broken_rules
-from baseline.generate.suite import drafts_of
+from baseline.generate.suite import drafts_of, suite_file, write_operator
 from baseline.graph.program import run
 from baseline.ops import OPERATORS
 from baseline.ops.traits import FOUR_BIT, Kind
@@ -37,6 +37,7 @@ def lone(cases):
     ]
 
 
+@pytest.mark.whole_suite
 @pytest.mark.parametrize(
     "setting",
     [
@@ -58,6 +59,14 @@ def test_the_committed_suite_is_what_generate_writes(tmp_path, setting):
     assert sum(map(len, fresh.values())) < 20_000_000
 
 
+@pytest.mark.parametrize("name", sorted(OPERATORS)[::9])
+def test_a_sample_of_the_committed_suite_is_current(tmp_path, name):
+    write_operator(tmp_path, name, "core", 0)
+    fresh, committed = (suite_file(folder, name).read_bytes() for folder in (tmp_path, core_suite()))
+    assert fresh == committed, "run: baseline generate --out testdata/core"
+
+
+@pytest.mark.whole_suite
 def test_check_passes_on_the_core_suite():
     assert baseline("check", core_suite()).returncode == 0
 

@@ -13,6 +13,7 @@ import numpy as np
 from ..data_types import Array
 
 _LIMB = 22  # bits
+_IN_CACHE = 1 << 14  # values
 _MOST_POINTS = 2048  # put together at once
 
 
@@ -20,7 +21,10 @@ class _Integers:
     """float32 values as whole multiples of one unit, each a significand and a shift."""
 
     def __init__(self, values: Array) -> None:
-        fractions, exponents = np.frexp(values.astype(np.float32))
+        order = np.argsort(values.strides, kind="stable")[::-1]  # as in memory
+        stored = values.transpose(order)
+        self._shape, self._restore = stored.shape, np.argsort(order)
+        fractions, exponents = np.frexp(stored.astype(np.float32).ravel())
         present = exponents[fractions != 0]
         self.unit = int(present.min(initial=128)) - 24
         self.bits = max(int(present.max(initial=-150)) - self.unit, 0)
@@ -29,9 +33,13 @@ class _Integers:
 
     def residues(self, modulus: int, factor: int) -> Array:
         powers = _powers(modulus)[: self.bits + 1] * factor % modulus
-        products = powers.take(self._shifts, mode="wrap")
-        products *= self._significands
-        return _reduced(products, modulus)
+        result = np.empty(self._shifts.size)
+        for start in range(0, result.size, _IN_CACHE):
+            run = slice(start, start + _IN_CACHE)
+            products = powers.take(self._shifts[run], mode="wrap")
+            products *= self._significands[run]
+            _reduced(products, modulus, result[run])
+        return result.reshape(self._shape).transpose(self._restore)
 
 
 @lru_cache(maxsize=256)
@@ -39,9 +47,9 @@ def _powers(modulus: int) -> Array:
     return np.array([pow(2, shift, modulus) for shift in range(300)], np.float64)
 
 
-def _reduced(values: Array, modulus: int) -> Array:
+def _reduced(values: Array, modulus: int, out: Array | None = None) -> Array:
     """Whole numbers below 2^52, brought to about half the modulus in size."""
-    multiples = values * (1 / modulus)
+    multiples = np.multiply(values, 1 / modulus, out=out)
     np.rint(multiples, out=multiples)
     multiples *= modulus
     return np.asarray(np.subtract(values, multiples, out=multiples))
