@@ -136,9 +136,7 @@ class Campaign:
                 fresh = Failure.of(case, lambda *_: failure.replies)
                 if fresh.manner == shrinker.best.manner:
                     return make(fresh, keep_tolerance=keep_tolerance)
-        raise InputError(
-            "the backend matches the reference, so the stored expectation is wrong; see baseline check"
-        )
+        raise InputError("the backend matches the reference, so the stored expectation is wrong; see baseline check")
 
     def _root(self, case: Case) -> Failure | None:
         """A call of the graph that fails in any way alone, or else before the plainest consumer."""

@@ -7,6 +7,7 @@ from ..backends.protocol import ReplyKind
 from ..core.data_types import Array
 from ..graph.model import CaseGraph
 from ..graph.program import Node
+from ..ops import OPERATORS
 from .failure import Failure
 from .rewiring import FILLERS, alone
 
@@ -30,8 +31,13 @@ def operators_of(failure: Failure) -> frozenset[str]:
     names = frozenset(failure.case.graph.operator_names)
     if len(failure.case.graph.nodes) == 1:
         return names
-    names = names.difference(FILLERS)
+    names = frozenset(map(_as_optimizers_see, names.difference(FILLERS)))
     return names - _QUANTIZATION or names
+
+
+def _as_optimizers_see(name: str) -> str:
+    """They treat all reductions alike."""
+    return family if (family := OPERATORS[name].family) == "reduction" else name
 
 
 def same_fault(known: Failure, new: Failure) -> bool:

@@ -20,7 +20,9 @@ from baseline.fixtures.case import encode_case
 from baseline.fixtures.making import tracked_case
 from baseline.fixtures.reading import read_cases
 from baseline.fuzz.campaign import Campaign
+from baseline.fuzz.failure import Failure
 from baseline.fuzz.graphs import random_case
+from baseline.fuzz.grouping import same_fault
 from baseline.fuzz.support import Support
 from baseline.ops import OPERATORS
 
@@ -252,6 +254,16 @@ def test_a_wrong_build_time_shape_is_one_finding_whatever_reads_it():
         campaign.try_graph(index)
     assert campaign.statuses["fail"] > 3
     assert [finding.case.graph.operator_names for finding in campaign.findings] == [["slice", "reshape"]]
+
+
+def test_reductions_before_one_consumer_are_one_finding():
+    def failure(first, second):
+        nodes = [Node(first, {"input": "x"}, ("t",)), Node(second, {"input": "t"}, ("y",))]
+        graph = CaseGraph({"x": np.array(2, np.float32)}, frozenset(), nodes, ["y"])
+        return Failure.of(tracked_case("", graph, track(graph)), partial(call_all, lambda _: {"y": np.float32(9)}))
+
+    assert same_fault(failure("reduceSum", "neg"), failure("reduceMean", "neg"))
+    assert not same_fault(failure("reduceSum", "neg"), failure("abs", "neg"))
 
 
 @given(st.integers(1, 300), st.data())
