@@ -25,6 +25,7 @@ def test_the_core_suite_catches_the_seeded_faults_and_each_survivor_is_explained
     assert [fault.name for fault in survivors(caught) if fault.name not in docs] == []
 
 
+@pytest.mark.whole_suite
 def test_no_correct_backend_fails_the_core_suite(core):
     assert list(false_accusations(core)) == []
 

@@ -168,6 +168,7 @@ def test_refusals_and_declines(worker):
 
 @needs_browser
 @needs_wpt
+@pytest.mark.whole_suite
 def test_wpt_cases_fail_only_by_the_browsers_known_faults(worker):
     verdicts = [
         (case, judge(case, worker.run(case.graph)))

@@ -161,6 +161,7 @@ def is_explained(case, verdict, xnnpack):
 
 @pytest.mark.skipif("BASELINE_WPT_DIR" not in os.environ, reason="BASELINE_WPT_DIR is not set")
 @pytest.mark.parametrize("xnnpack", ["on", "off"])
+@pytest.mark.whole_suite
 def test_wpt(xnnpack):
     backend, statuses, unexplained = LiteRT(xnnpack), Counter(), {}
     for file in find_files([Path(os.environ["BASELINE_WPT_DIR"])]):

@@ -163,6 +163,7 @@ def explanation(case, verdict):
 
 
 @pytest.mark.skipif("BASELINE_WPT_DIR" not in os.environ, reason="BASELINE_WPT_DIR is not set")
+@pytest.mark.whole_suite
 def test_wpt():
     backend, statuses, unexplained = OnnxRuntime(), Counter(), {}
     for file in find_files([Path(os.environ["BASELINE_WPT_DIR"])]):

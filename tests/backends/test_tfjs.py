@@ -122,6 +122,7 @@ def test_declines_say_why(worker, graph, reason):
 
 
 @pytest.mark.skipif(not os.environ.get("BASELINE_WPT_DIR"), reason="BASELINE_WPT_DIR is not set")
+@pytest.mark.whole_suite
 def test_wpt_cases_fail_only_where_the_engine_treats_int32_as_float(worker):
     passed = 0
     for case in read_cases([Path(os.environ["BASELINE_WPT_DIR"])]):

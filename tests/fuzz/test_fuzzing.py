@@ -100,6 +100,7 @@ def test_any_tied_index_is_right():
         "in-place-on-output",
     ],
 )
+@pytest.mark.whole_suite
 def test_a_fault_of_the_optimizer_is_found_and_shrunk(fault):
     _, failure = hunt(fault, 5000, seed=0)
     assert 2 <= len(failure.case.graph.nodes) <= 3

@@ -42,6 +42,7 @@ def test_a_model_may_have_more_bytes_than_an_operand_has_elements(monkeypatch):
 
 
 @pytest.mark.skipif(not os.environ.get("BASELINE_MINILM"), reason="BASELINE_MINILM is not set")
+@pytest.mark.whole_suite
 def test_minilm_is_right_in_onnx_runtime(command):
     dims = "--dim", "batch_size=1", "--dim", "sequence_length=8"
     done = command(os.environ["BASELINE_MINILM"], *dims, "--strict", backend="onnxruntime")
