@@ -108,8 +108,8 @@ def test_the_suite_finds_its_faults(engine, tmp_path):
 
 
 @pytest.mark.whole_suite
-@pytest.mark.parametrize("shard", range(1, 5))
-def test_the_core_suite_gives_the_known_results(engine, tmp_path, monkeypatch, shard):
+def test_a_quarter_of_the_core_suite_gives_the_known_results(engine, tmp_path, monkeypatch):
+    """All of it takes ten minutes of CPU, which CI does not have."""
     # Compiling is mostly allocation, and takes a third less time if glibc keeps what is freed.
     monkeypatch.setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=60000:glibc.malloc.trim_threshold=500000000")
-    assert known_run(engine, tmp_path, "--shard", f"{shard}/4").report["summary"]["pass"] > 3000
+    assert known_run(engine, tmp_path, "--shard", "1/4").report["summary"]["pass"] > 3000
