@@ -62,14 +62,8 @@ def fed_inputs(graph: CaseGraph) -> dict[str, Array]:
     return {name: array for name, array in graph.inputs.items() if name not in graph.constants}
 
 
-def with_inputs(graph: CaseGraph, inputs: Mapping[str, Array]) -> CaseGraph:
-    if all(graph.inputs[name] is array for name, array in inputs.items()):
-        return graph  # with what it has inferred
-    return graph.changed(inputs={**graph.inputs, **inputs})
-
-
 def rebuilding(run: Callable[[CaseGraph], Mapping[str, Array]], graph: CaseGraph) -> Built:
-    return lambda inputs: run(with_inputs(graph, inputs))
+    return lambda inputs: run(graph.with_inputs(inputs))
 
 
 def check_setting(name: str, value: str, choices: Collection[str]) -> str:

@@ -18,7 +18,7 @@ from ..fixtures.json_files import loads
 from ..graph.model import CaseGraph
 from ..graph.program import Node
 from .catalog import Launch, too_old
-from .interface import Reproducer, with_inputs
+from .interface import Reproducer
 from .process import Process
 from .protocol import Reply, ReplyKind, until_failure
 from .wire import (
@@ -86,7 +86,7 @@ class Worker:
 
         def again(inputs: Mapping[str, Array]) -> Reply:
             if not self._accepts(Feature.RUNS):
-                return self.run(with_inputs(graph, inputs))
+                return self.run(graph.with_inputs(inputs))
             request = partial(inputs_request, inputs=inputs, binary=self._takes_binary(inputs.values()))
             return self._ask(request, _output_elements(graph))
 

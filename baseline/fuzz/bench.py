@@ -98,5 +98,5 @@ def _as_case(request: Request) -> Case:
     graph, later_inputs = request
     if rule_broken_by(graph):
         return Case("", graph, None, level=Level.OPTIONAL)
-    runs = [graph, *(graph.changed(inputs={**graph.inputs, **inputs}) for inputs in later_inputs)]
+    runs = [graph, *(graph.with_inputs(inputs) for inputs in later_inputs)]
     return with_later_runs(*(tracked_case("", run, track(run)) for run in runs))

@@ -110,7 +110,7 @@ def _on_other_inputs(graph: CaseGraph) -> CaseGraph | None:
     floats = [name for name in graph.needed_inputs if is_float(graph.tensors[name].data_type)]
     if not floats or any(_divides_integers(node, graph.tensors) for node in graph.nodes):
         return None
-    return graph.changed(inputs={**graph.inputs, **{name: np.array(np.flip(graph.inputs[name])) for name in floats}})
+    return graph.with_inputs({name: np.array(np.flip(graph.inputs[name])) for name in floats})
 
 
 def _divides_integers(node: Node, tensors: Mapping[str, Tensor]) -> bool:

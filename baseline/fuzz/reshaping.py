@@ -36,7 +36,7 @@ def lower_ranks(graph: CaseGraph, values: Mapping[str, Array]) -> Iterator[CaseG
             yield _mended(graph.changed(inputs=inputs, nodes=[_without_axis(node, axis, rank) for node in graph.nodes]))
     for name, array in graph.inputs.items():
         for axis in range(array.ndim):
-            yield _mended(graph.changed(inputs={**graph.inputs, name: np.asarray(array.take(-1, axis))}))
+            yield _mended(graph.with_inputs({name: np.asarray(array.take(-1, axis))}))
 
 
 def _without_axis(node: Node, axis: int, rank: int) -> Node:

@@ -80,7 +80,7 @@ class Shrinker:
             later = [run.graph for run in original.runs()[1:]]
         else:  # the same values in other places suit any graph that the first ones suit
             flipped = {name: np.asarray(np.flip(graph.inputs[name]), order="C") for name in graph.needed_inputs}
-            later = [graph.changed(inputs={**graph.inputs, **flipped})]
+            later = [graph.with_inputs(flipped)]
         cases = [case for case in map(self._one_run, later) if case]
         return with_later_runs(first, *cases) if len(cases) == len(later) else None
 

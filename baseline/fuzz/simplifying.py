@@ -87,7 +87,7 @@ def plain_values(graph: CaseGraph, values: Mapping[str, Array]) -> Iterator[Case
     for name, array in graph.inputs.items():
         for simpler in _simpler_arrays(array):
             if _intricacy(simpler) < _intricacy(array):
-                yield graph.changed(inputs={**graph.inputs, name: simpler})
+                yield graph.with_inputs({name: simpler})
 
 
 def _simpler_arrays(array: Array) -> Iterator[Array]:

@@ -137,7 +137,7 @@ def _operand_changes(graph: CaseGraph, name: str) -> Iterator[Change]:
         return
 
     def changed(**arrays: Array) -> CaseGraph:
-        return graph.changed(inputs={**graph.inputs, **arrays})
+        return graph.with_inputs(arrays)
 
     # The operands that must match this one change with it, so that only its own rule breaks.
     group = [name, *(operand for key, operand in node.operands() if limits[key].data_type_of == parameter)]

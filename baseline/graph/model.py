@@ -160,6 +160,12 @@ class CaseGraph(Graph):
         }
         return CaseGraph(**own | parts)
 
+    def with_inputs(self, inputs: Mapping[str, Array]) -> "CaseGraph":
+        """The same graph, with other data for these inputs."""
+        if all(self.inputs.get(name) is array for name, array in inputs.items()):
+            return self  # with what it has inferred
+        return self.changed(inputs={**self.inputs, **inputs})
+
     def pruned(self) -> "CaseGraph":
         """Without what no output depends on."""
         return self.changed(inputs={name: self.inputs[name] for name in self.needed_sources}, nodes=self.needed_nodes)

@@ -72,7 +72,7 @@ def _case(rewrite: Rewrite, data_type: str, setting: str, name: str, seed: str) 
         graph = graph.changed(constants=frozenset())
     first = tracked_case(name, graph, sketch.tracker, tags=["graph"])
     if setting == "run-again":
-        again = graph.changed(inputs={**graph.inputs, x: data_for(rewrite, sketch.random, data_type, shape)})
+        again = graph.with_inputs({x: data_for(rewrite, sketch.random, data_type, shape)})
         return with_later_runs(replace(first, tags=("graph", "state")), graph_case(name, again))
     return first
 
