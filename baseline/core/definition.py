@@ -19,6 +19,7 @@ class Definition:
     shape: Shape
     element: Callable[[Location], Values | Fold]
     terms: int = 1  # how many values are folded into one element
+    extends: bool = False  # `element` also takes a location past the ends of an axis that it divides by a stride
 
 
 @dataclass(slots=True)

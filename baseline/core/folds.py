@@ -10,6 +10,7 @@ from typing import Any, NoReturn, TypeAlias
 
 from .data_types import Values
 from .location import Location
+from .tensor import Tensor
 
 Term: TypeAlias = Callable[[Location], Values]
 
@@ -45,6 +46,18 @@ class Dot(Fold):
     scale: float = 1.0
     plus_scale: float = 1.0
     divisor: int = 1
+
+
+@dataclass(eq=False)
+class Overlap(Fold):
+    """plus + the sum of left[left_at(k)] * right[right_at(k)], over each k that gives a location inside both."""
+
+    extent: Sequence[int]
+    left: Tensor
+    left_at: Callable[[Location], Location]
+    right: Tensor
+    right_at: Callable[[Location], Location]
+    plus: Values = 0.0
 
 
 class Norm(Over):

@@ -40,6 +40,10 @@ def value_of(fold: Fold, data_type: str) -> Values:
         case folds.Dot(extent, left, right, plus, scale, plus_scale, divisor):
             dot = total(map(multiply, _each(extent, left), _each(extent, right)))
             return quotient(add(multiply(scale, dot), multiply(plus_scale, _number(plus))), divisor, data_type)
+        case folds.Overlap(extent, a, a_at, b, b_at, plus):
+            inside = [k for k in locations(extent) if a.contains(a_at(k)) and b.contains(b_at(k))]
+            dot = total(multiply(_number(a[a_at(k)]), _number(b[b_at(k)])) for k in inside)
+            return rounded(add(dot, _number(plus)), data_type)
         case folds.Norm(extent, term):
             return rational.square_root(total(multiply(x, x) for x in _each(extent, term)), data_type)
         case folds.LogSum(extent, term):

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from ..core.data_types import Values
 from ..core.definition import Definition
-from ..core.folds import Dot
-from ..core.functions import select
+from ..core.folds import Dot, Overlap
 from ..core.location import Location
 from ..core.rules import require
 from ..core.tensor import Tensor
@@ -83,32 +82,26 @@ def conv_transpose2d(
     require(filter_inputs == channels, "filter.channels", message)
     check_shape("bias", bias, [group_outputs * groups])
     height, width = _transposed_sizes((down, across), sizes, output_padding, output_sizes)
-    extent = (channels // groups, *taps)
+    group_inputs = channels // groups
 
-    def element(at: Location) -> Dot:
+    def element(at: Location) -> Overlap:
         n, o, y, x = unpack(at, input_layout, "nchw")
-        first = o // group_outputs * extent[0]
+        first = o // group_outputs * group_inputs
+        rows, columns = down.landing_on(y, sizes[0]), across.landing_on(x, sizes[1])
 
-        def source(k: Location) -> Location:
-            i, h, w = k
-            return pack(input_layout, n=n, c=first + i, h=_step_reaching(down, y, h), w=_step_reaching(across, x, w))
+        def tap(k: Location) -> Location:
+            i, (h, _), (w, _) = k[0], rows.at(k[1]), columns.at(k[2])
+            return pack(filter_layout, i=first + i, o=o % group_outputs, h=h, w=w)
 
-        def weight(k: Location) -> Values:
-            i, h, w = k
-            value = filter[pack(filter_layout, i=first + i, o=o % group_outputs, h=h, w=w)]
-            # A tap that no input pixel reaches adds nothing, even if its weight is infinite.
-            return value if filter.all_finite else select(input.contains(source(k)), value, 0)
+        def pixel(k: Location) -> Location:
+            i, (_, row), (_, column) = k[0], rows.at(k[1]), columns.at(k[2])
+            return pack(input_layout, n=n, c=first + i, h=row, w=column)
 
-        return Dot(extent, weight, lambda k: input.padded(source(k), 0), plus=0.0 if bias is None else bias[(o,)])
+        extent = (group_inputs, rows.length, columns.length)
+        return Overlap(extent, filter, tap, input, pixel, plus=0.0 if bias is None else bias[(o,)])
 
     shape = pack(input_layout, n=batches, c=group_outputs * groups, h=height, w=width)
-    return Definition(input.data_type, shape, element, math.prod(extent))
-
-
-def _step_reaching(slide: Slide, position: Values, tap: Values) -> Values:
-    """The input coordinate whose window puts `tap` on `position`, or -1 if none does."""
-    step, remainder = divmod(position - slide.position(0, tap), slide.stride)
-    return select(remainder == 0, step, -1)
+    return Definition(input.data_type, shape, element, group_inputs * math.prod(taps), extends=True)
 
 
 def _transposed_sizes(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..core.data_types import Values
+from ..core.pairs import Pairs, pairs_reaching
 from .checks import check_length, check_positive_list
 from .traits import Default
 
@@ -38,6 +39,11 @@ class Slide:
     def position(self, step: Values, tap: Values) -> Values:
         """Where a tap of the step-th window falls. It is outside the input in the padding."""
         return step * self.stride + tap * self.dilation - self.before
+
+    def landing_on(self, position: Values, steps: int) -> Pairs:
+        """Each (tap, step) that falls on a position, of so many steps."""
+        starts = range(-self.before, steps * self.stride - self.before, self.stride)
+        return pairs_reaching(position, range(0, self.span, self.dilation), starts)
 
     def steps(self, size: int, rounding: str = "floor") -> int:
         """How many windows fit an input of `size`. With "ceil", the last may overhang."""

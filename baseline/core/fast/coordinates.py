@@ -11,7 +11,7 @@ from ..data_types import Array
 from ..location import Location
 
 Move: TypeAlias = tuple[int, int, int]  # the grid's axis counted from the end, the step along it, and its size
-Division: TypeAlias = dict[int, int]  # by axis, the period with which a remainder repeats
+Division: TypeAlias = tuple[int, int, int]  # an axis, the period of a remainder along it, and where in that it starts
 
 
 class Affine(NDArrayOperatorsMixin):
@@ -95,8 +95,9 @@ class Affine(NDArrayOperatorsMixin):
         lowest, highest = Affine(self.origin, rest).ends
         if (carried := lowest // divisor) == highest // divisor:
             return self._like(carried, whole), self._like(self.origin - carried * divisor, rest)
-        if self.divisions is not None:
-            self.divisions.append({axis: divisor // math.gcd(step, divisor) for axis, step, _ in rest})
+        if self.divisions is not None and len(rest) == 1:
+            axis, step, _ = rest[0]
+            self.divisions.append((axis, divisor // math.gcd(step, divisor), self.origin % divisor if step == 1 else 0))
         return None
 
     def _like(self, origin: int, moves: tuple[Move, ...]) -> Any:
@@ -109,11 +110,10 @@ def coordinates(
     """The location that stands for a whole tile, on the axes before the grid's `later_axes` last."""
     at: list[Any] = []
     for axis, run in enumerate(tile, -len(tile) - later_axes):
-        step = run.step or 1
-        size = -((run.start - run.stop) // step)
-        at.append(Affine(run.start, ((axis, step, size),), divisions) if size > 1 else run.start)
+        size = run.stop - run.start
+        at.append(Affine(run.start, ((axis, 1, size),), divisions) if size > 1 else run.start)
     return tuple(at)
 
 
 def shape_of(tile: Sequence[slice]) -> tuple[int, ...]:
-    return tuple([-((run.start - run.stop) // (run.step or 1)) for run in tile])
+    return tuple([run.stop - run.start for run in tile])

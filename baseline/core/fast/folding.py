@@ -1,7 +1,7 @@
 """Each kind of fold, over a tile of output locations and in boxes of bounded size."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Generic, TypeVar
 
@@ -16,12 +16,13 @@ from .contraction import Products
 from .coordinates import coordinates, shape_of
 from .extremes import extreme, index_of_extreme
 from .logarithms import log_sum, log_sum_exp
+from .overlaps import without_padding, zero_padded
 from .products import product, weighted_sum
 from .rounding import narrow_computed
 from .streaming import products_of
 from .terms import Terms
 from .total import Total
-from .views import spread
+from .views import peak, spread
 
 Box = TypeVar("Box")
 
@@ -40,6 +41,10 @@ class Folding:
             return values if np.all(fold.condition) else np.where(fold.condition, values, otherwise)
         if isinstance(fold, folds.WeightedSum):
             return weighted_sum(self.grid, fold, self.data_type, self.rough)
+        if isinstance(fold, folds.Overlap):
+            values = self._dot(zero_padded(fold))
+            roughly = replace(self, data_type="float64", rough=True)
+            return self._dot(without_padding(fold, roughly._dot)) if np.isnan(peak(values)) else values
         if isinstance(fold, folds.Dot):
             return self._dot(fold)
         assert isinstance(fold, folds.Over)
@@ -127,4 +132,4 @@ def _as_floats(factor: Array) -> Array:
 def _cancels(factor: Array, other: Array) -> bool:
     """Whether a factor is one zero throughout, as it is wholly in the padding, and so are the products."""
     is_one_value = factor.size > 1 and not any(stride for stride, size in zip(factor.strides, factor.shape) if size > 1)
-    return is_one_value and factor.flat[0] == 0 and bool(np.isfinite(other).all())
+    return is_one_value and factor.flat[0] == 0 and peak(other) < np.inf

@@ -31,10 +31,10 @@ class Grid:
     def define(self, definition: Definition | Elementwise) -> Array:
         if isinstance(definition, Elementwise):
             return elementwise.apply(definition)
-        output = np.empty(definition.shape, definition.data_type)
-        if output.size == 0:
-            return output
+        if 0 in definition.shape:
+            return np.empty(definition.shape, definition.data_type)
         tiling = Tiling(definition)
+        output = np.empty(tiling.covered, definition.data_type)
         on_grid = output.reshape(tiling.grid)
         for tile in tiling.tiles():
             value = definition.element(tiling.location(tile))
@@ -42,7 +42,7 @@ class Grid:
                 on_grid[tile] = Folding(shape_of(tile), tiling.boxes, definition.data_type, self.rough).value_of(value)
             else:
                 on_grid[tile] = narrow_any(value, definition.data_type)
-        return output
+        return tiling.cropped(output)
 
     def place(self, placement: Placement) -> Array:
         output = np.empty(placement.shape, placement.data_type)

@@ -7,8 +7,10 @@ import numpy as np
 
 from .. import functions
 from ..data_types import Values, wide
+from ..pairs import pairs_reaching
 from ..substitution import Substitutes, plain_form
 from ..tensor import Tensor
+from .pairing import solved_pairs
 from .reading import read, read_at_index, read_padded
 from .views import doubles
 
@@ -90,6 +92,7 @@ SUBSTITUTES: Substitutes = MappingProxyType(
         Tensor.__getitem__: read,
         Tensor.padded: read_padded,
         Tensor.at_index: read_at_index,
+        pairs_reaching: solved_pairs,
         wide: _wide,
         functions.select: _select,
         functions.maximum: _maximum,

@@ -9,7 +9,7 @@ import numpy as np
 from ..data_types import Array, Values
 from .exact import CloseSum, ExactSum, cut, is_moderate
 from .rounding import EPSILON, are_multiples
-from .views import as_matrices, footprint, peak, sample, span
+from .views import as_matrices, footprint, peak, sample, span, start_in_span
 
 RUN = 384  # terms that BLAS adds at once; its order is unknown, so errors are bounded as if it were the worst
 SHORT_RUN = 64
@@ -42,7 +42,7 @@ def picked(values: Array, summed: int, points: tuple[Array, ...]) -> Array:
     if math.prod(values.shape[:summed]) <= _SHORT and (memory := span(values)) is not None and memory.flags.aligned:
         steps = [stride // values.itemsize * (size > 1) for stride, size in zip(values.strides, values.shape)]
         ks: Values = np.indices(values.shape[:summed], sparse=True)
-        terms = np.reshape(sum(k * step for k, step in zip(ks, steps)), (-1, 1))
+        terms = np.reshape(sum(k * step for k, step in zip(ks, steps)), (-1, 1)) + start_in_span(values)
         return np.asarray(memory.take(terms + sum(i * step for i, step in zip(points, steps[summed:]))))
     index = tuple([point if size > 1 else point[:1] * 0 for point, size in zip(points, values.shape[summed:])])
     rows = values.transpose(*range(summed, values.ndim), *range(summed))[index]

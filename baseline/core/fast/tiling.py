@@ -12,27 +12,29 @@ from ..data_types import Array
 from ..definition import Definition
 from ..location import Block, Location, blocks, even_part
 from .coordinates import Division, coordinates
+from .overlaps import zero_padded
 
 _MOST_ELEMENTS = 1 << 18  # of a tile
 _MOST_FACTOR = 1 << 20  # elements that one term gives for a tile and a box
 _WORTH_PROBING = 1 << 15  # terms in all
 _GOOD_SIDE = 256  # of a matrix, for BLAS to be quick
 _THIN, _LONG_ROW = 8, 4096
-_WORTH_A_PHASE = 1 << 16  # terms
+_MOST_OVERHANG = 1.5  # of an axis, in whole periods
 
 
 class Tiling:
     """The grid is the output's shape, except that an axis which the formula divides is split in two.
 
-    So `channel // group_size` moves evenly along the first of the two, and not at all along the second. Where the
-    formula divides a mix of output and summed coordinates, each is taken one remainder, or phase, at a time.
+    So `channel // group_size` moves evenly along the first of the two, and not at all along the second. If the formula
+    extends, the grid may overhang the output to make whole periods.
     """
 
     def __init__(self, definition: Definition) -> None:
         self._shape = definition.shape
+        self.covered = list(definition.shape)  # the output's shape, with any overhang
         self.grid = list(definition.shape) or [1]
         self._periods: dict[int, int] = {}  # by axis of the output
-        self._phases: dict[int, int] = {}  # by axis of the grid, counted from the end; a box's axes come before
+        self._before = [0] * len(self._shape)  # the overhang at the start of each axis
         self._sizes: list[int] | None = None
         self._most_terms = _MOST_FACTOR
         size = math.prod(definition.shape)
@@ -44,17 +46,10 @@ class Tiling:
     def tiles(self) -> Iterator[Block]:
         if self._sizes is None:
             return blocks(self.grid, _MOST_ELEMENTS)
-        runs = [
-            _runs(size, most, self._phases.get(axis, 1)) for axis, size, most in zip(self._axes, self.grid, self._sizes)
-        ]
-        return product(*runs)
+        return product(*map(_runs, self.grid, self._sizes))
 
     def boxes(self, extent: Sequence[int]) -> list[Block]:
-        if not self._phases:
-            return list(blocks(extent, self._most_terms))
-        phases = [self._phases.get(axis, 1) for axis in range(-len(extent) - len(self.grid), -len(self.grid))]
-        first = next(blocks([-(-size // phase) for size, phase in zip(extent, phases)], self._most_terms))
-        return list(product(*[_runs(size, run.stop, phase) for size, run, phase in zip(extent, first, phases)]))
+        return list(blocks(extent, self._most_terms))
 
     def location(self, tile: Block, divisions: list[Division] | None = None) -> Location:
         parts = coordinates(tile, 0, divisions)
@@ -63,10 +58,15 @@ class Tiling:
         rest = iter(parts)
         return tuple(
             [
-                next(rest) * self._periods[axis] + next(rest) if axis in self._periods else next(rest)
-                for axis in range(len(self._shape))
+                next(rest) * self._periods[axis] + next(rest) - before if axis in self._periods else next(rest)
+                for axis, before in enumerate(self._before)
             ]
         )
+
+    def cropped(self, covered: Array) -> Array:
+        if covered.shape == self._shape:
+            return covered
+        return covered[tuple([slice(start, start + size) for start, size in zip(self._before, self._shape)])].copy()
 
     @property
     def _axes(self) -> range:
@@ -75,33 +75,32 @@ class Tiling:
     def _plan(self, definition: Definition) -> None:
         divisions: list[Division] = []
         extent, factors = self._probe(definition, divisions)
-        rank = len(self._shape)
-        for (axis, period), *others in (division.items() for division in divisions):
-            if not others and axis >= -rank and self._shape[axis] % period == 0:
-                self._periods.setdefault(axis + rank, period)
+        for axis, period, start in divisions:
+            if (axis := axis + len(self._shape)) >= 0 and axis not in self._periods:
+                self._split(
+                    axis, period, start if definition.extends else 0, _MOST_OVERHANG if definition.extends else 1
+                )
         if self._periods:
             parts = [
-                (size // p, p) if (p := self._periods.get(axis)) else (size,) for axis, size in enumerate(self._shape)
+                (size // p, p) if (p := self._periods.get(axis)) else (size,) for axis, size in enumerate(self.covered)
             ]
-            self.grid, divisions = [size for part in parts for size in part], []
-            extent, factors = self._probe(definition, divisions)
-        if not factors:
-            return
-        for division in divisions:
-            if min(division) < -len(self.grid) <= max(division):
-                self._phases |= division
-        if math.prod(self._phases.values()) * _WORTH_A_PHASE > math.prod(self.grid) * math.prod(extent):
-            self._phases = {}
-        summed = [
-            -(-size // self._phases.get(axis, 1)) for axis, size in enumerate(extent, -len(extent) - len(self.grid))
-        ]
-        self._fit(math.prod(summed), factors)
+            self.grid = [size for part in parts for size in part]
+            extent, factors = self._probe(definition, [])
+        if factors:
+            self._fit(math.prod(extent), factors)
+
+    def _split(self, axis: int, period: int, before: int, most_overhang: float) -> None:
+        whole = -(-(before + self._shape[axis]) // period) * period
+        if whole <= self._shape[axis] * most_overhang:
+            self._periods[axis], self._before[axis], self.covered[axis] = period, before, whole
 
     def _probe(self, definition: Definition, divisions: list[Division]) -> tuple[Sequence[int], list[Array]]:
         """The extent of the fold, and a corner of each of its factors."""
         fold: Any = definition.element(self.location(tuple([slice(0, size) for size in self.grid]), divisions))
         while isinstance(fold, folds.Either):
             fold = fold.fold
+        if isinstance(fold, folds.Overlap):
+            fold = zero_padded(fold)
         if not isinstance(fold, folds.Over | folds.Dot):
             return (), []
         if isinstance(fold, folds.Over) and self._fits_one_tile(fold.extent):
@@ -120,7 +119,7 @@ class Tiling:
 
     def _fit(self, terms: int, factors: list[Array]) -> None:
         """From the last axis to the first, take all that the limits leave, but keep a good side for each factor."""
-        grid = {axis: -(-size // self._phases.get(axis, 1)) for axis, size in zip(self._axes, self.grid)}
+        grid = dict(zip(self._axes, self.grid))
         varying = [{axis for axis in self._axes if axis >= -each.ndim and each.shape[axis] > 1} for each in factors]
         own = [varying[0] - varying[1], varying[1] - varying[0]] if len(factors) > 1 else varying
         lengths = [math.prod([grid[axis] for axis in axes]) for axes in own]
@@ -147,9 +146,5 @@ def _innermost_axis(view: Array) -> int:
     return min(moving, key=lambda axis: abs(view.strides[axis]), default=0)
 
 
-def _runs(size: int, most: int, phases: int) -> list[slice]:
-    return [
-        slice(start, min(start + most * phases, size), phases)
-        for phase in range(phases)
-        for start in range(phase, size, most * phases)
-    ]
+def _runs(size: int, most: int) -> list[slice]:
+    return [slice(start, min(start + most, size)) for start in range(0, size, most)]

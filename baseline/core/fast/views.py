@@ -43,11 +43,17 @@ def footprint(view: Array) -> Array:
 
 
 def span(view: Array) -> Array | None:
-    """All the memory from a view's first element to its last, if it runs forward in whole elements."""
-    if any(stride < 0 or stride % view.itemsize for stride in view.strides):
+    """All the memory from a view's lowest element to its highest, if it moves in whole elements."""
+    if any(stride % view.itemsize for stride in view.strides):
         return None
-    length = 1 + sum((size - 1) * stride for size, stride in zip(view.shape, view.strides)) // view.itemsize
-    return as_strided(view, (length,), (view.itemsize,))
+    length = 1 + sum((size - 1) * abs(stride) for size, stride in zip(view.shape, view.strides)) // view.itemsize
+    forward = part(view, [slice(None, None, -1 if stride < 0 else 1) for stride in view.strides])
+    return as_strided(forward, (length,), (view.itemsize,))
+
+
+def start_in_span(view: Array) -> int:
+    """Where in its span a view's first element is."""
+    return sum((1 - size) * stride for size, stride in zip(view.shape, view.strides) if stride < 0) // view.itemsize
 
 
 def sample(view: Array) -> Array:
@@ -71,7 +77,8 @@ def mapped(function: Callable[[Array], Array], view: Array) -> Array:
     if (under := footprint(view)) is view:
         return function(view)
     result = function(under)
-    return strided(result, [0], view.shape, [stride // view.itemsize * result.itemsize for stride in view.strides])
+    strides = [stride // view.itemsize * result.itemsize for stride in view.strides]
+    return strided(result, [start_in_span(view)], view.shape, strides)
 
 
 def singles(view: Array) -> Array:
