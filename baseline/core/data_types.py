@@ -109,8 +109,9 @@ def narrow(values: Values, data_type: str) -> Array:
     return result
 
 
+@substitutable
 def saturate(whole: Values, data_type: str) -> Values:
-    """Whole float64 values as integers, clamped to the type's range. NaN gives 0."""
+    """Whole floats as integers, clamped to the type's range. NaN gives 0."""
     lowest, highest = TYPES[data_type].range
     if not TYPES[data_type].is_bigint:
         clamped = np.asarray(whole, np.float64).clip(lowest, highest)

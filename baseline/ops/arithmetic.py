@@ -77,7 +77,7 @@ def reciprocal(input: Tensor) -> Elementwise:
 def cast(input: Tensor, data_type: str) -> Elementwise:
     """Convert to another data type. Floats become integers by truncation, saturating; integers wrap around."""
     if is_float(input.data_type) and not is_float(data_type):
-        return unary(input, lambda x: saturate(np.trunc(x), data_type), data_type)
+        return unary(input, lambda x: saturate(np.trunc(x), data_type), data_type, rounds_once=True)
     return unary(input, lambda x: x, data_type, rounds_once=True)
 
 

@@ -13,7 +13,7 @@ from . import elementwise, lanes, recurring
 from .coordinates import coordinates, shape_of
 from .folding import Folding
 from .reading import write
-from .rounding import narrow_any
+from .rounding import narrow_into
 from .tiling import Tiling
 from .views import part
 
@@ -40,8 +40,10 @@ class Grid:
             value = definition.element(tiling.location(tile))
             if isinstance(value, Fold):
                 on_grid[tile] = Folding(shape_of(tile), tiling.boxes, definition.data_type, self.rough).value_of(value)
-            else:
-                on_grid[tile] = narrow_any(value, definition.data_type)
+            elif (value := np.asarray(value)).dtype == np.float64:
+                narrow_into(on_grid[tile], value)
+            else:  # values that were only moved keep their bits
+                on_grid[tile] = value
         return tiling.cropped(output)
 
     def place(self, placement: Placement) -> Array:

@@ -6,7 +6,11 @@ from ..data_types import Array, narrow
 
 _WORTH_IT = 4096  # elements
 IN_CACHE = 1 << 15  # elements whose conversion keeps all its temporaries there
+_MOST_TIES = 8  # NumPy's own conversion is quicker for up to one value in so many
 _OVERFLOWS = 65520
+_SCALE = 2.0**-112  # by the difference of the exponents' biases: float32 then has float16's bits, and 13 more
+_TIE, _SIGN_COPIES = 1 << 12, 0x70000000  # in those bits
+_LAYOUTS = {4: (np.int32, 23, 127 - 14), 8: (np.int64, 52, 1023 - 14)}  # bits of fraction; the exponent of 2^-14
 
 
 def widen(halves: Array) -> Array:
@@ -16,9 +20,9 @@ def widen(halves: Array) -> Array:
     bits = halves.view(np.int16).astype(np.int32)
     is_finite = halves.view(np.int16).max() < 0x7C00 and halves.view(np.uint16).max() < 0xFC00
     bits <<= 13
-    bits &= ~0x70000000  # copies of the sign
+    bits &= ~_SIGN_COPIES
     singles = bits.view(np.float32)
-    singles *= 2.0**112  # the difference of the exponents' biases
+    singles *= 1 / _SCALE
     if not is_finite:
         bits |= (np.abs(singles) > _OVERFLOWS) * np.int32(0x7F800000)
     return singles
@@ -32,26 +36,56 @@ def widen_to_doubles(halves: Array) -> Array:
     return doubles.reshape(halves.shape)
 
 
-def round_to_half(values: Array) -> Array:
+def round_to_half(values: Array, out: Array | None = None) -> Array:
     """From float32 or float64."""
+    out = np.empty_like(values, np.float16) if out is None else out
     if values.size < _WORTH_IT:
-        return narrow(values.astype(np.float64), "float16")
-    facts, integers = np.finfo(values.dtype), np.dtype(f"i{values.itemsize}")
-    dropped, least_exponent = facts.nmant - 10, facts.maxexp - 15
+        out[...] = narrow(values.astype(np.float64), "float16")
+    elif values.dtype == np.float32:
+        _round_evenly(values, out)
+    elif np.count_nonzero(ties := round_but_for_ties(values, out)) * _MOST_TIES > ties.size:
+        _round_evenly(values, out)
+    else:
+        points = np.unravel_index(np.flatnonzero(ties), ties.shape)
+        out[points] = values[points]
+    return out
+
+
+def round_but_for_ties(values: Array, out: Array) -> Array:
+    """By way of float32, whose values include every tie. Gives the places that landed on one, and may be wrong."""
+    scaled = values.astype(np.float32)
+    if not (scaled.max() < _OVERFLOWS and scaled.min() > -_OVERFLOWS):
+        _round_evenly(scaled, out)
+        return np.asarray(_is_tie(np.where(np.isnan(scaled), 0, scaled) * _SCALE))
+    scaled *= _SCALE
+    ties, bits = _is_tie(scaled), scaled.view(np.int32)
+    bits += _TIE
+    np.maximum(bits, bits - _SIGN_COPIES, out=bits)  # moves the sign down, next to the exponent
+    bits >>= 13
+    out.view(np.uint16)[...] = bits
+    return ties
+
+
+def _is_tie(scaled: Array) -> Array:
+    low = scaled.view(np.int32).astype(np.uint16)
+    low &= 2 * _TIE - 1
+    return np.asarray(low == _TIE)
+
+
+def _round_evenly(values: Array, out: Array) -> None:
+    """Adding a power of two whose last bit is worth one float16 step rounds, and leaves the steps in the low bits."""
+    integer, fraction, least = _LAYOUTS[values.itemsize]
     size = np.abs(values)
     peak = size.max()
     if not peak < _OVERFLOWS:
         size.clip(0, 65536, out=size)
-    # Adding a power of two whose last bit is worth one float16 step rounds, and leaves the steps in the low bits.
-    anchor = size.clip(2.0**-14, 65536).view(integers)
-    anchor &= -1 << facts.nmant
-    anchor += dropped << facts.nmant
+    anchor = size.view(integer) >> fraction
+    anchor.clip(integer(least), integer(least + 30), out=anchor)
+    anchor *= (1 << fraction) + (1 << 10)  # the exponent, in its own place and in float16's
+    anchor += ((fraction - 10) << fraction) - (least << 10)
     size += anchor.view(values.dtype)
-    bits = size.view(integers)
-    bits += np.right_shift(bits, dropped, out=anchor)
-    result = bits.astype(np.uint16)
-    result -= np.uint16(((least_exponent + dropped) << 10) & 0xFFFF)
-    result |= np.signbit(values) * np.uint16(0x8000)
+    bits = out.view(np.uint16)
+    bits[...] = size.view(integer)
+    bits |= np.signbit(values) * np.uint16(0x8000)
     if peak != peak:
-        result[np.isnan(values)] = 0x7E00
-    return result.view(np.float16)
+        bits[np.isnan(values)] = 0x7E00

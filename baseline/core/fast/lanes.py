@@ -15,10 +15,10 @@ from . import sums
 from .coordinates import coordinates, shape_of
 from .exact import ExactSum, is_moderate
 from .extremes import extreme
-from .rounding import narrow_computed
+from .rounding import narrow_into
 from .terms import Terms
 from .total import Total
-from .views import doubles
+from .views import doubles, part
 
 _MOST_ELEMENTS = 1 << 17  # at once
 _LONGEST_KEPT = 1 << 20  # a longer lane is computed again for each statistic
@@ -75,7 +75,7 @@ def stage(form: Staged, rough: bool) -> Array:
         lanes = _Lanes(pieces, axes, rough)
         element = form.stages(lanes)
         for piece, at in lanes.pieces:
-            output[piece] = narrow_computed(element(at), form.data_type)
+            narrow_into(part(output, piece), element(at))
     return output
 
 
@@ -100,8 +100,8 @@ def scan(form: Scan, rough: bool) -> Array:
                 exact.add_terms(terms, partial(np.cumsum, axis=axis), partial(_sizes, axis))
                 running = _filling(exact.rounded(to_odd=form.data_type != "float64"), terms.shape)
                 parts = [*exact.parts, exact.non_finite]
-            in_scan_order[piece] = narrow_computed(running[own], form.data_type)
-            carried = [part.take([-1], axis) for part in parts if np.ndim(part)] if piece is not pieces[-1] else []
+            narrow_into(in_scan_order[piece], running[own])
+            carried = [each.take([-1], axis) for each in parts if np.ndim(each)] if piece is not pieces[-1] else []
     return output
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..data_types import Array, Values, is_float, narrow
+from ..data_types import Array, Values, data_type_of, is_float
 from . import halves
 
 EPSILON = 2.0**-52  # twice the largest relative error of one operation
@@ -20,14 +20,26 @@ def narrow_computed(values: Values, data_type: str) -> Array:
     if data_type == "float16" and array.size >= _MANY and array.itemsize > 2:
         return halves.round_to_half(array)
     result = array.astype(data_type, copy=False)
-    undefined = np.isnan(result)
-    return np.where(undefined, result.dtype.type(np.nan), result) if np.count_nonzero(undefined) else result
+    return np.where(np.isnan(result), result.dtype.type(np.nan), result) if has_nan(result) else result
 
 
-def narrow_any(values: Values, data_type: str) -> Array:
-    """`narrow`: values that were only moved keep their bits."""
-    values = np.asarray(values)
-    return narrow_computed(values, data_type) if values.dtype == np.float64 else narrow(values, data_type)
+def narrow_into(target: Array, values: Values) -> None:
+    """`target[...] = narrow_computed(values)`, with no array in between."""
+    array = np.asarray(values)
+    if array.dtype.kind != "f" or target.dtype.kind != "f":
+        target[...] = array.view(np.uint8) if array.dtype == bool else array
+    elif array.size < _MANY or array.shape != target.shape or array.itemsize == 2:
+        target[...] = narrow_computed(array, data_type_of(target))
+    elif target.dtype == np.float16:
+        halves.round_to_half(array, target)
+    else:
+        target[...] = array
+        if has_nan(target):
+            target[np.isnan(target)] = np.nan
+
+
+def has_nan(values: Array) -> bool:
+    return bool(np.count_nonzero(np.isnan(values))) if values.size < _MANY else math.isnan(values.max())
 
 
 def settle(low: Values, high: Values, data_type: str) -> tuple[Array, Array]:
@@ -38,10 +50,11 @@ def settle(low: Values, high: Values, data_type: str) -> tuple[Array, Array]:
 
 def screened_halves(estimate: Array, error: float) -> tuple[Array, Array]:
     """Rounded by way of float32, and the few places where that or the error could have changed the result."""
-    singles = estimate.astype(np.float32)
-    unsure = _bits(singles) & 0x1FFF == 0x1000  # a tie
-    unsure |= np.abs(singles) < max(2.0**-14, min(error * 2.0**26, 2.0**100))  # else the error is below float32's step
-    return halves.round_to_half(singles), unsure
+    values = np.empty_like(estimate, np.float16)
+    unsure = halves.round_but_for_ties(estimate, values)
+    least = np.float16(min(error * 2.0**26, 65504))  # above it, the error is below float32's step
+    unsure |= _bits(values) & 0x7FFF <= _bits(np.asarray(least)) + 1
+    return values, unsure
 
 
 def points_of(mask: Array) -> tuple[Array, ...]:

@@ -6,7 +6,7 @@ from types import MappingProxyType
 import numpy as np
 
 from .. import functions
-from ..data_types import Values, wide
+from ..data_types import TYPES, Values, saturate, wide
 from ..pairs import pairs_reaching
 from ..substitution import Substitutes, plain_form
 from ..tensor import Tensor
@@ -21,6 +21,13 @@ _ORDINARY, _BEYOND = 700, 746  # exponents for which exp is quick, and from whic
 def _wide(values: Values) -> Values:
     values = np.asarray(values)
     return doubles(values) if values.dtype.kind == "f" else values
+
+
+def _saturate(whole: Values, data_type: str) -> Values:
+    lowest, highest = TYPES[data_type].range
+    if np.size(whole) >= _MANY and lowest <= float(whole.min()) and float(whole.max()) <= highest:
+        return whole.astype(data_type)
+    return plain_form(saturate)(whole, data_type)
 
 
 def _select(condition: Values, if_true: Values, if_false: Values) -> Values:
@@ -94,6 +101,7 @@ SUBSTITUTES: Substitutes = MappingProxyType(
         Tensor.at_index: read_at_index,
         pairs_reaching: solved_pairs,
         wide: _wide,
+        saturate: _saturate,
         functions.select: _select,
         functions.maximum: _maximum,
         functions.minimum: _minimum,
