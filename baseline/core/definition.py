@@ -19,6 +19,7 @@ class Definition:
     shape: Shape
     element: Callable[[Location], Values | Fold]
     terms: int = 1  # how many values are folded into one element
+    most_present: int | None = None  # of those terms, if the others fall outside an operand and cost nothing
     extends: bool = False  # `element` also takes a location past the ends of an axis that it divides by a stride
 
 

@@ -101,6 +101,19 @@ class WeightedSum(Fold):
 
 
 @dataclass(eq=False)
+class Blend(Fold):
+    """The weighted mean of the tensor around `at`. On each of `axes` it has two neighbours, each a coordinate and a
+    whole weight; `divisor` is what their products add up to. A value of weight zero is ignored. Integers round to even.
+    """
+
+    tensor: Tensor
+    at: Location
+    axes: Sequence[int]
+    neighbours: Sequence[Sequence[tuple[Values, Values]]]
+    divisor: int
+
+
+@dataclass(eq=False)
 class Either(Fold):
     """The value of `fold` where `condition` holds, and `otherwise` elsewhere."""
 

@@ -63,6 +63,10 @@ def value_of(fold: Fold, data_type: str) -> Values:
         case folds.WeightedSum(weights, values):
             pairs = zip(map(math.prod, weights), map(_number, values))
             return rounded(total(multiply(weight, value) for weight, value in pairs if weight), data_type)
+        case folds.Blend(tensor, at, axes, neighbours, divisor):
+            corners = [zip(*corner) for corner in product(*neighbours)]
+            terms = [(_number(math.prod(ws)), _number(tensor[replace_each(at, axes, place)])) for place, ws in corners]
+            return quotient(total(multiply(weight, value) for weight, value in terms if weight), divisor, data_type)
         case folds.Either(condition, inner, otherwise):
             return value_of(inner, data_type) if condition else otherwise
     raise NotImplementedError(type(fold).__name__)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 
 from ..core.data_types import Array, data_type_of
+from ..core.definition import Definition
 from ..core.errors import InputError
 from ..core.rules import require
 from ..core.tensor import Tensor
@@ -60,7 +61,8 @@ class Graph:
                 raise InputError(f"{node.name} has {len(outputs)} outputs, but {len(node.outputs)} are named")
             for name, output in zip(node.outputs, outputs):
                 tensors[name] = Tensor(output.data_type, output.shape)
-                terms += math.prod(output.shape) * output.terms
+                most_present = output.most_present if isinstance(output, Definition) else None
+                terms += math.prod(output.shape) * (most_present or output.terms)
         require(self.outputs, "build.outputs", "a graph must have an output")
         for name in self.outputs:
             require(name, "build.output-name", "an output's name must not be empty")

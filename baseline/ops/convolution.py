@@ -101,7 +101,8 @@ def conv_transpose2d(
         return Overlap(extent, filter, tap, input, pixel, plus=0.0 if bias is None else bias[(o,)])
 
     shape = pack(input_layout, n=batches, c=group_outputs * groups, h=height, w=width)
-    return Definition(input.data_type, shape, element, group_inputs * math.prod(taps), extends=True)
+    terms, most_present = group_inputs * math.prod(taps), group_inputs * math.prod(map(min, taps, sizes))
+    return Definition(input.data_type, shape, element, terms, most_present, extends=True)
 
 
 def _transposed_sizes(

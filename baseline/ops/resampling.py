@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.data_types import Array, Values, wide
 from ..core.definition import Definition
-from ..core.folds import Dot, Either, WeightedSum
+from ..core.folds import Blend, Either, WeightedSum
 from ..core.functions import select
 from ..core.location import Location, replace_each
 from ..core.tensor import Tensor
@@ -50,17 +50,12 @@ def resample2d(
         rounded = [-((unit // 2 - p) // unit) for p, unit in zip(positions(at), units)]  # ceil(position - 1/2)
         return input[replace_each(at, axes, rounded)]
 
-    def linear(at: Location) -> Dot:
-        places = [(*divmod(p, unit), unit) for p, unit in zip(positions(at), units)]
+    def neighbours(position: Values, unit: int) -> list[tuple[Values, Values]]:
+        low, past = divmod(position, unit)
+        return [(low, unit - past), (low + (past > 0), past)]
 
-        def weight(k: Location) -> Values:
-            return math.prod(np.where(far, past, unit - past) for far, (_, past, unit) in zip(k, places))
-
-        def corner(k: Location) -> Values:
-            value = input[replace_each(at, axes, [low + far * (past > 0) for far, (low, past, _) in zip(k, places)])]
-            return value if input.all_finite else np.where(weight(k) == 0, 0, value)
-
-        return Dot((2, 2), weight, corner, divisor=math.prod(units))
+    def linear(at: Location) -> Blend:
+        return Blend(input, at, axes, list(map(neighbours, positions(at), units)), divisor=math.prod(units))
 
     shape = replace_each(input.shape, axes, new)
     return Definition(input.data_type, shape, linear if mode == "linear" else nearest)

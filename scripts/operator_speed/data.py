@@ -61,6 +61,15 @@ def _cancelling(span: int) -> Fill:
     return fill
 
 
+def _nearly_cancelling(random: Random, shape: Shape) -> Array:
+    """As above, but the first two rows and columns are ordinary, and leave a remainder."""
+    values = _cancelling(126)(random, shape)
+    values[..., :2] = normal(random, values[..., :2].shape)
+    if len(shape) > 1:
+        values[..., :2, :] = normal(random, values[..., :2, :].shape)
+    return values
+
+
 def _with_non_finite(random: Random, shape: Shape) -> Array:
     return np.where(random.random(shape) < 0.01, random.choice([np.inf, -np.inf, np.nan], shape), normal(random, shape))
 
@@ -84,4 +93,5 @@ HOSTILE: dict[str, Fill] = {
     "cancelling": _cancelling(0),
     "cancelling, 2^±14": _cancelling(14),
     "cancelling, 2^±126": _cancelling(126),
+    "nearly cancelling": _nearly_cancelling,
 }

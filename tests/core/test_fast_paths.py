@@ -10,6 +10,9 @@ from oracle_numbers import Rounded, Same, exact
 
 import baseline
 from baseline.core.fast import contraction, halves, logarithms
+from baseline.core.fast.kept_weights import KeptWeights
+from baseline.core.recurrence import Projection
+from baseline.core.tensor import Tensor
 
 EVERY_HALF = np.arange(2**16, dtype=np.uint16).view(np.float16)
 
@@ -134,3 +137,45 @@ def test_what_is_left_of_products_that_cancel_over_the_whole_range():
     b[:2, :48] = 0
     want = [[math.fsum(row[:2].astype(np.float64) * column[:2]) + 0.0 for column in b.T] for row in a]
     assert baseline.matmul(a, b).tobytes() == np.float32(want).tobytes()
+
+
+def _blend_matrix(old, new):
+    """[new, old] whole weights, which add up to 2 * new."""
+    matrix = np.zeros((new, old), object)
+    for i in range(new):
+        low, past = divmod(min(max((2 * i + 1) * old - new, 0), (old - 1) * 2 * new), 2 * new)
+        matrix[i, low] += 2 * new - past
+        matrix[i, min(low + 1, old - 1)] += past
+    return matrix
+
+
+@pytest.mark.parametrize("sizes", [(24, 40), (31, 23), (5, 47)])
+@pytest.mark.parametrize(("data_type", "span"), [("float32", 0), ("float32", 40), ("float32", 140), ("float16", 20)])
+def test_linear_resampling_with_ties_and_far_exponents(data_type, span, sizes):
+    random = np.random.default_rng(span)
+    x = np.ldexp(random.integers(-2047, 2048, (12, 10)), random.choice([0, -span], (12, 10))).astype(data_type)
+    x[3:6] = -x[2]
+    wanted = _blend_matrix(12, sizes[0]) @ exact(x) @ _blend_matrix(10, sizes[1]).T / (4 * math.prod(sizes))
+    Rounded(wanted, data_type).check(baseline.resample2d(x[None, None], sizes=sizes, mode="linear")[0, 0])
+
+
+@pytest.mark.parametrize("data_type", ["float32", "float16", "float64"])
+@pytest.mark.parametrize("kind", ["normal", "whole", "far apart"])
+@np.errstate(all="ignore")  # as under evaluate()
+def test_a_recurrence_s_kept_weights_give_the_nearest_doubles(kind, data_type):
+    random = np.random.default_rng(0)
+    fill = {
+        "normal": random.standard_normal,
+        "whole": lambda shape: random.integers(-2, 3, shape),
+        "far apart": lambda shape: np.ldexp(random.standard_normal(shape), random.integers(-22, 4, shape)),
+    }[kind]
+    matrix, bias, inputs = (fill(shape).astype(data_type) for shape in ((256, 130), 256, (3, 130)))
+    matrix[7], bias[7] = 0, 0
+    hidden = np.ldexp(fill((3, 130)) * random.choice([1, 1 + 2.0**-50], (3, 130)), random.choice([0, -600], (3, 130)))
+    for source in (inputs, hidden):
+        kept = KeptWeights(Projection(Tensor.of(matrix), Tensor.of(bias)), False, source.itemsize <= 4)
+        whole = [
+            np.frompyfunc(lambda x: int(Fraction(x) * 2**800), 1, 1)(x.astype(float)) for x in (source, matrix, bias)
+        ]
+        wanted = (whole[0] @ whole[1].T + whole[2] * 2**800) / 2**1600  # Python rounds this quotient correctly
+        assert kept.project(source).tolist() == wanted.tolist()

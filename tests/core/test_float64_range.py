@@ -1,6 +1,7 @@
 """A float64 result that fits is not lost to overflow or underflow on the way."""
 
 import math
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -65,3 +66,8 @@ def test_the_result_fits(name):
 def test_logarithms_of_sums_that_overflow():
     assert b.reduce_log_sum([BIG] * 4) == pytest.approx(1025 * math.log(2), rel=1e-15)
     assert b.reduce_log_sum_exp([BIG, BIG]) == BIG
+
+
+def test_a_mean_of_tiny_values_is_rounded_once():
+    x = np.ldexp(np.random.default_rng(0).standard_normal((100, 3)), -950)
+    assert b.reduce_mean(x, axes=[1]).tolist() == [float(sum(map(Fraction, row)) / 3) for row in x.tolist()]

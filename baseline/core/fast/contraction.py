@@ -1,43 +1,25 @@
 """One box of a dot product's terms: two broadcasting factors, arranged so that one call sums their products."""
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from fractions import Fraction
 from itertools import islice
+from operator import lshift, mul
 from typing import Any
 
 import numpy as np
 
 from .. import rational
 from ..data_types import Array, Values
-from .exact import CloseSum, ExactSum, cut, halved, is_moderate, slices
+from .close_products import SHARED_BITS, Cuts, Way, add_closely
+from .exact import CloseSum, ExactSum, halved, is_moderate, slices
 from .residues import product_parts
-from .rounding import EPSILON, are_multiples, quantum
+from .rounding import are_multiples, quantum
 from .terms import RUN, Terms, depth_of, in_runs, picked, squares_of
 from .views import as_matrices, doubles, footprint, peak, sample, singles
 
-_BITS = 52  # that two slices share, measured against their norms: by Cauchy-Schwarz, no partial sum needs more
+_LEAST_BESIDE_NARROW = 2.0**-840  # a double whose product with any float32 loses no bit
 _MOST_SLICES = 3  # of a factor, beyond which residues are cheaper
-_LEAST_NORM = 2.0**-500  # stands in for squares that underflow
-
-
-class Way(ABC):
-    """How arranged factors are multiplied."""
-
-    depth: int  # the most additions that a product passes through
-
-    @abstractmethod
-    def multiply(self, left: Array, right: Array, /) -> Array: ...
-
-    @abstractmethod
-    def norms(self, factor: Array) -> Array:
-        """Over the summed axes, in a shape that broadcasts against the factor."""
-
-    @abstractmethod
-    def outer(self, left_norms: Array, right_norms: Array, /) -> Array: ...
-
-    def multiply_each(self, lefts: list[Array], right: Array) -> list[Array]:
-        return [self.multiply(left, right) for left in lefts]
 
 
 class _Stacked(Way):
@@ -87,18 +69,6 @@ class _InPlace(Way):
 
     def outer(self, left: Array, right: Array) -> Array:
         return np.asarray(left * right)
-
-
-class Cuts:
-    """The larger factor as a head, whose products are exact, and a tail. A recurrence keeps its weights so."""
-
-    BITS = 34
-
-    def __init__(self, way: Way, factor: Array) -> None:
-        self.norms = way.norms(factor) + _LEAST_NORM
-        self.head, tail = cut(factor, self.norms * 2.0 ** (53 - self.BITS))
-        self.tail = tail if tail.any() else None
-        self.tail_norms = way.norms(tail) + _LEAST_NORM
 
 
 class Products:
@@ -157,13 +127,17 @@ class Products:
 
     def add_closely(self, total: CloseSum) -> None:
         left, right = self.factors
-        if left.size <= right.size:
-            add_closely(self._way, left, Cuts(self._way, right), total)
-        else:
-            add_closely(_Swapped(self._way), right, Cuts(self._way, left), total)
+        smaller, larger, way = (
+            (left, right, self._way) if left.size <= right.size else (right, left, _Swapped(self._way))
+        )
+        add_closely(way, smaller, Cuts(way, larger, with_fineness=self._is_narrow), total)
+
+    @property
+    def _is_narrow(self) -> bool:
+        return max(self.left.itemsize, self.right.itemsize) <= 4
 
     def add_exactly(self, total: ExactSum) -> None:
-        is_narrow = max(self.left.itemsize, self.right.itemsize) <= 4
+        is_narrow = self._is_narrow
         if is_narrow and self._size <= 2 * max(self.left.size, self.right.size):  # BLAS would reuse little
             return Terms(doubles(self.left) * doubles(self.right), self.summed).add_exactly(total)
         (left, right), way = self.factors, self._way
@@ -176,7 +150,7 @@ class Products:
             left, right = np.where(finite_left, left, 0.0), np.where(finite_right, right, 0.0)
 
         def anchor_for(rest: Array) -> Array:
-            return way.norms(rest) * 2.0 ** (53 - _BITS // 2)
+            return way.norms(rest) * 2.0 ** (53 - SHARED_BITS // 2)
 
         smaller, larger, ordered = (left, right, way) if left.size <= right.size else (right, left, _Swapped(way))
         kept = list(islice(slices(smaller, anchor_for), _MOST_SLICES + 1 if is_narrow else None))
@@ -197,13 +171,24 @@ class Products:
         if max(left.itemsize, right.itemsize) <= 4:  # then the products are exact
             return Terms(np.multiply(singles(left), singles(right), dtype=np.float64), 1)
         narrow, other = sorted((left, right), key=lambda side: side.itemsize)
-        if narrow.itemsize <= 4 and np.isfinite(narrow).all() and np.isfinite(other).all() and is_moderate(other).all():
+        if (
+            narrow.itemsize <= 4
+            and np.isfinite(narrow).all()
+            and np.isfinite(other).all()
+            and is_moderate(other, _LEAST_BESIDE_NARROW).all()
+        ):
             return Terms(np.concatenate([half * singles(narrow) for half in halved(other)]), 1)
         return Products(left, right, 1)
 
     def numbers(self) -> Iterator[Any]:
-        """The terms of a grid of one point."""
-        return map(rational.multiply, self.left.ravel().tolist(), self.right.ravel().tolist())
+        """What the terms of a grid of one point add up to, in a few parts."""
+        left, right = doubles(self.left).ravel(), doubles(self.right).ravel()
+        finite = np.isfinite(left) & np.isfinite(right)
+        yield from map(rational.multiply, left[~finite].tolist(), right[~finite].tolist())
+        (a, a_places), (b, b_places) = (np.frexp(side[finite]) for side in (left, right))
+        least = int((places := a_places + b_places).min(initial=0))
+        a, b = ((side * 2.0**53).astype(np.int64).tolist() for side in (a, b))
+        yield sum(map(lshift, map(mul, a, b), (places - least).tolist())) * Fraction(2) ** (least - 106)
 
 
 class _Swapped(Way):
@@ -218,20 +203,3 @@ class _Swapped(Way):
 
     def outer(self, right: Array, left: Array) -> Array:
         return self._way.outer(left, right)
-
-
-def add_closely(way: Way, smaller: Array, larger: Cuts, total: CloseSum) -> None:
-    """Two slices of the smaller factor times the larger's head are exact. What remains is some 2^-30 of the sum."""
-    all_norms = way.norms(smaller) + _LEAST_NORM
-    norms, pieces = all_norms, [smaller]
-    for _ in range(2):
-        pieces[-1:] = cut(pieces[-1], norms * 2.0 ** (53 - (_BITS - Cuts.BITS)))
-        norms = way.norms(pieces[-1]) + _LEAST_NORM
-    *exact, remainder = way.multiply_each(pieces, larger.head)
-    for part in exact:
-        total.add(part)
-    slack = (way.depth + 2) * EPSILON
-    if larger.tail is not None:
-        remainder += way.multiply(smaller, larger.tail)
-    error = way.outer(norms * slack, larger.norms) + way.outer(all_norms * slack, larger.tail_norms)
-    total.add_estimate(remainder, error)

@@ -12,7 +12,7 @@ import numpy as np
 from ..data_types import Array, Values
 from .rounding import EPSILON
 
-_MOST_PARTS = 12
+_MOST_PARTS = 16
 
 
 def cut(values: Array, anchor: Values) -> tuple[Array, Array]:
@@ -54,8 +54,12 @@ class CloseSum:
                 self.add_estimate(lost, 0.0)
 
     def add_estimate(self, part: Values, error: Values) -> None:
-        self.low = part if self.low is None else self.low + part
-        self.error = np.abs(self.low) * (2 * EPSILON) + (self.error + error)
+        """`error` leaves room for one more rounding of the part."""
+        if self.low is None:
+            self.low, self.error = part, error
+        else:
+            self.low = self.low + part
+            self.error = np.abs(self.low) * (2 * EPSILON) + (self.error + error)
 
     def ends(self) -> tuple[Values, Values]:
         """The total, rounded to float64, lies between these."""
@@ -97,6 +101,17 @@ class ExactSum:
         result.non_finite = self.non_finite * scale
         for part in self.parts:
             result.add_scaled(part, scale)
+        return result
+
+    def ends(self) -> tuple[Values, Values]:
+        """The total lies between these. They are close unless the parts cancel."""
+        total, sizes = sum(self.parts, self.non_finite), sum(map(np.abs, self.parts))
+        error = sizes * ((len(self.parts) + 2) * EPSILON)
+        return total - error, total + error
+
+    def at(self, pick: Callable[[Values], Values]) -> "ExactSum":
+        result = ExactSum()
+        result.parts, result.non_finite = list(map(pick, self.parts)), pick(self.non_finite)
         return result
 
     def rounded(self, to_odd: bool) -> Values:

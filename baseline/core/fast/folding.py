@@ -8,10 +8,11 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from .. import folds
-from ..data_types import Array, Shape, is_float
+from ..data_types import FLOAT_TYPES, Array, Shape, is_float
 from ..folds import Fold, Term
 from ..location import Block
 from . import sums
+from .blends import as_dot, blend
 from .contraction import Products
 from .coordinates import coordinates, shape_of
 from .extremes import extreme, index_of_extreme
@@ -45,6 +46,10 @@ class Folding:
             values = self._dot(zero_padded(fold))
             roughly = replace(self, data_type="float64", rough=True)
             return self._dot(without_padding(fold, roughly._dot)) if np.isnan(peak(values)) else values
+        if isinstance(fold, folds.Blend):
+            if self.rough or self.data_type not in FLOAT_TYPES:
+                return self._dot(as_dot(fold))
+            return blend(self.grid, fold, self.data_type, lambda grid, dot: replace(self, grid=grid)._dot(dot))
         if isinstance(fold, folds.Dot):
             return self._dot(fold)
         assert isinstance(fold, folds.Over)

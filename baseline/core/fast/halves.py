@@ -41,9 +41,9 @@ def round_to_half(values: Array, out: Array | None = None) -> Array:
     out = np.empty_like(values, np.float16) if out is None else out
     if values.size < _WORTH_IT:
         out[...] = narrow(values.astype(np.float64), "float16")
-    elif values.dtype == np.float32:
-        _round_evenly(values, out)
-    elif np.count_nonzero(ties := round_but_for_ties(values, out)) * _MOST_TIES > ties.size:
+        return out
+    ties = round_but_for_ties(values, out) if values.dtype == np.float64 else None
+    if ties is None or np.count_nonzero(ties) * _MOST_TIES > ties.size:
         _round_evenly(values, out)
     else:
         points = np.unravel_index(np.flatnonzero(ties), ties.shape)

@@ -14,7 +14,7 @@ from ..data_types import Array
 
 _LIMB = 22  # bits
 _IN_CACHE = 1 << 14  # values
-_MOST_POINTS = 2048  # put together at once
+_MOST_POINTS = 4096  # put together at once
 
 
 class _Integers:
@@ -28,7 +28,8 @@ class _Integers:
         present = exponents[fractions != 0]
         self.unit = int(present.min(initial=128)) - 24
         self.bits = max(int(present.max(initial=-150)) - self.unit, 0)
-        self._significands, self._shifts = fractions * np.float32(2**24), exponents.astype(np.intp) - (24 + self.unit)
+        self._significands = np.multiply(fractions, 2.0**24, dtype=np.float64)
+        self._shifts = exponents.astype(np.intp) - (24 + self.unit)
         self._shifts.clip(0, self.bits, out=self._shifts)
 
     def residues(self, modulus: int, factor: int) -> Array:

@@ -11,11 +11,12 @@ from .. import rational
 from ..data_types import Array
 from .estimate import Estimate
 from .exact import CloseSum, ExactSum, is_moderate
-from .rounding import narrow_computed, points_of
+from .rounding import narrow_computed, points_of, settle
 from .terms import Terms
 from .total import Total
 
 _MOST_PICKED = 1 << 18  # terms that are gathered at once
+_FEW_PARTS = 4  # of an exact sum; with more, most points are settled sooner by adding them roughly
 _MOST_LISTED = 2048  # terms, and points by the dozen, that Python adds sooner than NumPy can set out
 
 
@@ -49,8 +50,10 @@ def nearest_of(total: Total, close: CloseSum) -> Array:
         close.add(total.addend())
     low, high = close.ends()
     size = np.abs(high)
-    doubt = np.asarray((low != high) | (size > 2.0**800) | ((size < 2.0**-800) & (size > 0)))
-    values = total.finished(high + 0.0)
+    doubt = np.asarray(low != high)
+    if not (size.min() > 2.0**-800 and size.max() < 2.0**800):
+        doubt, high = doubt | (size > 2.0**800) | ((size < 2.0**-800) & (size > 0)), high + 0.0
+    values = total.finished(high)
     if not doubt.any():
         return values
     whole = np.count_nonzero(doubt) > doubt.size // 8
@@ -110,8 +113,18 @@ def _exact(total: Total, data_type: str) -> Array | None:
         exact = exact.scaled(total.scale)
     if total.plus is not None:
         exact.add_scaled(total.addend(), total.plus_scale)
-    sums = exact.rounded(to_odd=data_type != "float64")
-    return total.finished(sums)
+    if data_type == "float64":
+        sums = exact.rounded(to_odd=False)
+        return total.finished(sums) if np.all(total.divisor == 1) or is_moderate(sums, 2.0**-800).all() else None
+    if len(exact.parts) <= _FEW_PARTS:
+        return total.finished(exact.rounded(to_odd=True))
+    low, high = map(total.finished, exact.ends())
+    values, doubt = settle(low, high, data_type)
+    if doubt.any():
+        points = points_of(doubt)
+        sums = exact.at(lambda part: total.pick(part, points)).rounded(to_odd=True)
+        values[points] = narrow_computed(total.at(points).finished(sums), data_type)
+    return values
 
 
 def exact_numbers(total: Total) -> Iterator[tuple[Any, int]]:
