@@ -3,13 +3,14 @@
 import math
 from fractions import Fraction
 
+import mpmath
 import numpy as np
 import pytest
 from oracle_folds import true_reduction
 from oracle_numbers import Rounded, Same, exact
 
 import baseline
-from baseline.core.fast import contraction, halves, logarithms
+from baseline.core.fast import contraction, exponentials, halves, logarithms
 from baseline.core.fast.kept_weights import KeptWeights
 from baseline.core.recurrence import Projection
 from baseline.core.tensor import Tensor
@@ -33,8 +34,10 @@ def test_every_tie_and_its_neighbours_round_to_half_as_numpy_does(data_type):
     ties = (steps[1:] + steps[:-1]) / 2
     x = np.concatenate([ties, np.nextafter(ties, 0), np.nextafter(ties, np.inf), steps, [1e38, np.inf, np.nan, 1e-45]])
     x = np.concatenate([x, -x]).astype(data_type)
+    among_others = np.concatenate([x, np.full(x.size * 8, 0.3, data_type)])  # few ties take another way
     with np.errstate(all="ignore"):
-        Same(with_plain_nan(x.astype(np.float16))).check(halves.round_to_half(x))
+        for values in (x, among_others, among_others[np.abs(among_others) < 65519.99]):
+            Same(with_plain_nan(values.astype(np.float16))).check(halves.round_to_half(values))
 
 
 @pytest.mark.parametrize("name", ["add", "sub", "mul", "div"])
@@ -47,6 +50,24 @@ def test_arithmetic_in_float32_rounds_as_float64_does(name, data_type):
         with np.errstate(all="ignore"):
             wanted = function(a.astype(np.float64), other.astype(np.float64)).astype(data_type)
         Same(with_plain_nan(wanted)).check(getattr(baseline, name)(a, other))
+
+
+@pytest.mark.parametrize(
+    ("name", "function"), [("add", np.add), ("sub", np.subtract), ("max", np.maximum), ("min", np.minimum)]
+)
+@pytest.mark.parametrize("largest", [0x0500, 0x77FF])
+def test_halves_that_cannot_overflow_are_added_as_numpy_does(name, function, largest):
+    random = np.random.default_rng(largest)
+    a, b = (random.integers(1, largest + 1, (2, 300_000)) + random.choice([0, 0x8000], (2, 300_000))).astype(np.uint16)
+    a, b = a.view(np.float16), b.view(np.float16)
+    for other in (b, -a, b[:1]):
+        Same(function(a.astype(np.float64), other).astype(np.float16)).check(getattr(baseline, name)(a, other))
+
+
+def test_a_table_reaches_the_largest_half_of_either_sign():
+    x = np.resize(EVERY_HALF[:0x4401], 70_000)
+    for values in (x, -x):
+        Same(np.exp(values.astype(np.float64)).astype(np.float16)).check(baseline.exp(values))
 
 
 def _cancelling(random, span):
@@ -89,8 +110,20 @@ def test_products_that_cancel_over_the_whole_range_go_by_residues(monkeypatch):
     assert calls
 
 
+@pytest.mark.parametrize("spread", [0, 1, 5, 40])
+def test_a_sum_near_one_is_within_its_error(spread):
+    logits = np.random.default_rng(spread).standard_normal((301, 4)) * spread
+    x = (logits - np.log(np.exp(logits).sum(0))).astype(np.float32)
+    coarse, rest, error = exponentials.sum_near_one(x)
+    with mpmath.workprec(120):
+        for column, a, b in zip(x.T.tolist(), coarse.tolist(), rest.tolist()):
+            assert abs(mpmath.fsum(map(mpmath.exp, column)) - a - b) < error < 2.0**-58
+
+
+@pytest.mark.parametrize("worth_a_look", [0, 10_000])
 @pytest.mark.parametrize("spread", [1, 5, 40])
-def test_log_probabilities_need_no_multiple_precision(monkeypatch, spread):
+def test_log_probabilities_need_no_multiple_precision(monkeypatch, spread, worth_a_look):
+    monkeypatch.setattr(logarithms, "_WORTH_A_LOOK", worth_a_look)
     logits = np.random.default_rng(spread).standard_normal((40, 30)) * spread
     logits -= logits.max(1, keepdims=True)
     rest = np.where(logits < 0, np.exp(logits), 0).sum(1, keepdims=True)

@@ -66,9 +66,8 @@ def peak(view: Array) -> float:
     under = footprint(view)
     if under.size < _WORTH_ARRANGING:
         return float(np.abs(under).max())
-    if under.dtype == np.float16:  # the bits of each sign are in order
-        bits = max(int(under.view(np.int16).max()), int(under.view(np.uint16).max()) & 0x7FFF)
-        return float(np.uint16(bits).view(np.float16))
+    if under.dtype == np.float16:
+        return float(np.uint16(halves.largest_bits(under)).view(np.float16))
     return float(np.maximum(under.max(), -under.min()))
 
 
