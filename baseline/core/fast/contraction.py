@@ -16,7 +16,7 @@ from .exact import CloseSum, ExactSum, halved, is_moderate, slices
 from .residues import product_parts
 from .rounding import are_multiples, quantum
 from .terms import RUN, Terms, depth_of, in_runs, picked, squares_of
-from .views import as_matrices, doubles, footprint, peak, sample, singles
+from .views import as_matrices, doubles, footprint, mapped, peak, sample, singles
 
 _LEAST_BESIDE_NARROW = 2.0**-840  # a double whose product with any float32 loses no bit
 _MOST_SLICES = 3  # of a factor, beyond which residues are cheaper
@@ -123,7 +123,9 @@ class Products:
 
     def has_terms(self) -> Values:
         """Where some product is not zero."""
-        return self._way.multiply(*[(factor != 0).astype(np.float32) for factor in self.factors]) != 0
+        return (
+            self._way.multiply(*[mapped(lambda x: (x != 0).astype(np.float32), factor) for factor in self.factors]) != 0
+        )
 
     def add_closely(self, total: CloseSum) -> None:
         left, right = self.factors

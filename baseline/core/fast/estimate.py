@@ -59,19 +59,20 @@ class Estimate:
             self._is_plain and (self.terms <= _FEW_TERMS or self._data_type == "float16")
         )
         is_often_tied &= self.cost > _WORTH_FORESIGHT
-        if (is_often_tied or self._has_zeros) and self._fits_float64():
+        is_often_tied |= self._has_zeros and not _has_many_bits(sample(self.value)).any()
+        if is_often_tied and self._fits_float64():
             return self.rounded(), None
         if self._has_zeros:
             self._find_terms()
         values, doubt = self._bracketed()
         if not self._is_worth_a_pass(doubt):
             return values, doubt
-        if not (is_often_tied or self._has_zeros) and self._fits_float64():
+        if not is_often_tied and self._fits_float64():
             return self.rounded(), None
         nothing = 0.0 if self._addend is None else self._addend
         if self._has_terms is None and self._is_worth_a_pass(doubt & (self.value == nothing)):
             doubt &= self._find_terms()
-        has_many_bits = self.value.view(np.int64) & 0xFFFF != 0  # the others are likely ties, which no bound settles
+        has_many_bits = _has_many_bits(self.value)  # the others are likely ties, which no bound settles
         for certain in (self._settled_by_norms, self._settled_by_sizes):
             if self._is_worth_a_pass(doubt & has_many_bits):
                 doubt &= ~certain()
@@ -155,6 +156,10 @@ class Estimate:
         """Norms overstate a sum whose large factors meet small ones."""
         self._magnitude = sum((box.sizes() for box in self._total.boxes()), np.float64(0))
         return ~self._bracketed()[1]
+
+
+def _has_many_bits(values: Array) -> Array:
+    return np.asarray(values.view(np.int64) & 0xFFFF != 0)
 
 
 def _largest(values: Values) -> float:

@@ -83,7 +83,7 @@ def _estimated(peak: Array, weights: Iterable[Terms]) -> tuple[Array, Array]:
 
 def _near_zero(grid: Shape, boxes: Boxes, summed: int) -> tuple[Array, Array] | None:
     """A closer estimate and its error, if the terms are log-probabilities, for which float64 is too short."""
-    first_point = (..., *[0] * len(grid))
+    first_point: Values = (..., *[0] * len(grid))
     if next(iter(boxes())).size < _WORTH_A_LOOK:
         return None
     if abs(sum(np.exp(box[first_point]).sum() for box in boxes()) - 1) > 1e-4:

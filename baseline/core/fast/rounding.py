@@ -6,6 +6,7 @@ import numpy as np
 
 from ..data_types import Array, Values, data_type_of, is_float
 from . import halves
+from .views import sample
 
 EPSILON = 2.0**-52  # twice the largest relative error of one operation
 
@@ -84,8 +85,8 @@ def are_multiples(values: Array, least: float) -> bool:
         return least <= 2.0**-24 or are_multiples(halves.widen(values), least)
     if not 2.0**-120 < least < 0.5:
         return quantum(values) >= least
-    if values.dtype == np.float32 and np.abs(values).min() >= least * 2.0**24:  # then even the last bits are
-        return True
+    if values.dtype == np.float32 and all(np.abs(x).min() >= least * 2.0**24 for x in (sample(values), values)):
+        return True  # even the last bits are
     scaled = values * 2.0 ** -math.frexp(least)[1]
     return bool((np.rint(scaled) == scaled).all())
 

@@ -41,6 +41,11 @@ class _Streamed(Products):
         self._squares = squares
         return total.reshape(self._grid)
 
+    def has_terms(self) -> Array:
+        used, bits = self._vector != 0, self._matrix.view(f"u{self._matrix.itemsize}")
+        either: Array = np.bitwise_or.reduce(bits if used.all() else bits[used], 0)
+        return np.asarray(either << 1 != 0).reshape(self._grid)  # without the sign
+
     def magnitude(self) -> Array:
         if self._squares is None:
             return super().magnitude()
