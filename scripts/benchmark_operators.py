@@ -30,20 +30,6 @@ Call = Callable[[], Any]
 MOST_MEAN_RATIO, MOST_RATIO, MOST_STRUCTURED, MOST_HOSTILE = 2.5, 6, 2, 30
 FLOATS = ("float32", "float16")
 MB = 1e6
-ON_EVERY_KIND_OF_DATA = (
-    "conv2d: ResNet 3x3, 56",
-    "conv2d: MobileNet depthwise, 112",
-    "matmul: BERT projection",
-    "matmul: BERT scores",
-    "max_pool2d: ResNet",
-    "average_pool2d: DenseNet",
-    "layer_normalization: ViT",
-    "softmax: BERT attention",
-    "reduce_mean: Whisper",
-    "reduce_log_sum_exp: classes",
-    "cumulative_sum: top-p sampling",
-    "add: BERT bias",
-)
 
 
 def filled(value: Any, random: np.random.Generator, fill: Fill, data_type: str) -> Any:
@@ -173,11 +159,10 @@ def main() -> int:
     resize = resizer(options.fresh)
     everything: list[Layer | Block] = [*layers(resize), *blocks(resize)]
     chosen = [layer for layer in everything if options.match in title(layer)]
-    varied = [layer for layer in chosen if options.match or title(layer) in ON_EVERY_KIND_OF_DATA]
     tables: dict[str, Callable[[], bool]] = {
         "layers": partial(compare, chosen, options.seconds),
-        "structured": partial(vary_data, varied, STRUCTURED, MOST_STRUCTURED, options.seconds),
-        "hostile": partial(vary_data, varied, HOSTILE, MOST_HOSTILE, options.seconds),
+        "structured": partial(vary_data, chosen, STRUCTURED, MOST_STRUCTURED, options.seconds / 2),
+        "hostile": partial(vary_data, chosen, HOSTILE, MOST_HOSTILE, options.seconds / 4),
         "memory": memory,
     }
     missed = [name for name, table in tables.items() if options.only in (None, name) and not table()]

@@ -69,6 +69,10 @@ def _convolutions(n: Resize) -> Iterator[Layer]:
     c, up = n(128), {"strides": [2, 2]}
     yield _layer("U-Net upsampling 2x2", "conv_transpose2d", x(1, c, n(56), n(56)), weights(c, n(64), 2, 2), **up)
     yield _layer("DCGAN 4x4", "conv_transpose2d", x(1, c, n(32), n(32)), weights(c, n(64), 4, 4), padding=[1] * 4, **up)
+    c = n(64)
+    yield _layer("DCGAN to RGB", "conv_transpose2d", x(1, c, n(64), n(64)), weights(c, 3, 4, 4), padding=[1] * 4, **up)
+    c, triple = n(56), {"strides": [3, 3], "padding": [4] * 4}
+    yield _layer("FSRCNN 9x9", "conv_transpose2d", x(1, c, n(64), n(64)), weights(c, 1, 9, 9), **triple)
 
 
 def _products(n: Resize) -> Iterator[Layer]:
@@ -84,8 +88,8 @@ def _products(n: Resize) -> Iterator[Layer]:
     yield matmul("GPT-2 feed-forward, 1 token", rows=1, inner=768, columns=3072)
     inner, classes = n(2048), n(1000)
     yield _layer("ResNet classifier", "gemm", x(1, inner), weights(classes, inner), c=x(classes), b_transpose=True)
-    steps, size = n(24), n(256)
-    for name, gates, batch in (("lstm", 4, 16), ("gru", 3, 1)):
+    steps = n(24)
+    for name, gates, batch, size in (("lstm", 4, 16, n(256)), ("gru", 3, 1, n(256)), ("lstm", 4, 1, n(640))):
         w, r = weights(1, gates * size, size, terms=size), weights(1, gates * size, size, terms=size)
         yield _layer(f"batch of {batch}", name, x(steps, batch, size), w, r, steps, size, bias=x(1, gates * size))
 
@@ -109,6 +113,8 @@ def _folds(n: Resize) -> Iterator[Layer]:
     yield _layer("embeddings", "reduce_l2", x(n(1024), n(768)), axes=[1])
     yield _layer("PointNet", "reduce_max", x(1, n(1024), n(1024)), axes=[2])
     yield _layer("classes", "reduce_log_sum_exp", x(n(100), n(1000)), axes=[1])
+    chances = np.log(np.random.default_rng(0).dirichlet(np.ones(n(1000)), n(100)))
+    yield _layer("log-probabilities", "reduce_log_sum_exp", chances, axes=[1])
     yield _layer("GPT-2 vocabulary", "arg_max", x(n(16), n(50257)), 1)
     yield _layer("top-p sampling", "cumulative_sum", x(n(8), n(50257)), 1)
 

@@ -5,6 +5,7 @@ import numpy as np
 from ..data_types import Array
 from .contraction import Products
 from .halves import IN_CACHE, widen
+from .terms import has_nonzero
 from .views import doubles
 
 _AT_ONCE = 2 * IN_CACHE  # weights
@@ -42,9 +43,8 @@ class _Streamed(Products):
         return total.reshape(self._grid)
 
     def has_terms(self) -> Array:
-        used, bits = self._vector != 0, self._matrix.view(f"u{self._matrix.itemsize}")
-        either: Array = np.bitwise_or.reduce(bits if used.all() else bits[used], 0)
-        return np.asarray(either << 1 != 0).reshape(self._grid)  # without the sign
+        used = self._vector != 0
+        return has_nonzero(self._matrix if used.all() else self._matrix[used]).reshape(self._grid)
 
     def magnitude(self) -> Array:
         if self._squares is None:

@@ -102,7 +102,9 @@ class Terms:
         return are_multiples(sample(self.values), least) and are_multiples(footprint(self.values), least)
 
     def has_terms(self) -> Array:
-        return np.asarray(self.sizes() != 0)
+        if self.count <= _SHORT:
+            return np.asarray(self.sizes() != 0)
+        return has_nonzero(self.matrix).reshape(self._grid)
 
     def add_closely(self, total: CloseSum) -> None:
         sizes = np.abs(self.matrix)
@@ -128,6 +130,11 @@ class Terms:
     def numbers(self) -> Iterator[Any]:
         """The terms of a grid of one point."""
         return iter(self.values.ravel().tolist())
+
+
+def has_nonzero(matrix: Array) -> Array:
+    """For each column. Shifting drops the sign."""
+    return np.asarray(np.bitwise_or.reduce(matrix.view(f"u{matrix.itemsize}"), 0) << 1 != 0)
 
 
 def squares_of(matrices: Array) -> Array:

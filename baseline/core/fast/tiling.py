@@ -86,7 +86,7 @@ class Tiling:
             ]
             self.grid = [size for part in parts for size in part]
             extent, factors = self._probe(definition, [])
-        if factors:
+        if factors and not self._fits_one_tile(extent):
             self._fit(math.prod(extent), factors)
 
     def _split(self, axis: int, period: int, before: int, most_overhang: float) -> None:
