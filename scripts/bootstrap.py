@@ -34,6 +34,8 @@ def main(action: str = "", *arguments: str) -> int:
         return subprocess.call([PYTHON, "-m", "baseline", "generate", "--out", "fixtures", *arguments])
     if action == "test":
         install(["test"])
+        # Where Python may not write bytecode, as in many containers, each of the tests' processes would compile it.
+        subprocess.call([PYTHON, "-m", "compileall", "-q", ROOT / "baseline"])
         return subprocess.call([PYTHON, "-m", "pytest", "--numprocesses=auto", "--dist=loadfile", *arguments], cwd=ROOT)
     print(__doc__, file=sys.stderr)
     return 2
