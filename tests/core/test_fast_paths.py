@@ -6,11 +6,13 @@ from fractions import Fraction
 import mpmath
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from oracle_folds import true_reduction
 from oracle_numbers import Rounded, Same, exact
 
 import baseline
-from baseline.core.fast import contraction, exponentials, halves, logarithms
+from baseline.core.fast import contraction, exponentials, halves, logarithms, residues
 from baseline.core.fast.kept_weights import KeptWeights
 from baseline.core.recurrence import Projection
 from baseline.core.tensor import Tensor
@@ -212,3 +214,17 @@ def test_a_recurrence_s_kept_weights_give_the_nearest_doubles(kind, data_type):
         ]
         wanted = (whole[0] @ whole[1].T + whole[2] * 2**800) / 2**1600  # Python rounds this quotient correctly
         assert kept.project(source).tolist() == wanted.tolist()
+
+
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@given(st.integers(0, 2**32), st.sampled_from([1, 2, 33, 700]), st.sampled_from([0, 20, 127]), st.booleans())
+def test_residues_give_the_whole_product_whether_it_cancels_or_not(seed, terms, span, same_sign):
+    random = np.random.default_rng(seed)
+    a, b = (
+        np.ldexp(random.uniform(1 if same_sign else -1.99, 1.99, shape), random.integers(-span * 1.15, span + 1, shape))
+        for shape in ((3, terms), (terms, 4))
+    )
+    a, b = a.astype(np.float32), b.astype(np.float32)
+    products = contraction.Products(a.T[:, :, None], b[:, None], 1)
+    parts = residues.product_parts(*products.factors, terms, products._way)
+    assert (sum(map(exact, parts)) == _exact_product(a, b)).all()

@@ -52,6 +52,8 @@ SIZES = [
     (sums, "_MOST_LISTED", [0, 4096]),
     (sums, "_FEW_PARTS", [0, 4]),
     (sums, "_MOST_PICKED", [3, 1000]),
+    (contraction, "_LONG_ROW", [1]),
+    (contraction, "_FEW_TAPS", [0, 64]),
     (contraction, "_MOST_SLICES", [0, 3]),
     (estimate, "_MOST_FOR_A_CEILING", [0, 1e9]),
     (views, "_WORTH_ARRANGING", [2]),

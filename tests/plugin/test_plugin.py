@@ -38,6 +38,12 @@ def test_a_run_of_declined_cases_is_not_green_even_under_xdist(tmp_path):
     assert (done.returncode, "1 skipped" in done.stdout, "declined every one" in done.stdout) == (5, True, True)
 
 
+def test_a_suite_is_made_on_demand(tmp_path):
+    options = "--baseline-suite=large", "--baseline-op=relu", "--baseline-match=relu float32 large: rows 65573"
+    done = run_pytest(tmp_path, "-v", "--baseline-backend=reference", *options)
+    assert done.returncode == 0 and "rows 65573 PASSED" in done.stdout
+
+
 def test_a_project_keeps_its_own_baseline_module_and_loads_no_numpy(tmp_path):
     (tmp_path / "baseline.py").write_text("MINE = 1\n")
     (tmp_path / "test_own.py").write_text(

@@ -1,10 +1,11 @@
 """One box of a dot product's terms: two broadcasting factors, arranged so that one call sums their products."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
+from functools import reduce
 from itertools import islice
-from operator import lshift, mul
+from operator import lshift, mul, or_
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,11 @@ from .close_products import SHARED_BITS, Cuts, Way, add_closely
 from .exact import CloseSum, ExactSum, halved, is_moderate, slices
 from .residues import product_parts
 from .rounding import are_multiples, quantum
-from .terms import RUN, Terms, depth_of, in_runs, picked, squares_of
+from .terms import RUN, Terms, depth_of, has_nonzero, in_runs, is_nonzero, picked, squares_of
 from .views import as_matrices, doubles, footprint, mapped, peak, sample, singles
 
 _LEAST_BESIDE_NARROW = 2.0**-840  # a double whose product with any float32 loses no bit
+_FEW_TAPS, _LONG_ROW = 48, 32
 _MOST_SLICES = 3  # of a factor, beyond which residues are cheaper
 
 
@@ -121,11 +123,17 @@ class Products:
             return False
         return are_multiples(footprint(larger), least / quantum(singles(footprint(smaller))))
 
-    def has_terms(self) -> Values:
-        """Where some product is not zero."""
-        return (
-            self._way.multiply(*[mapped(lambda x: (x != 0).astype(np.float32), factor) for factor in self.factors]) != 0
-        )
+    def has_terms(self, suffices: Callable[[Array], bool]) -> Values:
+        """Where some product is not zero, or else where neither factor is zero throughout, if that suffices."""
+        if self.count <= _FEW_TAPS and self._reuses_little and self.right.shape[-1] >= _LONG_ROW:
+            left, right = (mapped(is_nonzero, side).view(np.uint8) for side in (self.left, self.right))
+            return reduce(or_, (left[k] & right[k] for k in np.ndindex(left.shape[: self.summed]))) != 0
+        if self.count > _FEW_TAPS and isinstance(self._way, _Stacked):
+            either = self._way.outer(*[has_nonzero(factor, 1)[:, None] for factor in self.factors])
+            if suffices(either):
+                return either
+        masks = [mapped(lambda x: (x != 0).astype(np.float32), factor) for factor in self.factors]
+        return self._way.multiply(*masks) != 0
 
     def add_closely(self, total: CloseSum) -> None:
         left, right = self.factors
@@ -138,9 +146,14 @@ class Products:
     def _is_narrow(self) -> bool:
         return max(self.left.itemsize, self.right.itemsize) <= 4
 
+    @property
+    def _reuses_little(self) -> bool:
+        """So that BLAS has no advantage."""
+        return self._size <= 2 * max(self.left.size, self.right.size)
+
     def add_exactly(self, total: ExactSum) -> None:
         is_narrow = self._is_narrow
-        if is_narrow and self._size <= 2 * max(self.left.size, self.right.size):  # BLAS would reuse little
+        if is_narrow and self._reuses_little:
             return Terms(doubles(self.left) * doubles(self.right), self.summed).add_exactly(total)
         (left, right), way = self.factors, self._way
         finite_left, finite_right = np.isfinite(left), np.isfinite(right)
@@ -158,7 +171,7 @@ class Products:
         kept = list(islice(slices(smaller, anchor_for), _MOST_SLICES + 1 if is_narrow else None))
         if is_narrow and len(kept) > _MOST_SLICES:
             del kept
-            for part in product_parts(left, right, self.count, way.multiply):
+            for part in product_parts(left, right, self.count, way):
                 total.add(part)
             return
         for big in slices(larger, anchor_for):

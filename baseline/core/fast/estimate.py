@@ -59,7 +59,7 @@ class Estimate:
             self._is_plain and (self.terms <= _FEW_TERMS or self._data_type == "float16")
         )
         is_often_tied &= self.cost > _WORTH_FORESIGHT
-        is_often_tied |= self._has_zeros and not _has_many_bits(sample(self.value)).any()
+        is_often_tied |= bool(self._has_zeros and not _has_many_bits(sample(self.value)).any())
         if is_often_tied and self._fits_float64():
             return self.rounded(), None
         if self._has_zeros:
@@ -137,9 +137,12 @@ class Estimate:
         return all(box.has_quantum(needed / scale) for box in self._total.boxes())
 
     def _find_terms(self) -> Values:
+        def suffices(maybe: Array) -> bool:
+            return not self._is_worth_a_pass(maybe & (self.value == (0.0 if self._addend is None else self._addend)))
+
         self._has_terms = np.False_
         for box in self._total.boxes():
-            self._has_terms = self._has_terms | box.has_terms()
+            self._has_terms = self._has_terms | box.has_terms(suffices)
         self.value += 0.0
         return self._has_terms
 

@@ -24,8 +24,11 @@ def cut(values: Array, anchor: Values) -> tuple[Array, Array]:
 
 def slices(values: Array, anchor_for: Callable[[Array], Array]) -> Iterator[Array]:
     """Arrays that add up to the finite `values`. An anchor is zero where nothing is left."""
+    rest = None
     while (anchor := anchor_for(values)).any():
-        top, values = cut(values, anchor)
+        top = values + anchor
+        top -= anchor
+        values = rest = np.subtract(values, top, out=rest)
         yield top
 
 

@@ -1,5 +1,7 @@
 """A recurrence's weights, cut once for the products of all its steps."""
 
+from functools import cache
+
 import numpy as np
 
 from ..data_types import Array
@@ -59,9 +61,8 @@ class KeptWeights:
         if not samples.any() and np.isfinite(self._kept.norms).all():
             return np.zeros(grid)
         add_closely(self._way, doubles(samples), self._kept, close)
-        return sums.nearest_of(
-            Total(grid, lambda: [Products(samples.T[:, :, None], self._weights.T[:, None], 1)]), close
-        )
+        boxes = cache(lambda: [Products(samples.T[:, :, None], self._weights.T[:, None], 1)])
+        return sums.nearest_of(Total(grid, boxes), close)
 
 
 def _sparse(tail: Array) -> object:

@@ -4,17 +4,22 @@ Slices take a product for each pair, so they cost the square of the span. Residu
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
 
 from ..data_types import Array
+from .close_products import Way
+from .exact import cut
+from .rounding import EPSILON
 
 _LIMB = 22  # bits
-_IN_CACHE = 1 << 14  # values
-_MOST_POINTS = 4096  # put together at once
+_LARGEST_MODULUS = 2**25 - 16  # so that float32 holds a residue
+_MOST_WHOLES = 47  # bits of the product over the moduli's: what the estimate knows
+_IN_CACHE = 1 << 16  # values
+_MOST_POINTS = 8192  # put together at once
 
 
 class _Integers:
@@ -49,7 +54,7 @@ def _powers(modulus: int) -> Array:
 
 
 def _reduced(values: Array, modulus: int, out: Array | None = None) -> Array:
-    """Whole numbers below 2^52, brought to about half the modulus in size."""
+    """Whole numbers that leave a modulus of room below 2^53, brought to about half the modulus in size."""
     multiples = np.multiply(values, 1 / modulus, out=out)
     np.rint(multiples, out=multiples)
     multiples *= modulus
@@ -67,40 +72,48 @@ def _moduli(largest: int, bits: int) -> list[int]:
     return moduli
 
 
-def product_parts(left: Array, right: Array, terms: int, multiply: Callable[[Array, Array], Array]) -> Iterator[Array]:
-    """Arrays that add up to `multiply(left, right)`, which sums `terms` products of finite float32 values."""
-    a, b = _Integers(left), _Integers(right)
-    moduli = _moduli(min(2**24, math.isqrt(2**54 // terms) - 8), a.bits + b.bits + terms.bit_length() + 3)
+def product_parts(left: Array, right: Array, terms: int, way: Way) -> Iterator[Array]:
+    """Arrays that add up to the product, a sum of `terms` products of finite float32 values.
+
+    An estimate gives the leading bits, and residues the others.
+    """
+    a, b, multiply = _Integers(left), _Integers(right), way.multiply
+    error = float(way.norms(left).max() * way.norms(right).max()) * (way.depth + 64) * EPSILON / 2
+    unit = a.unit + b.unit
+    moduli = _moduli(min(_LARGEST_MODULUS, math.isqrt((2**55 - 2**40) // terms) - 8), math.frexp(3 * error)[1] - unit)
     whole = math.prod(moduli)
     shares = [
-        _reduced(multiply(a.residues(m, pow(whole // m, -1, m)), b.residues(m, 1)), m).astype(np.float32)
+        _reduced(multiply(a.residues(m, pow(whole // m, -1, m)), b.residues(m, 1)), m).astype(np.float32).ravel()
         for m in moduli
     ]
-    # The product is the sum of each share times whole / modulus, less the nearest multiple of the whole.
-    weights, count = [*(whole // m for m in moduli), whole], -(-whole.bit_length() // (2 * _LIMB)) * 2
-    limbs = np.array([[weight >> (_LIMB * i) & ((1 << _LIMB) - 1) for weight in weights] for i in range(count)], float)
-    shape, unit, inverses = shares[0].shape, a.unit + b.unit, 1 / np.array(moduli, float)
     del a, b
-    rows = [shares.pop(0).ravel() for _ in moduli]
+    estimate = multiply(left, right)
+    wholes = estimate.ravel() / math.ldexp(whole, unit)
+    # The product is the sum of each share times whole / modulus, plus the multiple of the whole that the estimate asks.
+    weights = [*(whole // m for m in moduli), whole, whole << _LIMB]
+    count = -(-(whole.bit_length() + _MOST_WHOLES) // (2 * _LIMB)) * 2
+    limbs = np.array([[weight >> (_LIMB * i) & ((1 << _LIMB) - 1) for weight in weights] for i in range(count)], float)
+    inverses = 1 / np.array(moduli, float)
     parts: dict[int, Array] = {}  # most stay zero, since terms that cancel are what brings a sum here
-    for start in range(0, len(rows[0]), _MOST_POINTS):
+    for start in range(0, wholes.size, _MOST_POINTS):
         run = slice(start, start + _MOST_POINTS)
-        for i, pair in _digit_pairs([row[run] for row in rows], limbs, inverses):
+        for i, pair in _digit_pairs([share[run] for share in shares], wholes[run], limbs, inverses):
             if i not in parts:
-                parts[i] = np.zeros(len(rows[0]))
+                parts[i] = np.zeros(wholes.size)
             np.multiply(pair, 2.0 ** (2 * _LIMB * i + unit), out=parts[i][run])
-    del rows
+    del shares
     for i in sorted(parts, reverse=True):
-        yield parts.pop(i).reshape(shape)
+        yield parts.pop(i).reshape(estimate.shape)
 
 
-def _digit_pairs(shares: list[Array], limbs: Array, inverses: Array) -> Iterator[tuple[int, Array]]:
+def _digit_pairs(shares: list[Array], wholes: Array, limbs: Array, inverses: Array) -> Iterator[tuple[int, Array]]:
     """Those that are not all zero, each with its place."""
-    stacked = np.empty((len(shares) + 1, len(shares[0])))
-    np.stack(shares, out=stacked[:-1])
-    if not stacked[:-1].any():
+    stacked = np.empty((len(shares) + 2, len(wholes)))
+    np.stack(shares, out=stacked[:-2])
+    high, stacked[-2] = cut(np.rint(wholes - inverses @ stacked[:-2]), 3 * 2.0 ** (51 + _LIMB))
+    stacked[-1] = high * 2.0**-_LIMB
+    if not stacked.any():
         return
-    np.rint(-inverses @ stacked[:-1], out=stacked[-1])
     digits, carry = limbs @ stacked, np.empty(stacked.shape[1])
     for digit, higher in pairwise(digits):
         np.rint(np.multiply(digit, 2.0**-_LIMB, out=carry), out=carry)

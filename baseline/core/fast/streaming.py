@@ -1,5 +1,7 @@
 """A vector times a large matrix. Each weight is used once, so it is widened only as far ahead as the cache holds."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..data_types import Array
@@ -42,7 +44,7 @@ class _Streamed(Products):
         self._squares = squares
         return total.reshape(self._grid)
 
-    def has_terms(self) -> Array:
+    def has_terms(self, suffices: Callable[[Array], bool]) -> Array:
         used = self._vector != 0
         return has_nonzero(self._matrix if used.all() else self._matrix[used]).reshape(self._grid)
 

@@ -102,8 +102,8 @@ def _exact(total: Total, data_type: str) -> Array | None:
     """None if float64 might overflow or underflow on the way."""
     exact = ExactSum()
     if data_type == "float64":
-        others = (total.scale, total.plus_scale, 0.0 if total.plus is None else total.addend())
-        if not all(is_moderate(each).all() for each in others):
+        others = [each for each in (total.scale, total.plus_scale) if each != 1]
+        if not all(is_moderate(each).all() for each in others + ([] if total.plus is None else [total.addend()])):
             return None
     for box in total.boxes():
         if data_type == "float64" and not box.is_moderate():

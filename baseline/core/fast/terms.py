@@ -1,7 +1,7 @@
 """One box of a plain sum's terms."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -101,7 +101,7 @@ class Terms:
         """Whether all terms are multiples of a power of two that is at least this."""
         return are_multiples(sample(self.values), least) and are_multiples(footprint(self.values), least)
 
-    def has_terms(self) -> Array:
+    def has_terms(self, suffices: Callable[[Array], bool]) -> Array:
         if self.count <= _SHORT:
             return np.asarray(self.sizes() != 0)
         return has_nonzero(self.matrix).reshape(self._grid)
@@ -119,7 +119,10 @@ class Terms:
             total.add_estimate(self._total(rest).reshape(self._grid), error.reshape(self._grid))
 
     def add_exactly(self, total: ExactSum) -> None:
-        total.add_terms(self.matrix, lambda part: self._total(part).reshape(self._grid), self._sizes)
+        magnitude = (
+            self._sizes if self.count <= _SHORT else lambda rest: np.maximum(rest.max(0), -rest.min(0)) * len(rest)
+        )
+        total.add_terms(self.matrix, lambda part: self._total(part).reshape(self._grid), magnitude)
 
     def is_moderate(self) -> bool:
         return self.values.dtype != np.float64 or bool(is_moderate(self.values, 0.0).all())
@@ -132,9 +135,12 @@ class Terms:
         return iter(self.values.ravel().tolist())
 
 
-def has_nonzero(matrix: Array) -> Array:
-    """For each column. Shifting drops the sign."""
-    return np.asarray(np.bitwise_or.reduce(matrix.view(f"u{matrix.itemsize}"), 0) << 1 != 0)
+def is_nonzero(values: Array) -> Array:
+    return np.asarray(values.view(f"u{values.itemsize}") << 1 != 0)  # without the sign
+
+
+def has_nonzero(values: Array, axis: int = 0) -> Array:
+    return is_nonzero(np.bitwise_or.reduce(values.view(f"u{values.itemsize}"), axis))
 
 
 def squares_of(matrices: Array) -> Array:
