@@ -182,17 +182,13 @@ class Products:
         return all(side.dtype != np.float64 or is_moderate(side).all() for side in (self.left, self.right))
 
     def at(self, points: tuple[Array, ...]) -> "Products | Terms":
-        left, right = (picked(side, self.summed, points) for side in (self.left, self.right))
-        if max(left.itemsize, right.itemsize) <= 4:  # then the products are exact
-            return Terms(np.multiply(singles(left), singles(right), dtype=np.float64), 1)
+        left, right = (singles(picked(side, self.summed, points)) for side in (self.left, self.right))
+        if self._is_narrow:  # then the products are exact
+            return Terms(np.multiply(left, right, dtype=np.float64), 1)
         narrow, other = sorted((left, right), key=lambda side: side.itemsize)
-        if (
-            narrow.itemsize <= 4
-            and np.isfinite(narrow).all()
-            and np.isfinite(other).all()
-            and is_moderate(other, _LEAST_BESIDE_NARROW).all()
-        ):
-            return Terms(np.concatenate([half * singles(narrow) for half in halved(other)]), 1)
+        fits = narrow.itemsize <= 4 and is_moderate(other, _LEAST_BESIDE_NARROW).all()
+        if fits and np.isfinite(narrow).all() and np.isfinite(other).all():
+            return Terms(np.concatenate([half * narrow for half in halved(other)]), 1)
         return Products(left, right, 1)
 
     def numbers(self) -> Iterator[Any]:

@@ -119,9 +119,9 @@ class Terms:
             total.add_estimate(self._total(rest).reshape(self._grid), error.reshape(self._grid))
 
     def add_exactly(self, total: ExactSum) -> None:
-        magnitude = (
-            self._sizes if self.count <= _SHORT else lambda rest: np.maximum(rest.max(0), -rest.min(0)) * len(rest)
-        )
+        def magnitude(rest: Array) -> Array:
+            return np.asarray(max(rest.max(), -rest.min()) * self.count)
+
         total.add_terms(self.matrix, lambda part: self._total(part).reshape(self._grid), magnitude)
 
     def is_moderate(self) -> bool:
