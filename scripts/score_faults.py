@@ -1,6 +1,7 @@
 """Score a suite: it must accuse no correct backend, and should catch the seeded faults.
 
     python scripts/score_faults.py [SUITE_DIR] [--correct-only]
+    python scripts/score_faults.py --large [GLOB]
 
 With BASELINE_WPT_DIR set, WPT's score is shown beside the suite's.
 """
@@ -8,17 +9,21 @@ With BASELINE_WPT_DIR set, WPT's score is shown beside the suite's.
 import argparse
 import os
 import sys
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
-from faulty import FAULTS, ORDERS, TRANSFORMS, Fault, Float32Backend
+from faulty import FAULTS, ORDERS, TRANSFORMS, Fault, Float32Backend, takes
 
 from baseline.backends.protocol import call
 from baseline.core.errors import InputError
 from baseline.fixtures.case import Case, Level
 from baseline.fixtures.reading import core_suite, read_cases
+from baseline.generate.suite import planned_cases
+from baseline.graph.model import Graph
+from baseline.ops.window import unpack
 from baseline.validate.verdict import Status, Verdict, is_finding, judge
 
 TARGET = 0.98
@@ -35,7 +40,6 @@ _CORRECT_SETTINGS = [
 CORRECT_BACKENDS = {
     name: Float32Backend(**dict(setting.split("=") for setting in name.split())) for name in _CORRECT_SETTINGS
 }
-_BEARS_ONLY_ON = {"peephole": ("lstm", "lstmCell"), "convolution": ("conv2d", "convTranspose2d")}
 
 Catches = Mapping[str, str | None]  # for each fault, the name of a case that catches it
 
@@ -50,9 +54,28 @@ def verdict(backend: Float32Backend, case: Case) -> Verdict:
     return judge(case, call(backend.run, case.graph))
 
 
+def _is_transformed(graph: Graph, transform: str) -> bool:
+    calls = (node.resolved(graph.tensors) for node in graph.nodes if node.name in ("conv2d", "convTranspose2d"))
+    return any(
+        takes(transform, unpack(call["filter"].shape, call["filterLayout"], "hw"), call["strides"], call["dilations"])
+        for call in calls
+    )
+
+
+# Whether a setting's value is ever read on a valid graph.
+_IS_READ: dict[str, Callable[[Graph, str], bool]] = {
+    "order": lambda graph, _: True,
+    "fuse": lambda graph, _: len(graph.nodes) > 1,
+    "accumulator": lambda graph, _: any(tensor.data_type == "float16" for tensor in graph.tensors.values()),
+    "peephole": lambda graph, _: any("peepholeWeight" in node.arguments for node in graph.nodes),
+    "convolution": _is_transformed,
+}
+
+
 def bears_on(settings: str, case: Case) -> bool:
-    operators = _BEARS_ONLY_ON.get(settings.partition("=")[0])
-    return operators is None or any(node.name in operators for node in case.graph.nodes)
+    """If not, it computes just what another of the correct backends does: the one without the idle setting."""
+    pairs = (setting.split("=") for setting in settings.split())
+    return case.expected is None or all(_IS_READ[key](case.graph, value) for key, value in pairs)
 
 
 def false_accusations(cases: Iterable[Case], backends: Collection[str] = CORRECT_BACKENDS) -> Iterator[Accusation]:
@@ -133,11 +156,33 @@ def report(suite: Path, correct_only: bool) -> bool:
     return not accusations and share(scores["suite"]) >= TARGET
 
 
+def report_large(pattern: str, seed: int) -> bool:
+    """Print what each correct backend gets on the large cases whose names match, and say whether none is accused."""
+    counts: dict[str, Counter[Status]] = {name: Counter() for name in CORRECT_BACKENDS}
+    chosen = [planned for planned in planned_cases("large", seed) if fnmatchcase(planned.name, pattern)]
+    for case in (planned.make() for planned in chosen):
+        for name in (name for name in CORRECT_BACKENDS if bears_on(name, case)):
+            result = verdict(CORRECT_BACKENDS[name], case)
+            counts[name][result.status] += 1
+            if is_finding(result.status):
+                print(f"accused {name}: {case.name}: {result.message}", flush=True)
+    for name, count in counts.items():
+        print(f"{name:<40}", ", ".join(f"{number} {status}" for status, number in count.most_common()))
+    total = sum(counts.values(), Counter())
+    accusations = sum(number for status, number in total.items() if is_finding(status))
+    print(f"{accusations} false accusations in {total.total()} runs of {len(chosen)} cases")
+    return bool(chosen) and not accusations
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("suite", nargs="?", type=Path, default=core_suite(), help="default: the core suite")
     parser.add_argument("--correct-only", action="store_true", help="only look for false accusations, streaming")
+    parser.add_argument("--large", nargs="?", const="*", metavar="GLOB", help="the same, in the large suite")
+    parser.add_argument("--seed", type=int, default=0, help="of the large suite")
     options = parser.parse_args(arguments)
+    if options.large:
+        return 0 if report_large(options.large, options.seed) else 1
     try:
         return 0 if report(options.suite, options.correct_only) else 1
     except InputError as error:

@@ -3,6 +3,6 @@
 from .backend import Float32Backend
 from .faults import FAULTS, Fault
 from .sums import ORDERS
-from .transforms import TRANSFORMS
+from .transforms import TRANSFORMS, takes
 
-__all__ = ["FAULTS", "ORDERS", "TRANSFORMS", "Fault", "Float32Backend"]
+__all__ = ["FAULTS", "ORDERS", "TRANSFORMS", "Fault", "Float32Backend", "takes"]

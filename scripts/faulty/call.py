@@ -50,9 +50,11 @@ class Call:
     def total(self, terms: Array) -> Array:
         if self.summation:
             return self.summation(terms)
-        if self.narrow_sums and self.dtype == np.float16:
-            return widen(fold(terms.astype(np.float16), self.order))
-        return fold(terms, self.order)
+        return widen(fold(self.accumulated(terms), self.order))
+
+    def accumulated(self, terms: Array) -> Array:
+        """In the accumulator's type."""
+        return terms.astype(np.float16) if self.narrow_sums and self.dtype == np.float16 else terms
 
     def but(self, **changes: Any) -> "Call":
         """This call with other fields."""

@@ -1,7 +1,7 @@
 """Sums and products that round after every step, in a chosen order."""
 
-import math
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 
@@ -9,12 +9,15 @@ from .arrays import Array
 
 ORDERS = ("forward", "backward", "pairwise")
 _MOST_TERMS_AT_ONCE = 1 << 22
+_MANY_LANES = 256  # from here on, a step of all lanes at once is quicker than a lane at a time
 
 
 def fold(terms: Array, order: str, combine: np.ufunc = np.add) -> Array:
     """Combine along the last axis. `accumulate` is sequential, whereas `reduce` picks its own order."""
     if order != "pairwise":
         ordered = terms if order == "forward" else terms[..., ::-1]
+        if terms.size >= _MANY_LANES * terms.shape[-1]:
+            return reduce(combine, np.moveaxis(ordered, -1, 0))
         return combine.accumulate(ordered, axis=-1, dtype=terms.dtype)[..., -1].copy()
     while (count := terms.shape[-1]) > 1:
         pairs = combine(terms[..., : count - 1 : 2], terms[..., 1::2])
@@ -38,8 +41,20 @@ def prefix_sums(terms: Array, order: str) -> Array:
 
 def dot(total: Callable[[Array], Array], a: Array, b: Array, present: Array = None) -> Array:
     """The total of a * b along the last axis, leaving out the terms that are not `present`."""
-    pairs = np.broadcast(a, b)
-    if pairs.ndim > 1 and math.prod(pairs.shape) > _MOST_TERMS_AT_ONCE:
-        operands = np.broadcast_arrays(a, b, *([] if present is None else [present]))
-        return np.stack([dot(total, *parts) for parts in zip(*operands)])
-    return total(a * b if present is None else np.where(present, a * b, 0))
+    given = np.broadcast_arrays(*(_terms_outermost(x) for x in (a, b, present) if x is not None))
+    return _dot_by_halves(total, *given)
+
+
+def _terms_outermost(array: Array) -> Array:
+    """The same array, laid out so that a step of all lanes reads neighbours."""
+    return np.moveaxis(np.ascontiguousarray(np.moveaxis(array, -1, 0)), 0, -1)
+
+
+def _dot_by_halves(total: Callable[[Array], Array], *operands: Array) -> Array:
+    a, b, *present = operands
+    axis = next((axis for axis, size in enumerate(a.shape[:-1]) if size > 1), None)
+    if a.size > _MOST_TERMS_AT_ONCE and axis is not None:
+        halves = zip(*(np.array_split(operand, 2, axis) for operand in operands))
+        return np.concatenate([_dot_by_halves(total, *half) for half in halves], axis)
+    terms = np.moveaxis(np.zeros((a.shape[-1], *a.shape[:-1]), np.result_type(a, b)), 0, -1)
+    return total(np.multiply(a, b, out=terms, where=present[0] if present else True))

@@ -1,6 +1,6 @@
 """Convolution in a transformed domain: Winograd's minimal filtering, and the FFT."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 
 import numpy as np
@@ -33,33 +33,38 @@ def _transformed(tiles: Array, down: Array, across: Array) -> Array:
 
 
 def winograd(image: Array, weights: Array, points: int) -> Array:
-    """[n, c, h, w] by [o, c, h, w], without padding. A 3 x 3 filter with 4, 6 or 8 points is F(2x2), F(4x4), F(6x6)."""
-    taps = weights.shape[2:]
-    sizes = [size - tap + 1 for size, tap in zip(image.shape[2:], taps)]
+    """A 3 x 3 filter with 4, 6 or 8 points is F(2x2), F(4x4) or F(6x6)."""
+    taps = weights.shape[3:]
+    sizes = [size - tap + 1 for size, tap in zip(image.shape[3:], taps)]
     steps = [points - tap + 1 for tap in taps]
-    image = np.pad(image, [(0, 0), (0, 0), *((0, -size % step) for size, step in zip(sizes, steps))])
-    tiles = sliding_window_view(image, (points, points), (2, 3))[:, :, :: steps[0], :: steps[1]]
+    image = np.pad(image, [*[(0, 0)] * 3, *((0, -size % step) for size, step in zip(sizes, steps))])
+    tiles = sliding_window_view(image, (points, points), (3, 4))[:, :, :, :: steps[0], :: steps[1]]
     of_input, of_filter, of_output = zip(*(_matrices(points, tap) for tap in taps))
     tiles, filters = _transformed(tiles, *of_input), _transformed(weights, *of_filter)
-    total = np.zeros((len(image), len(weights), *tiles.shape[2:]), image.dtype)
-    for channel in range(image.shape[1]):
-        total += tiles[:, None, channel] * filters[:, channel, None, None]
-    output = _transformed(total, *of_output).swapaxes(3, 4)
-    return output.reshape(*output.shape[:2], output.shape[2] * steps[0], -1)[:, :, : sizes[0], : sizes[1]]
+    total = np.zeros((len(image), *weights.shape[:2], *tiles.shape[3:]), image.dtype)
+    for channel in range(image.shape[2]):
+        total += tiles[:, :, None, channel] * filters[:, :, channel, None, None]
+    output = _transformed(total, *of_output).swapaxes(4, 5)
+    return output.reshape(*output.shape[:3], output.shape[3] * steps[0], -1)[..., : sizes[0], : sizes[1]]
 
 
 def fft(image: Array, weights: Array) -> Array:
     """Over whole planes, in single precision."""
-    shape, taps = image.shape[2:], weights.shape[2:]
+    shape, taps = image.shape[3:], weights.shape[3:]
     planes, filters = (np.fft.rfft2(x.astype(np.float32), shape) for x in (image, weights))
-    output = np.fft.irfft2(np.einsum("nchw,ochw->nohw", planes, filters.conj()), shape)
-    return output[:, :, : shape[0] - taps[0] + 1, : shape[1] - taps[1] + 1]
+    output = np.fft.irfft2(np.einsum("ngchw,gochw->ngohw", planes, filters.conj()), shape)
+    return output[..., : shape[0] - taps[0] + 1, : shape[1] - taps[1] + 1]
 
 
-# name: the algorithm, and the lengths that it takes for a filter's longer side
+# name: the algorithm, and the lengths that it takes for a filter's longer side. Each convolves [n, group, c, h, w] by
+# [group, o, c, h, w], without padding.
 TRANSFORMS: dict[str, tuple[Callable[[Array, Array], Array], range]] = {
     "winograd-2": (partial(winograd, points=4), range(2, 4)),
     "winograd-4": (partial(winograd, points=6), range(2, 6)),
     "winograd-6": (partial(winograd, points=8), range(2, 8)),
     "fft": (fft, range(1, 2**31)),
 }
+
+
+def takes(transform: str, taps: Sequence[int], strides: Sequence[int], dilations: Sequence[int]) -> bool:
+    return transform in TRANSFORMS and max(taps) in TRANSFORMS[transform][1] and max(*strides, *dilations) == 1

@@ -25,7 +25,7 @@ _REDUCTIONS: dict[str, Callable[[Call, Array], Array]] = {
     "reduceMax": lambda op, x: x.max(-1),
     "reduceMean": lambda op, x: op.total(x) / x.shape[-1],
     "reduceMin": lambda op, x: x.min(-1),
-    "reduceProduct": lambda op, x: fold(x, op.order, np.multiply),
+    "reduceProduct": lambda op, x: fold(op.accumulated(x), op.order, np.multiply),
     "reduceSum": lambda op, x: op.total(x),
     "reduceSumSquare": lambda op, x: op.total(x * x),
 }
@@ -45,7 +45,7 @@ def arg_extreme(op: Call) -> Array:
 @kernel("cumulativeSum")
 def cumulative_sum(op: Call) -> Array:
     direction = -1 if op.reversed else 1
-    sums = prefix_sums(op.input.swapaxes(op.axis, -1)[..., ::direction], op.order)
+    sums = prefix_sums(op.accumulated(op.input).swapaxes(op.axis, -1)[..., ::direction], op.order)
     if op.exclusive:
         sums = np.concatenate([np.zeros_like(sums[..., :1]), sums[..., :-1]], -1)
     return sums[..., ::direction].swapaxes(op.axis, -1)

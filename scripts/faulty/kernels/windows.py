@@ -7,7 +7,9 @@ import numpy as np
 from ..arrays import Array, extremes, relayout, widen
 from ..call import Call, kernel
 from ..sums import dot
-from ..transforms import TRANSFORMS
+from ..transforms import TRANSFORMS, takes
+
+_LONG_FILTER = 512  # trying each of more taps for each output would take minutes
 
 
 def _taps(op: Call, side: int, size: int, count: int, window: int) -> tuple[Array, Array]:
@@ -35,31 +37,43 @@ def windows(op: Call, layout: str, window: Sequence[int]) -> tuple[Array, Array]
 @kernel("conv2d convTranspose2d")
 def convolve(op: Call) -> Array:
     weights = relayout(op.filter, op.filterLayout, "oihw")
-    output = _by_transform(op, weights) if _can_transform(op, weights.shape[2:]) else _directly(op, weights)
+    if takes(op.convolution, weights.shape[2:], op.strides, op.dilations):
+        output = _by_transform(op, weights)
+    elif op.name == "convTranspose2d" and op.groups == 1 and max(weights.shape[2:]) > _LONG_FILTER:
+        output = _with_roles_swapped(op, weights)
+    else:
+        output = _directly(op, weights)
     if op.bias is not None:
         output = output + op.bias[:, None, None]
     return relayout(output, "nchw", op.inputLayout)
 
 
-def _can_transform(op: Call, taps: Sequence[int]) -> bool:
-    takes_filter = op.convolution in TRANSFORMS and max(taps) in TRANSFORMS[op.convolution][1]
-    return takes_filter and max(*op.strides, *op.dilations) == 1
+def _with_roles_swapped(op: Call, weights: Array) -> Array:
+    """A transposed convolution is symmetric in its image and its filter."""
+    swapped = {"input": weights, "inputLayout": "nchw", "strides": op.dilations, "dilations": op.strides}
+    shape = tuple(op.output_shape[op.inputLayout.index(letter)] for letter in "cnhw")
+    twin = op.but(arguments={**op.arguments, **swapped}, output_shape=shape)
+    return _directly(twin, relayout(op.input, op.inputLayout, "nchw")).swapaxes(0, 1)
 
 
 def _by_transform(op: Call, weights: Array) -> Array:
     image, padding, taps = relayout(op.input, op.inputLayout, "nchw"), np.reshape(op.padding, (2, 2)), weights.shape[2:]
     if op.name == "convTranspose2d":  # a convolution with the flipped filter, padded fully and then cropped
-        filters = np.split(weights[:, :, ::-1, ::-1], op.groups, 1)
+        filters = _grouped(weights[:, :, ::-1, ::-1], 1, op.groups).swapaxes(0, 1)
         image = np.pad(image, [(0, 0), (0, 0), *((tap - 1, tap - 1) for tap in taps)])
         (top, bottom), (left, right) = padding
         image = image[:, :, top : image.shape[2] - bottom, left : image.shape[3] - right]
     else:
-        filters, image = np.split(weights, op.groups), np.pad(image, [(0, 0), (0, 0), *padding])
+        filters, image = _grouped(weights, 0, op.groups), np.pad(image, [(0, 0), (0, 0), *padding])
     # Engines transform float16 in its own type with small tiles, and with large ones where those pay.
-    pays = taps[0] == taps[1] and max(filters[0].shape[:2]) >= 16
+    pays = taps[0] == taps[1] and max(filters.shape[1:3]) >= 16
     dtype = op.dtype if op.narrow_sums and (op.convolution == "winograd-2" or pays) else np.float32
-    transform, images = TRANSFORMS[op.convolution][0], np.split(image.astype(dtype), op.groups, 1)
-    return widen(np.concatenate([transform(part, own.astype(dtype)) for part, own in zip(images, filters)], 1))
+    output = TRANSFORMS[op.convolution][0](_grouped(image, 1, op.groups).astype(dtype), filters.astype(dtype))
+    return widen(output.reshape(len(image), -1, *output.shape[3:]))
+
+
+def _grouped(array: Array, axis: int, groups: int) -> Array:
+    return array.reshape(*array.shape[:axis], groups, -1, *array.shape[axis + 1 :])
 
 
 def _directly(op: Call, weights: Array) -> Array:
