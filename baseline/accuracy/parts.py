@@ -13,15 +13,22 @@ PART = 1 << 15  # elements; several float64 temporaries of this size fit a core'
 
 def parts(shape: Shape, whole_axes: Collection[int] = ()) -> Iterator[Block]:
     """Boxes that cover a shape in row-major order, and cut none of `whole_axes`."""
+    if math.prod(shape) <= PART:
+        yield (slice(None),) * len(shape)
+        return
     outer = [1 if axis in whole_axes else size for axis, size in enumerate(shape)]
     lane = math.prod(shape[axis] for axis in whole_axes)
     for block in blocks(outer, max(1, PART // lane)):
         yield tuple(slice(None) if axis in whole_axes else run for axis, run in enumerate(block))
 
 
+def is_whole(part: Block) -> bool:
+    return part.count(slice(None)) == len(part)
+
+
 def part_of(array: Values, part: Block) -> Values:
     """What a part of a tensor reads of an array that broadcasts to that tensor."""
-    if not np.ndim(array):
+    if not np.ndim(array) or is_whole(part):
         return array
     return array[tuple(run if size > 1 else slice(None) for run, size in zip(part[-array.ndim :], array.shape))]
 

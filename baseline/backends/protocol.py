@@ -24,6 +24,11 @@ class ReplyKind(enum.Enum):
     ENGINE = enum.auto()  # the line with which a backend announces itself
     REPRODUCER = enum.auto()
 
+    @property
+    def is_fatal(self) -> bool:
+        """Whether it cost the worker its life."""
+        return self in (ReplyKind.CRASH, ReplyKind.TIMEOUT)
+
 
 @dataclass(frozen=True, slots=True)
 class Reply:

@@ -37,7 +37,6 @@ _START_TIMEOUT = 60.0
 _LINE_ALLOWANCE = 1 << 22  # bytes, besides those for the output elements
 _BYTES_PER_ELEMENT = 64
 _SLOW_AS_JSON = 1 << 18  # elements
-_DEATHS = (ReplyKind.CRASH, ReplyKind.TIMEOUT)
 _DEATHS_BEFORE_PROBE = 5
 _PROBES = [
     CaseGraph({"x": np.ones(2, np.float32)}, frozenset(), [node], ["y"])
@@ -67,7 +66,7 @@ class Worker:
 
     def run(self, graph: CaseGraph, timeout: float | None = None) -> Reply:
         if self._deaths >= _DEATHS_BEFORE_PROBE:
-            if all((probe := self._ask_graph(plain)).kind in _DEATHS for plain in _PROBES):
+            if all((probe := self._ask_graph(plain)).kind.is_fatal for plain in _PROBES):
                 raise BackendDown(
                     f"stopped early: backend {self.launch.title} died on {self._deaths} cases in a row, "
                     f"and then on a plain add and relu: {probe.message}"
@@ -78,7 +77,7 @@ class Worker:
             if TYPES[data_type].is_extension and not self._accepts(data_type):
                 return Reply(ReplyKind.UNSUPPORTED, f"the backend does not list the extension type {data_type}")
         reply = self._ask_graph(graph, timeout)
-        self._deaths = self._deaths + 1 if reply.kind in _DEATHS else 0
+        self._deaths = self._deaths + 1 if reply.kind.is_fatal else 0
         return reply
 
     def run_all(self, graph: CaseGraph, later_inputs: Sequence[Mapping[str, Array]] = ()) -> list[Reply]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from ..accuracy.expected import track
 from ..backends.catalog import Launch
 from ..backends.isolation import REMEMBERED, confirm
-from ..backends.protocol import Reply, ReplyKind
+from ..backends.protocol import Reply
 from ..backends.worker import Worker
 from ..core.data_types import Array
 from ..fixtures.case import Case, Level
@@ -40,7 +40,7 @@ class Bench:
     def ask(self, graph: CaseGraph, later_inputs: Sequence[Mapping[str, Array]]) -> list[Reply]:
         replies = self.worker.run_all(graph, later_inputs)
         self._before_last = None
-        if replies[-1].kind in (ReplyKind.CRASH, ReplyKind.TIMEOUT):
+        if replies[-1].kind.is_fatal:
             self._before_last = self._forget()
             return replies
         self._history.append((graph, later_inputs))

@@ -7,7 +7,6 @@ from random import Random
 
 import numpy as np
 
-from ..accuracy.expected import track
 from ..accuracy.sharpness import is_judged
 from ..core.data_types import TYPES, is_float
 from ..core.tensor import Tensor
@@ -25,7 +24,8 @@ from ..graph.program import Node
 from ..ops import OPERATORS
 from . import real_sizes
 from .operands import operand_for
-from .patterns import add_any_pattern, add_pattern_around
+from .patterns import add_any_pattern, add_pattern_around, add_pattern_in_turn
+from .rewiring import with_flipped
 from .support import Support
 
 MOST_OPERATORS = 12
@@ -39,9 +39,9 @@ _STYLES = ("negative", "large", "wide", "landmarks", "zeros")
 # Values that no computed operand is allowed to hold.
 _NEEDS = {name: family.needs for name, family in FAMILIES.items() if family.needs != "ordinary"}
 # Models spend their time in products and image kernels, and so do the authors of optimizers.
-_WEIGHTS = {
-    name: 3 if operator.traits.factors or is_image_operator(name) else 1 for name, operator in OPERATORS.items()
-}
+_BY_WEIGHT = [
+    name for name, each in OPERATORS.items() for _ in range(3 if each.traits.factors or is_image_operator(name) else 1)
+]
 
 
 def random_case(seed: int, index: int, operators: frozenset[str], support: Support) -> Case | None:
@@ -50,15 +50,17 @@ def random_case(seed: int, index: int, operators: frozenset[str], support: Suppo
     random, length = sketch.random, sketch.random.randint(1, MOST_OPERATORS)
     if index % _REAL_SIZE_EVERY == _REAL_SIZE_EVERY - 1:
         sketch.most_elements, length = real_sizes.MOST_ELEMENTS, random.randint(1, 4)
+    elif index % 2 == 0 and not operators:  # so that no kind of pattern is left to luck
+        _attempt(sketch, support, MOST_OPERATORS, partial(add_pattern_in_turn, sketch, seed, index // 2))
     if not _grow(sketch, length, sorted(operators), support):
         return None
     sketch.exposed += [node.outputs[0] for node in sketch.nodes if random.random() < 0.08]
     graph, name = sketch.graph(sketch.outputs()), f"fuzz seed {seed} graph {index}"
     if random.random() < 0.25 and (surrounded := _surrounded(graph, random, support)):
-        return tracked_case(name, surrounded, track(surrounded), tags=["fuzz"])
+        return tracked_case(name, surrounded, sketch.track(surrounded), tags=["fuzz"])
     case = tracked_case(name, graph, sketch.tracker, tags=["fuzz"])
     if random.random() < 0.15 and (again := _on_other_inputs(graph)):
-        return with_later_runs(case, tracked_case(name, again, track(again)))
+        return with_later_runs(case, tracked_case(name, again, sketch.track(again)))
     return case
 
 
@@ -70,7 +72,7 @@ def _grow(sketch: Sketch, length: int, wanted: Sequence[str], support: Support) 
         is_due = bool(wanted) and len(sketch.nodes) >= wanted_from
         if not wanted and len(sketch.nodes) >= length:
             break
-        operator = random.choice(wanted) if is_due else random.choices(list(_WEIGHTS), list(_WEIGHTS.values()))[0]
+        operator = random.choice(wanted) if is_due else random.choice(_BY_WEIGHT)
         room = wanted_from if wanted and not is_due else length
         takes_patterns = sketch.most_elements == _MOST_ELEMENTS and (is_due or not wanted)
         if takes_patterns and random.random() < 0.35:
@@ -106,29 +108,28 @@ def _surrounded(graph: CaseGraph, random: Random, support: Support) -> CaseGraph
 
 
 def _on_other_inputs(graph: CaseGraph) -> CaseGraph | None:
-    """Its floats in reverse order, which keeps them in their domains. Not where that could make a divisor zero."""
+    """Its floats in reverse order, but not where that could make a divisor zero."""
     floats = [name for name in graph.needed_inputs if is_float(graph.tensors[name].data_type)]
     if not floats or any(_divides_integers(node, graph.tensors) for node in graph.nodes):
         return None
-    return graph.with_inputs({name: np.array(np.flip(graph.inputs[name])) for name in floats})
+    return with_flipped(graph, floats)
 
 
 def _divides_integers(node: Node, tensors: Mapping[str, Tensor]) -> bool:
-    return node.name in ("div", "pow") and not is_float(tensors[node.lead].data_type)
+    return node.operator.traits.divides and not is_float(tensors[node.lead].data_type)
 
 
 def _attempt(sketch: Sketch, support: Support, most_nodes: int, grow: Callable[[], None]) -> bool:
     """Keep what `grow` adds only if it fits, if the backend would run it, and if its results can be judged."""
-    mark = sketch.mark()
+    mark, sketch.most_nodes = sketch.mark(), most_nodes
     try:
         grow()
-    except (TypeError, OverflowError):  # the strategy cannot fit this operand, or its result is too large
+    except (TypeError, OverflowError):  # the strategy cannot fit this operand, or it adds too much
         sketch.undo(mark)
         return False
     added = sketch.nodes[mark[1] :]
     if (
         added
-        and len(sketch.nodes) <= most_nodes
         and all(support.allows(node, sketch.tensors) for node in added)
         and not any(disputed_call(node, sketch.tensors) for node in added)
         and not any(_may_trap(sketch, node) or _reads_special_values(sketch, node) for node in added)

@@ -4,14 +4,15 @@ import math
 from collections.abc import Iterator, Mapping
 
 from ..backends.protocol import ReplyKind
-from ..core.data_types import Array
+from ..core.data_types import Array, is_float
 from ..graph.model import CaseGraph
 from ..graph.program import Node
 from ..ops import OPERATORS
 from .failure import Failure
 from .rewiring import FILLERS, alone
 
-_QUANTIZATION = frozenset(["quantizeLinear", "dequantizeLinear"])  # around each integer kernel, whichever is at fault
+# They are around each integer kernel, whichever is at fault.
+_QUANTIZATION = {name for name, each in OPERATORS.items() if each.traits.quantizes or each.traits.dequantizes}
 
 
 def with_plain_consumer(graph: CaseGraph, values: Mapping[str, Array]) -> Iterator[CaseGraph]:
@@ -35,6 +36,20 @@ def operators_of(failure: Failure) -> frozenset[str]:
     return names - _QUANTIZATION or names
 
 
+def _calls_of(failure: Failure) -> set[tuple[object, ...]]:
+    """Those operators, each with what it could not do without. A cast to a float is not a cast to an integer."""
+    graph, operators = failure.case.graph, operators_of(failure)
+    return {
+        (name, *_options_of(node), node.operator.traits.converts and is_float(graph.tensors[node.outputs[0]].data_type))
+        for node in graph.nodes
+        if (name := _as_optimizers_see(node.name)) in operators
+    }
+
+
+def _options_of(node: Node) -> list[str]:
+    return sorted(name for name in node.arguments if node.operator.parameters[name].is_option)
+
+
 def _as_optimizers_see(name: str) -> str:
     """They treat all reductions alike."""
     return family if (family := OPERATORS[name].family) == "reduction" else name
@@ -51,7 +66,7 @@ def same_fault(known: Failure, new: Failure) -> bool:
         return True
     if len(known.case.graph.nodes) == 1:
         return operators_of(known) <= set(new.case.graph.operator_names)
-    shared = operators_of(known) & operators_of(new)
+    shared = _calls_of(known) & _calls_of(new)
     return len(new.case.graph.nodes) > 1 and bool(shared or not operators_of(known))
 
 
@@ -64,5 +79,5 @@ def _misshapen_call(failure: Failure) -> tuple[str, ...]:
     nodes = failure.case.graph.nodes
     if [node.name for node in nodes[1:]] != ["reshape"] or (first := nodes[0]).name in FILLERS:
         return ()
-    options = sorted(name for name in first.arguments if first.operator.parameters[name].is_option)
+    options = _options_of(first)
     return (first.operator.family, *options) if options else (first.name,)

@@ -1,7 +1,9 @@
 """The suite's short graphs and quantized layers, as parts of a random graph."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
+from typing import TypeVar
 
 from ..generate.draw import Recipe
 from ..generate.families import FAMILIES
@@ -13,8 +15,25 @@ from ..generate.sketch import Sketch
 from ..ops import OPERATORS
 from .operands import recent
 
+Variant = TypeVar("Variant")
+
 _KINDS = [[rewrite for rewrite in REWRITES if rewrite.build is first.build] for first in REWRITES if first.is_first]
 _AROUND = {name: [rewrite for rewrite in REWRITES if name in rewrite.variant] for name in OPERATORS}
+_LAYERS = [(operator, form) for operator, forms in FORMS.items() for form in forms]
+
+
+def add_pattern_in_turn(sketch: Sketch, seed: int, turn: int) -> None:
+    """Each kind of rewrite and each form of quantized product has its turn, and so has each variant within it."""
+    again, kind = divmod(turn, len(_KINDS) + len(_LAYERS))
+
+    def variant(variants: Sequence[Variant]) -> Variant:
+        return Random(f"{seed} {kind}").sample(variants, len(variants))[again % len(variants)]
+
+    if kind < len(_KINDS):
+        _add_rewrite(sketch, variant(_KINDS[kind]))
+    else:
+        recipe = _varied(sketch.random, layer_recipe(*_LAYERS[kind - len(_KINDS)]))
+        add_quantized_layer(sketch, recipe, variant(list(SCHEMES.values())))
 
 
 def add_any_pattern(sketch: Sketch) -> None:

@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations, islice
 from typing import Any
@@ -14,8 +14,11 @@ from ..core.data_types import Array, Shape
 from ..core.tensor import Tensor
 from ..graph.model import CaseGraph
 from ..graph.program import Node
+from ..ops import OPERATORS
 
 Place = tuple[str, int]  # an input, and one of its axes
+Tensors = Mapping[str, Tensor]
+Arguments = dict[str, Any]
 
 
 def lower_ranks(graph: CaseGraph, values: Mapping[str, Array]) -> Iterator[CaseGraph]:
@@ -100,7 +103,8 @@ def _mended(graph: CaseGraph) -> CaseGraph:
     with contextlib.suppress(TypeError, IndexError, ValueError, KeyError):
         for i, node in enumerate(nodes):
             shape = tensors[next(node.operands())[1]].shape
-            nodes[i] = node = replace(node, arguments={**node.arguments, **_fitted(node, shape, tensors)})
+            if fit := _FITS.get(node.name):
+                nodes[i] = node = replace(node, arguments={**node.arguments, **fit(node, shape, tensors)})
             if (
                 node.operator.traits.indexes_leading_axes
                 and (rows := node["indices"]) in inputs
@@ -116,30 +120,48 @@ def _mended(graph: CaseGraph) -> CaseGraph:
     return graph.changed(inputs=inputs, nodes=nodes)
 
 
-def _fitted(node: Node, shape: Shape, tensors: Mapping[str, Tensor]) -> dict[str, Any]:
-    if node.name == "slice":
-        starts = [min(start, size - 1) for start, size in zip(node["starts"], shape)]
-        return {
-            "starts": starts,
-            "sizes": [min(n, size - start) for n, size, start in zip(node["sizes"], shape, starts)],
-        }
-    if node.name == "reshape":
-        return {"newShape": _holding(node["newShape"], math.prod(shape))}
-    if node.name == "expand":
-        padded = (1,) * (len(node["newShape"]) - len(shape)) + shape
-        return {"newShape": [old if size == 1 else size for old, size in zip(node["newShape"], padded)]}
-    if node.name == "split" and not isinstance(node["splits"], int):
-        others = list(node["splits"][:-1])
-        others = others if sum(others) < shape[node["axis"]] else [1] * len(others)
-        return {"splits": [*others, shape[node["axis"]] - sum(others)]}
-    if "hiddenSize" in node.arguments:
-        return {"hiddenSize": tensors[node["recurrentWeight"]].shape[-1]} | (
-            {"steps": shape[0]} if len(shape) > 2 else {}
-        )
-    if node.name == "conv2d" and "groups" in node.arguments:
-        each = tensors[node["filter"]].shape[node["filterLayout"].index("i")]
-        return {"groups": shape[node["inputLayout"].index("c")] // each}
-    return {}
+def _fit_slice(node: Node, shape: Shape, tensors: Tensors) -> Arguments:
+    starts = [min(start, size - 1) for start, size in zip(node["starts"], shape)]
+    return {"starts": starts, "sizes": [min(n, size - start) for n, size, start in zip(node["sizes"], shape, starts)]}
+
+
+def _fit_reshape(node: Node, shape: Shape, tensors: Tensors) -> Arguments:
+    return {"newShape": _holding(node["newShape"], math.prod(shape))}
+
+
+def _fit_expand(node: Node, shape: Shape, tensors: Tensors) -> Arguments:
+    padded = (1,) * (len(node["newShape"]) - len(shape)) + shape
+    return {"newShape": [old if size == 1 else size for old, size in zip(node["newShape"], padded)]}
+
+
+def _fit_split(node: Node, shape: Shape, tensors: Tensors) -> Arguments:
+    if isinstance(node["splits"], int):
+        return {}
+    others = list(node["splits"][:-1])
+    others = others if sum(others) < shape[node["axis"]] else [1] * len(others)
+    return {"splits": [*others, shape[node["axis"]] - sum(others)]}
+
+
+def _fit_recurrence(node: Node, shape: Shape, tensors: Tensors) -> Arguments:
+    return {"hiddenSize": tensors[node["recurrentWeight"]].shape[-1]} | ({"steps": shape[0]} if len(shape) > 2 else {})
+
+
+def _fit_groups(node: Node, shape: Shape, tensors: Tensors) -> Arguments:
+    if "groups" not in node.arguments:
+        return {}
+    each = tensors[node["filter"]].shape[node["filterLayout"].index("i")]
+    return {"groups": shape[node["inputLayout"].index("c")] // each}
+
+
+# The arguments that must change with the shape of the first operand.
+_FITS: dict[str, Callable[[Node, Shape, Tensors], Arguments]] = {
+    "slice": _fit_slice,
+    "reshape": _fit_reshape,
+    "expand": _fit_expand,
+    "split": _fit_split,
+    "conv2d": _fit_groups,
+    **{name: _fit_recurrence for name, operator in OPERATORS.items() if operator.traits.states},
+}
 
 
 def _holding(shape: Sequence[int], count: int) -> list[int]:

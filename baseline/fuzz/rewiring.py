@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
@@ -24,6 +25,11 @@ def rebuilt(
 
 def with_node(graph: CaseGraph, position: int, node: Node) -> CaseGraph:
     return rebuilt(graph, [*graph.nodes[:position], node, *graph.nodes[position + 1 :]], graph.outputs)
+
+
+def with_flipped(graph: CaseGraph, inputs: Sequence[str]) -> CaseGraph:
+    """Another run of the graph. The same values in other places stay in their operators' domains."""
+    return graph.with_inputs({name: np.array(np.flip(graph.inputs[name]), order="C") for name in inputs})
 
 
 def _redirected(graph: CaseGraph, names: Mapping[str, str]) -> list[Node]:
@@ -71,8 +77,11 @@ def plainer_operators(graph: CaseGraph, values: Mapping[str, Array]) -> Iterator
             if len(smaller.nodes) <= len(graph.nodes):
                 yield smaller
             if node.name not in FILLERS and len(operands) > 1:
-                yield with_node(graph, position, Node("add", dict(zip("ab", operands)), node.outputs[:1]))
-        for i in range(len(operands)) if node.name == "concat" and len(operands) > 1 else ():
+                # An operand may be there only to give this operator a type or a shape that it takes.
+                earlier = [other.lead for other in graph.nodes if not set(operands).isdisjoint(other.outputs)]
+                for a, b in combinations(operands[:3] + earlier[:3], 2):
+                    yield with_node(graph, position, Node("add", {"a": a, "b": b}, node.outputs[:1]))
+        for i in range(len(operands)) if "inputs" in node.arguments and len(operands) > 1 else ():
             fewer = {**node.arguments, "inputs": operands[:i] + operands[i + 1 :]}
             yield with_node(graph, position, replace(node, arguments=fewer))
 

@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-import numpy as np
-
 from ..accuracy.allowance import Expected
 from ..accuracy.expected import SHARP_REASONS, track
 from ..core.data_types import Array
@@ -20,7 +18,7 @@ from ..graph.model import CaseGraph
 from ..graph.program import run
 from .failure import Ask, Failure
 from .reshaping import lower_ranks, shorter_axes
-from .rewiring import fewer_operators, plain_names, plainer_operators
+from .rewiring import fewer_operators, plain_names, plainer_operators, with_flipped
 from .simplifying import common_types, default_options, implicit_sizes, plain_values
 
 Pass = Callable[[CaseGraph, Mapping[str, Array]], Iterator[CaseGraph]]
@@ -78,9 +76,8 @@ class Shrinker:
             return first
         if graph is original.graph:
             later = [run.graph for run in original.runs()[1:]]
-        else:  # the same values in other places suit any graph that the first ones suit
-            flipped = {name: np.asarray(np.flip(graph.inputs[name]), order="C") for name in graph.needed_inputs}
-            later = [graph.with_inputs(flipped)]
+        else:
+            later = [with_flipped(graph, graph.needed_inputs)]
         cases = [case for case in map(self._one_run, later) if case]
         return with_later_runs(first, *cases) if len(cases) == len(later) else None
 

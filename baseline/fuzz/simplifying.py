@@ -56,7 +56,7 @@ def implicit_sizes(graph: CaseGraph, values: Mapping[str, Array]) -> Iterator[Ca
         if "outputSizes" in node.arguments:
             others = {key: value for key, value in node.arguments.items() if key != "outputSizes"}
             equivalents: list[dict[str, Any]] = [{"outputShapeRounding": way} for way in ("floor", "ceil")]
-            if node.name == "convTranspose2d":
+            if "outputPadding" in node.operator.parameters:
                 equivalents = [{"outputPadding": list(extra)} for extra in product(range(3), repeat=2)]
             yield from (with_node(graph, position, replace(node, arguments=others | each)) for each in equivalents)
 

@@ -55,8 +55,7 @@ def invalid_cases(operator: str, each: int) -> Iterator[Case]:
     ):
         if change.endswith("axis last is longer") and (rule := rule_broken_by(graph)) and len(broken_rules(graph)) == 1:
             yield _case(f"{operator} invalid {rule.removeprefix(operator + '.')}: {change} than 1", rule, graph)
-    if operator == "identity":
-        yield from _invalid_builds()
+    yield from (case for case in _invalid_builds() if case.graph.nodes[0].name == operator)
 
 
 def _case(name: str, rule: str, graph: CaseGraph) -> Case:
@@ -120,8 +119,8 @@ def _changes(graph: CaseGraph) -> Iterator[Change]:
             changed = Node(node.name, {**node.arguments, parameter.name: value}, node.outputs)
             used = {name: graph.inputs[name] for _, name in changed.operands()}
             yield f"{parameter.name} {change}", graph.changed(inputs=used, nodes=[changed])
-    if node.name == "split":
-        many = Node("split", {"input": "x", "splits": MAX_TENSOR_COUNT + 1}, node.outputs)
+    if "splits" in node.arguments:
+        many = Node(node.name, {"input": "x", "splits": MAX_TENSOR_COUNT + 1}, node.outputs)
         yield (
             "splits too many",
             graph.changed(inputs={"x": _filled("float32", (MAX_TENSOR_COUNT + 1,))}, nodes=[many]),

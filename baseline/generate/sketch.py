@@ -28,6 +28,7 @@ class Sketch:
         self.explores = explores  # whether a choice left open may take a value that was added after the release
         self.shares = shares  # how often a call takes an existing operand in place of a new one
         self.most_elements = most_elements  # in the outputs of one call
+        self.most_nodes = math.inf
         self.sources: dict[str, bool] = {}  # whether each is a constant
         self.nodes: list[Node] = []
         self.layout = ""  # of the images in a short graph, unless it is left to the draw
@@ -41,6 +42,8 @@ class Sketch:
 
     def call(self, operator: str, /, **arguments: Any) -> str:
         """Add a node and return its first output. An argument of None is left out."""
+        if len(self.nodes) >= self.most_nodes:
+            raise OverflowError
         given = {name: value for name, value in arguments.items() if value is not None}
         outputs, terms = self.tracker.compute(Node(operator, given, ()), self.most_elements)
         stem = f"t{len(self.nodes)}" if self.tracker.chained else "y"
@@ -68,6 +71,20 @@ class Sketch:
         constants = frozenset(name for name, is_constant in self.sources.items() if is_constant)
         inputs = {name: self.values[name] for name in self.sources}
         return CaseGraph(inputs, constants, self.nodes, tuple(outputs)).pruned()
+
+    def track(self, graph: CaseGraph) -> Tracker:
+        """A graph that was made from this one. What the two have in common is not computed again."""
+        tracker = Tracker(chained=len(graph.nodes) > 1)
+        same = {name for name, array in graph.inputs.items() if array is self.values.get(name)}
+        for name, array in graph.inputs.items():
+            tracker.add_source(name, array)
+        for node in graph.nodes:
+            if tracker.chained and node in self.nodes and same.issuperset(name for _, name in node.operands()):
+                tracker.adopt(self.tracker, node.outputs)
+                same.update(node.outputs)
+            else:
+                tracker.add_node(node)
+        return tracker
 
     def _fresh(self, hint: str) -> str:
         return hint if hint not in self.values else f"{hint}{len(self.values)}"

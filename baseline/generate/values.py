@@ -28,6 +28,7 @@ class Domain:
 
 Style = Callable[[Random, str, int, Domain], Sequence[Any]]
 
+_MANY = 4096  # values, which NumPy then shuffles
 _LANDMARKS = (0, 0.001, 0.25, 0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4.5, 5.25, 6, 6.5)
 _MODERATE = (7.5, 9, 12, 15, 17, 20, 30, 45, 60, 80, 87, 89, 100, 120, 200, 750, 1000, 5000)
 _TAILS = (1e-7, 3e-6, 1e-4, 0.003, 4.5, 5.5, 7, 9, 13, 18, 25, 40, 70, 78, 86)
@@ -35,6 +36,10 @@ _TAILS = (1e-7, 3e-6, 1e-4, 0.003, 4.5, 5.5, 7, 9, 13, 18, 25, 40, 70, 78, 86)
 
 def _distinct(random: Random, population: Sequence[Any], count: int) -> list[Any]:
     """As many different values as there are to be had."""
+    if count > _MANY:  # unlike NumPy's Generator, RandomState keeps its stream
+        shuffles = np.random.RandomState(random.getrandbits(32))
+        order = [shuffles.permutation(len(population)) for _ in range(-(-count // len(population)))]
+        return [population[i] for i in np.concatenate(order)[:count].tolist()]
     values: list[Any] = []
     while len(values) < count:
         values += random.sample(population, min(len(population), count - len(values)))

@@ -35,7 +35,7 @@ def ask(engine: Engine, piece: Piece) -> Reply:
     if _is_too_large(engine, piece):
         return Reply(ReplyKind.UNSUPPORTED, TOO_LARGE)
     reply = _ask_once(engine, piece)
-    return _ask_once(engine, piece) if reply.kind in (ReplyKind.CRASH, ReplyKind.TIMEOUT) else reply
+    return _ask_once(engine, piece) if reply.kind.is_fatal else reply
 
 
 def _is_too_large(engine: Engine, piece: Piece) -> bool:

@@ -80,6 +80,6 @@ def _table_rows(graph: Graph, name: str) -> int:
                 lengths += shape[: graph.tensors[node["indices"]].shape[-1]]
             else:
                 lengths.append(shape[node["axis"]])
-        elif node.lead in copies and (node.operator.traits.kind is Kind.MOVEMENT or node.name in ("cast", "identity")):
+        elif node.lead in copies and (node.operator.traits.kind is Kind.MOVEMENT or node.operator.traits.converts):
             copies.update(node.outputs)
     return min(lengths, default=0)

@@ -123,7 +123,7 @@ def _evaluated(
     operands = {name: live[name] for _, name in node.operands()}
     operands[node.lead] = Tensor.of(_disturbed(lead.data, loudness, summing, random))
     outputs = [evaluate(output) for output in node.define(operands, out_of_bounds)]
-    if node.name == "quantizeLinear":
+    if node.operator.traits.quantizes:
         return [_flipped(outputs[0], loudness, random)]
     return [_disturbed(array, loudness, summing, random) for array in outputs]
 

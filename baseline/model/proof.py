@@ -52,7 +52,8 @@ def prove(piece: Piece, as_onnx: bool) -> Proof:
 def _is_exact(layer: Layer, tracker: Tracker, as_onnx: bool) -> bool:
     if layer.op_type not in _INTEGER_PRODUCTS or any(tracker.radii.get(name) is not None for name in layer.inputs):
         return False
-    return as_onnx or all(node.name != "conv2d" for node in layer.nodes)  # which may go through a transform
+    convolves = any("filter" in node.operator.traits.factors for node in layer.nodes)  # perhaps through a transform
+    return as_onnx or not convolves
 
 
 def _is_float16(piece: Piece, layer: Layer) -> bool:

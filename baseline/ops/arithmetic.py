@@ -7,7 +7,8 @@ from ..core.definition import Elementwise
 from ..core.functions import error_function, exponential, maximum, minimum, power
 from ..core.tensor import Tensor
 from .elementwise import binary, unary
-from .registry import operator
+from .registry import operator, operator_with
+from .traits import Traits
 
 
 @operator
@@ -28,7 +29,7 @@ def mul(a: Tensor, b: Tensor) -> Elementwise:
     return binary(a, b, np.multiply)
 
 
-@operator
+@operator_with(Traits(divides=True))
 def div(a: Tensor, b: Tensor) -> Elementwise:
     """a / b, broadcast. Integer quotients are truncated toward zero; an integer divided by zero is 0."""
 
@@ -38,7 +39,7 @@ def div(a: Tensor, b: Tensor) -> Elementwise:
     return binary(a, b, np.divide if is_float(a.data_type) else truncated_quotient)
 
 
-@operator
+@operator_with(Traits(divides=True))
 def pow_(a: Tensor, b: Tensor) -> Elementwise:
     """a to the power b, broadcast. A negative integer power is truncated toward zero."""
 
@@ -73,7 +74,7 @@ def reciprocal(input: Tensor) -> Elementwise:
     return unary(input, lambda x: 1 / x, rounds_once=True)
 
 
-@operator
+@operator_with(Traits(converts=True))
 def cast(input: Tensor, data_type: str) -> Elementwise:
     """Convert to another data type. Floats become integers by truncation, saturating; integers wrap around."""
     if is_float(input.data_type) and not is_float(data_type):

@@ -12,7 +12,7 @@ from .registry import operator_with
 from .traits import FOUR_BIT, Traits
 
 
-@operator_with(Traits(extension_types={"zeroPoint": FOUR_BIT}))
+@operator_with(Traits(quantizes=True, extension_types={"zeroPoint": FOUR_BIT}))
 def quantize_linear(input: Tensor, scale: Tensor, zero_point: Tensor) -> Definition:
     """round_even(x / scale) + zero_point, saturated. One scale and zero point serve each block."""
     _check_blocks(input, scale, zero_point)
@@ -29,7 +29,7 @@ def quantize_linear(input: Tensor, scale: Tensor, zero_point: Tensor) -> Definit
     return Definition(zero_point.data_type, input.shape, element)
 
 
-@operator_with(Traits(extension_types={"input": FOUR_BIT}))
+@operator_with(Traits(dequantizes=True, extension_types={"input": FOUR_BIT}))
 def dequantize_linear(input: Tensor, scale: Tensor, zero_point: Tensor) -> Definition:
     """(x - zero_point) * scale. One scale and zero point serve each block."""
     _check_blocks(input, scale, zero_point)

@@ -30,6 +30,10 @@ class Traits:
     states: tuple[str, ...] = ()  # the operands that a recurrence starts from
     sequential_steps: str = ""  # the argument that counts steps which cannot run at once
     folds_axis: bool = False  # an element depends on its whole lane along `axis`
+    divides: bool = False  # on integers it may divide by zero, which a backend may answer with an error
+    converts: bool = False  # each value stays what it is, as far as the output's type can hold it
+    quantizes: bool = False  # from floats to steps of a scale
+    dequantizes: bool = False  # and back
     per_axis: tuple[str, ...] = ()  # lists with an item for each axis of the input
     indexes_leading_axes: bool = False  # a row of `indices` holds several coordinates
     may_be_empty: tuple[str, ...] = ()  # operands, or "output", that may have no elements in a direct call

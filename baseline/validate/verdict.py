@@ -78,7 +78,7 @@ def judge(case: Case, reply: Reply, *, measure: bool = False) -> Verdict:
     """Of the first run alone."""
     message = reply.message[:_LONGEST_MESSAGE].rstrip()
     wrong = Status.DIFFERS if case.level == Level.ADVISORY else Status.FAIL
-    if reply.kind in (ReplyKind.CRASH, ReplyKind.TIMEOUT):
+    if reply.kind.is_fatal:
         return Verdict(Status.CRASH if reply.kind is ReplyKind.CRASH else Status.TIMEOUT, message, gist(message))
     if reply.kind is ReplyKind.UNSUPPORTED:
         return Verdict(Status.MISSING if case.level == Level.REQUIRED else Status.UNSUPPORTED, message, gist(message))

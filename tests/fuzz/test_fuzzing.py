@@ -23,7 +23,9 @@ from baseline.fuzz.campaign import Campaign
 from baseline.fuzz.failure import Failure
 from baseline.fuzz.graphs import random_case
 from baseline.fuzz.grouping import same_fault
+from baseline.fuzz.patterns import _KINDS, _LAYERS, add_pattern_in_turn
 from baseline.fuzz.support import Support
+from baseline.generate.sketch import Sketch
 from baseline.ops import OPERATORS
 
 WITH_SCRIPTS = os.environ | {"PYTHONPATH": str(ROOT / "scripts")}
@@ -49,6 +51,22 @@ def test_a_seed_fixes_the_graphs_and_an_operator_can_be_asked_for():
     assert first == again != other
     for name in OPERATORS:
         assert all(case and name in case.graph.operator_names for case in graphs(3, operators=[name])), name
+
+
+def test_a_graph_that_reuses_what_was_computed_gets_the_bounds_of_a_fresh_one():
+    for run in (run for made in graphs(80, seed=2) for run in made.runs()):
+        fresh = tracked_case(run.name, run.graph, track(run.graph), tags=run.tags)
+        assert encode_case(run) == encode_case(fresh)
+
+
+def test_each_form_of_quantized_product_has_its_turn_in_every_scheme():
+    first, kinds = len(_KINDS) + _LAYERS.index(("gemm", "alpha")), len(_KINDS + _LAYERS)
+    turns = range(first, 16 * kinds, kinds)
+    sketches = [Sketch(str(turn), chained=True) for turn in turns]
+    for sketch, turn in zip(sketches, turns):
+        add_pattern_in_turn(sketch, 0, turn)
+    assert [node["alpha"] for sketch in sketches for node in sketch.nodes if node.name == "gemm"] == [2.6] * 16
+    assert sum("relu" in [node.name for node in sketch.nodes] for sketch in sketches) == 1
 
 
 @pytest.mark.parametrize("count", [200, pytest.param(1500, marks=pytest.mark.whole_suite)])
@@ -112,7 +130,8 @@ def off_by_one_in(operator):
             outputs = dict(super().run(graph))
             for node in graph.nodes:
                 if node.name == operator and node.outputs[0] in outputs:
-                    outputs[node.outputs[0]] = np.asarray(outputs[node.outputs[0]]) + 1
+                    right = np.asarray(outputs[node.outputs[0]])
+                    outputs[node.outputs[0]] = np.asarray(right + 1).astype(right.dtype)
             return outputs
 
     return Faulty()
@@ -265,6 +284,19 @@ def test_reductions_before_one_consumer_are_one_finding():
 
     assert same_fault(failure("reduceSum", "neg"), failure("reduceMean", "neg"))
     assert not same_fault(failure("reduceSum", "neg"), failure("abs", "neg"))
+
+
+def test_an_option_or_a_cast_that_could_not_be_dropped_tells_two_faults_apart():
+    def failure(operator, second="neg", **arguments):
+        nodes = [Node(operator, {"input": "x", **arguments}, ("t",)), Node(second, {"input": "t"}, ("y",))]
+        graph = CaseGraph({"x": np.array(2, np.float32)}, frozenset(), nodes, ["y"])
+        wrong = {"y": np.array(99, graph.tensors["y"].data_type)}
+        return Failure.of(tracked_case("", graph, track(graph)), partial(call_all, lambda _: wrong))
+
+    assert same_fault(failure("linear", alpha=2), failure("linear", "abs", alpha=3))
+    assert not same_fault(failure("linear", alpha=2), failure("linear", beta=2))
+    assert same_fault(failure("cast", dataType="int8"), failure("cast", dataType="int32"))
+    assert not same_fault(failure("cast", dataType="float16"), failure("cast", dataType="int32"))
 
 
 @given(st.integers(1, 300), st.data())

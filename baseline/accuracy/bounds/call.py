@@ -13,7 +13,7 @@ from ...core.location import Block
 from ...core.tensor import Tensor
 from ...graph.program import Node
 from ...ops import OPERATORS
-from ..parts import finite_size, part_of
+from ..parts import finite_size, is_whole, part_of
 from ..profile import Arithmetic
 
 
@@ -71,6 +71,8 @@ class Call:
 
     def part(self, part: Block) -> "Call":
         """An element-wise call, cut down to a part of its output."""
+        if is_whole(part):
+            return self
         values = {name: part_of(array, part) for name, array in self.values.items()}
         radii = {name: part_of(radius, part) for name, radius in self.radii.items()}
         return replace(self, values=values, radii=radii, outputs=[part_of(self.output, part)])

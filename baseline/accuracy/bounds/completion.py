@@ -37,7 +37,7 @@ def _gathered(output: Array, radius_of: Callable[[Block], Values]) -> Array | No
     whole = None
     for part in parts(output.shape):
         radius = radius_of(part)
-        if np.any(radius):
+        if np.count_nonzero(radius):
             whole = np.zeros(output.shape) if whole is None else whole
             whole[part] = radius
     return whole

@@ -48,4 +48,4 @@ def rule(
 
 
 def unspecified_where(condition: Values, radius: Values = 0.0) -> Values:
-    return np.where(condition, UNSPECIFIED, radius) if np.any(condition) else radius
+    return np.where(condition, UNSPECIFIED, radius) if np.count_nonzero(condition) else radius

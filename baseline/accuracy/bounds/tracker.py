@@ -1,6 +1,7 @@
 """Evaluating a graph node by node, with a radius beside each value."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +21,6 @@ from .exactness import is_exact_in_graph
 from .rules import INTEGER_RULES, RULES, UNSPECIFIED, Summed
 
 _ADDS = ("add", "sub")
-_READS_STEPS = "dequantizeLinear"  # the one operator that makes sense of an integer that may be off by a step
 _READS_MASKED = "softmax"  # the one to which all hugely negative numbers are alike
 
 
@@ -38,6 +38,11 @@ class Tracker:
     def add_source(self, name: str, array: Array, radius: Array | None = None) -> None:
         self.values[name], self.tensors[name], self.radii[name] = array, Tensor.of(array), radius
         self._origins[name] = Origin()
+
+    def adopt(self, other: "Tracker", names: Iterable[str]) -> None:
+        for name in names:
+            self.add_source(name, other.values[name], other.radii[name])
+            self._origins[name] = other._origins[name]
 
     def forget(self, name: str) -> None:
         """Frees an operand that nothing more will read."""
@@ -88,7 +93,7 @@ class Tracker:
         radius = self.radii[name]
         if radius is None:
             return None
-        if not type_of(self.values[name]).is_float and node.name != _READS_STEPS:
+        if not type_of(self.values[name]).is_float and not node.operator.traits.dequantizes:
             return np.where(radius != 0, UNSPECIFIED, 0.0)
         if self._origins[name].has_masked and not (node.name == _READS_MASKED or _moves(node)):
             return np.where(radius == np.inf, UNSPECIFIED, radius)
@@ -123,7 +128,7 @@ def _origin_of(call: Call, radius: Array | None, summed_terms: int) -> Origin:
     node, sources = call.node, call.origins.values()
     if not call.output_type.is_float:
         return Origin()
-    origin = Origin(node.name == _READS_STEPS or any(source.dequantized for source in sources), summed_terms)
+    origin = Origin(node.operator.traits.dequantizes or any(source.dequantized for source in sources), summed_terms)
     if node.name in _ADDS or _moves(node):
         return replace(
             origin,

@@ -15,8 +15,7 @@ from . import convolution, elementwise
 from .model import EIGHT_BIT_TYPES, PLAIN, Call, Lowering, Model, Quantization, Value
 
 _MULTIPLIERS = (2.0**-24, 1.0)  # from the integer sum to the output: the range that every kernel takes
-_PRODUCT_RATIOS = (2.0**-15, 1.0)
-_SUM_RATIOS = (2.0**-8, 2.0**7)  # from an addend to the output
+_ACTIVATIONS = {"relu": ActivationFunctionType.RELU}  # that a kernel applies to its own result
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +66,11 @@ _PRODUCTS: dict[str, tuple[Lowering, Callable[[Node, Array], int | None]]] = {
     ),
     "matmul": (_by_matrix, lambda _, weights: 1 if weights.ndim == 2 else None),
 }
-_ELEMENTWISE = {name: elementwise.LOWERINGS[name] for name in ("add", "sub", "mul")}
+# From the operands' scales to those that the kernel converts to the output's, and the ratios that it takes.
+_ELEMENTWISE: dict[str, tuple[Callable[[Array], Array], tuple[float, float]]] = {
+    **dict.fromkeys(("add", "sub"), (np.asarray, (2.0**-8, 2.0**7))),
+    "mul": (np.prod, (2.0**-15, 1.0)),
+}
 _KERNELS = ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED", "ADD", "SUB", "MUL")
 
 
@@ -77,18 +80,18 @@ def integer_layers(graph: Graph) -> Iterator[tuple[Node, Lowering]]:
 
     def source(name: str) -> _Integers | None:
         node = producers.get(name)
-        return _integers(graph, node, node["input"]) if node and node.name == "dequantizeLinear" else None
+        return _integers(graph, node, node["input"]) if node and node.operator.traits.dequantizes else None
 
     for last in graph.needed_nodes:
-        if last.name != "quantizeLinear" or (layer := producers.get(last["input"])) is None:
+        if not last.operator.traits.quantizes or (layer := producers.get(last["input"])) is None:
             continue
-        is_rectified = layer.name == "relu" and layer["input"] in producers
-        layer = producers[layer["input"]] if is_rectified else layer
+        activation = _ACTIVATIONS.get(layer.name) if layer.lead in producers else None
+        layer = producers[layer.lead] if activation else layer
         result = _integers(graph, last, last.outputs[0])
         operands = {parameter: found for parameter, name in layer.operands() if (found := source(name))}
         if result and len(operands) == len([*layer.operands()]) and _has_kernel(graph, layer, operands, result):
             arguments = {**layer.arguments, **{parameter: each.name for parameter, each in operands.items()}}
-            yield Node(layer.name, arguments, last.outputs), partial(_lower, operands, result, is_rectified)
+            yield Node(layer.name, arguments, last.outputs), partial(_lower, operands, result, activation)
 
 
 def _is_activation(integers: _Integers, data_type: str) -> bool:
@@ -101,10 +104,8 @@ def _has_kernel(graph: Graph, layer: Node, operands: Mapping[str, _Integers], re
     if layer.name in _ELEMENTWISE:
         if not all(_is_activation(each, result.data_type) for each in operands.values()):
             return False
-        scales = np.concatenate([each.scales for each in operands.values()])
-        if layer.name == "mul":
-            return _within(scales.prod() / result.scales, _PRODUCT_RATIOS)
-        return _within(scales / result.scales, _SUM_RATIOS)
+        combine, ratios = _ELEMENTWISE[layer.name]
+        return _within(combine(np.concatenate([each.scales for each in operands.values()])) / result.scales, ratios)
     if layer.name not in _PRODUCTS:
         return False
     input, weights, *bias = (operands[name] for name in layer.operator.traits.factors if name in operands)
@@ -141,7 +142,9 @@ class _IntegerCall(Call):
         return self.values.get(parameter) or super().__getitem__(parameter)
 
 
-def _lower(operands: Mapping[str, _Integers], result: _Integers, is_rectified: bool, model: Model, call: Call) -> Value:
+def _lower(
+    operands: Mapping[str, _Integers], result: _Integers, activation: int | None, model: Model, call: Call
+) -> Value:
     # The kernels for signed weights take signed activations. Converters shift unsigned ones there and back.
     kernel_type = "int8" if any(each.data_type == "int8" for each in operands.values()) else "uint8"
     shift = 128 if kernel_type != result.data_type else 0
@@ -154,12 +157,12 @@ def _lower(operands: Mapping[str, _Integers], result: _Integers, is_rectified: b
         if each.data_type == "uint8" and shift:
             values[parameter] = model.requantized(values[parameter], "int8", quantization.shifted(-shift))
     first = len(model.operations)
-    lower = _ELEMENTWISE.get(call.node.name) or _PRODUCTS[call.node.name][0]
+    lower = _PRODUCTS[call.node.name][0] if call.node.name in _PRODUCTS else elementwise.LOWERINGS[call.node.name]
     value = lower(model, _IntegerCall(call.node, call.graph, values))
     assert isinstance(value, Value)
     kernel = next(i for i in range(first, len(model.operations)) if model.operations[i].builtin in _KERNELS)
-    if is_rectified:
-        model.operations[kernel].options["fusedActivationFunction"] = ActivationFunctionType.RELU
+    if activation:
+        model.operations[kernel].options["fusedActivationFunction"] = activation
     for operation in model.operations[kernel:]:  # what follows the kernel only moves its results
         model.set_quantization(operation.outputs[0], result.quantization.shifted(-shift))
     if shift:

@@ -25,7 +25,7 @@ def call_arguments(builder: type, node: Node, operand: Callable[[str], Any]) -> 
     accepted = inspect.signature(getattr(builder, method_name(node))).parameters
     given = node.with_operands(operand)
     positional = [given.pop(parameter.name) for parameter in node.operator.positional]
-    if node.name == "pad":
+    if "endingPadding" in node.operator.parameters:
         positional[1:] = [_joined_padding(*positional[1:])]
     keywords = {}
     for name, parameter in node.operator.parameters.items():

@@ -71,7 +71,7 @@ def _calls_source(builder: type, graph: CaseGraph) -> str:
     for node in graph.nodes:
         positional, keywords = call_arguments(builder, node, variables.__getitem__)
         arguments = [*map(ascii, positional), *(f"{keyword}={value!a}" for keyword, value in keywords.items())]
-        targets = ", ".join(variables[name] for name in node.outputs) + ", *_" * (node.name == "split")
+        targets = ", ".join(variables[name] for name in node.outputs) + ", *_" * node.operator.returns_list
         lines.append(f"{targets} = builder.{method_name(node)}({', '.join(arguments)})")
     outputs = {name: variables[name] for name in graph.outputs}
     return "\n".join([*lines, f"outputs = {outputs!a}", "graph = builder.build(outputs)"])

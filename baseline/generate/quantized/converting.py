@@ -1,6 +1,7 @@
 """One float call, written as a converter quantizes it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -27,9 +28,17 @@ class Scheme:
     is_inside_a_model: bool = False  # its input is quantized from floats, and its result dequantized again
 
 
+class _FloatCall(Sketch):
+    """Only its operands are wanted, so it is not evaluated."""
+
+    def call(self, operator: str, /, **arguments: Any) -> str:
+        self.nodes.append(Node(operator, {name: value for name, value in arguments.items() if value is not None}, ()))
+        return ""
+
+
 def add_quantized_layer(sketch: Sketch, recipe: Recipe, scheme: Scheme) -> None:
     """Draw the float call, then quantize its data as calibration would."""
-    model = Sketch(str(sketch.random.random()), chained=False, most_elements=sketch.most_elements)
+    model = _FloatCall(str(sketch.random.random()), chained=False, most_elements=sketch.most_elements)
     Draw(model, recipe).call()
     _Converter(sketch, model, scheme).convert()
 

@@ -8,6 +8,8 @@ from ....core.data_types import TYPES
 from ....core.errors import Unsupported
 from .model import Call, Lowering, Model
 
+_NEEDING_ZERO_POINTS = ("gemm",)  # ONNX Runtime keeps these in floats if either factor has none
+
 
 def _parameter(model: Model, call: Call, name: str, axes: Iterable[int], shape: Sequence[int] | None = None) -> str:
     """The scale or the zero point, grown to the input's size on `axes`, and then given `shape`."""
@@ -56,10 +58,11 @@ def _has_offset(call: Call) -> bool:
     return zero_point is None or bool(np.count_nonzero(zero_point))
 
 
-def _feeds_integer_gemm(call: Call) -> bool:
-    """ONNX Runtime keeps a Gemm in floats if either factor has no zero point."""
-    (name,) = call.node.outputs
-    is_factor = any(node.name == "gemm" and name in (node["a"], node["b"]) for node in call.graph.nodes)
+def _needs_zero_point(call: Call) -> bool:
+    products = (node for node in call.graph.nodes if node.name in _NEEDING_ZERO_POINTS)
+    is_factor = any(
+        node[factor] in call.node.outputs for node in products for factor in node.operator.traits.factors[:2]
+    )
     return is_factor and TYPES[call.tensor().data_type].bits == 8
 
 
@@ -70,7 +73,7 @@ def _broadcastable(model: Model, call: Call) -> list[str]:
 
 def _dequantize_linear(model: Model, call: Call) -> str:
     data_type = call.tensor().data_type
-    if data_type != "uint32" and not _has_offset(call) and not _feeds_integer_gemm(call):
+    if data_type != "uint32" and not _has_offset(call) and not _needs_zero_point(call):
         return _convert("DequantizeLinear", model, call, ["scale"])
     if TYPES[data_type].bits <= 8:
         return _convert("DequantizeLinear", model, call, ["scale", "zeroPoint"])
