@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from accuracy.small_cases import case_of, node, passes, widest
-from score_faults import false_accusations
+from faulty import ORDERS, Float32Backend
+from score_faults import false_accusations, verdict
 
 TERMS = 4608
 BOTH_TYPES = pytest.mark.parametrize("data_type", ["float32", "float16"])
@@ -99,3 +100,16 @@ def test_a_sum_may_start_from_the_bias_that_is_added_to_it():
     started = np.add.accumulate(np.concatenate([bias, a[0] * b[:, 0]]))[-1]
     assert abs(started - case.expected["y"].values) > 100 * np.spacing(bias)
     assert passes(case, [[started]])
+
+
+@pytest.mark.parametrize("count", [64, 300, 2000])
+@pytest.mark.parametrize("operator", ["softmax", "reduceLogSumExp", "layerNormalization"])
+def test_small_terms_beside_large_ones_may_all_round_one_way(operator, count):
+    """Each lane has three large terms, and others that are equal and from 2^-8 to 2^-22 of them."""
+    terms = np.exp2(-np.linspace(8, 22, 57))[:, None].repeat(count, 1)
+    terms[:, [0, count // 2, -1]] = 1, 0.7, 0.9
+    x = 64 * np.sqrt(terms) if operator == "layerNormalization" else np.log(terms)
+    axis = {"axis": 1} if operator == "softmax" else {"axes": [1]}
+    for lane in x.astype(np.float16):  # alone, since one dense lane would keep WPT's budget for all
+        case = case_of(node(operator, input="x", **axis), inputs={"x": lane[None]})
+        assert {verdict(Float32Backend(order, accumulator="own"), case).status for order in ORDERS} == {"pass"}

@@ -8,6 +8,7 @@ from helpers import invoke, validate
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from baseline.fixtures.limits import check_limits
 from baseline.generate.large import designs, planned
 from baseline.generate.large.dealing import deal
 from baseline.generate.large.stream import Stream
@@ -30,13 +31,13 @@ def test_every_operator_has_cases_under_names_of_their_own():
 
 def test_names_are_kept():
     """Users' expectation files hold them. Change this only for names that are added."""
-    assert digest(sorted(case.name.encode() for case in planned(5))) == "6a6064dc726b4e50"
+    assert digest(sorted(case.name.encode() for case in planned(5))) == "e627d0e31ccca790"
 
 
 def test_a_seed_gives_the_same_bytes_on_any_machine():
     names = [name for name in sorted(BY_NAME) if name.endswith((" 293", "BERT pooler", "ResNet dilated + relu"))]
     arrays = [array for name in names for array in BY_NAME[name].net(0).graph().inputs.values()]
-    assert digest(array.tobytes() for array in arrays) == "7a0f110c7e903112"
+    assert digest(array.tobytes() for array in arrays) == "976d7b9bb3c8ec45"
     first, other = (BY_NAME[names[0]].net(seed).graph().inputs["x"] for seed in (0, 1))
     assert not np.array_equal(first, other)
 
@@ -54,6 +55,12 @@ def test_a_deal_keeps_sums_short_and_wastes_no_room(rows, lanes, channels, taps,
     assert shared[:, -1].any()
     if lanes * most >= channels * taps or (taps == 1 and rows * lanes * most >= channels):
         assert shared.any(0).all()
+
+
+@pytest.mark.whole_suite
+def test_every_case_fits_a_fixture():
+    for design in designs():
+        check_limits(design.net(0).graph())
 
 
 @pytest.mark.parametrize("operator", ["argMax", "argMin"])

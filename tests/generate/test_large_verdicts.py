@@ -50,10 +50,12 @@ def unseen_terms(case, others=1):
 def defects(design, case):
     values = {name: expected.values for name, expected in case.expected.items()}
     judged = sum(count_judged(expected, case.tolerance) for expected in case.expected.values())
+    # Where float16 softmax should give 0 it may give ε, which is more than the mean of a long lane.
+    count = np.count_nonzero if design.operators == ("softmax",) and "sparse" in design.about else np.size
     found = {
         "zeros pass": passes(case, {name: np.zeros_like(array) for name, array in values.items()}),
         "negated outputs pass": passes(case, {name: -array for name, array in values.items()}),
-        "too few elements are judged": judged < 0.9 * sum(array.size for array in values.values()),
+        "too few elements are judged": judged < 0.9 * sum(map(count, values.values())),
         "it is disputed": disputed_point(case.graph),
         "its operators are not those listed": set(design.operators) != set(case.graph.operator_names),
     }

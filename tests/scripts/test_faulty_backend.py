@@ -14,6 +14,7 @@ from baseline.accuracy.allowance import Expected
 from baseline.backends import CaseGraph, Node, Unavailable
 from baseline.fixtures.case import Case, Level
 from baseline.fixtures.reading import read_cases
+from baseline.generate.large import designs
 from baseline.ops import OPERATORS
 
 
@@ -110,6 +111,21 @@ def test_only_a_fair_case_catches_a_fault():
     unfair = [flooring("tame", -1.5, -2), flooring("wrong", -2, 7), flooring("open", -2, -2, Level.ADVISORY)]
     assert score_faults.survivors(score_faults.catches(unfair, [fault])) == [fault]
     assert score_faults.catches([*unfair, flooring("whole", -2, -2)], [fault]) == {fault.name: "whole"}
+
+
+@pytest.mark.parametrize("about", ["1x1, channels 293", "3x3, height 293", "strided, channels 293"])
+@pytest.mark.parametrize("form", ["float32 nchw", "float16 nhwc"])
+def test_a_backend_is_skipped_only_where_another_gives_the_same_bits(form, about):
+    case = next(each for each in designs() if each.name == f"conv2d {form} large: {about}").case(0)
+    backends, (output,) = score_faults.CORRECT_BACKENDS, case.graph.outputs
+    results = {name: backend.run(case.graph)[output].tobytes() for name, backend in backends.items()}
+    assert {results[name] for name in results if score_faults.bears_on(name, case)} == set(results.values())
+
+
+def test_the_large_suite_is_run_by_name(capsys):
+    assert score_faults.main(["--large", "convTranspose2d float16 * strided, filterWidth *"]) == 0
+    assert "0 false accusations in 8 runs of 2 cases" in capsys.readouterr().out
+    assert score_faults.main(["--large", "no such case"]) == 1
 
 
 def test_a_case_that_demands_one_order_accuses_the_others():

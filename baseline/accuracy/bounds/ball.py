@@ -9,6 +9,7 @@ from ...core.data_types import Array, Values
 from ..profile import Arithmetic
 from .call import Call
 from .rules import unspecified_where
+from .terms import LONG_SUM, has_narrow_long_sum, if_few, weighty_terms
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +44,7 @@ class Ball:
     def constant(self, centre: Values, radius: Values = 0.0) -> "Ball":
         return Ball(np.asarray(centre, np.float64), radius + np.zeros(np.shape(centre)), self.arithmetic)
 
-    def _rounded(self, centre: Values, radius: Values, magnitude: Values, relative: float) -> "Ball":
+    def _rounded(self, centre: Values, radius: Values, magnitude: Values, relative: Values) -> "Ball":
         total = radius + relative * magnitude + self.arithmetic.underflow
         return Ball(centre, unspecified_where(magnitude > self.arithmetic.stored.largest, total), self.arithmetic)
 
@@ -58,19 +59,35 @@ class Ball:
         spread = self.size * other.radius + self.radius * np.abs(other.centre)
         return self._rounded(self.centre * other.centre, spread, self.size * other.size, self.arithmetic.stored.epsilon)
 
+    def terms_with(self, matrix: "Ball") -> Values:
+        """Those that round in each element of `times_transposed`."""
+        if (count := self.centre.shape[1]) <= LONG_SUM:
+            return count
+        left, right = (np.asarray(ball.size != 0, np.float32) for ball in (self, matrix))
+        return if_few(np.asarray(left @ right.T, np.float64), count)
+
+    def _flushed(self, terms: Values, count: int) -> Values:
+        """Among few terms, no surplus of roundings covers those that underflow."""
+        return np.where(terms < count, terms * self.arithmetic.term_underflow, 0.0)
+
     def times_transposed(self, matrix: "Ball") -> "Ball":
         def product(a: Array, b: Array) -> Values:
             return a @ b.T
 
         spread = product(self.size, matrix.radius) + product(self.radius, np.abs(matrix.centre))
-        gamma = self.arithmetic.dot_gamma(self.centre.shape[1])
+        terms = self.terms_with(matrix)
+        spread += self._flushed(terms, self.centre.shape[1])
+        gamma = self.arithmetic.dot_gamma(terms)
         return self._rounded(product(self.centre, matrix.centre), spread, product(self.size, matrix.size), gamma)
 
     def mean(self, axes: tuple[int, ...]) -> "Ball":
         centre, spread, total = (np.sum(x, axes, keepdims=True) for x in (self.centre, self.radius, self.size))
         count = self.centre.size // np.size(centre)
         spread = unspecified_where(total > self.arithmetic.accumulator.largest, spread)
-        return self._rounded(centre / count, spread / count, total / count, self.arithmetic.gamma(count))
+        is_narrow = has_narrow_long_sum(self.arithmetic, count)
+        terms = weighty_terms(self.arithmetic, self.size / total, axes) if is_narrow else count
+        spread = spread / count + self._flushed(terms, count)
+        return self._rounded(centre / count, spread, total / count, self.arithmetic.gamma(terms))
 
     def through(self, monotonic: Callable[[Values], Values], error: Callable[[Values], Values]) -> "Ball":
         """`error` gives the function's own error from the size of its result."""

@@ -12,7 +12,8 @@ from ..parts import assemble, finite_size, part_of
 from ..profile import FLOAT32
 from .ball import Ball
 from .call import Call
-from .rules import rule, unspecified_where
+from .rules import Summed, rule, unspecified_where
+from .terms import RESCALING, has_narrow_long_sum, weighty_terms
 
 _LARGEST_PLAIN_EXPONENT = 12  # past it, exp overflows float16, and the maximum must be subtracted first
 _DECOMPOSED = "The spec's decomposition in midpoint-radius arithmetic"
@@ -24,10 +25,19 @@ _DECOMPOSED = "The spec's decomposition in midpoint-radius arithmetic"
     "where the last term stops at 12 ε in float16",
 )
 def _softmax(call: Call) -> Values:
-    return assemble(call.output.shape, lambda part: _softmax_lanes(call.part(part)), [call.node["axis"]])
+    most_terms = []
+
+    def radius(part: Block) -> Values:
+        found, terms = _softmax_lanes(call.part(part))
+        most_terms.append(np.max(terms))
+        return found
+
+    radii = assemble(call.output.shape, radius, [call.node["axis"]])
+    return Summed(radii, 0, max(most_terms) < call.terms)
 
 
-def _softmax_lanes(call: Call) -> Values:
+def _softmax_lanes(call: Call) -> tuple[Values, Values]:
+    """The radii, and the roundings in each lane's sum."""
     x, size, axis = call.value("input"), call.size("input"), call.node["axis"]
     is_masked = call.full_radius("input") == np.inf
     x[is_masked] = -np.inf
@@ -37,10 +47,13 @@ def _softmax_lanes(call: Call) -> Values:
     doubt = np.where(is_masked, 0.0, call.radius("input") + call.epsilon * finite_size(exponent) + unshifted)
     doubt = unspecified_where(is_masked & (x.max(axis, keepdims=True) < -call.largest / 4), doubt)
     low, high = (np.exp(np.minimum(exponent + side * doubt, 100)) for side in (-1, 1))
-    slack = np.exp(np.minimum(call.arithmetic.gamma(call.terms) + call.function_error, 100))
+    shares, terms = high / (low.sum(axis, keepdims=True) + 1e-200), call.terms
+    if has_narrow_long_sum(call.arithmetic, terms):
+        terms = weighty_terms(call.arithmetic, shares, (axis,), RESCALING)
+    slack = np.exp(np.minimum(call.arithmetic.gamma(terms) + call.function_error, 100))
     least = low / high.sum(axis, keepdims=True) / slack
-    most = np.minimum(high / (low.sum(axis, keepdims=True) + 1e-200), 1) * slack
-    return np.minimum(call.distance(least, most), 1) + (0 if call.sharp else call.epsilon)
+    most = np.minimum(shares, 1) * slack
+    return np.minimum(call.distance(least, most), 1) + (0 if call.sharp else call.epsilon), terms
 
 
 Operands = Callable[[str], Ball]  # a part of each operand, shaped to broadcast against that part of the input

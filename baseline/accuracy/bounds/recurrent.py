@@ -25,6 +25,9 @@ class _Weights:
     def __init__(self, call: Call, pick: Callable[[Array], Array]) -> None:
         self.call, self.units = call, call.node["hiddenSize"]
         self.balls = {name: Ball.of(call, name).moved(pick) for name in _WEIGHTS if call.given(name)}
+        x = Ball.of(call, "input").moved(lambda x: x.reshape(-1, x.shape[-1]))
+        sources = {"weight": x, "recurrentWeight": x.constant(np.ones((1, self.units)))}
+        self.terms = sum(np.max(source.terms_with(self.balls[name])) for name, source in sources.items())  # in a gate
 
     def gate(self, ball: Ball, letter: str, order: str = "") -> Ball:
         """One gate's share of a ball that has a run of units for each."""
@@ -42,8 +45,7 @@ class _Weights:
         if bias not in self.balls:
             return product
         # The biases may be where the sums start, and then take part in every rounding.
-        terms = self.balls["weight"].centre.shape[1] + self.units
-        return (product + self.balls[bias]).widened(self.call.arithmetic.gamma(terms) * self.balls[bias].size)
+        return (product + self.balls[bias]).widened(self.call.arithmetic.gamma(self.terms) * self.balls[bias].size)
 
     def activate(self, index: int, ball: Ball) -> Ball:
         name = self.call.resolved["activations"][index]

@@ -15,7 +15,7 @@ from ..profile import FLOAT32
 from .call import Call
 from .exactness import is_exact_in_any_order, unit_of
 from .rules import INTEGER_RULES, Summed, rule, unspecified_where
-from .terms import LONG_SUM, is_sparse, nonzero
+from .terms import LONG_SUM, RESCALING, has_narrow_long_sum, if_few, is_sparse, nonzero, weighty_terms
 
 _EMPTY = "unspecified for a window wholly in padding"
 
@@ -130,8 +130,17 @@ def _log_of_sum(call: Call) -> Values:
 @rule("reduceLogSumExp", bound="`γ + 2 F + 2 ε (|y| + log n)`: one `exp`, one `log`, and adding the maximum back")
 def _log_sum_exp(call: Call) -> Values:
     spread = 0.0 if call.exact_inputs else call.apply("reduceMax", input=call.radius("input"))
-    own = call.arithmetic.gamma(call.terms) + 2 * call.function_error
-    return spread + own + 2 * call.epsilon * (finite_size(call.output) + math.log(call.terms))
+    terms = _exponential_terms(call) if has_narrow_long_sum(call.arithmetic, call.terms) else call.terms
+    own = call.arithmetic.gamma(terms) + 2 * call.function_error
+    radius = spread + own + 2 * call.epsilon * (finite_size(call.output) + math.log(call.terms))
+    return Summed(radius, 0, np.max(terms) < call.terms)
+
+
+def _exponential_terms(call: Call) -> Values:
+    axes, (low, high) = tuple(call.resolved["axes"]), call.ends("input")
+    peak = low.max(axes, keepdims=True)
+    shares = np.exp(high - peak) / np.exp(low - peak).sum(axes, keepdims=True)
+    return weighty_terms(call.arithmetic, shares, axes, RESCALING).reshape(call.output.shape)
 
 
 @rule("reduceProduct", bound="`γ |y|`, and the partial products that underflow")
@@ -141,9 +150,12 @@ def _product(call: Call) -> Values:
     )
     highest = call.apply(input=_each(call, lambda size, radius: np.maximum(size + radius, 1)))
     lowest = call.apply(input=_each(call, lambda size, radius: np.where(size > 0, np.minimum(size, 1), 1)))
-    total = spread + call.arithmetic.gamma(call.terms) * (finite_size(call.output) + spread)
+    rounding = _each(call, lambda size, radius: (size != 1) | (radius != 0))  # a factor of 1 or -1 does not round
+    terms = if_few(call.apply("reduceSum", input=rounding), call.terms)
+    total = spread + call.arithmetic.gamma(terms) * (finite_size(call.output) + spread)
     may_underflow = lowest < call.arithmetic.accumulator.smallest_normal
-    return _unless_overflowing(call, total + may_underflow * call.arithmetic.term_underflow * highest, highest)
+    radius = _unless_overflowing(call, total + may_underflow * call.arithmetic.term_underflow * highest, highest)
+    return Summed(radius, 0, np.max(terms) < call.terms)
 
 
 @rule("reduceMax", "reduceMin")

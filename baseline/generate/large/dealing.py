@@ -9,6 +9,7 @@ from .stream import Stream
 # The most terms of about one size, by data type, whose worst rounding error stays well below one of them.
 ROUNDED_TERMS = {"float32": 768, "float16": 9}
 EXACT_TERMS = {"float32": 1 << 22, "float16": 1500}  # of 1 or -1, where a lone operator adds them without rounding
+SHARED_TERMS = 6  # where the sum is not the result, but passes through a division, a root or a logarithm
 _FEWEST_HANDS = 5  # bounds count the non-zero terms only if at most a quarter are
 _POWERS = (16, 15, 8, 24, 11)  # at which an index outgrows 16 bits, a signed 16, 8, float32 and float16
 
@@ -49,3 +50,8 @@ def deal(random: Stream, rows: int, lanes: int, channels: int, taps: int, most: 
 def in_turn(hands: Array, count: int) -> Array:
     """A hand for each of that many rows or lanes."""
     return hands[np.arange(count) % len(hands)]
+
+
+def dealt(random: Stream, lanes: int, count: int, most: int) -> Array:
+    """Ones and zeros, by [lane, place]."""
+    return in_turn(deal(random, 1, lanes, count, 1, most)[1][..., 0], lanes).view(np.int8)

@@ -72,7 +72,7 @@ class Net:
         return names
 
     def sums_densely(self, terms: int) -> None:
-        """Says that no choice of data keeps a sum short. In float16, only a wider accumulator can then be judged."""
+        """Says that all terms of a sum count. In float16, only a wider accumulator can then be judged."""
         if self.is_half and terms > _LONGEST_NARROW_SUM:
             self.advisory = self.advisory or NARROW_SUMS
 

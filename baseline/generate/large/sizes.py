@@ -26,6 +26,11 @@ _ONE_TERM_SHOWS: Table = {
     **{f"reduce{x} last": ({"rows": 521, "axis": _TERMS},) for x in ("Sum", "L1", "SumSquare", "Mean", "L2", "LogSum")},
     "cumulativeSum last": ({"rows": 7, "axis": _TERMS},),
     **{f"{x}Pool2d global": ({"channels": 257, "windowHeight": 64, "windowWidth": 72},) for x in ("average", "l2")},
+    **dict.fromkeys(("softmax sparse last", "reduceLogSumExp last"), ({"rows": 769, "axis": _TERMS},)),
+    "reduceProduct last": ({"rows": 67, "axis": _TERMS},),
+    "layerNormalization sparse": ({"rows": 769, "features": _TERMS},),
+    "instanceNormalization sparse": ({"channels": 385, "height": 64, "width": 72},),
+    **dict.fromkeys(("gru", "gruCell", "lstm", "lstmCell"), ({"batch": 73, "features": _TERMS, "hidden": 67},)),
     "convTranspose2d 3x3": ({"channels": 512, "outputs": 193, "height": 5, "width": 5},),
 }
 _EVERY_PLACE_WINS: Table = {
@@ -70,9 +75,11 @@ _HUGE: Table = {
 
 def _long_in_turn(kernel: Kernel) -> Iterator[Design]:
     for role, (length, form, layout) in product(kernel.long or kernel.sizes, _LENGTHS):
-        is_idle = (kernel.is_flat and length != _PAST_16) or (form is FLOAT16 and not kernel.has_floats)
-        if not is_idle and length <= kernel.limits.get(role, length):
-            yield kernel.design(form, layout * kernel.has_layout, **{role: length})
+        only_longest = kernel.is_flat or (role in kernel.limits and length != _PAST_8)
+        is_idle = (only_longest and length != _PAST_16) or (form is FLOAT16 and not kernel.has_floats)
+        if not is_idle:
+            size = min(length, kernel.limits.get(role, length))
+            yield kernel.design(form, layout * kernel.has_layout, **{role: size})
 
 
 def designs() -> Iterator[Design]:

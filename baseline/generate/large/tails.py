@@ -23,6 +23,11 @@ def _residual(net: Net, y: str, *, is_constant: bool = False) -> str:
     return net.call("add", a=y, b=net.constant("residual", values) if is_constant else net.input(values))
 
 
+def _layer_normalized(net: Net, y: str) -> str:
+    net.sums_densely(net.shape(y)[-1])
+    return layer_normalized(net, y)
+
+
 def _max_pool(net: Net, y: str) -> str:
     return net.call("maxPool2d", input=y, windowDimensions=[3, 3], padding=[1] * 4, strides=[2, 2], layout=net.layout)
 
@@ -39,7 +44,7 @@ _STEPS = {
     "residual": _Step(("add",), _residual),
     "constant": _Step(("add",), partial(_residual, is_constant=True)),
     "batchNorm": _Step(("batchNormalization",), batch_normalized),
-    "layerNorm": _Step(("layerNormalization",), layer_normalized),
+    "layerNorm": _Step(("layerNormalization",), _layer_normalized),
     "maxPool": _Step(("maxPool2d",), _max_pool, rectifies=True),
 }
 

@@ -14,7 +14,7 @@ from .dealing import in_turn, places
 from .design import Design
 from .forms import FLOATS, INT4_WEIGHTS, INT8, INT8_WEIGHTS, UINT8
 from .kernels.folding import along_axis
-from .kernels.normalizing import layer_normalized, softmax
+from .kernels.normalizing import layer_normalized, sparse_lanes, sparse_softmax
 from .layers import Product
 from .net import Net
 
@@ -65,7 +65,8 @@ def _attention(heads: int, queries: int, keys: int, mask: str, net: Net) -> None
         is_seen = np.tri(queries, keys) if mask == "causal" else np.arange(keys)[None] < keys * 3 // 4
         hidden = np.where(is_seen, 0, TYPES[net.data_type].range[0])
         scores = net.call("add", a=scores, b=net.input(hidden[None, None], hint="mask"))
-    mixed = net.call("matmul", a=softmax(net, scores, 3), b=split(keys, [0, 2, 1, 3]))
+    net.sums_densely(keys)
+    mixed = net.call("matmul", a=net.call("softmax", input=scores, axis=3), b=split(keys, [0, 2, 1, 3]))
     if net.is_half:
         net.tolerance = _HALF_MIXING
     by_token = net.call("transpose", input=mixed, permutation=[0, 2, 1, 3])
@@ -77,16 +78,38 @@ def _tokens(net: Net, tokens: int, features: int) -> str:
 
 
 def _normalization(tokens: int, features: int, net: Net) -> None:
+    net.sums_densely(features)
     layer_normalized(net, _tokens(net, tokens, features))
 
 
+def _sparse_normalization(tokens: int, features: int, net: Net) -> None:
+    layer_normalized(net, net.input(sparse_lanes(net, tokens, features)[None]))
+
+
+def _sparse_skip_normalization(tokens: int, features: int, net: Net) -> None:
+    total = sparse_lanes(net, tokens, features)[None]
+    part = total * (net.random.magnitudes(total.shape) - 1)
+    layer_normalized(net, net.call("add", a=net.input(part), b=net.input(total - part)))
+
+
 def _skip_normalization(tokens: int, features: int, net: Net) -> None:
+    net.sums_densely(features)
     layer_normalized(net, net.call("add", a=_tokens(net, tokens, features), b=_tokens(net, tokens, features)))
 
 
 def _spelled_out_normalization(tokens: int, features: int, net: Net) -> None:
     net.sums_densely(features)
-    x, mean = _tokens(net, tokens, features), partial(net.call, "reduceMean", axes=[2], keepDimensions=True)
+    _spell_out_normalization(net, _tokens(net, tokens, features))
+
+
+def _sparse_spelled_out_normalization(tokens: int, features: int, net: Net) -> None:
+    """Each value has its negative beside it. With a mean of zero, the squared deviations are sparse too."""
+    halves = sparse_lanes(net, tokens, features // 2) / 2
+    _spell_out_normalization(net, net.input(np.stack([halves, -halves], 2).reshape(1, tokens, features)))
+
+
+def _spell_out_normalization(net: Net, x: str) -> None:
+    features, mean = net.shape(x)[2], partial(net.call, "reduceMean", axes=[2], keepDimensions=True)
     centred = net.call("sub", a=x, b=mean(input=x))
     variance = mean(input=net.call("pow", a=centred, b=net.scalar(2)))
     y = net.call("div", a=centred, b=net.call("sqrt", input=net.call("add", a=variance, b=net.scalar(2**-13))))
@@ -104,6 +127,9 @@ _PER_TOKEN: dict[str, tuple[str, Callable[[int, int, Net], None]]] = {
     "normalization": ("layerNormalization", _normalization),
     "residual + normalization": ("layerNormalization add", _skip_normalization),
     "normalization spelled out": ("reduceMean sub pow add sqrt div mul", _spelled_out_normalization),
+    "sparse normalization": ("layerNormalization", _sparse_normalization),
+    "sparse residual + normalization": ("layerNormalization add", _sparse_skip_normalization),
+    "sparse normalization spelled out": ("reduceMean sub pow add sqrt div mul", _sparse_spelled_out_normalization),
     "gelu spelled out": ("erf div add mul", _spelled_out_gelu),
 }
 
@@ -116,7 +142,8 @@ def _embedding(words: int, net: Net) -> None:
 
 
 def _probabilities(words: int, net: Net) -> None:
-    softmax(net, net.input(net.distinct((2, words))), 1)
+    net.sums_densely(words)
+    net.call("softmax", input=net.input(net.distinct((2, words))), axis=1)
 
 
 def _biased_reduction(operator: str, net: Net) -> None:
@@ -163,6 +190,9 @@ def designs() -> Iterator[Design]:
         for model, words in _VOCABULARIES.items():
             yield Design(f"{model} embedding", ["gather", "add"], partial(_embedding, words), form)
             yield Design(f"{model} probabilities", ["softmax"], partial(_probabilities, words), form)
+            yield Design(
+                f"{model} sparse probabilities", ["softmax"], partial(sparse_softmax, rows=9, axis=words), form
+            )
             yield Design(
                 f"{model} next token", ["argMax"], partial(along_axis, "argMax", outer=9, axis=words, inner=1), form
             )

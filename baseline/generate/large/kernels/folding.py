@@ -8,16 +8,12 @@ import numpy as np
 
 from ....core.data_types import Array
 from ....ops import OPERATORS
-from ..dealing import EXACT_TERMS, ROUNDED_TERMS, deal, in_turn, places
+from ..dealing import EXACT_TERMS, ROUNDED_TERMS, SHARED_TERMS, dealt, in_turn, places
 from ..net import Net
 from .kernel import AROUND_AN_AXIS, IMAGE, Kernel
 
 _WINNER = 5  # beyond every distinct value
-
-
-def _dealt(net: Net, lanes: int, count: int, most: int) -> Array:
-    """Ones and zeros."""
-    return in_turn(deal(net.random, 1, lanes, count, 1, most)[1][..., 0], lanes).view(np.int8)
+_VANISHING = 60  # exp(-60) is 0 in float16, and a normal number in float32
 
 
 def _mostly_positive(net: Net, lanes: int, count: int) -> Array:
@@ -28,12 +24,12 @@ def _mostly_positive(net: Net, lanes: int, count: int) -> Array:
 def _exact_terms(net: Net, lanes: int, count: int) -> Array:
     if count <= ROUNDED_TERMS["float16"]:
         return net.distinct((lanes, count))
-    return np.asarray(_dealt(net, lanes, count, EXACT_TERMS[net.data_type]) * _mostly_positive(net, lanes, count))
+    return np.asarray(dealt(net.random, lanes, count, EXACT_TERMS[net.data_type]) * _mostly_positive(net, lanes, count))
 
 
 def _positive_terms(net: Net, lanes: int, count: int) -> Array:
     most = min(ROUNDED_TERMS[net.data_type], max(ROUNDED_TERMS["float16"], (1 << 22) // count))  # for a running mean
-    return np.asarray(_dealt(net, lanes, count, most) * net.random.magnitudes((lanes, count)))
+    return np.asarray(dealt(net.random, lanes, count, most) * net.random.magnitudes((lanes, count)))
 
 
 def _rounded_terms(net: Net, lanes: int, count: int) -> Array:
@@ -56,15 +52,21 @@ def _contest(sign: int, net: Net, lanes: int, count: int) -> Array:
     return sign * _with_winners(net, net.distinct((lanes, count)) - _WINNER, net.distinct((lanes,)) / 4 + 0.5)
 
 
+def sparse_exponents(net: Net, lanes: int, count: int) -> Array:
+    """A few of about one size, among others whose exponentials vanish beside them."""
+    values = net.distinct((lanes, count))
+    return np.where(dealt(net.random, lanes, count, SHARED_TERMS), values / 32 + 1, values - _VANISHING)
+
+
 def _exponents(net: Net, lanes: int, count: int) -> Array:
-    net.sums_densely(count)
-    return _with_winners(net, net.distinct((lanes, count)), _WINNER + count.bit_length() // 2)
+    if count > SHARED_TERMS:
+        return sparse_exponents(net, lanes, count)
+    return _with_winners(net, net.distinct((lanes, count)), _WINNER + 1)
 
 
 def _factors(net: Net, lanes: int, count: int) -> Array:
     """Any sign that is lost shows, and no partial product leaves float16's range."""
-    net.sums_densely(count)
-    sizes = np.where(_dealt(net, lanes, count, 6), net.random.magnitudes((lanes, count)), 1)
+    sizes = np.where(dealt(net.random, lanes, count, 6), net.random.magnitudes((lanes, count)), 1)
     return np.asarray(sizes * net.random.signs((lanes, count)))
 
 

@@ -15,7 +15,7 @@ class Kernel:
     sizes: Mapping[str, int]  # small, but above 1
     variant: str = ""
     long: Sequence[str] = ()  # the sizes to make long in turn, if not all
-    limits: Mapping[str, int] = field(default_factory=dict)  # on a size that costs too much to make longer
+    limits: Mapping[str, int] = field(default_factory=dict)  # the longest, for a size that costs too much
     has_layout: bool = False
     has_floats: bool = True
     is_flat: bool = False  # it treats its operand as one run of elements, so the longest length says it all

@@ -73,14 +73,14 @@ def _resample(mode: str, net: Net, **sizes: int) -> None:
     net.call("resample2d", input=x, mode=mode, scales=scales, axes=[net.layout.index(side) for side in "hw"])
 
 
-def _crop(method: str, net: Net, batch: int, height: int, width: int, channels: int, boxes: int) -> None:
+def _crop(method: str, net: Net, batch: int, height: int, width: int, channels: int, boxes: int, **crop: int) -> None:
     corners = np.concatenate([net.random.integers((boxes, 2), *ends) for ends in ((1, 50), (75, 127))], 1) / 128
     net.call(
         "cropAndResize",
         image=net.input(net.random.magnitudes((batch, height, width, channels))),
         boxes=net.input(corners, hint="boxes"),
         boxIndices=_indices(net, in_turn(places(net.random, batch), boxes)),
-        cropSize=[2, 3],
+        cropSize=[crop["cropHeight"], crop["cropWidth"]],
         method=method,
     )
 
@@ -96,13 +96,7 @@ def kernels() -> Iterator[Kernel]:
         yield Kernel(f"{verb}ND", partial(_by_coordinates, f"{verb}ND"), AROUND_AN_AXIS)
     for mode in ("nearest-neighbor", "linear"):
         yield Kernel("resample2d", partial(_resample, mode), {**IMAGE, "width": 2}, mode, has_layout=True)
-    sizes = {"batch": 2, "height": 2, "width": 3, "channels": 2, "boxes": 3}
-    yield Kernel(
-        "cropAndResize",
-        partial(_crop, "bilinear"),
-        sizes,
-        "bilinear",
-        ("batch", "channels", "boxes"),
-        {"boxes": 1 << 9},
-    )
+    sizes = {"batch": 2, "height": 2, "width": 3, "channels": 2, "boxes": 3, "cropHeight": 2, "cropWidth": 3}
+    long = "batch", "channels", "boxes", "cropHeight", "cropWidth"
+    yield Kernel("cropAndResize", partial(_crop, "bilinear"), sizes, "bilinear", long)
     yield Kernel("cropAndResize", partial(_crop, "nearest"), sizes, "nearest", ("height", "width"))

@@ -7,8 +7,7 @@ from ..layers import Convolution, Product
 from ..net import Net
 from .kernel import IMAGE, Kernel
 
-# The output is as long as the filter, and a plain kernel tries each tap for each output.
-_TRANSPOSED_LIMITS = {"filterHeight": 1 << 9, "filterWidth": 1 << 9}
+_MOST_PHASE_TAPS = 128  # of a transposed filter's side that meet one output; XNNPACK keeps a pointer for each such pair
 
 
 def _convolution(
@@ -26,7 +25,8 @@ def _strided(is_transposed: bool, net: Net, channels: int, filterHeight: int, fi
     """No transform serves these strides, so the sums can be exact however long they are."""
     window = filterHeight, filterWidth
     image = (2, 2) if is_transposed else (filterHeight + 2, filterWidth + 2)
-    Convolution(channels, 2, image, window, (2, 2), batch=2, is_padded=False, is_transposed=is_transposed)(net)
+    down, across = (max(2, side // _MOST_PHASE_TAPS * is_transposed) for side in window)
+    Convolution(channels, 2, image, window, (down, across), batch=2, is_padded=False, is_transposed=is_transposed)(net)
 
 
 def _matmul(is_weighted: bool, net: Net, rows: int, inner: int, columns: int, batch: int = 0) -> None:
@@ -43,9 +43,8 @@ def kernels() -> Iterator[Kernel]:
         spatial = partial(_convolution, 3, is_transposed)
         yield Kernel(operator, spatial, sizes, "3x3", ("batch", "height", "width", "outputs"), has_layout=True)
         filter_sizes = {"channels": 2, "filterHeight": 2, "filterWidth": 2}
-        limits = _TRANSPOSED_LIMITS if is_transposed else {}
         strided = partial(_strided, is_transposed)
-        yield Kernel(operator, strided, filter_sizes, "strided", limits=limits, has_layout=True)
+        yield Kernel(operator, strided, filter_sizes, "strided", has_layout=True)
     yield Kernel("conv2d", partial(_convolution, 1, False), {**IMAGE, "outputs": 3}, "1x1", has_layout=True)
     yield Kernel("conv2d", _depthwise, IMAGE, "depthwise", has_layout=True)
     matrices = {"rows": 5, "inner": 3, "columns": 9}
