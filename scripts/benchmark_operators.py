@@ -123,6 +123,7 @@ def memory() -> bool:
     heading("Memory, float16", "peak MB", "limit MB")
     x = np.resize(normal(np.random.default_rng(0), (9973,)).astype(np.float16), 1 << 24)
     column, image = x.reshape(-1, 1), x.reshape(1, 64, 512, 512)
+    filter, (w, r) = x[:3072].reshape(64, 3, 4, 4), x[: 6 << 20].reshape(2, 1, 3072, 1024)
     hungry: dict[str, Call] = {
         "softmax over a length-1 axis": lambda: baseline.softmax(column, 1),
         "softmax over one long axis": lambda: baseline.softmax(column, 0),
@@ -132,6 +133,9 @@ def memory() -> bool:
         "matmul of one long sum": lambda: baseline.matmul(column.T, column),
         "conv2d 3x3": lambda: baseline.conv2d(image, image[0, :8, :, :9].reshape(-1, 64, 3, 3)[:4]),
         "max_pool2d 3x3": lambda: baseline.max_pool2d(image, window_dimensions=[3, 3], padding=[1] * 4),
+        "conv_transpose2d 4x4": lambda: baseline.conv_transpose2d(image, filter, strides=[2, 2], padding=[1] * 4),
+        "resample2d, linear": lambda: baseline.resample2d(image, scales=[1.5, 0.7], mode="linear"),
+        "gru with 6 million weights": lambda: baseline.gru(x[:2048].reshape(2, 1, -1), w, r, 2, 1024)[0],
     }
     met = True
     for name, call in hungry.items():
