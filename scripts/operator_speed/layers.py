@@ -92,6 +92,9 @@ def _products(n: Resize) -> Iterator[Layer]:
     for name, gates, batch, size in (("lstm", 4, 16, n(256)), ("gru", 3, 1, n(256)), ("lstm", 4, 1, n(640))):
         w, r = weights(1, gates * size, size, terms=size), weights(1, gates * size, size, terms=size)
         yield _layer(f"batch of {batch}", name, x(steps, batch, size), w, r, steps, size, bias=x(1, gates * size))
+    size = n(640)
+    w, state = weights(4 * size, size), x(1, size)
+    yield _layer("RNN-T predictor", "lstm_cell", state, w, w, state, state, size, bias=x(4 * size))
 
 
 def _folds(n: Resize) -> Iterator[Layer]:

@@ -206,12 +206,16 @@ def dequantize_linear(x: Array, scale: Array, zero_point: Array) -> Array:
     return ((blocks - zero_point[..., None].astype(np.float64)) * scale[..., None]).reshape(x.shape)
 
 
+def lstm_cell(x: Array, w: Array, r: Array, hidden: Array, cell: Array, size: int, *, bias: Array) -> list[Array]:
+    i, o, f, g = np.split(x @ w.T + hidden @ r.T + bias, 4, 1)
+    cell = sigmoid(f) * cell + sigmoid(i) * np.tanh(g)
+    return [sigmoid(o) * np.tanh(cell), cell]
+
+
 def lstm(x: Array, w: Array, r: Array, steps: int, size: int, *, bias: Array) -> list[Array]:
     hidden = cell = np.zeros((x.shape[1], size))
     for step in range(steps):
-        i, o, f, g = np.split(x[step] @ w[0].T + hidden @ r[0].T + bias[0], 4, 1)
-        cell = sigmoid(f) * cell + sigmoid(i) * np.tanh(g)
-        hidden = sigmoid(o) * np.tanh(cell)
+        hidden, cell = lstm_cell(x[step], w[0], r[0], hidden, cell, size, bias=bias[0])
     return [hidden[None], cell[None]]
 
 

@@ -195,9 +195,10 @@ def test_linear_resampling_with_ties_and_far_exponents(data_type, span, sizes):
 
 
 @pytest.mark.parametrize("data_type", ["float32", "float16", "float64"])
+@pytest.mark.parametrize("uses", [1, 100])
 @pytest.mark.parametrize("kind", ["normal", "whole", "far apart"])
 @np.errstate(all="ignore")  # as under evaluate()
-def test_a_recurrence_s_kept_weights_give_the_nearest_doubles(kind, data_type):
+def test_a_recurrence_s_kept_weights_give_the_nearest_doubles(kind, data_type, uses):
     random = np.random.default_rng(0)
     fill = {
         "normal": random.standard_normal,
@@ -208,7 +209,7 @@ def test_a_recurrence_s_kept_weights_give_the_nearest_doubles(kind, data_type):
     matrix[7], bias[7] = 0, 0
     hidden = np.ldexp(fill((3, 130)) * random.choice([1, 1 + 2.0**-50], (3, 130)), random.choice([0, -600], (3, 130)))
     for source in (inputs, hidden):
-        kept = KeptWeights(Projection(Tensor.of(matrix), Tensor.of(bias)), False, source.itemsize <= 4)
+        kept = KeptWeights(Projection(Tensor.of(matrix), Tensor.of(bias)), uses, rough=False)
         whole = [
             np.frompyfunc(lambda x: int(Fraction(x) * 2**800), 1, 1)(x.astype(float)) for x in (source, matrix, bias)
         ]

@@ -22,6 +22,7 @@ from baseline.core.fast import (
     sums,
     tiling,
     views,
+    weight_cuts,
 )
 
 SIZES = [
@@ -41,9 +42,12 @@ SIZES = [
     (lanes, "_LONGEST_KEPT", [2, 1000]),
     (logarithms, "_WORTH_A_LOOK", [0]),
     (logarithms, "_MOST_REFINED", [3, 1000]),
+    (weight_cuts, "_IN_CACHE", [4]),
+    (kept_weights, "_FEW_USES", [0, 1000]),
+    (weight_cuts, "_FEW_COLUMNS", [1, 32]),
     (kept_weights, "_MOST_AT_ONCE", [4, 1000]),
-    (kept_weights, "_WORTH_SPARSE", [1, 1000]),
-    (kept_weights, "_MOST_SHARE", [0, 1]),
+    (weight_cuts, "_WORTH_SPARSE", [1, 1000]),
+    (weight_cuts, "_MOST_SHARE", [0, 1]),
     (reading, "_WORTH_ANALYSING", [1]),
     (recurring, "_MOST_ROWS", [2, 40, 1000]),
     (recurring, "_MOST_KEPT", [0, 1000]),

@@ -140,7 +140,7 @@ class Products:
         smaller, larger, way = (
             (left, right, self._way) if left.size <= right.size else (right, left, _Swapped(self._way))
         )
-        add_closely(way, smaller, Cuts(way, larger, with_fineness=self._is_narrow), total)
+        add_closely(way, smaller, Cuts.of(way, larger), total)
 
     @property
     def _is_narrow(self) -> bool:

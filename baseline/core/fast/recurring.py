@@ -1,5 +1,6 @@
 """Recurrences, for a batch of samples at a time, with the inputs of many steps projected at once."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -21,15 +22,16 @@ _MOST_KEPT = 9 << 20  # weights that are held as float64 from step to step
 
 def recur(form: Recurrence, define: Define, rough: bool) -> list[Array]:
     results, data_type, rows = form.empty_results(), form.input.data_type, form.weight.shape[-2]
+    uses = math.prod(form.sequence.shape[:2])
     for way in range(len(form.passes)):
         direction = form.direction(way)
         hidden_size, input_size = direction.from_hidden.matrix.data.size, direction.from_input.matrix.data.size
         project_hidden: Project = partial(_project, define, direction.from_hidden)
         project_input: Project = partial(_project, define, direction.from_input)
         if hidden_size <= _MOST_KEPT:
-            project_hidden = KeptWeights(direction.from_hidden, rough, narrow_source=False).project
+            project_hidden = KeptWeights(direction.from_hidden, uses, rough).project
         if hidden_size + input_size <= _MOST_KEPT:
-            project_input = KeptWeights(direction.from_input, rough, narrow_source=data_type != "float64").project
+            project_input = KeptWeights(direction.from_input, uses, rough).project
 
         def from_hidden(hidden: Units, project: Project = project_hidden) -> ByGate:
             return form.by_gate(project(hidden))
