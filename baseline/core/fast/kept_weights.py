@@ -49,7 +49,9 @@ class KeptWeights:
         self._may_be_narrow = matrix.itemsize <= 4
         self._has_bias = bias is not None and bool(bias.data.any())
         weights = np.column_stack([matrix, bias.data]) if bias is not None and self._has_bias else matrix
-        self._bands = [_Band(weights[rows], uses <= _FEW_USES, rough) for rows in runs_of(weights, _MOST_AT_ONCE)]
+        is_streamed = uses <= _FEW_USES and matrix.itemsize <= 4 and not rough
+        bands = runs_of(weights, weights.size if is_streamed else _MOST_AT_ONCE)
+        self._bands = [_Band(weights[rows], is_streamed, rough) for rows in bands]
 
     def project(self, source: Array) -> Array:
         samples = source.reshape(-1, source.shape[-1])

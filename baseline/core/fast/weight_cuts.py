@@ -7,7 +7,7 @@ import numpy as np
 from ..data_types import Array
 from ..location import blocks
 from .close_products import HEAD_BITS, LEAST_NORM, Cuts, Way, head_of
-from .views import doubles, peak
+from .views import doubles
 
 _IN_CACHE = 1 << 16  # weights
 _FEW_COLUMNS = 32  # one in so many
@@ -38,13 +38,18 @@ class _Streamed(Cuts):
             aside, whole, pieces = [pieces[2][:, used] @ doubles(weights[:, used]).T], whole - pieces[2], pieces[:2]
         products, stacked = np.zeros((len(pieces) + 1, len(whole), len(weights))), np.stack(pieces)
         for rows in runs_of(weights, _IN_CACHE):
-            self.norms[rows] = norm = peak(weights[rows]) * math.sqrt(weights.shape[1]) + LEAST_NORM
             head = wide = doubles(weights[rows])
+            self.norms[rows] = norm = _largest_norm(way, wide)
             if not (weights.dtype == np.float16 and norm <= 2.0 ** (HEAD_BITS - 25)):  # no half has a bit below 2^-24
                 head = head_of(wide, norm)
                 np.matmul(whole, np.subtract(wide, head, out=wide).T, out=products[-1, :, rows])
             np.matmul(stacked, head.T, out=products[:-1, :, rows])
         return [*products, *aside]
+
+
+def _largest_norm(way: Way, rows: Array) -> float:
+    """It serves them all, since NumPy is quicker to add one number than a column."""
+    return float(way.norms(rows).max()) + LEAST_NORM
 
 
 def few_columns(samples: Array) -> Array | None:
@@ -58,7 +63,7 @@ def _with_sparse_tail(way: Way, weights: Array) -> Cuts | None:
     norms, head, found, terms = np.empty((len(weights), 1)), np.empty(weights.shape), [], weights.shape[1]
     for rows in runs_of(weights, _IN_CACHE):
         wide = doubles(weights[rows])
-        norms[rows] = norm = float(way.norms(wide).max()) + LEAST_NORM  # NumPy is quicker to add one number
+        norms[rows] = norm = _largest_norm(way, wide)
         found.append(np.flatnonzero(wide != head_of(wide, norm, head[rows])) + rows.start * terms)
     places = np.concatenate(found)
     if places.size > _MOST_SHARE * weights.size:
