@@ -127,6 +127,12 @@ def test_a_tensor_longer_than_one_message(worker):
 
 
 @needs_browser
+def test_long_outputs_in_quick_succession_all_arrive(worker):
+    graph = single("neg", input=np.arange(1 << 17, dtype=np.float32))
+    for _ in range(25):
+        assert worker.run(graph, timeout=20).kind is ReplyKind.OUTPUTS
+
+
 def test_a_filled_tensor_travels_as_one_element(worker):
     x = np.broadcast_to(f32(1.5), (1000, 1001))
     assert np.array_equal(worker.run(single("neg", input=x)).outputs["y"], -x)

@@ -2,6 +2,8 @@
 
 import json
 import tempfile
+import time
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib.resources import files
@@ -22,6 +24,7 @@ from .reproducer import page_source
 from .scratch import ScratchFolder
 
 _PIECE = 1 << 19  # characters in one message; the DevTools pipe is slow with long ones
+_DOWNLOADS_A_SECOND = 10  # Chromium drops any more without a word
 
 
 class Browser(Backend):
@@ -46,6 +49,7 @@ class Browser(Backend):
             self._resources = stack.pop_all()
         self._name, self._limits = started["name"], json.loads(started["limits"])
         self._in_page: object = None  # stands for the graph that the page has built
+        self._downloaded_at: deque[float] = deque(maxlen=_DOWNLOADS_A_SECOND)
 
     def describe(self) -> Mapping[str, Any]:
         return {"name": self._name, "version": browser_version(self._page), "settings": self._settings}
@@ -98,11 +102,14 @@ class Browser(Backend):
         return {output["name"]: decode_tensor(output, bulk) for output in reply["outputs"]}
 
     def _download(self) -> bytes:
+        if len(self._downloaded_at) == _DOWNLOADS_A_SECOND:
+            time.sleep(max(0, self._downloaded_at[0] + 1 - time.monotonic()))
         with _ending_with_the_page():
             with self._page.expect_download(timeout=0) as expected:
                 self._page.evaluate("download()")
             content = expected.value.path().read_bytes()
             expected.value.delete()
+        self._downloaded_at.append(time.monotonic())
         return content
 
     def _exchange(self, request: str, bulk: Path) -> Any:
