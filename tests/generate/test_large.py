@@ -31,7 +31,7 @@ def test_every_operator_has_cases_under_names_of_their_own():
 
 def test_names_are_kept():
     """Users' expectation files hold them. Change this only for names that are added."""
-    assert digest(sorted(case.name.encode() for case in planned(5))) == "e627d0e31ccca790"
+    assert digest(sorted(case.name.encode() for case in planned(5))) == "da851b7b4a5040fb"
 
 
 def test_a_seed_gives_the_same_bytes_on_any_machine():

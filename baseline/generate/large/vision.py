@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 from itertools import product, starmap
 
+import numpy as np
+
 from ...core.data_types import TYPES
 from . import quantizing
 from .design import Design
@@ -86,6 +88,21 @@ def _join(net: Net) -> None:
     finish(net, net.call("add", a=_image(net, 256, 28), b=_image(net, 256, 28)), ["relu"])
 
 
+def _rescaled_bias(net: Net) -> None:
+    """Its scale is 4 times the sum's. Both are so far below the result's that a lax check takes them for equal."""
+    weights, weight_scale = net.random.integers((64, 1, 1, 64), -31, 31), np.full((1,) * 4, 2.0**-8)
+    bias, bias_scale = net.random.integers((64,), -8000, 8000), 4 * quantizing.ACTIVATION_SCALE * weight_scale.ravel()
+    y = net.call(
+        "conv2d",
+        input=_image(net, 64, 14),
+        filter=quantizing.dequantized_constant(net, "weights", weights, weight_scale, net.form.weights),
+        bias=quantizing.dequantized_constant(net, "bias", bias, bias_scale, "int32"),
+        inputLayout=net.layout,
+        filterLayout="ohwi",
+    )
+    finish(net, y)
+
+
 _OTHERS: dict[str, tuple[list[str], Callable[[Net], None]]] = {
     "ResNet pool": (["maxPool2d"], partial(_pool, "maxPool2d", 64, 112, 3, 1)),
     "ResNet shortcut pool": (["averagePool2d"], partial(_pool, "averagePool2d", 256, 28, 2, 0)),
@@ -113,5 +130,7 @@ def designs() -> Iterator[Design]:
         yield from (_block(about, layer)(form, layout) for form, layout in product(FLOATS, LAYOUTS))
     for (about, (operators, build)), form, layout in product(_OTHERS.items(), (*FLOATS, *_INTEGERS), LAYOUTS):
         yield Design(about, operators, build, form, layout)
+    for form, layout in product(_INTEGERS, LAYOUTS):
+        yield Design("bias with a scale of its own", ["conv2d"], _rescaled_bias, form, layout)
     for (about, features), form in product(_CLASSIFIERS.items(), (FLOAT32, FLOAT16, *_INTEGERS)):
         yield Design(about, ["gemm"], Product(1, features, 1000, "gemm", transposes="b", has_bias=True), form)

@@ -51,7 +51,7 @@ def _recurrence(operator: str, net: Net, batch: int, features: int, hidden: int,
 
 def kernels() -> Iterator[Kernel]:
     """The weights grow as the square of `hidden`, and engines unroll `steps`."""
-    limits = {"hidden": 2085, "steps": 1061}
+    limits = dict.fromkeys(("hidden", "steps"), 2085)
     for operator in ("gru", "gruCell", "lstm", "lstmCell"):
         steps = {"steps": 2} if OPERATORS[operator].traits.sequential_steps else {}
         sizes = {"batch": 2, "features": 3, "hidden": 2, **steps}
