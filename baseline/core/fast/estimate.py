@@ -73,9 +73,10 @@ class Estimate:
         if self._has_terms is None and self._is_worth_a_pass(doubt & (self.value == nothing)):
             doubt &= self._find_terms()
         has_many_bits = _has_many_bits(self.value)  # the others are likely ties, which no bound settles
-        for certain in (self._settled_by_norms, self._settled_by_sizes):
-            if self._is_worth_a_pass(doubt & has_many_bits):
-                doubt &= ~certain()
+        if self._is_worth_a_pass(doubt & has_many_bits):
+            doubt &= ~self._settled_by_norms()
+        if self._is_worth_a_pass(hopeful := doubt & has_many_bits) and not self._cancels_at(hopeful):
+            doubt &= ~self._settled_by_sizes()
         return self.rounded(), doubt
 
     def _redoing_cost(self, points: int) -> float:
@@ -154,6 +155,13 @@ class Estimate:
             return np.False_
         self._measure_by_norms()
         return ~self._bracketed()[1]
+
+    def _cancels_at(self, places: Array) -> bool:
+        """Whether the sums at a few of these places are so far below their terms that no bound would settle them."""
+        flat = np.flatnonzero(places)
+        points = np.unravel_index(flat[:: len(flat) // 7 | 1], places.shape)
+        sizes = sum(box.sizes() for box in self._total.at(points).boxes()) * abs(self._total.scale)
+        return bool((np.abs(self._total.pick(self.value, points)) < sizes * self._depth * EPSILON * 2.0**10).all())
 
     def _settled_by_sizes(self) -> Values:
         """Norms overstate a sum whose large factors meet small ones."""
