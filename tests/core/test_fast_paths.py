@@ -227,5 +227,5 @@ def test_residues_give_the_whole_product_whether_it_cancels_or_not(seed, terms, 
     )
     a, b = a.astype(np.float32), b.astype(np.float32)
     products = contraction.Products(a.T[:, :, None], b[:, None], 1)
-    parts = residues.product_parts(*products.factors, terms, products._way)
+    parts = residues.product_parts(*products.factors, products._way)
     assert (sum(map(exact, parts)) == _exact_product(a, b)).all()

@@ -30,6 +30,10 @@ class Way(ABC):
     @abstractmethod
     def outer(self, left_norms: Array, right_norms: Array, /) -> Array: ...
 
+    def runs(self, most: int) -> tuple[int, list[Any]]:
+        """Indices that cut a factor's summed axes, after the terms in each: at most so many, if it can be cut."""
+        return self.depth, [...]
+
     def multiply_each(self, lefts: list[Array], right: Array) -> list[Array]:
         return [self.multiply(left, right) for left in lefts]
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from .. import rational
 from ..data_types import Array, Values
+from ..location import blocks, even_part
 from .close_products import SHARED_BITS, Cuts, Way, add_closely
 from .exact import CloseSum, ExactSum, halved, is_moderate, slices
 from .residues import product_parts
@@ -35,7 +36,8 @@ class _Stacked(Way):
         order = self._shared + self._own[0] + self._own[1]
         self._shape = [max(left.shape[axis], right.shape[axis]) for axis in order]
         self._restore = sorted(range(len(order)), key=order.__getitem__)
-        self.depth = depth_of(math.prod(left.shape[:summed]), RUN)
+        self._count = math.prod(left.shape[:summed])
+        self.depth = depth_of(self._count, RUN)
 
     def arranged(self, factor: Array) -> Array:
         return as_matrices(factor, self._shared, self._summed, self._own[0] + self._own[1])
@@ -48,6 +50,9 @@ class _Stacked(Way):
 
     def outer(self, left: Array, right: Array) -> Array:
         return self._in_grid_order(left.transpose(0, 2, 1) * right)
+
+    def runs(self, most: int) -> tuple[int, list[Any]]:
+        return even_part(self._count, most), [(slice(None), *run) for run in blocks([self._count], most)]
 
     def _in_grid_order(self, matrices: Array) -> Array:
         return matrices.reshape(self._shape).transpose(self._restore)
@@ -171,7 +176,7 @@ class Products:
         kept = list(islice(slices(smaller, anchor_for), _MOST_SLICES + 1 if is_narrow else None))
         if is_narrow and len(kept) > _MOST_SLICES:
             del kept
-            for part in product_parts(left, right, self.count, way):
+            for part in product_parts(left, right, way):
                 total.add(part)
             return
         for big in slices(larger, anchor_for):

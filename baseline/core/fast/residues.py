@@ -11,34 +11,32 @@ from itertools import pairwise
 import numpy as np
 
 from ..data_types import Array
+from ..location import blocks
 from .close_products import Way
 from .exact import cut
-from .rounding import EPSILON
+from .rounding import EPSILON, smallest_size
+from .terms import has_nonzero
 
 _LIMB = 22  # bits
-_LARGEST_MODULUS = 2**25 - 16  # so that float32 holds a residue
-_MOST_WHOLES = 47  # bits of the product over the moduli's: what the estimate knows
+_LARGEST_MODULUS = 2**25
+_RUN = 192  # terms; fewer at once leave room for larger moduli
 _IN_CACHE = 1 << 16  # values
-_MOST_POINTS = 8192  # put together at once
+_MOST_POINTS = 16008  # put together at once
 
 
 class _Integers:
-    """float32 values as whole multiples of one unit, each a significand and a shift."""
+    """float32 values as whole multiples of 2^`unit`, each a significand and a shift."""
 
-    def __init__(self, values: Array) -> None:
+    def __init__(self, values: Array, unit: int) -> None:
         order = np.argsort(values.strides, kind="stable")[::-1]  # as in memory
         stored = values.transpose(order)
         self._shape, self._restore = stored.shape, np.argsort(order)
-        fractions, exponents = np.frexp(stored.astype(np.float32).ravel())
-        present = exponents[fractions != 0]
-        self.unit = int(present.min(initial=128)) - 24
-        self.bits = max(int(present.max(initial=-150)) - self.unit, 0)
+        fractions, exponents = np.frexp(stored.astype(np.float32, order="C").ravel())
         self._significands = np.multiply(fractions, 2.0**24, dtype=np.float64)
-        self._shifts = exponents.astype(np.intp) - (24 + self.unit)
-        self._shifts.clip(0, self.bits, out=self._shifts)
+        self._shifts = np.subtract(exponents, 24 + unit, dtype=np.intp)  # any will do for a zero
 
     def residues(self, modulus: int, factor: int) -> Array:
-        powers = _powers(modulus)[: self.bits + 1] * factor % modulus
+        powers = _powers(modulus) * factor % modulus
         result = np.empty(self._shifts.size)
         for start in range(0, result.size, _IN_CACHE):
             run = slice(start, start + _IN_CACHE)
@@ -72,54 +70,58 @@ def _moduli(largest: int, bits: int) -> list[int]:
     return moduli
 
 
-def product_parts(left: Array, right: Array, terms: int, way: Way) -> Iterator[Array]:
-    """Arrays that add up to the product, a sum of `terms` products of finite float32 values.
+def _unit_of(values: Array) -> int:
+    """The exponent of a float32's last bit, at the smallest value but zero."""
+    return min(math.frexp(smallest_size(values.astype(np.float32)).item())[1], 128) - 24
+
+
+def product_parts(left: Array, right: Array, way: Way) -> Iterator[Array]:
+    """Arrays that add up to the product of two factors of finite float32 values.
 
     An estimate gives the leading bits, and residues the others.
     """
-    a, b, multiply = _Integers(left), _Integers(right), way.multiply
+    estimate, units = way.multiply(left, right), (_unit_of(left), _unit_of(right))
     error = float(way.norms(left).max() * way.norms(right).max()) * (way.depth + 64) * EPSILON / 2
-    unit = a.unit + b.unit
-    moduli = _moduli(min(_LARGEST_MODULUS, math.isqrt((2**55 - 2**40) // terms) - 8), math.frexp(3 * error)[1] - unit)
+    terms, runs = way.runs(_RUN)
+    largest = min(_LARGEST_MODULUS, math.isqrt((2**55 - 2**40) // terms) - 8)
+    moduli = _moduli(largest, math.frexp(3 * error)[1] - sum(units))
     whole = math.prod(moduli)
-    shares = [
-        _reduced(multiply(a.residues(m, pow(whole // m, -1, m)), b.residues(m, 1)), m).astype(np.float32).ravel()
-        for m in moduli
-    ]
-    del a, b
-    estimate = multiply(left, right)
-    wholes = estimate.ravel() / math.ldexp(whole, unit)
+    shares = np.empty((len(moduli) + 2, estimate.size + 8))[:, :-8]  # rows a power of two apart fight for the cache
+    for run in runs:
+        a, b = _Integers(left[run], units[0]), _Integers(right[run], units[1])
+        for share, m in zip(shares, moduli):
+            product = way.multiply(a.residues(m, pow(whole // m, -1, m)), b.residues(m, 1)).ravel()
+            if run is not runs[0]:
+                product += share
+            for (some,) in blocks(share.shape, _IN_CACHE // 2):
+                _reduced(product[some], m, share[some])
     # The product is the sum of each share times whole / modulus, plus the multiple of the whole that the estimate asks.
-    weights = [*(whole // m for m in moduli), whole, whole << _LIMB]
-    count = -(-(whole.bit_length() + _MOST_WHOLES) // (2 * _LIMB)) * 2
-    limbs = np.array([[weight >> (_LIMB * i) & ((1 << _LIMB) - 1) for weight in weights] for i in range(count)], float)
-    inverses = 1 / np.array(moduli, float)
-    parts: dict[int, Array] = {}  # most stay zero, since terms that cancel are what brings a sum here
-    for start in range(0, wholes.size, _MOST_POINTS):
-        run = slice(start, start + _MOST_POINTS)
-        for i, pair in _digit_pairs([share[run] for share in shares], wholes[run], limbs, inverses):
-            if i not in parts:
-                parts[i] = np.zeros(wholes.size)
-            np.multiply(pair, 2.0 ** (2 * _LIMB * i + unit), out=parts[i][run])
+    wholes = np.rint(estimate.ravel() / math.ldexp(whole, sum(units)) - 1 / np.array(moduli, float) @ shares[:-2])
+    high, shares[-2] = cut(wholes, 3 * 2.0 ** (51 + _LIMB))
+    shares[-1] = high * 2.0**-_LIMB
+    parts = _put_together(shares, [*(whole // m for m in moduli), whole, whole << _LIMB], sum(units))
     del shares
     for i in sorted(parts, reverse=True):
         yield parts.pop(i).reshape(estimate.shape)
 
 
-def _digit_pairs(shares: list[Array], wholes: Array, limbs: Array, inverses: Array) -> Iterator[tuple[int, Array]]:
-    """Those that are not all zero, each with its place."""
-    stacked = np.empty((len(shares) + 2, len(wholes)))
-    np.stack(shares, out=stacked[:-2])
-    high, stacked[-2] = cut(np.rint(wholes - inverses @ stacked[:-2]), 3 * 2.0 ** (51 + _LIMB))
-    stacked[-1] = high * 2.0**-_LIMB
-    if not stacked.any():
-        return
-    digits, carry = limbs @ stacked, np.empty(stacked.shape[1])
-    for digit, higher in pairwise(digits):
-        np.rint(np.multiply(digit, 2.0**-_LIMB, out=carry), out=carry)
-        higher += carry
-        digit -= np.multiply(carry, 2.0**_LIMB, out=carry)
-    pairs = digits[1::2]
-    pairs *= 2.0**_LIMB
-    pairs += digits[::2]
-    yield from ((int(i), pairs[i]) for i in np.flatnonzero(pairs.any(1)))
+def _put_together(shares: Array, weights: list[int], unit: int) -> dict[int, Array]:
+    """The weighted sum of the rows, by pairs of digits. Most stay zero, since cancelling is what brings a sum here."""
+    count = -(-(weights[-1].bit_length() + _LIMB + 4) // (2 * _LIMB)) * 2
+    limbs = np.array([[weight >> (_LIMB * i) & ((1 << _LIMB) - 1) for weight in weights] for i in range(count)], float)
+    places = np.ldexp(1.0, unit + _LIMB * np.arange(count))
+    limbs *= places[:, None]
+    parts: dict[int, Array] = {}
+    for start in range(0, shares.shape[1], _MOST_POINTS):
+        run = slice(start, start + _MOST_POINTS)
+        digits = limbs @ shares[:, run]
+        for (digit, higher), anchor in zip(pairwise(digits), (places[1:] * (3 * 2.0**51)).tolist()):
+            carry = digit + anchor
+            carry -= anchor
+            higher += carry
+            digit -= carry
+        for i in np.flatnonzero(has_nonzero(digits.reshape(count // 2, -1), 1)).tolist():
+            if i not in parts:
+                parts[i] = np.zeros(shares.shape[1])
+            np.add(digits[2 * i], digits[2 * i + 1], out=parts[i][run])
+    return parts

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from ..data_types import Array, Values, data_type_of, is_float
+from ..location import blocks
 from . import halves
-from .views import sample
 
 EPSILON = 2.0**-52  # twice the largest relative error of one operation
 
-_MANY = 4096  # elements
+_MANY, _IN_CACHE = 4096, 1 << 17  # elements
 
 
 def narrow_computed(values: Values, data_type: str) -> Array:
@@ -79,13 +79,23 @@ def quantum(values: Values) -> float:
     return float(np.ldexp(0.5, np.frexp(float(least))[1])) if least > 0 else 2.0**200
 
 
+def smallest_size(singles: Array, axis: int | None = None) -> Array:
+    """Of the float32 values that are not zero, as float64. It is 2^200 if there are none."""
+    bits = np.asarray(_bits(singles) << 1)
+    bits -= 1  # zeros wrap around, and so do not count
+    least = ((bits.min(axis, keepdims=True) + 1) >> 1).astype(np.uint32).view(np.float32)
+    return np.where(least == 0, np.float64(2.0**200), least)
+
+
 def are_multiples(values: Array, least: float) -> bool:
     """Whether some power of two, no smaller than `least`, divides all the finite values."""
     if values.dtype == np.float16:
         return least <= 2.0**-24 or are_multiples(halves.widen(values), least)
     if not 2.0**-120 < least < 0.5:
         return quantum(values) >= least
-    if values.dtype == np.float32 and all(np.abs(x).min() >= least * 2.0**24 for x in (sample(values), values)):
+    if values.dtype == np.float32 and all(
+        smallest_size(values[part]) >= least * 2.0**24 for part in blocks(values.shape, _IN_CACHE)
+    ):
         return True  # even the last bits are
     scaled = values * 2.0 ** -math.frexp(least)[1]
     return bool((np.rint(scaled) == scaled).all())

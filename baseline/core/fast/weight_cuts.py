@@ -7,6 +7,7 @@ import numpy as np
 from ..data_types import Array
 from ..location import blocks
 from .close_products import HEAD_BITS, LEAST_NORM, Cuts, Way, head_of
+from .rounding import smallest_size
 from .views import doubles
 
 _IN_CACHE = 1 << 16  # weights
@@ -80,13 +81,7 @@ def _with_sparse_tail(way: Way, weights: Array) -> Cuts | None:
 
 
 def fineness_of(weights: Array) -> Array:
-    """No narrow float in a row has a bit below the reciprocal of this. It follows from the smallest but zero."""
+    """No narrow float in a row has a bit below the reciprocal of this."""
     if weights.dtype == np.float16:
         return np.full((len(weights), 1), 2.0**24)
-    least = np.empty((len(weights), 1), np.uint32)
-    for rows in runs_of(weights, 4 * _IN_CACHE):
-        bits = weights[rows].view(np.uint32) << 1
-        bits -= 1  # zeros wrap around, and so do not count
-        bits.min(1, keepdims=True, out=least[rows])
-    sizes = ((least + 1) >> 1).view(np.float32)
-    return np.asarray(2.0**24 / np.where(sizes > 0, sizes, np.float64(2.0**200)))
+    return 2.0**24 / np.concatenate([smallest_size(weights[rows], 1) for rows in runs_of(weights, 2 * _IN_CACHE)])
