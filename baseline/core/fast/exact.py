@@ -54,7 +54,8 @@ class CloseSum:
             if self.low is None:
                 self.low = lost
             else:
-                self.add_estimate(lost, 0.0)
+                self.low, lost = two_sum(self.low, lost)
+                self.error = self.error + np.abs(self.low) * (2 * EPSILON) * ((self.error != 0) | (lost != 0))
 
     def add_estimate(self, part: Values, error: Values) -> None:
         """`error` leaves room for one more rounding of the part."""

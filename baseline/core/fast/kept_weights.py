@@ -42,23 +42,24 @@ class _Rows(Way):
 
 
 class KeptWeights:
-    """For `uses` samples in all. The bias is one more column of weights, which meets a 1."""
+    """For `uses` samples in all. Unless they are few, the bias becomes one more column of weights, which meets a 1."""
 
     def __init__(self, projection: Projection, uses: int, rough: bool) -> None:
-        matrix, bias = projection.matrix.data, projection.bias
-        self._may_be_narrow = matrix.itemsize <= 4
-        self._has_bias = bias is not None and bool(bias.data.any())
-        weights = np.column_stack([matrix, bias.data]) if bias is not None and self._has_bias else matrix
-        is_streamed = uses <= _FEW_USES and matrix.itemsize <= 4 and not rough
-        bands = runs_of(weights, weights.size if is_streamed else _MOST_AT_ONCE)
-        self._bands = [_Band(weights[rows], is_streamed, rough) for rows in bands]
+        matrix, bias = projection.matrix.data, None if projection.bias is None else projection.bias.data
+        self._may_be_narrow, self._meets_one = matrix.itemsize <= 4, False
+        if uses <= _FEW_USES and self._may_be_narrow and not rough:
+            self._bands = [_Band(matrix, bias, seldom_used=True)]
+            return
+        if bias is not None and bias.any():
+            matrix, self._meets_one = np.column_stack([matrix, bias]), True
+        self._bands = [_Band(matrix[rows], rough=rough) for rows in runs_of(matrix, _MOST_AT_ONCE)]
 
     def project(self, source: Array) -> Array:
         samples = source.reshape(-1, source.shape[-1])
         if self._may_be_narrow and samples.dtype == np.float64:  # as only an initial state is
             self._may_be_narrow = False
             samples = narrow if np.array_equal(narrow := samples.astype(np.float32), samples) else samples
-        if self._has_bias:
+        if self._meets_one:
             samples = np.concatenate([samples, np.ones((len(samples), 1), samples.dtype)], 1)
         first, *others = (band.times(samples) for band in self._bands)
         return (np.concatenate([first, *others], 1) if others else first).reshape(*source.shape[:-1], -1)
@@ -67,7 +68,10 @@ class KeptWeights:
 class _Band:
     """Some of the rows."""
 
-    def __init__(self, weights: Array, seldom_used: bool, rough: bool) -> None:
+    def __init__(
+        self, weights: Array, bias: Array | None = None, seldom_used: bool = False, rough: bool = False
+    ) -> None:
+        self._bias = bias
         self._weights, self._seldom_used, self._way = weights, seldom_used, _Rows(weights.shape[1])
         self._wide = doubles(weights) if rough else None
 
@@ -84,14 +88,14 @@ class _Band:
             return self._way.multiply(doubles(samples), self._wide)
         grid, close = (len(samples), len(self._weights)), CloseSum()
         if not samples.any() and peak(self._weights) < np.inf:
-            return np.zeros(grid)
+            return np.zeros(grid) + (0.0 if self._bias is None else self._bias)
         reach = add_closely(self._way, doubles(samples), self._cuts, close)
         if max(samples.itemsize, self._weights.itemsize) <= 4 and (not self._seldom_used or _is_doubtful(close)):
             # Sums of narrow floats are often ties, which only proof that nothing was rounded settles.
             steps = self._way.outer(reach * fineness_of(samples), self._cuts.norms * self._fineness)
             close.error *= ~(steps < 2.0**52)
         boxes = cache(lambda: [Products(samples.T[:, :, None], self._weights.T[:, None], 1)])
-        return sums.nearest_of(Total(grid, boxes), close)
+        return sums.nearest_of(Total(grid, boxes, self._bias), close)
 
 
 def _is_doubtful(close: CloseSum) -> bool:

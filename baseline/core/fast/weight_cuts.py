@@ -10,7 +10,7 @@ from .close_products import HEAD_BITS, LEAST_NORM, Cuts, Way, head_of
 from .rounding import smallest_size
 from .views import doubles
 
-_IN_CACHE = 1 << 16  # weights
+_IN_CACHE = 1 << 17  # weights
 _FEW_COLUMNS = 32  # one in so many
 _WORTH_SPARSE, _MOST_SHARE = 1 << 15, 0.05  # weights, and how many of them may have a tail
 
@@ -84,4 +84,5 @@ def fineness_of(weights: Array) -> Array:
     """No narrow float in a row has a bit below the reciprocal of this."""
     if weights.dtype == np.float16:
         return np.full((len(weights), 1), 2.0**24)
-    return 2.0**24 / np.concatenate([smallest_size(weights[rows], 1) for rows in runs_of(weights, 2 * _IN_CACHE)])
+    sizes = np.concatenate([smallest_size(weights[rows], 1) for rows in runs_of(weights, _IN_CACHE)])
+    return np.asarray(2.0**24 / sizes)
