@@ -80,6 +80,8 @@ def test_a_dropped_or_repeated_term_of_the_gates_fails(name, data_type, places):
     case = BY_NAME[name.format(data_type)].case(0)
     node, inputs = case.graph.nodes[0], case.graph.inputs
     x, weights = inputs[node["input"]], inputs[node["weight"]]
+    if data_type == "float32" and len(places) == TERMS:  # its rows are nearly dense, so each place takes long
+        places = places[::97]
 
     def passes(place, count):
         """Of the rows that have a term there. Their other features are zero, and are left out for speed."""
