@@ -55,7 +55,8 @@ def invalid_cases(operator: str, each: int) -> Iterator[Case]:
     ):
         if change.endswith("axis last is longer") and (rule := rule_broken_by(graph)) and len(broken_rules(graph)) == 1:
             yield _case(f"{operator} invalid {rule.removeprefix(operator + '.')}: {change} than 1", rule, graph)
-    yield from (case for case in _invalid_builds() if case.graph.nodes[0].name == operator)
+    if operator == "identity":
+        yield from _invalid_builds()
 
 
 def _case(name: str, rule: str, graph: CaseGraph) -> Case:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..data_types import Array, Values
-from .exact import CloseSum, cut
+from .exact import CloseSum, cut, rounded_to
 from .rounding import EPSILON
 
 SHARED_BITS = 52  # of two slices, measured against their norms: by Cauchy-Schwarz, no partial sum needs more
@@ -62,10 +62,7 @@ class Cuts:
 
 
 def head_of(factor: Array, norms: Values, out: Array | None = None) -> Array:
-    anchor = norms * 2.0 ** (53 - HEAD_BITS)
-    head: Array = np.add(factor, anchor, out=out)
-    head -= anchor
-    return head
+    return rounded_to(factor, norms * 2.0 ** (53 - HEAD_BITS), out)
 
 
 def add_closely(way: Way, smaller: Array, larger: Cuts, total: CloseSum) -> Array:

@@ -141,11 +141,12 @@ class Products:
         return self._way.multiply(*masks) != 0
 
     def add_closely(self, total: CloseSum) -> None:
-        left, right = self.factors
-        smaller, larger, way = (
-            (left, right, self._way) if left.size <= right.size else (right, left, _Swapped(self._way))
-        )
+        smaller, larger, way = self._by_size(*self.factors)
         add_closely(way, smaller, Cuts.of(way, larger), total)
+
+    def _by_size(self, left: Array, right: Array) -> tuple[Array, Array, Way]:
+        """The smaller factor, the larger, and the way to multiply them in that order."""
+        return (left, right, self._way) if left.size <= right.size else (right, left, _Swapped(self._way))
 
     @property
     def _is_narrow(self) -> bool:
@@ -157,8 +158,7 @@ class Products:
         return self._size <= 2 * max(self.left.size, self.right.size)
 
     def add_exactly(self, total: ExactSum) -> None:
-        is_narrow = self._is_narrow
-        if is_narrow and self._reuses_little:
+        if self._is_narrow and self._reuses_little:
             return Terms(doubles(self.left) * doubles(self.right), self.summed).add_exactly(total)
         (left, right), way = self.factors, self._way
         finite_left, finite_right = np.isfinite(left), np.isfinite(right)
@@ -172,9 +172,9 @@ class Products:
         def anchor_for(rest: Array) -> Array:
             return way.norms(rest) * 2.0 ** (53 - SHARED_BITS // 2)
 
-        smaller, larger, ordered = (left, right, way) if left.size <= right.size else (right, left, _Swapped(way))
-        kept = list(islice(slices(smaller, anchor_for), _MOST_SLICES + 1 if is_narrow else None))
-        if is_narrow and len(kept) > _MOST_SLICES:
+        smaller, larger, ordered = self._by_size(left, right)
+        kept = list(islice(slices(smaller, anchor_for), _MOST_SLICES + 1 if self._is_narrow else None))
+        if self._is_narrow and len(kept) > _MOST_SLICES:
             del kept
             for part in product_parts(left, right, way):
                 total.add(part)

@@ -69,8 +69,7 @@ class Estimate:
             return values, doubt
         if not is_often_tied and self._fits_float64():
             return self.rounded(), None
-        nothing = 0.0 if self._addend is None else self._addend
-        if self._has_terms is None and self._is_worth_a_pass(doubt & (self.value == nothing)):
+        if self._has_terms is None and self._is_worth_a_pass(doubt & self._adds_nothing()):
             doubt &= self._find_terms()
         has_many_bits = _has_many_bits(self.value)  # the others are likely ties, which no bound settles
         if self._is_worth_a_pass(doubt & has_many_bits):
@@ -137,9 +136,12 @@ class Estimate:
         scale = 1.0 if self._total.scale == 1 else quantum(self._total.scale)
         return all(box.has_quantum(needed / scale) for box in self._total.boxes())
 
+    def _adds_nothing(self) -> Array:
+        return np.asarray(self.value == (0.0 if self._addend is None else self._addend))
+
     def _find_terms(self) -> Values:
         def suffices(maybe: Array) -> bool:
-            return not self._is_worth_a_pass(maybe & (self.value == (0.0 if self._addend is None else self._addend)))
+            return not self._is_worth_a_pass(maybe & self._adds_nothing())
 
         self._has_terms = np.False_
         for box in self._total.boxes():

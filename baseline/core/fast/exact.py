@@ -15,10 +15,16 @@ from .rounding import EPSILON
 _MOST_PARTS = 16
 
 
-def cut(values: Array, anchor: Values) -> tuple[Array, Array]:
-    """The values rounded to the last bit of a far larger `anchor`, and exactly what that leaves."""
-    top = values + anchor
+def rounded_to(values: Array, anchor: Values, out: Array | None = None) -> Array:
+    """To the last bit of a far larger `anchor`."""
+    top: Array = np.add(values, anchor, out=out)
     top -= anchor
+    return top
+
+
+def cut(values: Array, anchor: Values) -> tuple[Array, Array]:
+    """The values rounded to an anchor, and exactly what that leaves."""
+    top = rounded_to(values, anchor)
     return top, values - top
 
 
@@ -26,8 +32,7 @@ def slices(values: Array, anchor_for: Callable[[Array], Array]) -> Iterator[Arra
     """Arrays that add up to the finite `values`. An anchor is zero where nothing is left."""
     rest = None
     while (anchor := anchor_for(values)).any():
-        top = values + anchor
-        top -= anchor
+        top = rounded_to(values, anchor)
         values = rest = np.subtract(values, top, out=rest)
         yield top
 

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from ..data_types import Array
-from .exact import CloseSum, cut
+from .exact import CloseSum, cut, rounded_to
 from .rounding import EPSILON
 from .terms import SHORT_RUN, Terms
 
@@ -89,5 +89,5 @@ def _table() -> tuple[Array, Array]:
 @cache
 def _anchored_table() -> tuple[Array, Array]:
     heads, tails = _table()
-    coarse, _ = cut(heads + tails, _ANCHOR)
+    coarse = rounded_to(heads + tails, _ANCHOR)
     return coarse, (heads - coarse) + tails

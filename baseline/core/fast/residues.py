@@ -13,7 +13,7 @@ import numpy as np
 from ..data_types import Array
 from ..location import blocks
 from .close_products import Way
-from .exact import cut
+from .exact import cut, rounded_to
 from .rounding import EPSILON, smallest_size
 from .terms import has_nonzero
 
@@ -51,12 +51,12 @@ def _powers(modulus: int) -> Array:
     return np.array([pow(2, shift, modulus) for shift in range(300)], np.float64)
 
 
-def _reduced(values: Array, modulus: int, out: Array | None = None) -> Array:
+def _reduced(values: Array, modulus: int, out: Array) -> None:
     """Whole numbers that leave a modulus of room below 2^53, brought to about half the modulus in size."""
     multiples = np.multiply(values, 1 / modulus, out=out)
     np.rint(multiples, out=multiples)
     multiples *= modulus
-    return np.asarray(np.subtract(values, multiples, out=multiples))
+    np.subtract(values, multiples, out=out)
 
 
 def _moduli(largest: int, bits: int) -> list[int]:
@@ -116,8 +116,7 @@ def _put_together(shares: Array, weights: list[int], unit: int) -> dict[int, Arr
         run = slice(start, start + _MOST_POINTS)
         digits = limbs @ shares[:, run]
         for (digit, higher), anchor in zip(pairwise(digits), (places[1:] * (3 * 2.0**51)).tolist()):
-            carry = digit + anchor
-            carry -= anchor
+            carry = rounded_to(digit, anchor)
             higher += carry
             digit -= carry
         for i in np.flatnonzero(has_nonzero(digits.reshape(count // 2, -1), 1)).tolist():

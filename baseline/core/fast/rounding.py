@@ -10,6 +10,7 @@ from . import halves
 
 EPSILON = 2.0**-52  # twice the largest relative error of one operation
 
+_NO_LIMIT = 2.0**200
 _MANY, _IN_CACHE = 4096, 1 << 17  # elements
 
 
@@ -73,18 +74,17 @@ def lowest_bits(values: Array) -> Array:
 def quantum(values: Values) -> float:
     """A power of two that divides all the values, if they are finite."""
     values = np.asarray(values)
-    lowest = _bits(lowest_bits(values if values.dtype in (np.float32, np.float64) else values.astype(np.float64)))
-    lowest -= 1  # zeros wrap around, and so do not count
-    least = np.asarray(lowest.min() + lowest.dtype.type(1)).view(f"f{lowest.itemsize}")
-    return float(np.ldexp(0.5, np.frexp(float(least))[1])) if least > 0 else 2.0**200
+    lowest = lowest_bits(values if values.dtype in (np.float32, np.float64) else values.astype(np.float64))
+    least = smallest_size(lowest).item()
+    return float(np.ldexp(0.5, np.frexp(least)[1])) if least > 0 else _NO_LIMIT
 
 
-def smallest_size(singles: Array, axis: int | None = None) -> Array:
-    """Of the float32 values that are not zero, as float64. It is 2^200 if there are none."""
-    bits = np.asarray(_bits(singles) << 1)
+def smallest_size(values: Array, axis: int | None = None) -> Array:
+    """Of the values that are not zero, as float64. It is 2^200 if there are none."""
+    bits = np.asarray(_bits(values) << 1)
     bits -= 1  # zeros wrap around, and so do not count
-    least = ((bits.min(axis, keepdims=True) + 1) >> 1).astype(np.uint32).view(np.float32)
-    return np.where(least == 0, np.float64(2.0**200), least)
+    least = ((bits.min(axis, keepdims=True) + 1) >> 1).astype(bits.dtype).view(values.dtype)
+    return np.where(least == 0, np.float64(_NO_LIMIT), least)
 
 
 def are_multiples(values: Array, least: float) -> bool:

@@ -66,7 +66,7 @@ def _exponents(net: Net, lanes: int, count: int) -> Array:
 
 def _factors(net: Net, lanes: int, count: int) -> Array:
     """Any sign that is lost shows, and no partial product leaves float16's range."""
-    sizes = np.where(dealt(net.random, lanes, count, 6), net.random.magnitudes((lanes, count)), 1)
+    sizes = np.where(dealt(net.random, lanes, count, SHARED_TERMS), net.random.magnitudes((lanes, count)), 1)
     return np.asarray(sizes * net.random.signs((lanes, count)))
 
 
