@@ -8,7 +8,6 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from .core.errors import InputError
 from .core.evaluate import evaluator
 from .fixtures.making import make_case
 from .fixtures.writing import write_cases
@@ -18,6 +17,7 @@ from .graph.direct import *  # noqa: F403
 from .graph.model import Graph
 from .graph.operand import Operand
 from .graph.support import op_support_limits
+from .support.errors import InputError
 
 if TYPE_CHECKING:
     from .formats.onnx.exporting import to_onnx

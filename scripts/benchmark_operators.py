@@ -27,7 +27,7 @@ import baseline
 
 Call = Callable[[], Any]
 
-MOST_MEAN_RATIO, MOST_RATIO, MOST_STRUCTURED, MOST_HOSTILE = 2.5, 6, 2, 30
+MAX_MEAN_RATIO, MAX_RATIO, MAX_STRUCTURED, MAX_HOSTILE = 2.5, 6, 2, 30
 FLOATS = ("float32", "float16")
 MB = 1e6
 
@@ -100,7 +100,7 @@ def compare(chosen: Sequence[Layer | Block], seconds: float) -> bool:
     means = [statistics.geometric_mean(each) for each in ratios.values()]
     row("Geometric mean", "", *(f"{mean:.2f}" for mean in means))
     row("Worst", "", *(f"{max(each):.1f}" for each in ratios.values()))
-    return max(means) <= MOST_MEAN_RATIO and max(map(max, ratios.values())) <= MOST_RATIO
+    return max(means) <= MAX_MEAN_RATIO and max(map(max, ratios.values())) <= MAX_RATIO
 
 
 def vary_data(chosen: Sequence[Layer | Block], fills: dict[str, Fill], most: float, seconds: float) -> bool:
@@ -165,8 +165,8 @@ def main() -> int:
     chosen = [layer for layer in everything if options.match in title(layer)]
     tables: dict[str, Callable[[], bool]] = {
         "layers": partial(compare, chosen, options.seconds),
-        "structured": partial(vary_data, chosen, STRUCTURED, MOST_STRUCTURED, options.seconds / 2),
-        "hostile": partial(vary_data, chosen, HOSTILE, MOST_HOSTILE, options.seconds / 4),
+        "structured": partial(vary_data, chosen, STRUCTURED, MAX_STRUCTURED, options.seconds / 2),
+        "hostile": partial(vary_data, chosen, HOSTILE, MAX_HOSTILE, options.seconds / 4),
         "memory": memory,
     }
     missed = [name for name, table in tables.items() if options.only in (None, name) and not table()]

@@ -123,7 +123,7 @@ def derived_files() -> dict[Path, str]:
     return {
         ROOT / "baseline/graph/direct.pyi": stub(DIRECT_HEAD, method=False) + exported_names(),
         ROOT / "baseline/graph/methods.pyi": stub(METHODS_HEAD, method=True),
-        ROOT / "docs/operators.md": reference(),
+        ROOT / "docs/api/operators.md": reference(),
     }
 
 

@@ -18,7 +18,7 @@ def rewritten(graph, change):
 def feeds(graph, first, second):
     """The outputs of `first` that only a `second` sees, so that the two can be fused."""
     made = {node.outputs[0] for node in graph.nodes if node.name == first} - set(graph.outputs)
-    return made & {node.lead for node in graph.nodes if node.name == second}
+    return made & {node.primary_input for node in graph.nodes if node.name == second}
 
 
 class TanhIsSigmoid(Backend):

@@ -13,7 +13,7 @@ from baseline.validate.expectation_file import ExpectationFile
 from baseline.validate.selection import Selection
 from baseline.validate.verdict import judge
 
-PAGES = [ROOT / "README.md", ROOT / "spec_notes.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "spec_notes.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):

@@ -9,9 +9,9 @@ from ..core.data_types import Array, Values, type_of
 from ..core.spelling import encode_data
 from .allowance import Expected, Tolerance
 from .parts import PART, parts
-from .sharpness import count_judged
+from .tightness import count_judged
 
-_MOST_LISTED = 512
+_MAX_LISTED = 512
 _WORDS = ("expected", "got")
 
 
@@ -91,7 +91,7 @@ def _examine(
         if not right.all():
             wrong = np.flatnonzero(~right)
             worst.offer(start, np.where(right, 0, np.maximum(share, 1)))
-            first += (wrong[: _MOST_LISTED - len(first)] + start).tolist()
+            first += (wrong[: _MAX_LISTED - len(first)] + start).tolist()
             count += wrong.size
     if worst.index is None:
         return None, closest.index

@@ -20,11 +20,11 @@ SIGN_OF_ZERO = "sign-of-zero"
 ACCURACY = "accuracy"
 PEEPHOLE = "output-peephole"
 REQUANTIZING = "requantizing"
-SHARP_REASONS = frozenset({ACCURACY, PEEPHOLE, REQUANTIZING})  # such a case is tracked with `sharp`
+TIGHT_REASONS = frozenset({ACCURACY, PEEPHOLE, REQUANTIZING})  # such a case is tracked with `sharp`
 
 
-def track(graph: CaseGraph, *, sharp: bool = False, profile: Profile = PERMITTED) -> Tracker:
-    tracker = Tracker(chained=len(graph.nodes) > 1, sharp=sharp, profile=profile)
+def track(graph: CaseGraph, *, tight: bool = False, profile: Profile = PERMITTED) -> Tracker:
+    tracker = Tracker(chained=len(graph.nodes) > 1, tight=tight, profile=profile)
     for name, array in graph.inputs.items():
         tracker.add_source(name, array)
     for node in graph.nodes:

@@ -9,8 +9,8 @@ from importlib import import_module
 from importlib.metadata import entry_points, packages_distributions, version
 from importlib.util import find_spec
 
-from ..core.errors import InputError, brief, suggestion
-from ..core.shell import split_command
+from ..support.errors import InputError, brief, suggestion
+from ..support.shell import split_command
 from .process import python_module
 
 ENTRY_POINT_GROUP = "baseline.backends"

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from ..core.data_types import Array
-from ..core.errors import Unsupported
 from ..fixtures.case import Case
 from ..graph.model import CaseGraph, Graph
+from ..support.errors import Unsupported
 
 Built: TypeAlias = Callable[[Mapping[str, Array]], Mapping[str, Array]]  # from inputs to outputs, both by name
 

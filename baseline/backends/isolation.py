@@ -12,7 +12,7 @@ Item = TypeVar("Item")  # a case, in whatever form the caller keeps it
 Outcome = TypeVar("Outcome")
 
 REMEMBERED = 4096  # earlier cases that a caller need keep
-_MOST_TRIALS = 40  # each starts a process
+_MAX_TRIALS = 40  # each starts a process
 _LEAST_PATIENCE = 5.0  # seconds
 
 
@@ -68,7 +68,7 @@ def fewest(history: list[Item], suffices: Callable[[Sequence[Item]], bool]) -> l
     size = len(kept)
     while size > 1:
         size, start = (size + 1) // 2, 0
-        while start < len(kept) and size < len(kept) and trials < _MOST_TRIALS:
+        while start < len(kept) and size < len(kept) and trials < _MAX_TRIALS:
             trials += 1
             if suffices(rest := kept[:start] + kept[start + size :]):
                 kept = rest

@@ -9,12 +9,12 @@ import numpy as np
 import onnx
 
 from ..core.data_types import Array
-from ..core.errors import Unsupported
 from ..fixtures.case import Case
+from ..formats.onnx.data_sets import case_files
 from ..formats.onnx.exporting import to_onnx
 from ..formats.onnx.lowering.model import DEFAULT_OPSET
-from ..formats.onnx.test_data import case_files
 from ..graph.model import CaseGraph, Graph
+from ..support.errors import Unsupported
 from .interface import Backend, Built, Reproducer
 
 Loaded: TypeAlias = Callable[[dict[str, Array]], Sequence[Array]]

@@ -13,7 +13,7 @@ from typing import IO, TypeAlias, cast
 
 import psutil
 
-from .last_words import LastWords
+from .stderr_tail import LastWords
 from .watchdog import APART, Watchdog, kill_all
 
 _LONGEST_WAIT = 0.25  # seconds: on Windows, Ctrl-C does not interrupt a wait for a lock

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..core.data_types import DATA_TYPES, Array, data_type_of
-from ..core.errors import Unsupported
 from ..graph.model import CaseGraph
+from ..support.errors import Unsupported
 from .interface import Backend, Built, Reproducer, fed_inputs, rebuilding
 
 

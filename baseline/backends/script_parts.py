@@ -10,9 +10,9 @@ import numpy as np
 
 from ..accuracy.allowance import Expected
 from ..core.data_types import Array, type_of
-from ..core.errors import Unsupported
 from ..fixtures.case import Case
 from ..graph.model import CaseGraph
+from ..support.errors import Unsupported
 from .interface import Reproducer
 
 _WIDTH = 116

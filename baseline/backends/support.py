@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..core.data_types import TYPES
-from ..core.errors import Unsupported
 from ..core.tensor import Tensor
 from ..graph.model import CaseGraph
+from ..support.errors import Unsupported
 
 
 def check_support(graph: CaseGraph, limits: Mapping[str, Any]) -> bool:

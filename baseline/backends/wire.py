@@ -11,7 +11,6 @@ import numpy as np
 import safetensors.numpy
 
 from ..core.data_types import Array
-from ..core.errors import InputError, brief
 from ..fixtures import fields
 from ..fixtures.binary import Store
 from ..fixtures.case import Case, decode_case, encode_case
@@ -19,6 +18,7 @@ from ..fixtures.graphs import decode_graph, encode_graph
 from ..fixtures.json_files import loads
 from ..fixtures.tensors import decode_tensor, encode_tensor
 from ..graph.model import CaseGraph
+from ..support.errors import InputError, brief
 from .interface import Reproducer
 from .protocol import Reply, ReplyKind
 

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from ..core.data_types import TYPES, Array
-from ..core.errors import InputError, brief
 from ..fixtures.case import Case
 from ..fixtures.json_files import loads
 from ..graph.model import CaseGraph
 from ..graph.program import Node
+from ..support.errors import InputError, brief
 from .catalog import Launch, too_old
 from .interface import Reproducer
 from .process import Process

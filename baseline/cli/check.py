@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
-from ..core.errors import InputError
 from ..fixtures.reading import find_files
 from ..report.terminal import Terminal
-from ..report.text import counted, printable
+from ..support.errors import InputError
+from ..support.text import counted, printable
 from ..validate.verdict import Status
 from . import options
 

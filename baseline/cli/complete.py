@@ -6,7 +6,7 @@ import click
 
 from ..fixtures.completing import complete_file
 from ..report.terminal import Terminal
-from ..report.text import counted
+from ..support.text import counted
 from . import options
 
 

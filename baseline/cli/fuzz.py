@@ -8,7 +8,6 @@ import click
 
 from ..backends.catalog import choose_launch
 from ..backends.worker import BackendDown
-from ..core.errors import InputError
 from ..fuzz.bench import Bench
 from ..fuzz.campaign import Campaign
 from ..fuzz.failure import FAILING, Failure
@@ -16,7 +15,8 @@ from ..fuzz.findings import Folder, describe_graph, detail_of_failure
 from ..ops import find_operator
 from ..report.run import engine_title
 from ..report.terminal import Terminal
-from ..report.text import counted, printable
+from ..support.errors import InputError
+from ..support.text import counted, printable
 from ..validate.result import Result
 from ..validate.selection import Selection
 from ..validate.verdict import Status

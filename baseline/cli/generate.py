@@ -8,7 +8,7 @@ from ..fixtures.writing import check_replaceable
 from ..generate.suite import SUITES, provenance_of, suite_file, write_operator
 from ..ops import OPERATORS, find_operator
 from ..report.terminal import Terminal
-from ..report.text import counted
+from ..support.text import counted
 from . import options
 
 

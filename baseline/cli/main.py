@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from .. import __version__
-from ..core.errors import InputError
-from ..report.text import printable
+from ..support.errors import InputError
+from ..support.text import printable
 from .check import check
 from .complete import complete
 from .fuzz import fuzz, shrink

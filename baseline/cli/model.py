@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from ..backends.catalog import choose_launch
-from ..core.errors import InputError, brief
+from ..support.errors import InputError, brief
 from . import options
 
 

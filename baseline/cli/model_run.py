@@ -12,9 +12,6 @@ from rich.progress import Progress
 from ..backends.catalog import Launch
 from ..backends.worker import Worker
 from ..core.data_types import Array
-from ..core.errors import InputError
-from ..fixtures.reading import start_of
-from ..fixtures.replacing import is_stream, open_descriptor
 from ..formats.onnx.importing import ImportedModel, import_model
 from ..fuzz.bench import Bench
 from ..model.diagnosis import Diagnosis, write_json
@@ -27,6 +24,8 @@ from ..model.store import Store
 from ..model.terminal import show
 from ..report.run import engine_title
 from ..report.terminal import Terminal
+from ..support.errors import InputError
+from ..support.files import is_stream, open_descriptor, read_start
 from . import options
 from .fuzz import findings_folder
 
@@ -77,7 +76,7 @@ def run(job: Job) -> Diagnosis:
 def _check_destinations(job: Job) -> None:
     options.check_outputs([job.json, job.html, job.out and job.out / "finding.json"], [job.path, job.inputs])
     for option, path, start in (("--json", job.json, _JSON_START), ("--html", job.html, _HTML_START)):
-        if path and not is_stream(path) and path.exists() and path.stat().st_size and not start.match(start_of(path)):
+        if path and not is_stream(path) and path.exists() and path.stat().st_size and not start.match(read_start(path)):
             raise InputError(f"{path}: not overwritten, as it is not a report that baseline model {option} wrote")
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from ..core.errors import InputError, Unsupported
+from ..support.errors import InputError, Unsupported
 from ..validate.selection import Selection
 from .options import PATH, operators_option, out_option
 from .wpt import list_by_reason, verbose_option
@@ -25,8 +25,8 @@ def export_onnx(
     """Write cases, by default the core suite, in the layout of ONNX's own backend tests."""
     if find_spec("onnx") is None:
         raise InputError('export-onnx needs the extra webnn-baseline[onnx]: in a checkout, pip install ".[onnx]"')
+    from ..formats.onnx.case_folders import export_case
     from ..formats.onnx.lowering.model import OPSETS
-    from ..formats.onnx.test_folders import export_case
 
     if opset not in OPSETS:
         raise InputError(f"--opset {opset}: give one from {OPSETS[0]} to {OPSETS[-1]}")

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 import click
 
 from ..backends.worker import DEFAULT_TIMEOUT
-from ..core.errors import InputError
-from ..fixtures.replacing import is_stream
+from ..support.errors import InputError
+from ..support.files import is_stream
 
 FOUND, UNUSABLE, INTERRUPTED = 1, 2, 130
 

@@ -6,12 +6,12 @@ from pathlib import Path
 import click
 
 from ..backends.catalog import choose_launch
-from ..core.errors import InputError, brief
 from ..generate.suite import SUITES
 from ..report.destinations import Destinations
 from ..report.run import NOTHING_RAN, Run
 from ..report.terminal import Terminal
-from ..report.text import counted
+from ..support.errors import InputError, brief
+from ..support.text import counted
 from ..validate.criteria import Criteria
 from ..validate.expectations import Expectations, describe_unmatched
 from ..validate.runner import Runner

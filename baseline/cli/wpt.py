@@ -6,13 +6,13 @@ from pathlib import Path
 
 import click
 
-from ..core.errors import InputError
 from ..fixtures.reading import core_suite
 from ..formats.wpt.exporting import export_cases
 from ..formats.wpt.importing import import_checkout
 from ..formats.wpt.outcome import Outcome
 from ..ops.registry import find_operator
-from ..report.text import printable
+from ..support.errors import InputError
+from ..support.text import printable
 from .options import PATH, operators_option, out_option
 
 _NAMES_SHOWN = 10

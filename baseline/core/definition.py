@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
 from .data_types import Shape, Values, wide
-from .folds import Fold, Term
 from .location import Location
 from .recurrence import Recurrence
+from .reductions import Reduction, Term
 from .tensor import Tensor
 
 
@@ -17,9 +17,9 @@ class Definition:
 
     data_type: str
     shape: Shape
-    element: Callable[[Location], Values | Fold]
+    element: Callable[[Location], Values | Reduction]
     terms: int = 1  # how many values are folded into one element
-    most_present: int | None = None  # of those terms, if the others fall outside an operand and cost nothing
+    max_present: int | None = None  # of those terms, if the others fall outside an operand and cost nothing
     extends: bool = False  # `element` also takes a location past the ends of an axis that it divides by a stride
 
 

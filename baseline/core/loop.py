@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from . import folds, rational
+from . import rational, reductions
 from .data_types import Array, Values, narrow, wide
 from .definition import Definition, Elementwise, Placement, Scan, Staged
-from .folds import Fold, Term
 from .location import Location, location_from_index, replace, replace_each
 from .rational import add, multiply, quotient, rounded, total
-from .recurrence import ByGate, Drive, Projection, Recurrence, Units
+from .recurrence import ByGate, PreActivations, Projection, Recurrence, Units
+from .reductions import Reduction, Term
 from .tensor import Tensor
 
 
@@ -27,47 +27,47 @@ def define(definition: Definition | Elementwise) -> Array:
     output = np.empty(definition.shape, definition.data_type)
     for at in locations(definition.shape):
         value = definition.element(at)
-        if isinstance(value, Fold):
+        if isinstance(value, Reduction):
             value = value_of(value, definition.data_type)
         output[at] = narrow(value, definition.data_type)
     return output
 
 
-def value_of(fold: Fold, data_type: str) -> Values:
+def value_of(fold: Reduction, data_type: str) -> Values:
     match fold:
-        case folds.Sum(extent, term, divisor):
+        case reductions.Sum(extent, term, divisor):
             return quotient(total(_each(extent, term)), _number(divisor), data_type)
-        case folds.Dot(extent, left, right, plus, scale, plus_scale, divisor):
+        case reductions.Dot(extent, left, right, plus, scale, plus_scale, divisor):
             dot = total(map(multiply, _each(extent, left), _each(extent, right)))
             return quotient(add(multiply(scale, dot), multiply(plus_scale, _number(plus))), divisor, data_type)
-        case folds.Overlap(extent, a, a_at, b, b_at, plus):
+        case reductions.Overlap(extent, a, a_at, b, b_at, plus):
             inside = [k for k in locations(extent) if a.contains(a_at(k)) and b.contains(b_at(k))]
             dot = total(multiply(_number(a[a_at(k)]), _number(b[b_at(k)])) for k in inside)
             return rounded(add(dot, _number(plus)), data_type)
-        case folds.Norm(extent, term):
+        case reductions.Norm(extent, term):
             return rational.square_root(total(multiply(x, x) for x in _each(extent, term)), data_type)
-        case folds.LogSum(extent, term):
+        case reductions.LogSum(extent, term):
             return rational.logarithm(total(_each(extent, term)))
-        case folds.LogSumExp(extent, term):
+        case reductions.LogSumExp(extent, term):
             return rational.log_sum_exp(_each(extent, term), data_type)
-        case folds.Product(extent, term):
+        case reductions.Product(extent, term):
             return rounded(rational.product(_each(extent, term)), data_type)
-        case folds.Largest(extent, term):
+        case reductions.Largest(extent, term):
             return rational.extreme(max, _each(extent, term))
-        case folds.Smallest(extent, term):
+        case reductions.Smallest(extent, term):
             return rational.extreme(min, _each(extent, term))
-        case folds.IndexOfLargest(extent, term):
+        case reductions.IndexOfLargest(extent, term):
             return rational.index_of(max, _each(extent, term))
-        case folds.IndexOfSmallest(extent, term):
+        case reductions.IndexOfSmallest(extent, term):
             return rational.index_of(min, _each(extent, term))
-        case folds.WeightedSum(weights, values):
+        case reductions.WeightedSum(weights, values):
             pairs = zip(map(math.prod, weights), map(_number, values))
             return rounded(total(multiply(weight, value) for weight, value in pairs if weight), data_type)
-        case folds.Blend(tensor, at, axes, neighbours, divisor):
+        case reductions.Blend(tensor, at, axes, neighbours, divisor):
             corners = [zip(*corner) for corner in product(*neighbours)]
             terms = [(_number(math.prod(ws)), _number(tensor[replace_each(at, axes, place)])) for place, ws in corners]
             return quotient(total(multiply(weight, value) for weight, value in terms if weight), divisor, data_type)
-        case folds.Either(condition, inner, otherwise):
+        case reductions.Either(condition, inner, otherwise):
             return value_of(inner, data_type) if condition else otherwise
     raise NotImplementedError(type(fold).__name__)
 
@@ -135,7 +135,9 @@ def recur(form: Recurrence) -> list[Array]:
         states: Sequence[Units] = [wide(state[sample]) for state in direction.initial]
         for time in direction.times:
             from_input = project(direction.from_input, form.sequence[time, sample])
-            states = form.cell(Drive(from_input, partial(project, direction.from_hidden), direction.peephole), *states)
+            states = form.cell(
+                PreActivations(from_input, partial(project, direction.from_hidden), direction.peephole), *states
+            )
             if form.keeps_sequence:
                 results[-1][time, way, sample] = narrow(states[0], data_type)
         for result, state in zip(results, states):

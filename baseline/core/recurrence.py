@@ -7,8 +7,8 @@ from typing import TypeAlias
 import numpy as np
 
 from .data_types import Array, Values, wide
-from .folds import Dot
 from .location import Location
+from .reductions import Dot
 from .tensor import Tensor
 
 Units: TypeAlias = Values  # a float64 for each hidden unit of a sample
@@ -16,7 +16,7 @@ ByGate: TypeAlias = Mapping[str, Units]
 
 
 @dataclass(frozen=True, slots=True)
-class Drive:
+class PreActivations:
     """What reaches the gates in one step. Each weighted sum includes its bias, and is exact to float64."""
 
     from_input: ByGate

@@ -59,4 +59,4 @@ def _leads_with_bigints(graph: Graph, node: Node) -> bool:
         known = graph.tensors
     except TypeError:  # an invalid graph: only its sources have known types
         known = dict(graph.sources)
-    return node.lead in known and TYPES[known[node.lead].data_type].is_bigint
+    return node.primary_input in known and TYPES[known[node.primary_input].data_type].is_bigint

@@ -7,11 +7,11 @@ from typing import Any, Generic, Protocol, TypeVar
 import numpy as np
 
 from ..core.data_types import Array, cast_number
-from ..core.errors import Unsupported
 from ..core.tensor import Tensor
 from ..graph.model import Graph
 from ..graph.program import Node, needed_nodes
 from ..ops.window import Slide, slides
+from ..support.errors import Unsupported
 
 Value = TypeVar("Value")  # how an engine's model refers to an operand
 

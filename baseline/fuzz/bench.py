@@ -18,7 +18,7 @@ from .failure import FAILING, Failure
 
 Request = tuple[CaseGraph, Sequence[Mapping[str, Array]]]
 
-_MOST_REMEMBERED_BYTES = 1 << 27
+_MAX_REMEMBERED_BYTES = 1 << 27
 
 
 class Bench:
@@ -45,7 +45,7 @@ class Bench:
             return replies
         self._history.append((graph, later_inputs))
         self._bytes += _size(graph)
-        while len(self._history) > REMEMBERED or (self._bytes > _MOST_REMEMBERED_BYTES and len(self._history) > 2):
+        while len(self._history) > REMEMBERED or (self._bytes > _MAX_REMEMBERED_BYTES and len(self._history) > 2):
             self._bytes -= _size(self._history.popleft()[0])
         return replies
 

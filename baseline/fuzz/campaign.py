@@ -6,11 +6,11 @@ from itertools import chain
 from typing import Protocol
 
 from ..accuracy.expected import track
-from ..accuracy.sharpness import count_judged
+from ..accuracy.tightness import count_judged
 from ..backends.protocol import ReplyKind
-from ..core.errors import InputError
 from ..fixtures.case import Case
 from ..fixtures.making import tracked_case
+from ..support.errors import InputError
 from ..validate.verdict import DECLINED, Status
 from .bench import Bench
 from .failure import FAILING, Ask, Failure

@@ -9,12 +9,12 @@ from typing import Any
 
 from ..backends.protocol import ReplyKind
 from ..backends.worker import Worker
-from ..core.errors import InputError
-from ..core.shell import command_line
-from ..fixtures.replacing import replacing_bytes
 from ..fixtures.writing import write_fixture
 from ..report.run import engine_title
-from ..report.text import printable
+from ..support.errors import InputError
+from ..support.files import atomic_binary_file
+from ..support.shell import command_line
+from ..support.text import printable
 from ..validate.result import describe_node, detail_of
 from ..validate.verdict import Status
 from .bench import Bench
@@ -55,7 +55,7 @@ class Folder:
         )
         for name, content in files.items():
             if not (self._path / name).exists():
-                with replacing_bytes(self._path / name) as file:
+                with atomic_binary_file(self._path / name) as file:
                     file.write(content)
         self._announce(failure, fixture, self._rerun(failure, str(fixture)))
 

@@ -7,18 +7,18 @@ from random import Random
 
 import numpy as np
 
-from ..accuracy.sharpness import is_judged
+from ..accuracy.tightness import is_judged
 from ..core.data_types import TYPES, is_float
 from ..core.tensor import Tensor
 from ..fixtures.case import Case
 from ..fixtures.making import tracked_case, with_later_runs
+from ..generate.contexts.consumers import with_shape_consumers
+from ..generate.contexts.views import VIEWS, with_views
 from ..generate.draw import Draw, Recipe, data_types_of, is_image_operator, ranks_of
 from ..generate.families import FAMILIES
-from ..generate.rewrites.cases import with_idle_call_inside
+from ..generate.rewrites.cases import with_noop_inside
 from ..generate.sketch import Sketch
-from ..generate.surroundings.consumers import with_shape_consumers
-from ..generate.surroundings.views import VIEWS, with_views
-from ..graph.disputes import disputed_call, disputed_point
+from ..graph.disputes import disputed_node, disputed_point
 from ..graph.model import CaseGraph
 from ..graph.program import Node
 from ..ops import OPERATORS
@@ -28,8 +28,8 @@ from .patterns import add_any_pattern, add_pattern_around, add_pattern_in_turn
 from .rewiring import with_flipped
 from .support import Support
 
-MOST_OPERATORS = 12
-_MOST_ELEMENTS = 400
+MAX_OPERATORS = 12
+_MAX_ELEMENTS = 400
 _REAL_SIZE_EVERY = 50  # graphs
 _ACCEPTED = {name: (data_types_of(name), ranks_of(name)) for name in OPERATORS}
 _TYPE_WEIGHTS = {"float32": 14, "float16": 4, "int32": 4}
@@ -46,12 +46,12 @@ _BY_WEIGHT = [
 
 def random_case(seed: int, index: int, operators: frozenset[str], support: Support) -> Case | None:
     """The index-th graph of a seed. It uses one of `operators`, if any are given. None if nothing would run."""
-    sketch = Sketch(f"fuzz {seed} {index}", chained=True, explores=True, shares=0.45, most_elements=_MOST_ELEMENTS)
-    random, length = sketch.random, sketch.random.randint(1, MOST_OPERATORS)
+    sketch = Sketch(f"fuzz {seed} {index}", chained=True, explores=True, shares=0.45, max_elements=_MAX_ELEMENTS)
+    random, length = sketch.random, sketch.random.randint(1, MAX_OPERATORS)
     if index % _REAL_SIZE_EVERY == _REAL_SIZE_EVERY - 1:
-        sketch.most_elements, length = real_sizes.MOST_ELEMENTS, random.randint(1, 4)
+        sketch.max_elements, length = real_sizes.MAX_ELEMENTS, random.randint(1, 4)
     elif index % 2 == 0 and not operators:  # so that no kind of pattern is left to luck
-        _attempt(sketch, support, MOST_OPERATORS, partial(add_pattern_in_turn, sketch, seed, index // 2))
+        _attempt(sketch, support, MAX_OPERATORS, partial(add_pattern_in_turn, sketch, seed, index // 2))
     if not _grow(sketch, length, sorted(operators), support):
         return None
     sketch.exposed += [node.outputs[0] for node in sketch.nodes if random.random() < 0.08]
@@ -74,11 +74,11 @@ def _grow(sketch: Sketch, length: int, wanted: Sequence[str], support: Support) 
             break
         operator = random.choice(wanted) if is_due else random.choice(_BY_WEIGHT)
         room = wanted_from if wanted and not is_due else length
-        takes_patterns = sketch.most_elements == _MOST_ELEMENTS and (is_due or not wanted)
+        takes_patterns = sketch.max_elements == _MAX_ELEMENTS and (is_due or not wanted)
         if takes_patterns and random.random() < 0.35:
-            _attempt(sketch, support, MOST_OPERATORS - bool(wanted), partial(add_pattern_around, sketch, operator))
+            _attempt(sketch, support, MAX_OPERATORS - bool(wanted), partial(add_pattern_around, sketch, operator))
         elif takes_patterns and not wanted and random.random() < 0.1:
-            _attempt(sketch, support, MOST_OPERATORS, partial(add_any_pattern, sketch))
+            _attempt(sketch, support, MAX_OPERATORS, partial(add_any_pattern, sketch))
         else:
             room = max(room, len(sketch.nodes) + is_due)
             _attempt(sketch, support, room, partial(_add_call, sketch, operator, support, is_due))
@@ -93,7 +93,7 @@ def _surrounded(graph: CaseGraph, random: Random, support: Support) -> CaseGraph
         return None
     kind = random.choice(("idle", "idle", "view", "view", "consumers"))
     if kind == "idle":
-        changed = with_idle_call_inside(graph, random)
+        changed = with_noop_inside(graph, random)
     elif kind == "view":
         names = random.sample(graph.needed_inputs, min(len(graph.needed_inputs), 2))
         changed = with_views(graph, names, random.choice(list(VIEWS.values())))
@@ -104,7 +104,7 @@ def _surrounded(graph: CaseGraph, random: Random, support: Support) -> CaseGraph
     except TypeError:
         return None
     runs = all(support.allows(node, changed.tensors) for node in changed.nodes) and not disputed_point(changed)
-    return changed if runs and len(changed.nodes) <= MOST_OPERATORS else None
+    return changed if runs and len(changed.nodes) <= MAX_OPERATORS else None
 
 
 def _on_other_inputs(graph: CaseGraph) -> CaseGraph | None:
@@ -116,7 +116,7 @@ def _on_other_inputs(graph: CaseGraph) -> CaseGraph | None:
 
 
 def _divides_integers(node: Node, tensors: Mapping[str, Tensor]) -> bool:
-    return node.operator.traits.divides and not is_float(tensors[node.lead].data_type)
+    return node.operator.traits.divides and not is_float(tensors[node.primary_input].data_type)
 
 
 def _attempt(sketch: Sketch, support: Support, most_nodes: int, grow: Callable[[], None]) -> bool:
@@ -131,7 +131,7 @@ def _attempt(sketch: Sketch, support: Support, most_nodes: int, grow: Callable[[
     if (
         added
         and all(support.allows(node, sketch.tensors) for node in added)
-        and not any(disputed_call(node, sketch.tensors) for node in added)
+        and not any(disputed_node(node, sketch.tensors) for node in added)
         and not any(_may_trap(sketch, node) or _reads_special_values(sketch, node) for node in added)
         and all(_is_informative(sketch, name) for node in added for name in node.outputs)
     ):
@@ -174,7 +174,7 @@ def _add_call(sketch: Sketch, operator: str, support: Support, insist: bool) -> 
         Draw(sketch, Recipe(operator, sketch.tensors[given].data_type, plain=random.random() < 0.15), given).call()
     elif insist or not sketch.nodes or random.random() < 0.3:
         recipe = _new_branch(random, operator, data_types, ranks)
-        is_large = sketch.most_elements > _MOST_ELEMENTS
+        is_large = sketch.max_elements > _MAX_ELEMENTS
         Draw(sketch, real_sizes.at_real_size(random, recipe) if is_large else recipe).call()
 
 

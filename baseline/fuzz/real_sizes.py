@@ -6,7 +6,7 @@ from random import Random
 from ..generate.draw import Recipe, ranks_of
 from ..generate.families import FAMILIES
 
-MOST_ELEMENTS = 80_000
+MAX_ELEMENTS = 80_000
 _SIZES = {
     **dict.fromkeys(("height", "width"), (14, 19, 28)),
     **dict.fromkeys(("channels", "outputs", "other"), (16, 24, 33)),

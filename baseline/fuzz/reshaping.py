@@ -47,7 +47,7 @@ def _without_axis(node: Node, axis: int, rank: int) -> Node:
     for name, value in node.arguments.items():
         if name == "axis" and isinstance(value, int):
             arguments[name] = min(value - (value > axis), max(rank - 2, 0))
-        elif name in ("axes", "permutation") and len(node.operator.limits[node.operator.lead].ranks) > 1:
+        elif name in ("axes", "permutation") and len(node.operator.limits[node.operator.primary_input].ranks) > 1:
             arguments[name] = [other - (other > axis) for other in value if other != axis]
         elif name in node.operator.traits.per_axis:
             arguments[name] = [*value[:axis], *value[axis + 1 :]]

@@ -78,7 +78,7 @@ def plainer_operators(graph: CaseGraph, values: Mapping[str, Array]) -> Iterator
                 yield smaller
             if node.name not in FILLERS and len(operands) > 1:
                 # An operand may be there only to give this operator a type or a shape that it takes.
-                earlier = [other.lead for other in graph.nodes if not set(operands).isdisjoint(other.outputs)]
+                earlier = [other.primary_input for other in graph.nodes if not set(operands).isdisjoint(other.outputs)]
                 for a, b in combinations(operands[:3] + earlier[:3], 2):
                     yield with_node(graph, position, Node("add", {"a": a, "b": b}, node.outputs[:1]))
         for i in range(len(operands)) if "inputs" in node.arguments and len(operands) > 1 else ():

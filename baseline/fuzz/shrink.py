@@ -6,9 +6,8 @@ from dataclasses import replace
 from functools import cached_property
 
 from ..accuracy.allowance import Expected
-from ..accuracy.expected import SHARP_REASONS, track
+from ..accuracy.expected import TIGHT_REASONS, track
 from ..core.data_types import Array
-from ..core.errors import InputError
 from ..fixtures.case import Case, Level
 from ..fixtures.limits import check_limits
 from ..fixtures.making import tracked_case, with_later_runs
@@ -16,6 +15,7 @@ from ..generate.invalid import rule_broken_by
 from ..graph.disputes import disputed_point
 from ..graph.model import CaseGraph
 from ..graph.program import run
+from ..support.errors import InputError
 from .failure import Ask, Failure
 from .reshaping import lower_ranks, shorter_axes
 from .rewiring import fewer_operators, plain_names, plainer_operators, with_flipped
@@ -34,7 +34,7 @@ EVERYTHING: Sequence[Pass] = (
     plain_values,
     plain_names,
 )
-_MOST_RUNS = 1500
+_MAX_RUNS = 1500
 
 
 class Shrinker:
@@ -90,7 +90,7 @@ class Shrinker:
                 return None
             if not advisory and any(node.operator.takes_indices for node in graph.nodes) and self._was_in_range:
                 run(graph.nodes, graph.inputs, graph.outputs)  # an index out of range would prove nothing
-            tracker = track(graph, sharp=advisory in SHARP_REASONS)
+            tracker = track(graph, tight=advisory in TIGHT_REASONS)
         except (TypeError, IndexError, KeyError, InputError):
             return None
         if tracker.has_unspecified() and not self._has_unspecified():  # such as a scale of 0: no maintainer would care
@@ -123,7 +123,7 @@ class Shrinker:
 
     def _accept(self, graph: CaseGraph) -> bool:
         digest = fingerprint(graph)
-        if self._runs >= _MOST_RUNS or not graph.nodes or digest in self._tried:
+        if self._runs >= _MAX_RUNS or not graph.nodes or digest in self._tried:
             return False
         self._tried.add(digest)
         case = self.rederived(graph)

@@ -38,7 +38,7 @@ class Support:
 def _keys(node: Node, tensors: Mapping[str, Tensor]) -> list[Key]:
     """From general to particular: the operator, its data type, then each trait that an engine may balk at."""
     operands = list(node.operands())
-    data_type = tensors[node.lead].data_type
+    data_type = tensors[node.primary_input].data_type
     used = [tensors[name] for _, name in operands] + [tensors[name] for name in node.outputs]
     options = [(key, value if isinstance(value, str | bool) else None) for key, value in node.arguments.items()]
     rank = max(tensor.rank for tensor in used)

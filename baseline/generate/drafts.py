@@ -9,7 +9,7 @@ import numpy as np
 
 from ..accuracy.compare import compare
 from ..accuracy.expected import track
-from ..accuracy.sharpness import count_judged
+from ..accuracy.tightness import count_judged
 from ..fixtures.case import Case
 from ..fixtures.making import tracked_case
 from ..graph.disputes import disputed_point

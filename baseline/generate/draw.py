@@ -54,7 +54,7 @@ FAMILIES: dict[str, Family] = {}
 
 
 def ranks_of(operator: str) -> range:
-    ranks = OPERATORS[operator].limits[OPERATORS[operator].lead].ranks
+    ranks = OPERATORS[operator].limits[OPERATORS[operator].primary_input].ranks
     return range(ranks[0], min(ranks[-1], HIGHEST_RANK) + 1)
 
 
@@ -65,7 +65,7 @@ def is_image_operator(operator: str) -> bool:
 def data_types_of(operator: str) -> Sequence[str]:
     if OPERATORS[operator].traits.floats_only:
         return FLOAT_TYPES
-    limits = OPERATORS[operator].limits[OPERATORS[operator].lead]
+    limits = OPERATORS[operator].limits[OPERATORS[operator].primary_input]
     return (*limits.data_types, *limits.extension_types)
 
 
@@ -142,11 +142,11 @@ class Draw:
             for axis in axes:
                 self.shape = replace(self.shape, axis, max(self.shape[axis], 2))
 
-    def lead(
+    def primary_input(
         self, shape: Sequence[int] | None = None, values: Sequence[Any] | None = None, parameter: str = ""
     ) -> Shape:
         """Set the main operand, and return the shape that it really has."""
-        parameter = parameter or self.operator.lead
+        parameter = parameter or self.operator.primary_input
         if self.given is None:
             self.arguments[parameter] = self.new(
                 parameter, self.shape if shape is None else shape, values, is_lead=True
@@ -184,7 +184,7 @@ class Draw:
         is_lead: bool = False,
     ) -> str:
         data_type, count = data_type or self.data_type, math.prod(shape)
-        if count > self.sketch.most_elements:
+        if count > self.sketch.max_elements:
             raise OverflowError
         is_free = values is None
         if values is None:

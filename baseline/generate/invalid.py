@@ -11,12 +11,12 @@ import numpy as np
 
 from ..core import location
 from ..core.data_types import Array, Shape, data_type_of, is_float
-from ..core.errors import InputError
 from ..core.rules import RuleError, audit
 from ..fixtures.case import Case, Level
 from ..graph.model import CaseGraph
 from ..graph.program import Node
 from ..ops.signature import MAX_TENSOR_COUNT, Parameter
+from ..support.errors import InputError
 from .draw import Draw, Recipe, with_every_operand
 from .sketch import Sketch
 from .sweeps import Subject

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from ..accuracy.expected import SHARP_REASONS
+from ..accuracy.expected import TIGHT_REASONS
 from ..fixtures.case import Case
 from ..fixtures.making import tracked_case
 from .drafts import Draft, DrawCase, UnfitDraw
@@ -58,7 +58,7 @@ def disputed_by(recipe: Recipe) -> str:
 
 
 def _lone_case(recipe: Recipe, name: str, seed: str) -> Case:
-    sketch = Sketch(seed, chained=False, sharp=recipe.advisory in SHARP_REASONS)
+    sketch = Sketch(seed, chained=False, tight=recipe.advisory in TIGHT_REASONS)
     Draw(sketch, recipe).call()
     return tracked_case(name, sketch.graph(sketch.outputs()), sketch.tracker, recipe.advisory)
 

@@ -125,7 +125,7 @@ def _summing_graph(operator: str, data: _Sum) -> CaseGraph:
     count, data_type = data.terms.size, data.terms.dtype
     x = data.terms.reshape(shape) if math.prod(shape) == count else np.broadcast_to(data.terms[0], shape)
     constants = {key: np.broadcast_to(np.array(value, data_type), size) for key, (value, size) in others.items()}
-    arguments = {OPERATORS[operator].lead: "x", **{key: key for key in constants}, **options}
+    arguments = {OPERATORS[operator].primary_input: "x", **{key: key for key in constants}, **options}
     nodes = [Node(operator, arguments, ("y", "cell")[: 2 if operator.startswith("lstm") else 1])]
     if operator == "cumulativeSum":  # only its last element is small enough to store
         nodes = [Node(operator, arguments, ("sums",))]

@@ -17,17 +17,17 @@ class Sketch:
         seed: str,
         *,
         chained: bool,
-        sharp: bool = False,
+        tight: bool = False,
         explores: bool = False,
         shares: float = 0.0,
-        most_elements: float = math.inf,
+        max_elements: float = math.inf,
     ) -> None:
         self.random = random.Random(seed)  # unlike NumPy's Generator, its stream is the same in every release
-        self.tracker = Tracker(chained=chained, sharp=sharp)
+        self.tracker = Tracker(chained=chained, tight=tight)
         self.values, self.tensors = self.tracker.values, self.tracker.tensors
         self.explores = explores  # whether a choice left open may take a value that was added after the release
         self.shares = shares  # how often a call takes an existing operand in place of a new one
-        self.most_elements = most_elements  # in the outputs of one call
+        self.max_elements = max_elements  # in the outputs of one call
         self.most_nodes = math.inf
         self.sources: dict[str, bool] = {}  # whether each is a constant
         self.nodes: list[Node] = []
@@ -45,7 +45,7 @@ class Sketch:
         if len(self.nodes) >= self.most_nodes:
             raise OverflowError
         given = {name: value for name, value in arguments.items() if value is not None}
-        outputs, terms = self.tracker.compute(Node(operator, given, ()), self.most_elements)
+        outputs, terms = self.tracker.compute(Node(operator, given, ()), self.max_elements)
         stem = f"t{len(self.nodes)}" if self.tracker.chained else "y"
         names = (stem,) if len(outputs) == 1 else tuple(f"{stem}_{i}" for i in range(len(outputs)))
         node = Node(operator, given, names)

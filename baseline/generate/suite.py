@@ -12,13 +12,13 @@ from ..fixtures.planned import Planned
 from ..fixtures.writing import write_fixture
 from ..ops import OPERATORS
 from . import large
+from .contexts import surrounded_drafts
 from .drafts import Draft
 from .invalid import invalid_cases
 from .plan import FULL_DRAWS, lone_drafts
 from .probes import probe_drafts
 from .quantized.cases import quantized_drafts
 from .rewrites.cases import rewrite_drafts
-from .surroundings import surrounded_drafts
 
 SUITES = ("core", "full", "large")
 

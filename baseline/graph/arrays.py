@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..core.data_types import SPEC_TYPES, TYPES, Array, cast_number, data_type_of, is_float, saturate, type_of, wide
-from ..core.errors import brief
 from ..core.rules import RuleError
 from ..ops.signature import is_masked
+from ..support.errors import brief
 
 _PYTHON_KINDS: dict[type, str] = {bool: "b", int: "i", float: "f"}
 

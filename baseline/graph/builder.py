@@ -6,11 +6,11 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from ..core.data_types import DATA_TYPES, Array, data_type_of
-from ..core.errors import brief
 from ..core.rules import RuleError
 from ..core.tensor import Tensor
 from ..ops import OPERATORS, Operator
 from ..ops.registry import check_dimensions
+from ..support.errors import brief
 from .arrays import constant_array
 from .methods import OperatorMethods
 from .model import Graph

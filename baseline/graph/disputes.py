@@ -17,10 +17,10 @@ Call = Mapping[str, Any]
 
 def disputed_point(graph: Graph) -> str:
     """The advisory reason that a valid graph rests on, or "" if it rests on none."""
-    return next(filter(None, (disputed_call(node, graph.tensors) for node in graph.nodes)), "")
+    return next(filter(None, (disputed_node(node, graph.tensors) for node in graph.nodes)), "")
 
 
-def disputed_call(node: Node, tensors: Mapping[str, Tensor]) -> str:
+def disputed_node(node: Node, tensors: Mapping[str, Tensor]) -> str:
     """The same for one call. `tensors` holds its outputs too."""
     check = _CHECKS.get(node.name)
     return check(node.resolved(tensors), tensors[node.outputs[0]]) if check and node.outputs else ""

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 
 from ..core.data_types import Array, data_type_of
 from ..core.definition import Definition
-from ..core.errors import InputError
 from ..core.rules import require
 from ..core.tensor import Tensor
 from ..ops.registry import check_dimensions
 from ..ops.signature import Limits
+from ..support.errors import InputError
 from .arrays import as_array
 from .program import Node, check_out_of_bounds, needed_nodes, run
 
@@ -61,8 +61,8 @@ class Graph:
                 raise InputError(f"{node.name} has {len(outputs)} outputs, but {len(node.outputs)} are named")
             for name, output in zip(node.outputs, outputs):
                 tensors[name] = Tensor(output.data_type, output.shape)
-                most_present = output.most_present if isinstance(output, Definition) else None
-                terms += math.prod(output.shape) * (most_present or output.terms)
+                max_present = output.max_present if isinstance(output, Definition) else None
+                terms += math.prod(output.shape) * (max_present or output.terms)
         require(self.outputs, "build.outputs", "a graph must have an output")
         for name in self.outputs:
             require(name, "build.output-name", "an output's name must not be empty")

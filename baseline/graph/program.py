@@ -52,9 +52,9 @@ class Node:
         return self.operator.resolve(self.with_operands(tensors.__getitem__))
 
     @property
-    def lead(self) -> str:
+    def primary_input(self) -> str:
         """The operand that carries the call's data type and rank."""
-        return next(name for parameter, name in self.operands() if parameter == self.operator.lead)
+        return next(name for parameter, name in self.operands() if parameter == self.operator.primary_input)
 
     def define(self, tensors: Mapping[str, Tensor], out_of_bounds: str = "raise") -> list[Output]:
         return self.operator.define(self.with_operands(tensors.__getitem__), out_of_bounds)

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from ..fixtures.replacing import replacing
 from ..formats.onnx.importing import ImportedModel, Layer
+from ..support.files import atomic_text_file
 from ..validate.verdict import STATUSES, Status, is_finding
 from .outcome import Blame, Outcome
 
@@ -93,5 +93,5 @@ def _figures(outcome: Outcome) -> dict[str, float | str]:
 
 def write_json(report: Mapping[str, Any], path: Path) -> None:
     header = json.dumps({key: value for key, value in report.items() if key != "layers"})
-    with replacing(path) as file:
+    with atomic_text_file(path) as file:
         file.write(f'{header[:-1]}, "layers": [\n' + ",\n".join(map(json.dumps, report["layers"])) + "\n]}\n")

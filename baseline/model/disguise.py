@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..core.data_types import DATA_TYPES, Array, type_of
-from ..core.errors import InputError
+from ..support.errors import InputError
 from .noise import distance
 from .piece import Piece
 

@@ -10,11 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from ..accuracy.expected import track
-from ..core.errors import InputError
-from ..core.shell import command_line
 from ..fixtures.limits import check_limits
 from ..fixtures.making import tracked_case
-from ..fixtures.replacing import replacing_bytes
 from ..fuzz.bench import Bench
 from ..fuzz.campaign import Campaign
 from ..fuzz.failure import FAILING, Failure
@@ -22,7 +19,10 @@ from ..fuzz.findings import Folder, stem_of
 from ..fuzz.grouping import same_fault
 from ..fuzz.rewiring import plain_names
 from ..report.terminal import Terminal
-from ..report.text import counted
+from ..support.errors import InputError
+from ..support.files import atomic_binary_file
+from ..support.shell import command_line
+from ..support.text import counted
 from ..validate.result import Result
 from ..validate.verdict import DECLINED, Status
 from .disguise import disguised
@@ -127,7 +127,7 @@ def _as_model(piece: Piece, blame: Blame, bench: Bench, out: Path, terminal: Ter
     paths = {stem.with_suffix(".onnx"): content, stem.with_suffix(".npz"): arrays.getvalue()}
     for path, data in paths.items():
         if not path.exists():
-            with replacing_bytes(path) as file:
+            with atomic_binary_file(path) as file:
                 file.write(data)
     model_path, inputs_path = paths
     strict = ["--strict"] * (status is Status.DIFFERS)

@@ -7,9 +7,9 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from ..fixtures.replacing import replacing
 from ..formats.onnx.importing import Layer
-from ..report.text import counted, printable
+from ..support.files import atomic_text_file
+from ..support.text import counted, printable
 from ..validate.result import describe_node
 from ..validate.verdict import DECLINED, Status
 from .diagnosis import Diagnosis, listed
@@ -48,7 +48,7 @@ def write_html(diagnosis: Diagnosis, report: Mapping[str, Any], engine: str, pat
         *blames,
         _all_layers(diagnosis, anchors),
     ]
-    with replacing(path) as file:
+    with atomic_text_file(path) as file:
         file.write(page.replace("{{body}}", "\n".join(body)))
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from ..core.data_types import TYPES, Array
-from ..core.errors import InputError, brief
 from ..formats.onnx.importing import ImportedModel
 from ..graph.model import Graph
 from ..ops.traits import Kind
+from ..support.errors import InputError, brief
 from .limits import MAX_INPUT_BYTES
 
 _HOW = "write it with numpy.savez(FILE, NAME=array, ...)"
@@ -75,11 +75,13 @@ def _table_rows(graph: Graph, name: str) -> int:
     copies, lengths = {name}, list[int]()
     for node in graph.nodes:
         if node.operator.takes_indices and node.arguments.get("indices") in copies:
-            shape = graph.tensors[node.lead].shape
+            shape = graph.tensors[node.primary_input].shape
             if node.operator.traits.indexes_leading_axes:
                 lengths += shape[: graph.tensors[node["indices"]].shape[-1]]
             else:
                 lengths.append(shape[node["axis"]])
-        elif node.lead in copies and (node.operator.traits.kind is Kind.MOVEMENT or node.operator.traits.converts):
+        elif node.primary_input in copies and (
+            node.operator.traits.kind is Kind.MOVEMENT or node.operator.traits.converts
+        ):
             copies.update(node.outputs)
     return min(lengths, default=0)

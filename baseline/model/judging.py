@@ -20,8 +20,8 @@ from .sharp import halves, hides_terms, sharpened
 from .wiring import is_product
 
 _WELL_JUDGED = 0.99
-_MOST_HALVINGS = 12
-_MOST_PRODUCTS_IN_A_PROOF = 3  # through more, a worst-case bound admits anything
+_MAX_HALVINGS = 12
+_MAX_PRODUCTS_IN_A_PROOF = 3  # through more, a worst-case bound admits anything
 
 
 class Judge:
@@ -69,7 +69,7 @@ class Judge:
         return self._with_sharp_data(piece, outcome)[1] if outcome.on_sharp_data else piece
 
     def _compared(self, piece: Piece, got: Arrays) -> Outcome:
-        if sum(map(is_product, piece.layers)) <= _MOST_PRODUCTS_IN_A_PROOF:
+        if sum(map(is_product, piece.layers)) <= _MAX_PRODUCTS_IN_A_PROOF:
             outcome, want = self._by_bounds(piece, got)
         else:
             want = computed(piece)
@@ -125,7 +125,7 @@ class Judge:
             return replace(outcome, judged=1.0) if _are_whole(want) else outcome, own
         sharp = self._by_bounds(piece, got)[0]
         outcome = replace(outcome, judged=max(outcome.judged, sharp.judged))
-        for halving in range(_MOST_HALVINGS):
+        for halving in range(_MAX_HALVINGS):
             if sharp.status is not Status.PASS or not _is_off_by_a_term(want, got):
                 break
             for half in halves(piece, halving):

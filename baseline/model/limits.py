@@ -2,9 +2,9 @@
 
 import math
 
-from ..core.errors import InputError, brief
 from ..fixtures.limits import MAX_TENSOR_ELEMENTS
 from ..formats.onnx.importing import ImportedModel
+from ..support.errors import InputError, brief
 
 MAX_INPUT_BYTES = 1 << 32
 MAX_TERMS = 1 << 40

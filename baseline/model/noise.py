@@ -19,7 +19,7 @@ Arrays = Mapping[str, Array]
 
 FAR_ABOVE = 16  # times the noise
 _LOUD = 8
-_MOST_TWINS = 4
+_MAX_TWINS = 4
 _BEYOND_CHANCE = 1000
 _FLIPPED = 1 / 256  # the share of quantized values that an integer kernel is taken to round the other way
 
@@ -86,7 +86,7 @@ def over_noise(piece: Piece, want: Arrays, got: Arrays) -> float:
     least = ratio(1, 0)
     # A few large elements may make up the error, and one twin may spare them by chance. Or rounding may have tipped a
     # comparison, which a louder twin would most likely tip too.
-    for seed in range(1, _MOST_TWINS):
+    for seed in range(1, _MAX_TWINS):
         if least <= FAR_ABOVE or (seed > 1 and least > _BEYOND_CHANCE):
             break
         least = min(least, _LOUD * ratio(_LOUD, seed))
@@ -116,12 +116,12 @@ def _evaluated(
     defined = node.define(live, out_of_bounds)
     if not loudness or node.operator.traits.kind is Kind.MOVEMENT:
         return [evaluate(output) for output in defined]
-    lead = live[node.lead]
-    terms = lead.shape[node["axis"]] if node.operator.traits.folds_axis else defined[0].terms
+    primary_input = live[node.primary_input]
+    terms = primary_input.shape[node["axis"]] if node.operator.traits.reduces_axis else defined[0].terms
     # A sum's roundings grow as the root of its length, and blocked sums stay well below a plain loop's.
     summing = FLOAT32.epsilon * math.sqrt(terms) / 4
     operands = {name: live[name] for _, name in node.operands()}
-    operands[node.lead] = Tensor.of(_disturbed(lead.data, loudness, summing, random))
+    operands[node.primary_input] = Tensor.of(_disturbed(primary_input.data, loudness, summing, random))
     outputs = [evaluate(output) for output in node.define(operands, out_of_bounds)]
     if node.operator.traits.quantizes:
         return [_flipped(outputs[0], loudness, random)]

@@ -9,7 +9,7 @@ import numpy as np
 from ..accuracy.parts import parts
 from ..core.data_types import Array
 from ..formats.onnx.importing import Layer
-from ..validate.verdict import DEATHS, DECLINED, Status
+from ..validate.verdict import CRASHES, DECLINED, Status
 from .noise import difference
 
 _BINS = 64
@@ -53,7 +53,7 @@ class Outcome:
             return ""
         if self.status in DECLINED:
             return "declined"
-        return "died" if self.status in DEATHS else "refused" if self.error is None else "wrong"
+        return "died" if self.status in CRASHES else "refused" if self.error is None else "wrong"
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol, TypeVar
 
 from ..core.data_types import Array
-from ..core.errors import InputError
 from ..formats.onnx.importing import ImportedModel, Layer
+from ..support.errors import InputError
 from ..validate.verdict import Status
 from .diagnosis import Diagnosis
 from .engine import TOO_LARGE, Engine

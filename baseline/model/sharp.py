@@ -11,7 +11,7 @@ from ..formats.onnx.importing import Layer
 from .piece import Piece
 
 _TERMS_ALONE, _TERMS_FUSED = 128, 12  # that are not zero, in one element; only a lone sum is known to be exact
-_MOST_REDRAWN = 1 << 24  # weights; more are not worth their memory for a few idle channels
+_MAX_REDRAWN = 1 << 24  # weights; more are not worth their memory for a few idle channels
 _PLAIN_PRODUCTS = ("Conv", "ConvTranspose", "MatMul", "Gemm")  # whose constants are weights and a bias, and no scale
 
 
@@ -30,7 +30,7 @@ def hides_terms(piece: Piece) -> bool:
     layer = piece.layers[0]
     if layer.op_type not in _PLAIN_PRODUCTS or (array := piece.inputs.get(layer.inputs[0])) is None:
         return False
-    if piece.model.values[layer.inputs[1]].size > _MOST_REDRAWN:
+    if piece.model.values[layer.inputs[1]].size > _MAX_REDRAWN:
         return False
     channels = np.moveaxis(array, 1 if layer.op_type.startswith("Conv") else -1, 0)
     return not channels.any(tuple(range(1, array.ndim))).all()

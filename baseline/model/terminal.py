@@ -4,7 +4,7 @@ import math
 from collections import Counter
 
 from ..report.terminal import Terminal
-from ..report.text import counted
+from ..support.text import counted
 from ..validate.result import Result
 from ..validate.verdict import DECLINED, Status
 from .diagnosis import Diagnosis, listed

@@ -6,10 +6,10 @@ import numpy as np
 
 from ..core.data_types import Values
 from ..core.definition import Elementwise
-from ..core.errors import brief
 from ..core.functions import complementary_error_function, exponential, maximum, minimum, select
 from ..core.rules import require
 from ..core.tensor import Tensor
+from ..support.errors import brief
 from .checks import broadcast_shapes
 from .elementwise import option_for, unary, without_overflow
 from .registry import operator

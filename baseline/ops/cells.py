@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ..core.data_types import Values
-from ..core.recurrence import Drive, Units
+from ..core.recurrence import PreActivations, Units
 from .activation import logistic, rectify
 
 ACTIVATIONS: dict[str, Callable[[Values], Values]] = {"relu": rectify, "sigmoid": logistic, "tanh": np.tanh}
 
 
-def gru_step(drive: Drive, hidden: Units, *, activations: Sequence[str], reset_after: bool) -> list[Units]:
+def gru_step(drive: PreActivations, hidden: Units, *, activations: Sequence[str], reset_after: bool) -> list[Units]:
     gate_function, new_function = (ACTIVATIONS[name] for name in activations)
     from_input, from_hidden = drive.from_input, drive.from_hidden(hidden)
 
@@ -21,7 +21,7 @@ def gru_step(drive: Drive, hidden: Units, *, activations: Sequence[str], reset_a
     return [update * hidden + (1 - update) * new_function(from_input["n"] + remembered)]
 
 
-def lstm_step(drive: Drive, hidden: Units, cell: Units, *, activations: Sequence[str]) -> list[Units]:
+def lstm_step(drive: PreActivations, hidden: Units, cell: Units, *, activations: Sequence[str]) -> list[Units]:
     gate_function, cell_function, output_function = (ACTIVATIONS[name] for name in activations)
     from_input, from_hidden = drive.from_input, drive.from_hidden(hidden)
 

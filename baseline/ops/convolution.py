@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from ..core.data_types import Values
 from ..core.definition import Definition
-from ..core.folds import Dot, Overlap
 from ..core.location import Location
+from ..core.reductions import Dot, Overlap
 from ..core.rules import require
 from ..core.tensor import Tensor
 from .checks import check_length, check_positive, check_shape
@@ -101,8 +101,8 @@ def conv_transpose2d(
         return Overlap(extent, filter, tap, input, pixel, plus=0.0 if bias is None else bias[(o,)])
 
     shape = pack(input_layout, n=batches, c=group_outputs * groups, h=height, w=width)
-    terms, most_present = group_inputs * math.prod(taps), group_inputs * math.prod(map(min, taps, sizes))
-    return Definition(input.data_type, shape, element, terms, most_present, extends=True)
+    terms, max_present = group_inputs * math.prod(taps), group_inputs * math.prod(map(min, taps, sizes))
+    return Definition(input.data_type, shape, element, terms, max_present, extends=True)
 
 
 def _transposed_sizes(

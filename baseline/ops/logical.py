@@ -13,7 +13,7 @@ from .registry import operator, operator_with
 from .traits import Kind, Traits
 
 
-@operator_with(Traits(kind=Kind.MOVEMENT, lead="trueValue"))
+@operator_with(Traits(kind=Kind.MOVEMENT, primary_input="trueValue"))
 def where(condition: Tensor, true_value: Tensor, false_value: Tensor) -> Definition:
     """true_value where the condition is non-zero and false_value elsewhere, all three broadcast."""
     shape = broadcast_shapes(condition=condition.shape, trueValue=true_value.shape, falseValue=false_value.shape)

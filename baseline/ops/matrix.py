@@ -1,8 +1,8 @@
 """Matrix products."""
 
 from ..core.definition import Definition
-from ..core.folds import Dot
 from ..core.location import Location
+from ..core.reductions import Dot
 from ..core.rules import require
 from ..core.tensor import Tensor
 from .checks import broadcast_shapes, check_broadcasts_to

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..core.data_types import Values, wide
 from ..core.definition import Definition, Lane, Staged
-from ..core.folds import Term
 from ..core.functions import exponential
 from ..core.location import Location
+from ..core.reductions import Term
 from ..core.tensor import Tensor
 from .checks import check_axes, check_axis, check_shape
 from .elementwise import option_for, without_overflow
@@ -120,7 +120,7 @@ def layer_normalization(
     return _standardize(input, axes, epsilon, scale, bias, axes)
 
 
-@operator_with(Traits(folds_axis=True))
+@operator_with(Traits(reduces_axis=True))
 def softmax(input: Tensor, axis: int) -> Staged:
     """exp(x) divided by the sum of exp(x) along an axis."""
     check_axis(axis, input)

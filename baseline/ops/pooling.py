@@ -7,8 +7,8 @@ import numpy as np
 
 from ..core.data_types import Values, cast_number
 from ..core.definition import Definition
-from ..core.folds import Either, Fold, Largest, Norm, Sum
 from ..core.location import Location
+from ..core.reductions import Either, Largest, Norm, Reduction, Sum
 from ..core.rules import require
 from ..core.tensor import Tensor
 from .checks import check_length, check_positive_list
@@ -25,7 +25,7 @@ Tap = Callable[[Location], Location]
 
 def _pool(
     input: Tensor,
-    combine: Callable[[Sequence[int], Tap, Values], Fold],
+    combine: Callable[[Sequence[int], Tap, Values], Reduction],
     window: Sequence[int],
     padding: Sequence[int],
     strides: Sequence[int],
@@ -45,7 +45,7 @@ def _pool(
         require(list(output_sizes[:2]) in sizes.values(), "outputSizes.rounded", message)
     rows, columns = sizes[rounding] if output_sizes is None else output_sizes
 
-    def element(at: Location) -> Fold:
+    def element(at: Location) -> Reduction:
         n, c, y, x = unpack(at, layout, "nchw")
 
         def tap(k: Location) -> Location:
@@ -80,7 +80,7 @@ def average_pool2d(
 ) -> Definition:
     """The mean of each window, not counting padding."""
 
-    def mean(window: Sequence[int], tap: Tap, count: Values) -> Fold:
+    def mean(window: Sequence[int], tap: Tap, count: Values) -> Reduction:
         return Sum(window, lambda k: input.padded(tap(k), 0), divisor=np.maximum(count, 1))
 
     return _pool(
@@ -102,7 +102,7 @@ def l2_pool2d(
 ) -> Definition:
     """The square root of each window's sum of squares."""
 
-    def norm(window: Sequence[int], tap: Tap, count: Values) -> Fold:
+    def norm(window: Sequence[int], tap: Tap, count: Values) -> Reduction:
         return Norm(window, lambda k: input.padded(tap(k), 0))
 
     return _pool(
@@ -124,7 +124,7 @@ def max_pool2d(
 ) -> Definition:
     """The largest value in each window. NaN wins."""
 
-    def largest(window: Sequence[int], tap: Tap, count: Values) -> Fold:
+    def largest(window: Sequence[int], tap: Tap, count: Values) -> Reduction:
         lowest = cast_number(-math.inf, input.data_type)
         return Either(count > 0, Largest(window, lambda k: input.padded(tap(k), lowest)), otherwise=0)
 

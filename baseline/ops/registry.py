@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 from ..core.data_types import Shape
 from ..core.definition import Output
-from ..core.errors import InputError, brief, suggestion
 from ..core.rules import RuleError, require
 from ..core.tensor import Tensor
+from ..support.errors import InputError, brief, suggestion
 from .signature import MAX_DIMENSION, MAX_RANK, Limits, limits_of, parameters_of, read_table, snake_case
 from .traits import Traits
 
@@ -32,7 +32,7 @@ class Operator:
         self.positional = [parameter for parameter in self.parameters.values() if not parameter.is_option]
         self.option_names = {parameter.python_name for parameter in self.parameters.values() if parameter.is_option}
         self.operands = [name for name, parameter in self.parameters.items() if parameter.is_operand]
-        self.lead = traits.lead or self.operands[0]
+        self.primary_input = traits.primary_input or self.operands[0]
         self.limits = limits_of(entry, traits.extension_types)
         self._idl_defaults = {name: parameter.default for name, parameter in self.parameters.items()}
         self.returns_list = entry["returns"] != "MLOperand"

@@ -10,9 +10,9 @@ import numpy as np
 
 from ..core.data_types import Array, Values, wide
 from ..core.definition import Definition
-from ..core.folds import Blend, Either, WeightedSum
 from ..core.functions import select
 from ..core.location import Location, replace_each
+from ..core.reductions import Blend, Either, WeightedSum
 from ..core.tensor import Tensor
 from .checks import check_axes, check_length, check_positive, check_positive_list, check_shape
 from .elementwise import option_for

@@ -11,8 +11,8 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ..core.data_types import cast_number
-from ..core.errors import brief
 from ..core.rules import RuleError
+from ..support.errors import brief
 
 MAX_RANK = 16
 MAX_DIMENSION = 2**31 - 1

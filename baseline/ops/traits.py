@@ -24,12 +24,12 @@ class Traits:
     """Parameters go by the spec's names."""
 
     kind: Kind = Kind.ARITHMETIC
-    lead: str = ""  # the operand that carries the call's data type and rank, if not the first
+    primary_input: str = ""  # the operand that carries the call's data type and rank, if not the first
     defaults: Mapping[str, Default] = field(default_factory=dict)  # those that the spec's steps give, not its IDL
     factors: tuple[str, ...] = ()  # of a dot product: the two operands multiplied, then any that is added
     states: tuple[str, ...] = ()  # the operands that a recurrence starts from
     sequential_steps: str = ""  # the argument that counts steps which cannot run at once
-    folds_axis: bool = False  # an element depends on its whole lane along `axis`
+    reduces_axis: bool = False  # an element depends on its whole lane along `axis`
     divides: bool = False  # on integers it may divide by zero, which a backend may answer with an error
     converts: bool = False  # each value stays what it is, as far as the output's type can hold it
     quantizes: bool = False  # from floats to steps of a scale

@@ -8,10 +8,10 @@ import pytest
 
 from ..backends.catalog import choose_launch
 from ..backends.worker import DEFAULT_TIMEOUT, BackendDown
-from ..core.errors import InputError
 from ..generate.suite import SUITES
 from ..report.run import NOTHING_RAN
-from ..report.text import printable
+from ..support.errors import InputError
+from ..support.text import printable
 from ..validate.criteria import Criteria
 from ..validate.expectations import Expectations, describe_unmatched
 from ..validate.runner import Runner

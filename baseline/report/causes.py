@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..validate.result import Result
-from ..validate.verdict import DEATHS, DECLINED, VARYING, Status, gist
+from ..validate.verdict import CRASHES, DECLINED, VARYING, Status, gist
 
-SEVERITY = (*DEATHS, Status.FAIL, Status.INVALID, Status.MISSING, Status.DIFFERS, Status.PASS, Status.UNSUPPORTED)
+SEVERITY = (*CRASHES, Status.FAIL, Status.INVALID, Status.MISSING, Status.DIFFERS, Status.PASS, Status.UNSUPPORTED)
 _NAMED = 3  # values in a list, before it is cut short
 _ENOUGH_FOR_A_HINT = 3  # cases
 _OWN_PREFIX = re.compile(r"^(run \d+ of \d+|declined, which .*? does not record): ")
@@ -32,7 +32,7 @@ def subject_of(result: Result) -> str:
 def key_of(result: Result) -> Key:
     """Wrong values belong to an operator. One error message, or one known reason, may span many."""
     status, cause, known = result["status"], result.get("cause", ""), result.get("known")
-    is_message = status in (*DEATHS, *DECLINED, Status.INVALID) or (":" in cause and "elements" not in result)
+    is_message = status in (*CRASHES, *DECLINED, Status.INVALID) or (":" in cause and "elements" not in result)
     spans = bool(known) or (is_message and "wrongValues" not in result)
     subject = "" if spans else subject_of(result)
     return Key(status, result.get("finding", False), known is not None, known or cause, subject)

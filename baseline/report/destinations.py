@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..core.errors import InputError
-from ..fixtures.reading import JSON_REPORT_START, start_of
-from ..fixtures.replacing import is_stream, open_descriptor
+from ..fixtures.reading import JSON_REPORT_START
+from ..support.errors import InputError
+from ..support.files import is_stream, open_descriptor, read_start
 from .html import write_html
 from .json_report import check_holds_no_other_shard, write_json
 from .junit import write_junit
@@ -44,7 +44,7 @@ class Destinations:
                 and not is_stream(path)
                 and path.exists()
                 and path.stat().st_size
-                and not start.match(start_of(path))
+                and not start.match(read_start(path))
             ):
                 raise InputError(
                     f"{path}: not overwritten, as it is not a report that {option} wrote; "

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from ..core.data_types import DATA_TYPES
-from ..fixtures.replacing import replacing
 from ..fixtures.writing import dumps
 from ..ops import OPERATORS
+from ..support.files import atomic_text_file
 from ..validate.verdict import STATUSES
 from .causes import SEVERITY, key_of
 from .measured import BEHAVIOUR_COLUMNS
@@ -61,7 +61,7 @@ def write_html(runs: Sequence[Run], path: Path) -> None:
         "extensions": [name for name, operator in OPERATORS.items() if operator.is_extension],
         "columns": [*_ROW, "group"],
     }
-    with replacing(path) as file:
+    with atomic_text_file(path) as file:
         file.write(f'{head}<script type="application/json" id="about">{_embedded(about)}</script>\n')
         for i, run in enumerate(runs):
             file.write(f'<script type="text/plain" id="rows-{i}">')

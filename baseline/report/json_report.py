@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, cast
 
 from .. import __version__
-from ..core.errors import InputError, brief
 from ..fixtures.fields import expect, field, inside
 from ..fixtures.json_files import read_items
-from ..fixtures.replacing import replacing
+from ..support.errors import InputError, brief
+from ..support.files import atomic_text_file
 from ..validate.result import Result
 from ..validate.verdict import STATUSES, is_finding
 from .run import NO_REPORT, Run
@@ -24,7 +24,7 @@ def write_json(run: Run, path: Path) -> None:
     header |= {"engine": run.engine, "shards": run.shards, "selection": run.selection, "stopped": run.incomplete}
     header |= {"partial": run.is_partial}
     header |= {"elements": run.elements, "judged": run.judged, "measured": run.measured.encode()}
-    with replacing(path) as file:
+    with atomic_text_file(path) as file:
         file.write(json.dumps(header)[:-1] + ', "cases": [')
         for i, line in enumerate(run.lines()):
             file.write((",\n" if i else "\n") + line)

@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.sax.saxutils import escape, quoteattr
 
-from ..fixtures.replacing import replacing
+from ..support.files import atomic_text_file
+from ..support.text import printable
 from ..validate.result import Result
-from ..validate.verdict import DEATHS, Status
+from ..validate.verdict import CRASHES, Status
 from .run import Run
-from .text import printable
 
 _INCOMPLETE = "incomplete"
 
 
 def _outcome(result: Result) -> str:
     if result.get("finding"):
-        return "error" if result["status"] in (*DEATHS, Status.INVALID, _INCOMPLETE) else "failure"
+        return "error" if result["status"] in (*CRASHES, Status.INVALID, _INCOMPLETE) else "failure"
     return "" if result["status"] == Status.PASS else "skipped"
 
 
@@ -37,7 +37,7 @@ def write_junit(run: Run, path: Path) -> None:
     totals = _attributes(
         tests=counts.total(), failures=counts["failure"], errors=counts["error"], skipped=counts["skipped"]
     )
-    with replacing(path) as file:
+    with atomic_text_file(path) as file:
         file.write(f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites{totals}>\n')
         file.write(f"<testsuite{_attributes(name=run.title)}{totals}>\n<properties>")
         properties = {"backend": run.backend, "engine": run.title, "stopped": run.incomplete or None}

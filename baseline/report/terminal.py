@@ -10,11 +10,11 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
+from ..support.text import counted, printable
 from ..validate.result import Result
 from ..validate.verdict import STATUSES, Status, is_finding
 from .measured import BEHAVIOUR_COLUMNS
 from .run import Run, judged_share
-from .text import counted, printable
 
 _SHOWN_IN_FULL = 30  # after these, only the first failure of each kind
 _CAUSES_SHOWN = 25

@@ -9,7 +9,6 @@ import numpy as np
 
 from ..accuracy.allowance import Expected, Tolerance
 from ..accuracy.compare import compare
-from ..core.errors import InputError
 from ..core.spelling import encode_data
 from ..fixtures.case import Case, Level
 from ..fixtures.fields import inside
@@ -18,6 +17,7 @@ from ..fixtures.limits import SECOND_VERSION_MEMBERS
 from ..fixtures.making import make_case
 from ..fixtures.reading import Entry, read_entries
 from ..fixtures.schema import check_case_schema, check_header_schema
+from ..support.errors import InputError
 from .result import Result
 from .verdict import Status
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import InputError, brief
 from ..fixtures import fields
 from ..fixtures.json_files import read_items
 from ..fixtures.reading import check_version
-from ..fixtures.replacing import replacing
+from ..support.errors import InputError, brief
+from ..support.files import atomic_text_file
 from .declined import Declined
 from .name_sets import NAME_KEYS, NameSet
 from .verdict import Status, is_finding
@@ -67,7 +67,7 @@ class ExpectationFile:
         document["expectations"] = [entry.written | entry.cases.encode() for entry in entries]
         if self.declined is not None:
             document["declined"] = self.declined.encode()
-        with replacing(path) as file:
+        with atomic_text_file(path) as file:
             json.dump(document, file, indent=2, ensure_ascii=False)
             file.write("\n")
 

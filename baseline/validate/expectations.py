@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..core.errors import brief
 from ..generate.suite import SUITES
+from ..support.errors import brief
 from .expectation_file import Expectation, ExpectationFile
 from .result import Result
 from .selection import Selection, names_in

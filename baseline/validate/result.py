@@ -70,7 +70,7 @@ def result_of(case: Case, verdict: Verdict, replies: Sequence[Reply]) -> Result:
 
 def main_data_type(graph: CaseGraph) -> str:
     """The data type that a valid case is filed under: that of its first operator's data."""
-    return graph.tensors[graph.nodes[0].lead].data_type
+    return graph.tensors[graph.nodes[0].primary_input].data_type
 
 
 def highest_rank(graph: CaseGraph) -> int:

@@ -12,14 +12,14 @@ from ..backends.catalog import Launch
 from ..backends.isolation import REMEMBERED, confirm
 from ..backends.worker import DEFAULT_TIMEOUT, BackendDown, Worker
 from ..core.data_types import TYPES
-from ..core.errors import InputError
-from ..core.shell import command_line, escape_name
 from ..fixtures.reading import Entry, core_suite
 from ..ops import OPERATORS
+from ..support.errors import InputError
+from ..support.shell import command_line, escape_name
 from .expectations import Expectations
 from .result import Result, result_of
 from .selection import STORED_SUITE, Generated, Selected
-from .verdict import DEATHS, DECLINED, Status, ask, gist
+from .verdict import CRASHES, DECLINED, Status, ask, gist
 
 _ALWAYS_CONFIRMED = 5  # new failures; after these, only each new kind
 _REMEMBERED_VALUES = 1 << 21  # tensor elements that a worker's history may keep in memory
@@ -112,7 +112,7 @@ class Runner:
             if "after" in result or (known and known.restart):  # or the cases to come would be blamed too
                 seat.worker.close()
                 seat = _Seat(self._new_worker())
-            elif result["status"] in DEATHS:
+            elif result["status"] in CRASHES:
                 seat = _Seat(seat.worker)
             elif result["status"] != Status.INVALID:
                 seat.remember(entry)
@@ -149,13 +149,13 @@ class Runner:
         if result["status"] == Status.INVALID or not self._expectations.is_new_failure(result):
             return False
         is_early = self._confirmed < _ALWAYS_CONFIRMED and result["status"] not in DECLINED
-        return result["status"] in DEATHS or is_early or _kind(result) not in self._own_kinds
+        return result["status"] in CRASHES or is_early or _kind(result) not in self._own_kinds
 
     def _confirm(self, entry: Selected, first: Result, history: list[Selected]) -> tuple[Selected, ...]:
         """The earlier cases that a failure needs. Unless it is the case's own, the result is made to say so."""
 
         def fails(result: Result) -> bool:
-            return result["status"] in (first["status"], *DEATHS)
+            return result["status"] in (first["status"], *CRASHES)
 
         self._confirmed += 1
         try:

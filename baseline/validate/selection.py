@@ -9,13 +9,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from ..core.errors import InputError, brief, suggestion
-from ..core.shell import unescape_name
 from ..fixtures.case import Case
 from ..fixtures.planned import Planned
 from ..fixtures.reading import Entry, core_suite, find_files, read_entries
 from ..generate.suite import planned_cases
 from ..ops import OPERATORS, find_operator
+from ..support.errors import InputError, brief, suggestion
+from ..support.shell import unescape_name
 from .criteria import Criteria
 
 STORED_SUITE = "core"  # for seed 0, it ships as files

@@ -24,8 +24,8 @@ class Status(enum.StrEnum):
 
 STATUSES = tuple(Status)
 DECLINED = (Status.UNSUPPORTED, Status.MISSING)
-DEATHS = (Status.CRASH, Status.TIMEOUT)
-_FINDINGS = (Status.FAIL, Status.MISSING, *DEATHS, Status.INVALID)
+CRASHES = (Status.CRASH, Status.TIMEOUT)
+_FINDINGS = (Status.FAIL, Status.MISSING, *CRASHES, Status.INVALID)
 _LONGEST_MESSAGE = 4000
 _NUMBER = r"(?<![A-Za-z\d])-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 VARYING = re.compile(rf"((?<!\w)'[^']*'|{_NUMBER}(?:[, x]+{_NUMBER})*)")  # a quoted name, or a run of numbers

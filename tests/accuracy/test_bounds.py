@@ -83,7 +83,7 @@ def test_only_an_advisory_case_holds_the_output_peephole_to_the_old_state(adviso
     shapes |= {"hiddenState": (2, 2), "cellState": (2, 2)}
     cell = Node("lstmCell", {name: name for name in shapes} | {"hiddenSize": 2}, ("y", "cell"))
     inputs = {name: normal(seed, *shape) for seed, (name, shape) in enumerate(shapes.items())}
-    case = case_of(cell, inputs=inputs, advisory=advisory, sharp=bool(advisory))
+    case = case_of(cell, inputs=inputs, advisory=advisory, tight=bool(advisory))
     assert passes(case, Float32Backend().run(case.graph)["y"])
     assert passes(case, Float32Backend(peephole="new").run(case.graph)["y"]) == admitted
     assert widest(case, "cell") < 1e-4
@@ -181,7 +181,7 @@ def test_a_quantized_layer_admits_integer_kernels_and_little_else():
 
 
 def test_an_advisory_case_shows_a_requantization_that_truncates():
-    case, sums, multiplier = quantized_layer(advisory=REQUANTIZING, sharp=True)
+    case, sums, multiplier = quantized_layer(advisory=REQUANTIZING, tight=True)
     assert passes(case, stored(fixed_point(sums, multiplier))) and passes(case, stored(np.rint(sums * multiplier)))
     assert not passes(case, stored(np.trunc(sums * multiplier)))
 

@@ -5,7 +5,7 @@ import pytest
 
 from baseline.accuracy.allowance import Expected, Tolerance
 from baseline.accuracy.compare import Worst, assess, compare
-from baseline.accuracy.sharpness import count_judged
+from baseline.accuracy.tightness import count_judged
 
 INF = np.inf
 

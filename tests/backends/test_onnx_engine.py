@@ -16,9 +16,9 @@ from baseline.backends.onnx_engine import OnnxEngine
 from baseline.backends.protocol import ReplyKind, call, call_all
 from baseline.backends.wire import decode_reply
 from baseline.backends.worker import Worker
-from baseline.core.errors import InputError
 from baseline.fixtures.case import Case
 from baseline.fixtures.making import make_case
+from baseline.support.errors import InputError
 
 # Opset 9, with an initializer among the inputs, a bool at each end, and an operator that WebNN lacks.
 USERS_MODEL = """<ir_version: 4, opset_import: ["": 9]>

@@ -14,8 +14,8 @@ from baseline.backends.catalog import OLDEST_VERSIONS, launch_backend, launch_co
 from baseline.backends.protocol import ReplyKind, call_all
 from baseline.backends.wire import onnx_request, requested_onnx
 from baseline.backends.worker import BackendDown, Worker
-from baseline.core.errors import InputError
 from baseline.fixtures.making import make_case
+from baseline.support.errors import InputError
 
 NEG = graph_of("neg", input=f32([1, 2]))
 FOUR_BIT = graph_of("reshape", input=np.array([1, -2, 3], "int4"), newShape=[3, 1])

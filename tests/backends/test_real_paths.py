@@ -10,8 +10,8 @@ from baseline.backends import CaseGraph, Node
 from baseline.backends.catalog import launch_backend
 from baseline.backends.protocol import ReplyKind, call
 from baseline.backends.worker import Worker
-from baseline.core.errors import InputError
 from baseline.fixtures.making import make_case
+from baseline.support.errors import InputError
 from baseline.validate.verdict import judge
 
 

@@ -20,7 +20,7 @@ from baseline.accuracy.allowance import Expected, Tolerance
 from baseline.accuracy.compare import compare
 from baseline.fixtures.case import Case
 from baseline.fixtures.making import with_later_runs
-from baseline.formats.onnx.test_data import allclose_tolerance
+from baseline.formats.onnx.data_sets import allclose_tolerance
 
 
 def export(*arguments):

@@ -12,7 +12,7 @@ import baseline
 from baseline.core import fast
 from baseline.core.definition import Definition
 from baseline.core.evaluate import evaluate
-from baseline.core.folds import Sum
+from baseline.core.reductions import Sum
 from baseline.ops import OPERATORS
 
 

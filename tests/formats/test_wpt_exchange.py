@@ -13,7 +13,6 @@ import baseline
 from baseline.accuracy.allowance import Expected, Tolerance
 from baseline.accuracy.compare import compare
 from baseline.cli.wpt import export_wpt, import_wpt
-from baseline.core.errors import InputError
 from baseline.fixtures.case import Case, encode_case
 from baseline.fixtures.making import with_later_runs
 from baseline.fixtures.reading import read_cases, read_entries
@@ -23,6 +22,7 @@ from baseline.formats.wpt.importing import import_checkout
 from baseline.formats.wpt.tolerance import with_one_tolerance
 from baseline.graph.model import CaseGraph
 from baseline.graph.program import Node
+from baseline.support.errors import InputError
 
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="Node.js is not installed")
 

@@ -28,7 +28,7 @@ from baseline.fuzz.support import Support
 from baseline.generate.sketch import Sketch
 from baseline.ops import OPERATORS
 
-WITH_SCRIPTS = os.environ | {"PYTHONPATH": str(ROOT / "scripts")}
+WITH_SCRIPTS = os.environ | {"PYTHONPATH": str(ROOT / "scripts/evaluation")}
 
 
 def graphs(count, seed=0, operators=()):

@@ -10,7 +10,7 @@ from helpers import ROOT, baseline
 
 from baseline.accuracy.allowance import EXACT
 from baseline.accuracy.bounds import RULES
-from baseline.accuracy.sharpness import count_judged
+from baseline.accuracy.tightness import count_judged
 from baseline.core.data_types import is_float
 from baseline.core.rules import RuleError, audit
 from baseline.fixtures.reading import core_suite
@@ -94,9 +94,9 @@ def test_every_data_type_and_rank_of_every_operand_is_judged(suite, name):
             types[key].add(tensor.data_type)
             ranks[key].add(tensor.rank)
     disputed = {0} if name == "pad" else set()
-    assert ranks[OPERATORS[name].lead] | disputed >= set(ranks_of(name))
+    assert ranks[OPERATORS[name].primary_input] | disputed >= set(ranks_of(name))
     for key, limits in OPERATORS[name].limits.items():
-        allowed = set(data_types_of(name) if key == OPERATORS[name].lead else limits.data_types)
+        allowed = set(data_types_of(name) if key == OPERATORS[name].primary_input else limits.data_types)
         assert allowed <= types[key] <= allowed.union(FOUR_BIT), key
         assert ranks[key] | disputed >= set(limits.required_ranks), key
 

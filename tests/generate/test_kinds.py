@@ -121,7 +121,7 @@ def dequantized_products(graphs):
         types = defaultdict(list)
         for producer, consumer, _ in links(graph):
             if producer.name == "dequantizeLinear" and consumer.name in PRODUCTS:
-                types[consumer.name, consumer.outputs].append(graph.tensors[producer.lead].data_type)
+                types[consumer.name, consumer.outputs].append(graph.tensors[producer.primary_input].data_type)
         yield from ((name, *found) for (name, _), found in types.items())
 
 

@@ -7,7 +7,7 @@ import pytest
 from score_faults import false_accusations
 
 from baseline.accuracy.compare import compare
-from baseline.accuracy.sharpness import count_judged
+from baseline.accuracy.tightness import count_judged
 from baseline.fixtures.case import Level
 from baseline.generate.large import designs
 from baseline.graph.disputes import disputed_point

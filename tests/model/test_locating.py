@@ -63,7 +63,9 @@ def test_nor_is_a_nan():
 def test_a_fault_of_fusion_is_found_beside_a_fault_of_one_layer():
     def fuses(graph):
         fused = feeds(graph, "matmul", "elu")
-        nodes = [Node("relu", {"input": x.lead}, x.outputs) if x.lead in fused else x for x in graph.nodes]
+        nodes = [
+            Node("relu", {"input": x.primary_input}, x.outputs) if x.primary_input in fused else x for x in graph.nodes
+        ]
         return TanhIsSigmoid().run(graph.changed(nodes=nodes))
 
     diagnosis = search(perceptron(["Tanh", *["Relu"] * 20, "Elu", "Relu"]), fuses)

@@ -9,9 +9,9 @@ import pytest
 from helpers import ROOT, case, tensor, write_cases
 
 from baseline.backends.wire import decode_reply
-from baseline.core.errors import InputError
 from baseline.fixtures.case import decode_case
 from baseline.fixtures.tensors import encode_tensor
+from baseline.support.errors import InputError
 from baseline.validate.result import result_of
 from baseline.validate.verdict import judge_runs
 

@@ -38,7 +38,7 @@ class Call:
     terms: int
     arithmetic: Arithmetic
     chained: bool  # part of a longer graph, which a backend may fuse and reorder
-    sharp: bool  # an advisory case: no allowance for the tails of functions, ties, or other readings of the spec
+    tight: bool  # an advisory case: no allowance for the tails of functions, ties, or other readings of the spec
 
     @property
     def output(self) -> Array:
@@ -63,7 +63,7 @@ class Call:
     @property
     def floor(self) -> float:
         """The absolute error allowed in the tail of a function."""
-        return 0.0 if self.sharp else self.function_error
+        return 0.0 if self.tight else self.function_error
 
     @cached_property
     def resolved(self) -> dict[str, Any]:

@@ -50,7 +50,7 @@ def _completed(call: Call, output: Array, radius: Values, budget: Tolerance | No
     radius = unspecified_where(radius == np.inf, radius)
     if budget is None:
         return unspecified_where(np.isnan(output), radius) if call.output_type.is_float else radius
-    size, underflow = finite_size(output), 0.0 if call.sharp else call.arithmetic.underflow
+    size, underflow = finite_size(output), 0.0 if call.tight else call.arithmetic.underflow
     if call.chained:
         radius = _with_budget(call, output, size, radius, budget)
     elif not np.isfinite(output).all():

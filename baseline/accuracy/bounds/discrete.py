@@ -93,7 +93,7 @@ def _tie_allowance(call: Call, exact: Array, rounded: Array) -> Values:
     gap = 2 * (exact - rounded)
     other = rounded + gap
     is_tie = np.isfinite(other) & (other.astype(rounded.dtype) == other)
-    return np.where(is_tie & (not call.sharp), np.abs(gap), 0.0)
+    return np.where(is_tie & (not call.tight), np.abs(gap), 0.0)
 
 
 @rule("argMax", "argMin", bound="0; any position of a tie is right")

@@ -53,7 +53,7 @@ def _softmax_lanes(call: Call) -> tuple[Values, Values]:
     slack = np.exp(np.minimum(call.arithmetic.gamma(terms) + call.function_error, 100))
     least = low / high.sum(axis, keepdims=True) / slack
     most = np.minimum(shares, 1) * slack
-    return np.minimum(call.distance(least, most), 1) + (0 if call.sharp else call.epsilon), terms
+    return np.minimum(call.distance(least, most), 1) + (0 if call.tight else call.epsilon), terms
 
 
 Operands = Callable[[str], Ball]  # a part of each operand, shaped to broadcast against that part of the input
@@ -68,7 +68,7 @@ def _in_parts(
     def radius(part: Block) -> Values:
         def operand(parameter: str) -> Ball:
             def aligned(array: Array) -> Values:
-                if parameter != call.node.operator.lead:
+                if parameter != call.node.operator.primary_input:
                     array = array.transpose(np.argsort(parameter_axes)).reshape(parameter_shape)
                 return part_of(array, part)
 
@@ -115,7 +115,7 @@ def _layer_normalization(call: Call) -> Values:
 def _moments(call: Call, x: Ball, axes: tuple[int, ...]) -> tuple[Ball, Ball]:
     deviation = x - x.mean(axes)
     variance = (deviation * deviation).mean(axes)
-    if call.sharp:
+    if call.tight:
         return deviation, variance
     size = x.constant(x.size)  # one pass, as mean(x * x) - mean(x)^2, rounds at the size of x * x
     return deviation, variance.widened(2 * (size * size).mean(axes).radius)

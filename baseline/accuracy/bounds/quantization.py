@@ -52,7 +52,7 @@ def _quantize(call: Call) -> Values:
 
     if not any(origin.dequantized for origin in call.origins.values()):
         steps = steps_to(np.rint(quotient - reach), np.rint(quotient + reach))
-    elif call.sharp:
+    elif call.tight:
         steps = steps_to(np.rint(quotient - reach - _FIXED_POINT_ERROR), np.rint(quotient + reach + _FIXED_POINT_ERROR))
     else:  # an integer kernel may round either way, and WPT allows it a step
         steps = np.maximum(1, steps_to(np.floor(quotient - reach), np.ceil(quotient + reach)))

@@ -77,7 +77,7 @@ def _lstm_step(weights: _Weights, x: Ball, state: list[Ball]) -> list[Ball]:
 
     new_cell = gate("f", cell) * cell + gate("i", cell) * weights.activate(1, weights.gate(drives, "g"))
     # Only a sample in the spec says that the output gate sees the old state. In ONNX it sees the new one.
-    seen = cell if weights.call.sharp else cell.joined(new_cell)
+    seen = cell if weights.call.tight else cell.joined(new_cell)
     return [gate("o", seen) * weights.activate(2, new_cell), new_cell]
 
 

@@ -27,8 +27,8 @@ _READS_MASKED = "softmax"  # the one to which all hugely negative numbers are al
 class Tracker:
     """In a chained graph, radii include WPT's budgets. For a lone operator, the budget is the case's tolerance."""
 
-    def __init__(self, *, chained: bool, sharp: bool = False, profile: Profile = PERMITTED) -> None:
-        self.chained, self.sharp, self.profile = chained, sharp, profile
+    def __init__(self, *, chained: bool, tight: bool = False, profile: Profile = PERMITTED) -> None:
+        self.chained, self.tight, self.profile = chained, tight, profile
         self.values: dict[str, Array] = {}
         self.tensors: dict[str, Tensor] = {}
         self.radii: dict[str, Array | None] = {}  # an element is unspecified unless its radius is finite
@@ -55,13 +55,13 @@ class Tracker:
     def add_node(self, node: Node) -> None:
         self.add_outputs(node, *self.compute(node))
 
-    def compute(self, node: Node, most_elements: float = math.inf) -> tuple[list[Array], int]:
+    def compute(self, node: Node, max_elements: float = math.inf) -> tuple[list[Array], int]:
         """A node's outputs, and the terms in each element. Raises OverflowError if they would be too large."""
         defined = node.define(self.tensors, "clamp")
-        if sum(math.prod(output.shape) for output in defined) > most_elements:
+        if sum(math.prod(output.shape) for output in defined) > max_elements:
             raise OverflowError
-        folds_axis = node.operator.traits.folds_axis
-        terms = self.tensors[node.lead].shape[node["axis"]] if folds_axis else defined[0].terms
+        reduces_axis = node.operator.traits.reduces_axis
+        terms = self.tensors[node.primary_input].shape[node["axis"]] if reduces_axis else defined[0].terms
         return [evaluate(output) for output in defined], terms
 
     def add_outputs(self, node: Node, outputs: list[Array], terms: int) -> None:
@@ -74,7 +74,7 @@ class Tracker:
 
     def _call(self, node: Node, outputs: list[Array], terms: int) -> Call:
         names, output_type = [name for _, name in node.operands()], type_of(outputs[0])
-        floats = [record.name for record in (output_type, type_of(self.values[node.lead])) if record.is_float]
+        floats = [record.name for record in (output_type, type_of(self.values[node.primary_input])) if record.is_float]
         return Call(
             node,
             values={name: self.values[name] for name in names},
@@ -85,7 +85,7 @@ class Tracker:
             terms=terms,
             arithmetic=self.profile.arithmetic(floats[0] if floats else "float32"),
             chained=self.chained,
-            sharp=self.sharp,
+            tight=self.tight,
         )
 
     def _radius_for(self, node: Node, name: str) -> Array | None:
@@ -103,7 +103,7 @@ class Tracker:
         """The radius of each output, and how many of its terms round if it is a sum."""
         if self.chained and is_exact_in_graph(call):
             return [None], 0
-        on_integers = not type_of(call.values[call.node.lead]).is_float
+        on_integers = not type_of(call.values[call.node.primary_input]).is_float
         rule = (on_integers and INTEGER_RULES.get(call.node.name)) or RULES[call.node.name]
         budget, summed_terms = wpt_budget(call), 0
         if rule.pointwise:

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from ...core.data_types import Array
-from ...core.errors import Unsupported
 from ...fixtures.case import Case
 from ...graph.model import CaseGraph
 from ...ops.traits import FOUR_BIT
+from ...support.errors import Unsupported
 from ..interface import Backend, Built, Reproducer, Unavailable, check_setting
 from ..support import check_support
 from .discovery import find_browser

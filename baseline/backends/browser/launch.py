@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from ...core.shell import split_command
+from ...support.shell import split_command
 from ..interface import Unavailable
 from .scratch import ScratchFolder
 

@@ -10,10 +10,10 @@ from typing import Any
 from ai_edge_litert.schema_py_generated import TensorType
 
 from ...core.data_types import Array
-from ...core.errors import Unsupported
 from ...fixtures.case import Case
 from ...graph.model import CaseGraph
 from ...ops.traits import FOUR_BIT
+from ...support.errors import Unsupported
 from ..interface import Backend, Built, Reproducer, check_setting, deserves_threads, usable_cores
 from ..script_parts import script
 from .engine import load

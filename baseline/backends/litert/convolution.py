@@ -2,9 +2,9 @@
 
 from ai_edge_litert.schema_py_generated import Padding
 
-from ...core.errors import Unsupported
 from ...formats.lowering import is_same_padding
 from ...ops.window import Slide, unpack
+from ...support.errors import Unsupported
 from .model import Call, Lowering, Model, Value
 from .window import builtin_padding, pad_for_valid, window_options
 

@@ -4,7 +4,7 @@ import math
 from functools import partial
 
 from ...core.data_types import is_float
-from ...core.errors import Unsupported
+from ...support.errors import Unsupported
 from .model import EIGHT_BIT_TYPES, Call, Lowering, Model, Quantization, Value
 from .widening import widened
 

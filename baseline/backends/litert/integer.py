@@ -85,8 +85,8 @@ def integer_layers(graph: Graph) -> Iterator[tuple[Node, Lowering]]:
     for last in graph.needed_nodes:
         if not last.operator.traits.quantizes or (layer := producers.get(last["input"])) is None:
             continue
-        activation = _ACTIVATIONS.get(layer.name) if layer.lead in producers else None
-        layer = producers[layer.lead] if activation else layer
+        activation = _ACTIVATIONS.get(layer.name) if layer.primary_input in producers else None
+        layer = producers[layer.primary_input] if activation else layer
         result = _integers(graph, last, last.outputs[0])
         operands = {parameter: found for parameter, name in layer.operands() if (found := source(name))}
         if result and len(operands) == len([*layer.operands()]) and _has_kernel(graph, layer, operands, result):

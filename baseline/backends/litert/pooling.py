@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from ...core.errors import Unsupported
 from ...formats.lowering import taps_inside
 from ...ops.window import unpack
+from ...support.errors import Unsupported
 from .model import Call, Lowering, Model, Value
 from .window import builtin_padding, pad_for_valid, window_options
 

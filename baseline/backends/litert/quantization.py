@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.errors import Unsupported
+from ...support.errors import Unsupported
 from .model import QUANTIZED_TYPES, Call, Lowering, Model, Quantization, Value
 from .widening import widened
 

@@ -8,7 +8,6 @@ from typing import Any
 import onnx
 
 from ...core.data_types import TYPES, Array
-from ...core.errors import Unsupported
 from ...core.tensor import Tensor
 from ...fixtures.case import Case
 from ...formats.onnx.lowering.model import DEFAULT_OPSET, OPSETS, Model, element_type
@@ -16,6 +15,7 @@ from ...formats.onnx.lowering.translate import translate
 from ...graph.model import CaseGraph, Graph
 from ...graph.program import Node
 from ...ops.traits import FOUR_BIT
+from ...support.errors import Unsupported
 from ..interface import Built, Reproducer, Unavailable, check_setting, deserves_threads
 from ..onnx_engine import Loaded, OnnxEngine, has_constant_output
 from ..script_parts import script

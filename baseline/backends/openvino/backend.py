@@ -6,13 +6,13 @@ from typing import Any
 
 import onnx
 
-from ...core.errors import Unsupported
 from ...core.tensor import Tensor
 from ...fixtures.case import Case
 from ...formats.onnx.exporting import to_onnx
 from ...graph.model import CaseGraph, Graph
 from ...graph.program import Node
 from ...ops.traits import FOUR_BIT
+from ...support.errors import Unsupported
 from .. import onnx_script
 from ..interface import Built, Reproducer, Unavailable, check_setting
 from ..onnx_engine import Loaded, OnnxEngine, has_constant_output

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ...core.errors import Unsupported
 from ...graph.program import Node
 from ...ops.signature import snake_case
+from ...support.errors import Unsupported
 
 _METHODS = {"where": "where_"}
 _OPTIONS = {"padding": "pads"}

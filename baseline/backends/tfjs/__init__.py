@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ...core.errors import InputError
+from ...support.errors import InputError
 from ..process import python_module
 from .packages import find_node, find_packages
 

@@ -13,8 +13,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any, cast
 
-from ...core.errors import Unsupported
 from ...formats.lowering import descriptors_or_decline
+from ...support.errors import Unsupported
 from ..protocol import Reply, ReplyKind, answered
 from ..wire import Feature, encode_reply, read_requests, requested_cases, requested_graph
 from .reproducer import reproducer

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ...core.errors import InputError
+from ...support.errors import InputError
 
 VERSION = "4.22.0"
 PACKAGES = ("@tensorflow/tfjs-core", "@tensorflow/tfjs-backend-cpu", "@tensorflow/tfjs-backend-wasm")

@@ -8,11 +8,11 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...core.errors import Unsupported
 from ...core.spelling import encode_data
 from ...fixtures.case import Case
 from ...fixtures.graphs import encode_graph
 from ...fixtures.tensors import encode_tensor
+from ...support.errors import Unsupported
 from ..interface import Reproducer
 from .packages import VERSION
 

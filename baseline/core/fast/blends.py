@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..data_types import Array, Shape, Values
-from ..folds import Blend, Dot
 from ..location import Location, replace_each
+from ..reductions import Blend, Dot
 from .rounding import EPSILON, are_multiples, narrow_computed, points_of, settle
 from .views import doubles, peak, spread
 

@@ -22,7 +22,7 @@ from .views import as_matrices, doubles, footprint, mapped, peak, sample, single
 
 _LEAST_BESIDE_NARROW = 2.0**-840  # a double whose product with any float32 loses no bit
 _FEW_TAPS, _LONG_ROW = 48, 32
-_MOST_SLICES = 3  # of a factor, beyond which residues are cheaper
+_MAX_SLICES = 3  # of a factor, beyond which residues are cheaper
 
 
 class _Stacked(Way):
@@ -173,8 +173,8 @@ class Products:
             return way.norms(rest) * 2.0 ** (53 - SHARED_BITS // 2)
 
         smaller, larger, ordered = self._by_size(left, right)
-        kept = list(islice(slices(smaller, anchor_for), _MOST_SLICES + 1 if self._is_narrow else None))
-        if self._is_narrow and len(kept) > _MOST_SLICES:
+        kept = list(islice(slices(smaller, anchor_for), _MAX_SLICES + 1 if self._is_narrow else None))
+        if self._is_narrow and len(kept) > _MAX_SLICES:
             del kept
             for part in product_parts(left, right, way):
                 total.add(part)

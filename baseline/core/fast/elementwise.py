@@ -16,7 +16,7 @@ from .views import part, peak, singles
 Widen = Callable[[Array], Array]
 Store = Callable[[Array, Array], None]
 
-_MOST_ELEMENTS = 1 << 17  # at once, so that the steps of a formula stay in the CPU's cache; twice as many singles
+_MAX_ELEMENTS = 1 << 17  # at once, so that the steps of a formula stay in the CPU's cache; twice as many singles
 _WORTH_SCALING, _WORTH_A_TABLE = 1 << 13, 1 << 16  # elements
 _SCALE_FREE = {np.add, np.subtract, np.negative, np.abs, maximum, minimum}  # and they lose no bit below 2^-24
 
@@ -34,7 +34,7 @@ def apply(form: Elementwise) -> Array:
 
 
 def _fill(output: Array, form: Elementwise, operands: list[Array], widen: Widen, store: Store) -> Array:
-    most, filled = _MOST_ELEMENTS * (2 if form.rounds_once else 1), output
+    most, filled = _MAX_ELEMENTS * (2 if form.rounds_once else 1), output
     if output.size <= most:
         store(output, form.function(*map(widen, operands)))
         return output
@@ -56,7 +56,7 @@ def _by_table(output: Array, form: Elementwise, operands: list[Array], varying: 
     operands = [_every_half()[used] if each is varying else each.reshape(()) for each in operands]
     _fill(table[used], form, operands, singles if form.rounds_once else wide, narrow_into)
     bits = varying.view(np.uint16).reshape(output.shape)
-    for block in blocks(output.shape, _MOST_ELEMENTS):
+    for block in blocks(output.shape, _MAX_ELEMENTS):
         table.take(bits[block], out=output[block], mode="wrap")
     return output
 

@@ -12,7 +12,7 @@ from .views import sample
 
 _FEW_TERMS, _FEW_PRODUCTS = 16, 4  # a sum of so few floats is often an exact tie
 _WORTH_FORESIGHT = 10_000  # nanoseconds
-_MOST_FOR_A_CEILING = 4e5  # of depth * sqrt(terms) * the cost of redoing a point; beyond, one bound is too loose
+_MAX_FOR_A_CEILING = 4e5  # of depth * sqrt(terms) * the cost of redoing a point; beyond, one bound is too loose
 
 
 class Estimate:
@@ -34,7 +34,7 @@ class Estimate:
             self._is_plain &= isinstance(box, Terms)
             if by_point is None:
                 looseness = box.depth * math.sqrt(box.count) * self._redoing_cost(math.prod(total.grid)) / self.cost
-                by_point = data_type == "float32" and looseness > _MOST_FOR_A_CEILING
+                by_point = data_type == "float32" and looseness > _MAX_FOR_A_CEILING
             if box.is_of_squares:
                 self._magnitude = value
             elif by_point:

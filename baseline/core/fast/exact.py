@@ -12,7 +12,7 @@ import numpy as np
 from ..data_types import Array, Values
 from .rounding import EPSILON
 
-_MOST_PARTS = 16
+_MAX_PARTS = 16
 
 
 def rounded_to(values: Array, anchor: Values, out: Array | None = None) -> Array:
@@ -85,7 +85,7 @@ class ExactSum:
 
     def add(self, part: Values) -> None:
         self.parts.append(part)
-        if len(self.parts) % _MOST_PARTS == 0:
+        if len(self.parts) % _MAX_PARTS == 0:
             self._distil()
 
     def add_terms(self, terms: Array, total: Callable[[Array], Values], magnitude: Callable[[Array], Array]) -> None:

@@ -7,10 +7,10 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from .. import folds
+from .. import reductions
 from ..data_types import FLOAT_TYPES, Array, Shape, is_float
-from ..folds import Fold, Term
 from ..location import Block
+from ..reductions import Reduction, Term
 from . import sums
 from .blends import as_dot, blend
 from .contraction import Products
@@ -35,53 +35,55 @@ class Folding:
     data_type: str
     rough: bool
 
-    def value_of(self, fold: Fold) -> Array:
-        if isinstance(fold, folds.Either):
+    def value_of(self, fold: Reduction) -> Array:
+        if isinstance(fold, reductions.Either):
             values = self.value_of(fold.fold)
             otherwise = narrow_computed(fold.otherwise, self.data_type)
             return values if np.all(fold.condition) else np.where(fold.condition, values, otherwise)
-        if isinstance(fold, folds.WeightedSum):
+        if isinstance(fold, reductions.WeightedSum):
             return weighted_sum(self.grid, fold, self.data_type, self.rough)
-        if isinstance(fold, folds.Overlap):
+        if isinstance(fold, reductions.Overlap):
             values = self._dot(zero_padded(fold))
             roughly = replace(self, data_type="float64", rough=True)
             return self._dot(without_padding(fold, roughly._dot)) if np.isnan(peak(values)) else values
-        if isinstance(fold, folds.Blend):
+        if isinstance(fold, reductions.Blend):
             if self.rough or self.data_type not in FLOAT_TYPES:
                 return self._dot(as_dot(fold))
             return blend(self.grid, fold, self.data_type, lambda grid, dot: replace(self, grid=grid)._dot(dot))
-        if isinstance(fold, folds.Dot):
+        if isinstance(fold, reductions.Dot):
             return self._dot(fold)
-        assert isinstance(fold, folds.Over)
+        assert isinstance(fold, reductions.Over)
         return self._over(fold)
 
-    def _over(self, fold: folds.Over) -> Array:
+    def _over(self, fold: reductions.Over) -> Array:
         summed, data_type = len(fold.extent), self.data_type
         arrays = self._each(fold.extent, lambda box: self._read(fold.term, box))
         match fold:
-            case folds.Largest() | folds.Smallest():
-                return narrow_computed(extreme(arrays(), summed, isinstance(fold, folds.Largest)), data_type)
-            case folds.IndexOfLargest() | folds.IndexOfSmallest():
-                return narrow_computed(index_of_extreme(arrays(), isinstance(fold, folds.IndexOfLargest)), data_type)
-            case folds.Sum() if not is_float(data_type):
+            case reductions.Largest() | reductions.Smallest():
+                return narrow_computed(extreme(arrays(), summed, isinstance(fold, reductions.Largest)), data_type)
+            case reductions.IndexOfLargest() | reductions.IndexOfSmallest():
+                return narrow_computed(
+                    index_of_extreme(arrays(), isinstance(fold, reductions.IndexOfLargest)), data_type
+                )
+            case reductions.Sum() if not is_float(data_type):
                 return _whole(np.add, arrays(), summed)
-            case folds.Product() if not is_float(data_type):
+            case reductions.Product() if not is_float(data_type):
                 return _whole(np.multiply, arrays(), summed)
-            case folds.Product():
+            case reductions.Product():
                 return product(self.grid, arrays, summed, data_type, self.rough)
-            case folds.LogSumExp():
+            case reductions.LogSumExp():
                 return log_sum_exp(self.grid, arrays, summed, data_type, self.rough)
-            case folds.Norm():
+            case reductions.Norm():
                 squares = self._each(fold.extent, lambda box: Products(x := self._read(fold.term, box), x, summed))
                 return sums.rounded(Total(self.grid, squares, root=True), data_type, self.rough)
         total = Total(self.grid, self._each(fold.extent, lambda box: Terms(self._read(fold.term, box), summed)))
-        if isinstance(fold, folds.Sum):
+        if isinstance(fold, reductions.Sum):
             total.divisor = fold.divisor
             return sums.rounded(total, data_type, self.rough)
-        assert isinstance(fold, folds.LogSum)
+        assert isinstance(fold, reductions.LogSum)
         return log_sum(total, data_type, self.rough)
 
-    def _dot(self, fold: folds.Dot) -> Array:
+    def _dot(self, fold: reductions.Dot) -> Array:
         summed = len(fold.extent)
         if not is_float(self.data_type):
             terms = self._each(fold.extent, lambda box: self._read(fold.left, box) * self._read(fold.right, box))

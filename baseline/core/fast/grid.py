@@ -6,9 +6,9 @@ import numpy as np
 
 from ..data_types import Array
 from ..definition import Definition, Elementwise, Placement, Scan, Staged
-from ..folds import Fold
 from ..location import blocks
 from ..recurrence import Recurrence
+from ..reductions import Reduction
 from . import elementwise, lanes, recurring
 from .coordinates import coordinates, shape_of
 from .folding import Folding
@@ -17,7 +17,7 @@ from .rounding import narrow_into
 from .tiling import Tiling
 from .views import part
 
-_MOST_PLACED = 1 << 18  # elements at once
+_MAX_PLACED = 1 << 18  # elements at once
 
 # Until it has seen a large block freed, glibc returns each tile's temporaries to the system, and faulting them back in
 # costs several times the arithmetic. This block is never touched.
@@ -38,7 +38,7 @@ class Grid:
         on_grid = output.reshape(tiling.grid)
         for tile in tiling.tiles():
             value = definition.element(tiling.location(tile))
-            if isinstance(value, Fold):
+            if isinstance(value, Reduction):
                 on_grid[tile] = Folding(shape_of(tile), tiling.boxes, definition.data_type, self.rough).value_of(value)
             elif (value := np.asarray(value)).dtype == np.float64:
                 narrow_into(on_grid[tile], value)
@@ -49,7 +49,7 @@ class Grid:
     def place(self, placement: Placement) -> Array:
         output = np.empty(placement.shape, placement.data_type)
         for source, destination in placement.moves:
-            for block in blocks(source.shape, _MOST_PLACED):
+            for block in blocks(source.shape, _MAX_PLACED):
                 write(output, destination(coordinates(block)), part(source.data, block))
         return output
 

@@ -6,7 +6,7 @@ from ..data_types import Array, narrow
 
 _WORTH_IT = 4096  # elements
 IN_CACHE = 1 << 15  # elements whose conversion keeps all its temporaries there
-_MOST_TIES = 8  # NumPy's own conversion is quicker for up to one value in so many
+_MAX_TIES = 8  # NumPy's own conversion is quicker for up to one value in so many
 OVERFLOWS, _INFINITY = 65520, 0x7C00
 _SCALE = 2.0**-112  # by the difference of the exponents' biases: float32 then has float16's bits, and 13 more
 _TIE, _SIGN_COPIES = 1 << 12, 0x70000000  # in those bits
@@ -68,7 +68,7 @@ def round_to_half(values: Array, out: Array | None = None) -> Array:
         out[...] = narrow(values.astype(np.float64), "float16")
         return out
     ties = round_but_for_ties(values, out) if values.dtype == np.float64 else None
-    if ties is None or np.count_nonzero(ties) * _MOST_TIES > ties.size:
+    if ties is None or np.count_nonzero(ties) * _MAX_TIES > ties.size:
         _round_evenly(values, out)
     else:
         points = np.unravel_index(np.flatnonzero(ties), ties.shape)

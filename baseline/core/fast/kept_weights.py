@@ -14,7 +14,7 @@ from .total import Total
 from .views import doubles, peak
 from .weight_cuts import cut_weights, few_columns, fineness_of, runs_of
 
-_MOST_AT_ONCE = 1 << 20  # weights; cutting them may take several copies
+_MAX_AT_ONCE = 1 << 20  # weights; cutting them may take several copies
 _FEW_USES = 3  # samples times steps
 
 
@@ -52,7 +52,7 @@ class KeptWeights:
             return
         if bias is not None and bias.any():
             matrix, self._meets_one = np.column_stack([matrix, bias]), True
-        self._bands = [_Band(matrix[rows], rough=rough) for rows in runs_of(matrix, _MOST_AT_ONCE)]
+        self._bands = [_Band(matrix[rows], rough=rough) for rows in runs_of(matrix, _MAX_AT_ONCE)]
 
     def project(self, source: Array) -> Array:
         samples = source.reshape(-1, source.shape[-1])

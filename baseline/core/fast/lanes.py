@@ -9,8 +9,8 @@ import numpy as np
 from .. import loop
 from ..data_types import Array, Shape, Values, is_float
 from ..definition import Scan, Staged
-from ..folds import Term
 from ..location import Block, Location, blocks, replace, replace_each
+from ..reductions import Term
 from . import sums
 from .coordinates import coordinates, shape_of
 from .exact import ExactSum, is_moderate
@@ -20,7 +20,7 @@ from .terms import Terms
 from .total import Total
 from .views import doubles, part
 
-_MOST_ELEMENTS = 1 << 17  # at once
+_MAX_ELEMENTS = 1 << 17  # at once
 _LONGEST_KEPT = 1 << 20  # a longer lane is computed again for each statistic
 _SIDE_BY_SIDE = 16  # lanes, where each on its own would use a fraction of every cache line
 
@@ -29,8 +29,8 @@ def _batches(shape: Shape, axes: Sequence[int], most_whole: int) -> Iterator[lis
     """Batches of whole lanes, each as its pieces in order."""
     extent = [shape[axis] for axis in axes]
     length, beside = math.prod(extent), min(_SIDE_BY_SIDE, math.prod(shape[max(axes, default=-1) + 1 :]))
-    pieces = list(blocks(extent, length if length * beside <= most_whole else max(1, _MOST_ELEMENTS // beside)))
-    for lanes in blocks(replace_each(shape, axes, [1] * len(axes)), max(beside, _MOST_ELEMENTS // length)):
+    pieces = list(blocks(extent, length if length * beside <= most_whole else max(1, _MAX_ELEMENTS // beside)))
+    for lanes in blocks(replace_each(shape, axes, [1] * len(axes)), max(beside, _MAX_ELEMENTS // length)):
         yield [replace_each(lanes, axes, piece) for piece in pieces]
 
 
@@ -82,7 +82,7 @@ def stage(form: Staged, rough: bool) -> Array:
 def scan(form: Scan, rough: bool) -> Array:
     output, axis = np.empty(form.shape, form.data_type), form.axis
     in_scan_order = np.flip(output, axis) if form.from_end else output
-    for pieces in _batches(form.shape, [axis], _MOST_ELEMENTS):
+    for pieces in _batches(form.shape, [axis], _MAX_ELEMENTS):
         carried: list[Array] = []  # the total of the earlier pieces, as terms that go first
         for piece in pieces:
             at = coordinates(piece)

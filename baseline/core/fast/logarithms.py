@@ -21,7 +21,7 @@ from .views import doubles, singles
 
 Boxes = Callable[[], Iterable[Array]]
 
-_MOST_REFINED = 1 << 16  # terms at once
+_MAX_REFINED = 1 << 16  # terms at once
 _WORTH_A_LOOK = 1 << 14  # terms
 
 
@@ -107,7 +107,7 @@ def _refined(boxes: Boxes, summed: int, points: tuple[Array, ...], data_type: st
     """By the sum's excess over 1, to about 70 bits."""
     count = len(points[0])
     low, high = np.empty(count), np.empty(count)
-    most = max(1, _MOST_REFINED // max(np.prod(box.shape[:summed], dtype=int) for box in boxes()))
+    most = max(1, _MAX_REFINED // max(np.prod(box.shape[:summed], dtype=int) for box in boxes()))
     for start in range(0, count, most):
         some, excess, dropped = slice(start, start + most), CloseSum(), 0.0
         excess.add(-1.0)

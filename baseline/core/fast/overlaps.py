@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from ..data_types import Array, Values
-from ..folds import Dot, Overlap, Term
 from ..location import Location
+from ..reductions import Dot, Overlap, Term
 from ..tensor import Tensor
 from .views import mapped, singles
 

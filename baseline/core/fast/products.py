@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import loop, rational
 from ..data_types import Array, Shape, Values
-from ..folds import WeightedSum
+from ..reductions import WeightedSum
 from .logarithms import Boxes, numbers_at
 from .rounding import EPSILON, lowest_bits, narrow_computed, points_of, quantum, settle
 from .terms import Terms

@@ -21,7 +21,7 @@ _LIMB = 22  # bits
 _LARGEST_MODULUS = 2**25
 _RUN = 192  # terms; fewer at once leave room for larger moduli
 _IN_CACHE = 1 << 16  # values
-_MOST_POINTS = 16008  # put together at once
+_MAX_POINTS = 16008  # put together at once
 
 
 class _Integers:
@@ -112,8 +112,8 @@ def _put_together(shares: Array, weights: list[int], unit: int) -> dict[int, Arr
     places = np.ldexp(1.0, unit + _LIMB * np.arange(count))
     limbs *= places[:, None]
     parts: dict[int, Array] = {}
-    for start in range(0, shares.shape[1], _MOST_POINTS):
-        run = slice(start, start + _MOST_POINTS)
+    for start in range(0, shares.shape[1], _MAX_POINTS):
+        run = slice(start, start + _MAX_POINTS)
         digits = limbs @ shares[:, run]
         for (digit, higher), anchor in zip(pairwise(digits), (places[1:] * (3 * 2.0**51)).tolist()):
             carry = rounded_to(digit, anchor)

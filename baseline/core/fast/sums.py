@@ -15,9 +15,9 @@ from .rounding import narrow_computed, points_of, settle
 from .terms import Terms
 from .total import Total
 
-_MOST_PICKED = 1 << 18  # terms that are gathered at once
+_MAX_PICKED = 1 << 18  # terms that are gathered at once
 _FEW_PARTS = 4  # of an exact sum; with more, most points are settled sooner by adding them roughly
-_MOST_LISTED = 2048  # terms, and points by the dozen, that Python adds sooner than NumPy can set out
+_MAX_LISTED = 2048  # terms, and points by the dozen, that Python adds sooner than NumPy can set out
 
 
 def rounded(total: Total, data_type: str, rough: bool) -> Array:
@@ -65,11 +65,11 @@ def _redone(total: Total, values: Array, doubt: Array, data_type: str, whole: bo
         return narrow_computed(exact, data_type)
     values, points = values if values.flags.writeable else values.copy(), points_of(doubt)
     terms = next((box.count for box in total.boxes()), 1)  # the first box is about the largest
-    most = max(1, _MOST_PICKED // terms)
+    most = max(1, _MAX_PICKED // terms)
     for start in range(0, len(points[0]), most):
         some = tuple([axis[start : start + most] for axis in points])
         few = total.at(some)
-        exact = _listed(few, data_type) if len(some[0]) * (terms + 64) <= _MOST_LISTED else None
+        exact = _listed(few, data_type) if len(some[0]) * (terms + 64) <= _MAX_LISTED else None
         exact = _exact(few, data_type) if exact is None else exact
         values[some] = narrow_computed(_literal(few, data_type) if exact is None else exact, data_type)
     return values

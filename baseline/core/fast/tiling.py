@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from .. import folds
+from .. import reductions
 from ..data_types import Array
 from ..definition import Definition
 from ..location import Block, Location, blocks, even_part
 from .coordinates import Division, coordinates
 from .overlaps import zero_padded
 
-_MOST_ELEMENTS = 1 << 18  # of a tile
-_MOST_FACTOR = 1 << 20  # elements that one term gives for a tile and a box
+_MAX_ELEMENTS = 1 << 18  # of a tile
+_MAX_FACTOR = 1 << 20  # elements that one term gives for a tile and a box
 _WORTH_PROBING = 1 << 15  # terms in all
 _GOOD_SIDE = 256  # of a matrix, for BLAS to be quick
 _THIN, _LONG_ROW = 8, 4096
-_MOST_OVERHANG = 1.5  # of an axis, in whole periods
+_MAX_OVERHANG = 1.5  # of an axis, in whole periods
 
 
 class Tiling:
@@ -36,16 +36,16 @@ class Tiling:
         self._periods: dict[int, int] = {}  # by axis of the output
         self._before = [0] * len(self._shape)  # the overhang at the start of each axis
         self._sizes: list[int] | None = None
-        self._most_terms = _MOST_FACTOR
+        self._most_terms = _MAX_FACTOR
         size = math.prod(definition.shape)
         if size * definition.terms > _WORTH_PROBING:
             self._plan(definition)
         else:
-            self._most_terms = max(1, _MOST_FACTOR // size)
+            self._most_terms = max(1, _MAX_FACTOR // size)
 
     def tiles(self) -> Iterator[Block]:
         if self._sizes is None:
-            return blocks(self.grid, _MOST_ELEMENTS)
+            return blocks(self.grid, _MAX_ELEMENTS)
         return product(*map(_runs, self.grid, self._sizes))
 
     def boxes(self, extent: Sequence[int]) -> list[Block]:
@@ -78,7 +78,7 @@ class Tiling:
         for axis, period, start in divisions:
             if (axis := axis + len(self._shape)) >= 0 and axis not in self._periods:
                 self._split(
-                    axis, period, start if definition.extends else 0, _MOST_OVERHANG if definition.extends else 1
+                    axis, period, start if definition.extends else 0, _MAX_OVERHANG if definition.extends else 1
                 )
         if self._periods:
             parts = [
@@ -97,17 +97,17 @@ class Tiling:
     def _probe(self, definition: Definition, divisions: list[Division]) -> tuple[Sequence[int], list[Array]]:
         """The extent of the fold, and a corner of each of its factors."""
         fold: Any = definition.element(self.location(tuple([slice(0, size) for size in self.grid]), divisions))
-        while isinstance(fold, folds.Either):
+        while isinstance(fold, reductions.Either):
             fold = fold.fold
-        if isinstance(fold, folds.Overlap):
+        if isinstance(fold, reductions.Overlap):
             fold = zero_padded(fold)
-        if not isinstance(fold, folds.Over | folds.Dot):
+        if not isinstance(fold, reductions.Over | reductions.Dot):
             return (), []
-        if isinstance(fold, folds.Over) and self._fits_one_tile(fold.extent):
+        if isinstance(fold, reductions.Over) and self._fits_one_tile(fold.extent):
             divisions.clear()
             return (), []
         k = coordinates([slice(0, size) for size in fold.extent], len(self.grid), divisions)
-        terms = [fold.term] if isinstance(fold, folds.Over) else list(dict.fromkeys([fold.left, fold.right]))
+        terms = [fold.term] if isinstance(fold, reductions.Over) else list(dict.fromkeys([fold.left, fold.right]))
         factors = [np.asarray(term(k)) for term in terms]
         if len(factors) == 1:
             divisions.clear()
@@ -115,7 +115,7 @@ class Tiling:
 
     def _fits_one_tile(self, extent: Sequence[int]) -> bool:
         size = math.prod(self.grid)
-        return size <= _MOST_ELEMENTS and size * math.prod(extent) <= _MOST_FACTOR
+        return size <= _MAX_ELEMENTS and size * math.prod(extent) <= _MAX_FACTOR
 
     def _fit(self, terms: int, factors: list[Array]) -> None:
         """From the last axis to the first, take all that the limits leave, but keep a good side for each factor."""
@@ -127,15 +127,15 @@ class Tiling:
         if len(factors) == 1 or min(lengths) <= _THIN:  # the time goes in reading one factor, best in its own order
             longer = lengths.index(max(lengths))
             sides[longer] = min(lengths[longer], _LONG_ROW if _innermost_axis(factors[longer]) in grid else _THIN)
-        self._most_terms = even_part(terms, _MOST_FACTOR // max(sides))
+        self._most_terms = even_part(terms, _MAX_FACTOR // max(sides))
         taken, sizes = [1] * len(varying), dict[int, int]()
         for axis in reversed(self._axes):
-            room = _MOST_ELEMENTS // math.prod(sizes.values())
+            room = _MAX_ELEMENTS // math.prod(sizes.values())
             for i, axes in enumerate(varying):
                 if axis in axes:
-                    room = min(room, _MOST_FACTOR // self._most_terms // taken[i])
+                    room = min(room, _MAX_FACTOR // self._most_terms // taken[i])
                 elif any(earlier < axis for earlier in own[i]):
-                    room = min(room, _MOST_ELEMENTS // math.prod(sizes.values()) // max(1, sides[i] // taken[i]))
+                    room = min(room, _MAX_ELEMENTS // math.prod(sizes.values()) // max(1, sides[i] // taken[i]))
             sizes[axis] = even_part(grid[axis], room)
             taken = [count * sizes[axis] if axis in axes else count for count, axes in zip(taken, varying)]
         self._sizes = [sizes[axis] for axis in self._axes]

@@ -12,7 +12,7 @@ from .views import doubles
 
 _IN_CACHE = 1 << 17  # weights
 _FEW_COLUMNS = 32  # one in so many
-_WORTH_SPARSE, _MOST_SHARE = 1 << 15, 0.05  # weights, and how many of them may have a tail
+_WORTH_SPARSE, _MAX_SHARE = 1 << 15, 0.05  # weights, and how many of them may have a tail
 
 
 def runs_of(weights: Array, most: int) -> list[slice]:
@@ -67,7 +67,7 @@ def _with_sparse_tail(way: Way, weights: Array) -> Cuts | None:
         norms[rows] = norm = _largest_norm(way, wide)
         found.append(np.flatnonzero(wide != head_of(wide, norm, head[rows])) + rows.start * terms)
     places = np.concatenate(found)
-    if places.size > _MOST_SHARE * weights.size:
+    if places.size > _MAX_SHARE * weights.size:
         return None
     if not places.size:
         return Cuts(norms, head, None, 0.0)

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import onnx
 
-from ...core.errors import Unsupported
 from ...graph.model import Graph
+from ...support.errors import Unsupported
 from .lowering.model import DEFAULT_OPSET, OPSETS, value_info
 from .lowering.translate import translate
 

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from ...core.errors import InputError, brief
 from ...fixtures.reading import Entry, find_files, read_entries
-from ...fixtures.replacing import replacing
+from ...support.errors import InputError, brief
+from ...support.files import atomic_text_file
 from .obstacles import find_obstacle
 from .outcome import Outcome
 from .script import case_text, file_text, tests_in
@@ -49,7 +49,7 @@ def export_cases(
                 )
         texts[target] = _sealed(file_text(group, (earlier | tests).values()))
     for target, text in texts.items():
-        with replacing(target) as file:
+        with atomic_text_file(target) as file:
             file.write(text)
     outcome.files, outcome.cases = len(texts), len(names)
     return outcome

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from ...core.data_types import type_of
-from ...core.errors import InputError
 from ...fixtures.case import Case, decode_case
 from ...fixtures.writing import check_replaceable, write_fixture
+from ...support.errors import InputError
 from .outcome import Outcome
 
 _TESTS = Path("webnn", "conformance_tests")

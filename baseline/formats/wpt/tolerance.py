@@ -8,7 +8,7 @@ import numpy as np
 from ...accuracy.allowance import Expected, Tolerance
 from ...accuracy.compare import ulp_distance
 from ...accuracy.parts import finite_size
-from ...accuracy.sharpness import is_judged
+from ...accuracy.tightness import is_judged
 from ...core.data_types import Array, Values, type_of
 from ...fixtures.case import Case
 

@@ -37,7 +37,7 @@ def _partner_shape(draw: Draw, wanted: Shape, actual: Shape) -> Shape:
 def _binary(draw: Draw, logical: bool = False, compares: bool = False) -> None:
     first, second = draw.operator.operands[:: -1 if draw["swap"] else 1]
     shape, other = broadcast_pair(draw, draw.shape, draw["broadcast"])
-    shape = draw.lead(shape, truth_values(draw.random, math.prod(shape)) if logical else None, first)
+    shape = draw.primary_input(shape, truth_values(draw.random, math.prod(shape)) if logical else None, first)
     other = _partner_shape(draw, other, shape)
     count = math.prod(other)
     if shared := draw.existing(lambda existing: can_broadcast(existing, shape)):
@@ -54,10 +54,10 @@ def _binary(draw: Draw, logical: bool = False, compares: bool = False) -> None:
 
 def _partly_equal(draw: Draw, first: str, second: str, shape: Shape) -> list[Any]:
     """A third of the values meet their equal."""
-    lead = draw.sketch.values[draw.arguments[first]]
-    full = np.broadcast_shapes(lead.shape, shape)
+    primary_input = draw.sketch.values[draw.arguments[first]]
+    full = np.broadcast_shapes(primary_input.shape, shape)
     corner = (0,) * (len(full) - len(shape)) + tuple(slice(size) for size in shape)
-    equals = np.ravel(np.broadcast_to(lead, full)[corner]).tolist()
+    equals = np.ravel(np.broadcast_to(primary_input, full)[corner]).tolist()
     values = draw.values(second, len(equals))
     if draw.sketch.tracker.radii[draw.arguments[first]] is None:  # otherwise equality would be in doubt
         for i in draw.random.sample(range(len(values)), -(-len(values) // 3)):
@@ -161,7 +161,7 @@ def _where(draw: Draw) -> None:
     if draw["broadcast"].startswith("both"):  # then no operand has the whole shape
         third = next(name for name in shapes if name not in (other, draw["small"]))
         shapes[third] = broadcast_pair(draw, draw.shape, "inner")[1]
-    shape = draw.lead(shapes["trueValue"])
+    shape = draw.primary_input(shapes["trueValue"])
     draw.operand("falseValue", shapes["falseValue"])
     if shared := draw.existing(lambda existing: can_broadcast(existing, shape), "uint8"):
         draw.set(condition=shared)

@@ -26,7 +26,7 @@ def _cast(draw: Draw) -> None:
             values = [abs(x) for x in draw.values("input", count)]
     elif is_float(target) and draw.recipe.values == "halves":
         values = _near_ties(draw, count)
-    draw.lead(values=values)
+    draw.primary_input(values=values)
 
 
 def _near_ties(draw: Draw, count: int) -> list[Any]:
@@ -118,7 +118,7 @@ def _quantize(draw: Draw) -> None:
         steps = [draw.random.randrange(-reach, reach) + draw.random.choice(fractions) for _ in range(each.size)]
         digits = 9 if draw["scale"] == "power-of-two" else 4
         values = [float(f"{x * scale:.{digits}g}") for x, scale in zip(steps, each.ravel().tolist())]
-    draw.lead(values=values)
+    draw.primary_input(values=values)
     draw.operand("scale", shape, scales)
     draw.operand("zeroPoint", shape, _zero_points(draw, data_type, len(scales)), data_type)
 
@@ -127,7 +127,7 @@ def _dequantize(draw: Draw) -> None:
     shape = _scale_shape(draw)
     fits_float16 = draw["type"] == "float16" and TYPES[draw.data_type].bits == 32
     domain = Domain(unsigned=(0, 255), limit=lambda highest, count: 20000 if fits_float16 else highest)
-    draw.lead(values=draw.values("input", math.prod(draw.shape), domain=domain))
+    draw.primary_input(values=draw.values("input", math.prod(draw.shape), domain=domain))
     scales = _scales(draw, math.prod(shape), 0.05)
     draw.operand("scale", shape, scales, draw["type"])
     draw.operand("zeroPoint", shape, _zero_points(draw, draw.data_type, len(scales)))

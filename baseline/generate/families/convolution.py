@@ -45,7 +45,7 @@ def _convolution(draw: Draw) -> None:
         height, width = draw.size("height", 2, 3), draw.size("width", 2, 3, 4)
     else:
         height, width = (input_size(draw, role, slide) for role, slide in zip(("height", "width"), both))
-    shape = draw.lead(pack(layout, n=draw.size("batches", 1, 1, 2), c=channels, h=height, w=width))
+    shape = draw.primary_input(pack(layout, n=draw.size("batches", 1, 1, 2), c=channels, h=height, w=width))
     _, channels, *sizes = unpack(shape, layout, "nchw")
     groups = _grouping(draw, channels)
     each = 1 if draw["groups"] == "depthwise" and "outputs" not in draw.recipe.sizes else draw.size("outputs", 2, 3)

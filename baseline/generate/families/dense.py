@@ -24,10 +24,10 @@ def _matmul(draw: Draw) -> None:
         batch = (2, *batch[1:-1], max(batch[-1], 2))
     first, second = broadcast_pair(draw, batch, draw["broadcast"])
     if draw["swap"]:
-        inner = draw.lead((*first, inner, columns), parameter="b")[-2]
+        inner = draw.primary_input((*first, inner, columns), parameter="b")[-2]
         draw.operand("a", (*second, rows, inner))
     else:
-        inner = draw.lead((*first, rows, inner))[-1]
+        inner = draw.primary_input((*first, rows, inner))[-1]
         draw.operand("b", (*second, inner, columns))
 
 
@@ -50,7 +50,7 @@ FAMILIES["matmul"] = Family(
 def _gemm(draw: Draw) -> None:
     rows, inner, columns = (draw.size(role, 2, 3, 4, 5) for role in _SIZES)
     order = -1 if draw["aTranspose"] else 1
-    rows, inner = draw.lead((rows, inner)[::order])[::order]
+    rows, inner = draw.primary_input((rows, inner)[::order])[::order]
     draw.operand("b", (inner, columns)[:: -1 if draw["bTranspose"] else 1])
     shapes = {"scalar": (), "one": (1,), "vector": (columns,), "row": (1, columns), "column": (rows, 1)}
     draw.optional("c", shapes.get(draw["c"], (rows, columns)))
@@ -84,7 +84,7 @@ def _recurrent(draw: Draw) -> None:
     is_cell, gates = not draw.operator.traits.sequential_steps, len(draw.operator.parameters["layout"].default)
     hidden = min(draw.size("hidden", 2, 3), 17)
     shape = (draw.size("batches", 1, 2, 3), draw.size("features", 2, 3, 4))
-    *steps, batches, features = draw.lead(shape if is_cell else (min(draw.size("steps", 2, 3), 35), *shape))
+    *steps, batches, features = draw.primary_input(shape if is_cell else (min(draw.size("steps", 2, 3), 35), *shape))
     leading = [] if is_cell else [2 if draw["direction"] == "both" else 1]
     # Small enough that gates do not saturate, and that errors do not grow from step to step.
     for parameter, width in (("weight", features), ("recurrentWeight", hidden)):

@@ -29,11 +29,11 @@ _OFFSETS = (None, 0, -0.4, 0.8)
 
 
 def _lone(draw: Draw) -> None:
-    draw.lead()
+    draw.primary_input()
 
 
 def _lone_truth(draw: Draw) -> None:
-    draw.lead(values=truth_values(draw.random, math.prod(draw.shape)))
+    draw.primary_input(values=truth_values(draw.random, math.prod(draw.shape)))
 
 
 def _unary(names: str, styles: Mapping[str, str], domain: Domain | None = None, **choices: Sequence[Any]) -> None:
@@ -90,7 +90,7 @@ def _bound(draw: Draw, kind: str | None, side: int) -> float | None:
 
 
 def _clamp(draw: Draw) -> None:
-    draw.lead()
+    draw.primary_input()
     lowest, highest = _bound(draw, draw["minValue"], -1), _bound(draw, draw["maxValue"], 1)
     if lowest is not None and highest is not None and lowest > highest:
         lowest, highest = highest, lowest

@@ -77,14 +77,14 @@ _DEEP_INDICES: list[dict[str, Any]] = [
 )
 def _gather(draw: Draw) -> None:
     axis = draw.axis()
-    size = draw.lead()[axis]
+    size = draw.primary_input()[axis]
     shape = _index_shape(draw, draw["indices"], (6 if draw.rank <= 5 else 9) - draw.rank)
     _set_indices(draw, shape, _positions(draw, size, math.prod(shape)), [size])
 
 
 def _elements(draw: Draw) -> None:
     axis, scatters = draw.axis(), "updates" in draw.operator.operands
-    shape = draw.lead()
+    shape = draw.primary_input()
     size = shape[axis]
     count = draw.recipe.sizes.get("count") or {"fewer": -(-size // 2), "same": size, "more": size + 1}[draw["length"]]
     count = min(count, size) if scatters else count
@@ -99,7 +99,7 @@ def _elements(draw: Draw) -> None:
 
 
 def _rows(draw: Draw) -> None:
-    shape, scatters = draw.lead(), "updates" in draw.operator.operands
+    shape, scatters = draw.primary_input(), "updates" in draw.operator.operands
     depth = {"one": 1, "some": max(1, min(draw.rank - 1, 2 + draw.rank // 5 * 2)), "full": draw.rank}[draw["depth"]]
     slots = math.prod(shape[:depth])
     leading = _index_shape(draw, draw["indices"], min((4 if draw.rank <= 5 else 7), 8 - draw.rank + depth))

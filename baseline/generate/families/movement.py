@@ -55,7 +55,7 @@ def _slice(draw: Draw) -> None:
         for axis in _some_axes(draw, "some", 2) if math.prod(draw.shape) <= 120 else ():
             draw.shape = replace(draw.shape, axis, draw.shape[axis] + draw.random.choice((3, 4)))
     starts, sizes, strides = [], [], []
-    for size in draw.lead():
+    for size in draw.primary_input():
         start = 0 if draw["starts"] == "zero" or size == 1 else draw.random.choice((1, 2) if size > 3 else (0, 1))
         start = size - 9 if draw["starts"] == "far" else start
         left = size - start
@@ -74,7 +74,7 @@ def _split(draw: Draw) -> None:
     axis, parts = draw.axis(), min(draw.size("parts", 2, 3, 4), 70)
     if (draw.recipe.shape is None and math.prod(draw.shape) <= 130) or "parts" in draw.recipe.sizes:
         draw.shape = replace(draw.shape, axis, parts * draw.random.choice((1, 2) if parts > 3 else (2, 3)))
-    length = draw.lead()[axis]
+    length = draw.primary_input()[axis]
     if draw["splits"] == "uneven":
         cuts = sorted(draw.random.sample(range(1, length), min(parts, length) - 1))
         draw.set(splits=[end - start for start, end in zip([0, *cuts], [*cuts, length])])
@@ -101,7 +101,7 @@ _HALF_BYTES = [
 def _concat(draw: Draw) -> None:
     axis = draw.axis()
     count = min(draw.recipe.sizes.get("parts", 0), 70) or {"one": 1, "several": 4}.get(draw["inputs"], 2)
-    shape = draw.lead()
+    shape = draw.primary_input()
     names = [draw.arguments["inputs"]]
     for i in range(1, count if math.prod(shape) < 100 else min(count, 2)):
         shared = draw.existing(
@@ -119,16 +119,16 @@ def _concat(draw: Draw) -> None:
 def _expand(draw: Draw) -> None:
     if draw.given is None:
         full, shape = broadcast_pair(draw, draw.shape, draw["broadcast"])
-        draw.lead(shape)
+        draw.primary_input(shape)
     else:
-        grown = [draw.random.choice((1, 2, 3)) if size == 1 else size for size in draw.lead()]
+        grown = [draw.random.choice((1, 2, 3)) if size == 1 else size for size in draw.primary_input()]
         full = (*([2] if draw["broadcast"] in ("lower-rank", "inner-lower-rank", "scalar") else []), *grown)
     draw.set(newShape=list(full))
 
 
 @moves("reshape", newShape=("same-rank", "flat", "lower", "higher", "ones-added", "ones-removed"))
 def _reshape(draw: Draw) -> None:
-    shape, kind = list(draw.lead()), draw["newShape"]
+    shape, kind = list(draw.primary_input()), draw["newShape"]
     if kind == "ones-removed":
         shape = [size for size in shape if size > 1]
     elif kind == "ones-added" and len(shape) < 8:
@@ -141,7 +141,7 @@ def _reshape(draw: Draw) -> None:
 
 @moves("transpose", permutation=(None, "identity", "rotated", "rotated-back", "last-two", "first-two", "shuffled"))
 def _transpose(draw: Draw) -> None:
-    axes = list(range(len(draw.lead())))
+    axes = list(range(len(draw.primary_input())))
     orders = {
         "identity": axes,
         "rotated": axes[1:] + axes[:1],
@@ -156,12 +156,12 @@ def _transpose(draw: Draw) -> None:
 @moves("reverse", axes=AXES)
 def _reverse(draw: Draw) -> None:
     draw.axes()
-    draw.lead()
+    draw.primary_input()
 
 
 @moves("tile", ["times"], repetitions=("ones", "first", "last", "several"))
 def _tile(draw: Draw) -> None:
-    draw.lead()
+    draw.primary_input()
     axes = [] if draw["repetitions"] == "ones" else _some_axes(draw, draw["repetitions"], 2)
     if "times" in draw.recipe.sizes:
         axes = _some_axes(draw, "last")
@@ -189,7 +189,7 @@ def _pad(draw: Draw) -> None:
     kind = "last" if "amount" in draw.recipe.sizes else draw["padding"]
     axes = [] if kind == "zeros" else _some_axes(draw, kind, 1 if kind == "widest" else 2)
     draw.widen(axes)
-    shape = draw.lead()
+    shape = draw.primary_input()
     before, after = [0] * draw.rank, [0] * draw.rank
     for axis in axes:
         amounts = draw.random.sample((1, 2) if math.prod(shape) <= 64 else (0, 1), 2)
@@ -226,4 +226,4 @@ def _pad(draw: Draw) -> None:
 )
 def _triangular(draw: Draw) -> None:
     draw.widen([draw.rank - 2, draw.rank - 1])
-    draw.lead()
+    draw.primary_input()

@@ -27,7 +27,9 @@ from .windows import (
 def _pool(draw: Draw) -> None:
     layout, both = draw["layout"] or "nchw", draw_slides(draw, pads_fit_window=True)
     height, width = (input_size(draw, role, slide) for role, slide in zip(("height", "width"), both))
-    shape = draw.lead(pack(layout, n=draw.size("batches", 1, 1, 2), c=draw.size("channels", 2, 3), h=height, w=width))
+    shape = draw.primary_input(
+        pack(layout, n=draw.size("batches", 1, 1, 2), c=draw.size("channels", 2, 3), h=height, w=width)
+    )
     sizes = unpack(shape, layout, "hw")
     if not draw["windowDimensions"]:
         both = [replace(slide, taps=size, dilation=1) for slide, size in zip(both, sizes)]

@@ -30,7 +30,7 @@ _STAGGERED = [{"shape": (2, 5), "values": "staggered"}]
 
 def _reduce(draw: Draw) -> None:
     draw.axes()
-    draw.lead()
+    draw.primary_input()
 
 
 def _reduce_truth(draw: Draw, decider: bool) -> None:
@@ -47,7 +47,7 @@ def _reduce_truth(draw: Draw, decider: bool) -> None:
     if decider and length > 1 and len(lanes) > 2:
         data[0], data[0, :2] = 0, 128  # true, though it sums to 0 in eight bits
     arranged = data.reshape([draw.shape[axis] for axis in kept + reduced]).transpose(np.argsort(kept + reduced))
-    draw.lead(values=arranged.ravel().tolist())
+    draw.primary_input(values=arranged.ravel().tolist())
 
 
 def _reduction(name: str, domain: Domain, styles: Mapping[str, str], integers: Mapping[str, str], *extras: Any) -> None:
@@ -92,7 +92,7 @@ def _product(draw: Draw) -> None:
         spacing = -(-length // 6)
         sizes = [draw.random.randrange(2, 8) if draw.random.randrange(spacing) == 0 else 1 for _ in range(count - 1)]
         values = [size * draw.random.choice(signs) for size in [*sizes, 3]]
-    draw.lead(values=values)
+    draw.primary_input(values=values)
 
 
 FAMILIES["reduceProduct"] = Family(
@@ -113,7 +113,7 @@ for _name, _decider in (("reduceAll", False), ("reduceAny", True)):
 
 def _along_axis(draw: Draw) -> None:
     draw.axis()
-    draw.lead()
+    draw.primary_input()
 
 
 for _name in ("argMax", "argMin"):
@@ -156,7 +156,7 @@ _TINY_VARIANCE: list[dict[str, Any]] = [{"values": "small", "choices": {"epsilon
 
 def _batch_normalization(draw: Draw) -> None:
     axis = draw.axis(default=1)
-    shape = [draw.lead()[axis]]
+    shape = [draw.primary_input()[axis]]
     draw.operand("mean", shape)
     draw.operand("variance", shape, [abs(x) for x in draw.values("variance", shape[0])])
     draw.optional("scale", shape)
@@ -166,14 +166,14 @@ def _batch_normalization(draw: Draw) -> None:
 def _instance_normalization(draw: Draw) -> None:
     layout = draw["layout"] or "nchw"
     draw.widen([layout.index("h"), layout.index("w")])
-    shape = [draw.lead()[layout.index("c")]]
+    shape = [draw.primary_input()[layout.index("c")]]
     draw.optional("scale", shape)
     draw.optional("bias", shape)
 
 
 def _layer_normalization(draw: Draw) -> None:
     axes = draw.axes()
-    full = draw.lead()
+    full = draw.primary_input()
     shape = full[1:] if axes is None else [full[axis] for axis in axes]
     draw.optional("scale", shape)
     draw.optional("bias", shape)

@@ -22,7 +22,7 @@ def _resample(draw: Draw) -> None:
     shape[draw.random.choice([axis for axis in range(4) if axis not in axes])] = draw.size("other", 2, 1)
     for axis, role in zip(axes, ("height", "width")):
         shape[axis] = draw.size(role, *((4, 6, 8) if draw["ratio"] == "half" else (2, 3, 5)))
-    old = [draw.lead(shape)[axes[0]], draw.sketch.tensors[draw.arguments["input"]].shape[axes[1]]]
+    old = [draw.primary_input(shape)[axes[0]], draw.sketch.tensors[draw.arguments["input"]].shape[axes[1]]]
     # Away from a whole product, so that float32 and float64 agree on the floor.
     factors = [s if n * s >= 1 and (s * 4 % 1 == 0 or 0.01 < n * s % 1 < 0.99) else 1 for n, s in zip(old, scales)]
     sizes = [math.floor(n * s) for n, s in zip(old, factors)]
@@ -78,7 +78,7 @@ def _crop(draw: Draw) -> None:
         draw.size("width", 5, 6),
         draw.size("channels", 1, 2),
     )
-    images = draw.lead(shape)[0]
+    images = draw.primary_input(shape)[0]
     count = draw.size("boxes", 2, 3)
     drawn = draw.values("boxes", 4 * count, "float32")
     boxes = (_BOXES | {"overhanging-strip": [0.1875, 0.75, 0.75, 1.25]}).get(draw["box"], drawn[:4]) + drawn[4:]

@@ -41,5 +41,5 @@ class Design:
         if net.tolerance:
             expected = {name: Expected(values) for name, values in graph.reference_outputs().items()}
             return Case(self.name, graph, expected, net.tolerance, Level.ADVISORY, _TAGS, net.advisory)
-        tracker = track(graph, sharp=bool(net.advisory), profile=CAREFUL if net.advisory else PERMITTED)
+        tracker = track(graph, tight=bool(net.advisory), profile=CAREFUL if net.advisory else PERMITTED)
         return tracked_case(self.name, graph, tracker, net.advisory, _TAGS)

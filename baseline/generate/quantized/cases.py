@@ -94,8 +94,8 @@ def is_quantizable(operator: str) -> bool:
     """Whether it takes float32 and gives one float32 result."""
     record = OPERATORS[operator]
     output = record.limits.get("output")
-    same_type = output is not None and output.data_type_of == record.lead
-    return same_type and "float32" in record.limits[record.lead].data_types and not record.traits.states
+    same_type = output is not None and output.data_type_of == record.primary_input
+    return same_type and "float32" in record.limits[record.primary_input].data_types and not record.traits.states
 
 
 def usual_scheme(operator: str, data_type: str) -> Scheme:

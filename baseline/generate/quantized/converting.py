@@ -38,7 +38,7 @@ class _FloatCall(Sketch):
 
 def add_quantized_layer(sketch: Sketch, recipe: Recipe, scheme: Scheme) -> None:
     """Draw the float call, then quantize its data as calibration would."""
-    model = _FloatCall(str(sketch.random.random()), chained=False, most_elements=sketch.most_elements)
+    model = _FloatCall(str(sketch.random.random()), chained=False, max_elements=sketch.max_elements)
     Draw(model, recipe).call()
     _Converter(sketch, model, scheme).convert()
 

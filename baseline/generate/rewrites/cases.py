@@ -11,10 +11,10 @@ from ...core.data_types import Array, Shape
 from ...fixtures.case import Case
 from ...fixtures.making import tracked_case, with_later_runs
 from ...graph.model import CaseGraph
+from ..contexts.idle import IDLE_CALLS, with_idle_calls
 from ..drafts import Draft, UnfitDraw, graph_case
 from ..shapes import draw_shape
 from ..sketch import Sketch
-from ..surroundings.idle import IDLE_CALLS, with_idle_calls
 from ..values import STYLES, Domain, as_tensor
 from .registry import REWRITES, Rewrite
 
@@ -67,7 +67,7 @@ def _case(rewrite: Rewrite, data_type: str, setting: str, name: str, seed: str) 
         raise UnfitDraw from None
     graph = sketch.graph(sketch.outputs())
     if setting == "idle-call":
-        return graph_case(name, with_idle_call_inside(graph, sketch.random))
+        return graph_case(name, with_noop_inside(graph, sketch.random))
     if setting == "no-constants":
         graph = graph.changed(constants=frozenset())
     first = tracked_case(name, graph, sketch.tracker, tags=["graph"])
@@ -89,7 +89,7 @@ def other_shape(random: Random, rewrite: Rewrite) -> Shape:
     return draw_shape(random, "distinct" if rank < 4 else "thin", rank)
 
 
-def with_idle_call_inside(graph: CaseGraph, random: Random) -> CaseGraph:
+def with_noop_inside(graph: CaseGraph, random: Random) -> CaseGraph:
     """Before one of the calls, on an operand that is computed if there is one."""
     position = random.randrange(len(graph.nodes))
     operands = [name for _, name in graph.nodes[position].operands()]

@@ -109,7 +109,9 @@ def _weights_shared(sketch: Sketch, x: str, operator: str, fused: str) -> None:
     """Folding a neighbour into one layer's weights must leave the other layer's as they are."""
     first = _producer(sketch, operator, x, bias=True, c="vector", swap=False)
     layer = sketch.nodes[-1]
-    second = sketch.call(operator, **{**layer.arguments, layer.operator.lead: sketch.call("neg", input=layer.lead)})
+    second = sketch.call(
+        operator, **{**layer.arguments, layer.operator.primary_input: sketch.call("neg", input=layer.primary_input)}
+    )
     for y, follower in ((first, fused), (second, "mul")):
         shape = sketch.tensors[y].shape
         channels_first = "inputLayout" in layer.operator.parameters and layer["inputLayout"] == "nchw"

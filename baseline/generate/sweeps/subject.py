@@ -23,7 +23,7 @@ class Subject:
         self.takes_any_rank = len(self.ranks) > 1
         self.takes_any_shape = self.takes_any_rank and not operator.traits.factors  # a product takes named sizes
         self.broadcasts = "broadcast" in self.choices
-        takes_list = operator.parameters[operator.lead].type == "sequence<MLOperand>"
+        takes_list = operator.parameters[operator.primary_input].type == "sequence<MLOperand>"
         self.operand_count = 2 if takes_list else len(operator.operands)
 
     def recipe(self, **fields: Any) -> Recipe:

@@ -8,8 +8,8 @@ pytest.importorskip("onnx")
 import onnx
 from real_models.small import model_of, noise
 
-from baseline.core.errors import InputError
 from baseline.formats.onnx.importing import import_model, load_onnx
+from baseline.support.errors import InputError
 
 X, W = noise(2, 3), noise(3, 4)
 

@@ -9,7 +9,7 @@ pytest.importorskip("onnxruntime")
 
 import onnx
 from helpers import ROOT
-from real_models.agreement import MOST_FLOAT32_ERROR, relative_error, runtime_outputs
+from real_models.agreement import MAX_FLOAT32_ERROR, relative_error, runtime_outputs
 from real_models.inputs import seeded_inputs
 from real_models.light import light_model
 from real_models.small import model_of, noise
@@ -26,7 +26,7 @@ def test_a_real_model_agrees_with_onnx_runtime(name):
     inputs = seeded_inputs(graph)
     outputs = graph.compute(inputs)
     assert all(0.1 < output.std() < 100 for output in outputs.values())
-    assert relative_error(outputs, runtime_outputs(model, inputs)) < MOST_FLOAT32_ERROR
+    assert relative_error(outputs, runtime_outputs(model, inputs)) < MAX_FLOAT32_ERROR
 
 
 @pytest.fixture

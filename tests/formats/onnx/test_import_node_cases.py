@@ -11,8 +11,8 @@ pytest.importorskip("onnx")
 import onnx
 from onnx.reference import ReferenceEvaluator
 
-from baseline.core.errors import InputError
 from baseline.formats.onnx.importing import load_onnx
+from baseline.support.errors import InputError
 
 # They expect more than their own nodes keep of log(1 + tiny), so they are held to ONNX's own evaluator.
 UNREACHABLE = re.compile(r"test_logsoftmax_small_log_probability_.*_expanded.*")

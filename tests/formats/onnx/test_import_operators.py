@@ -180,7 +180,7 @@ def test_n_bit_weights_stay_quantized(bits, inner, has_zero_points):
     body = f'y = com.microsoft.MatMulNBits<K={inner}, N=5, bits={bits}, block_size=32>(x, b, s, {zero_points}, "", c)'
     graph = check(body, noise(2, 3, inner), constants)
     assert graph.operator_names == ["dequantizeLinear", "matmul", "add"]
-    assert graph.sources[graph.nodes[0].lead].data_type == "uint8"
+    assert graph.sources[graph.nodes[0].primary_input].data_type == "uint8"
 
 
 def test_blocks_that_do_not_divide_the_axis():

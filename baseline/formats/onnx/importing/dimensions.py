@@ -7,7 +7,7 @@ import numpy as np
 from onnx import ValueInfoProto, helper
 
 from ....core.data_types import Array
-from ....core.errors import InputError, brief, suggestion
+from ....support.errors import InputError, brief, suggestion
 from .limits import check_elements
 from .values import Value, stored_as
 

@@ -23,7 +23,7 @@ _VIEWS: dict[str, Callable[[Array, Mapping[str, Any]], Array]] = {
 }
 _NEVER_FOLDED = {"dequantizeLinear"}  # so that quantized weights stay quantized
 _ROUNDED_OPTIONS = ("alpha", "beta", "epsilon")  # WebNN casts these to the operand's type; ONNX keeps float32
-_MOST_OPTION_ERROR = 2**-9  # under a square root, one float16 ULP
+_MAX_OPTION_ERROR = 2**-9  # under a square root, one float16 ULP
 
 
 class Emitter:
@@ -62,16 +62,22 @@ class Emitter:
         given = {parameter.name: value for parameter, value in zip(operator.positional, arguments)} | options
         call = {key: value for key, value in given.items() if value is not None}
         operands = self._operands(operator, call)
-        lead = call[operator.lead][0] if isinstance(call[operator.lead], list) else call[operator.lead]
-        if lead.data is not None and name in _VIEWS:
-            view = _VIEWS[name](lead.data, call)
+        primary_input = (
+            call[operator.primary_input][0]
+            if isinstance(call[operator.primary_input], list)
+            else call[operator.primary_input]
+        )
+        if primary_input.data is not None and name in _VIEWS:
+            view = _VIEWS[name](primary_input.data, call)
             self.budget.spend(view.shape, 0 if view.flags.c_contiguous else view.itemsize)
             return [self.constant(view)]
-        if lead.dtype == np.float16 and any(_is_lost(call[key]) for key in _ROUNDED_OPTIONS if key in call):
+        if primary_input.dtype == np.float16 and any(_is_lost(call[key]) for key in _ROUNDED_OPTIONS if key in call):
             widened = {key: self.widened(value) if isinstance(value, Value) else value for key, value in call.items()}
             return [self.cast(self(name, **widened), np.float16)]
         outputs = operator.define(_with_operands(operator, call, lambda value: value.tensor))
-        dtypes = [BOOL if _gives_bool(operator, lead, output) else np.dtype(output.data_type) for output in outputs]
+        dtypes = [
+            BOOL if _gives_bool(operator, primary_input, output) else np.dtype(output.data_type) for output in outputs
+        ]
         if name not in _NEVER_FOLDED and all(value.data is not None for value in operands):
             return [self._folded(output, dtype) for output, dtype in zip(outputs, dtypes)]
         results = [Value(self.fresh_name(), dtype, tuple(output.shape)) for output, dtype in zip(outputs, dtypes)]
@@ -148,11 +154,11 @@ def _with_operands(operator: Operator, call: Mapping[str, Any], replace: Callabl
 
 
 def _is_lost(option: float) -> bool:
-    return abs(float(cast_number(option, "float16")) - option) > _MOST_OPTION_ERROR * abs(option)
+    return abs(float(cast_number(option, "float16")) - option) > _MAX_OPTION_ERROR * abs(option)
 
 
-def _gives_bool(operator: Operator, lead: Value, output: Output) -> bool:
+def _gives_bool(operator: Operator, primary_input: Value, output: Output) -> bool:
     limits = operator.limits.get("output")
     if limits is not None and limits.data_types == ("uint8",):
         return True
-    return lead.dtype == BOOL and output.data_type == "uint8" and "dataType" not in operator.parameters
+    return primary_input.dtype == BOOL and output.data_type == "uint8" and "dataType" not in operator.parameters

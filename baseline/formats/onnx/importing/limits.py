@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from ....core.errors import InputError
+from ....support.errors import InputError
 
 OLDEST_OPSET = 7  # before it, broadcasting had other rules
 NEWEST_OPSET = 29  # an operator that is redefined later may mean something else

@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 from onnx import ModelProto, NodeProto
 
 from ....core.data_types import DATA_TYPES
-from ....core.errors import InputError, brief
 from ....core.tensor import Tensor
 from ....graph.model import Graph
 from ....graph.program import Node, needed_nodes
 from ....ops import OPERATORS
+from ....support.errors import InputError, brief
 from .dimensions import resolve_inputs
 from .emitter import Emitter
 from .limits import Budget

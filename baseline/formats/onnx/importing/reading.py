@@ -10,7 +10,7 @@ from google.protobuf.message import DecodeError  # type: ignore[import-untyped, 
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from ....core.data_types import Array
-from ....core.errors import InputError, brief
+from ....support.errors import InputError, brief
 from .limits import MAX_FILE_BYTES, MAX_NODES, OLDEST_OPSET, Budget, check_limit
 
 _NOT_ONNX = "not an ONNX model, or one that is cut short"

@@ -14,7 +14,7 @@ from .limits import NEWEST_OPSET
 from .reading import domain_of, subgraphs, to_array
 from .values import Refusal, Value, refuse_unless
 
-_MOST_SETTING_ELEMENTS = 64  # shape inference reads the data of shapes, axes and such, never of weights
+_MAX_SETTING_ELEMENTS = 64  # shape inference reads the data of shapes, axes and such, never of weights
 _RANDOM = ("Random", "Bernoulli", "Multinomial", "Dropout")
 
 
@@ -97,7 +97,7 @@ def type_proto(value: Value) -> TypeProto:
 def inferred_outputs(node: NodeProto, inputs: Sequence[Value | None], opsets: Mapping[str, int]) -> dict[str, Value]:
     """The outputs whose type and shape ONNX can tell, without data."""
     given = {name: value for name, value in zip(node.input, inputs) if value}
-    small = {name: v.data for name, v in given.items() if v.data is not None and v.size <= _MOST_SETTING_ELEMENTS}
+    small = {name: v.data for name, v in given.items() if v.data is not None and v.size <= _MAX_SETTING_ELEMENTS}
     try:
         types = onnx.shape_inference.infer_node_outputs(
             onnx.defs.get_schema(node.op_type, opsets.get(domain_of(node), 1), domain_of(node)),

@@ -5,7 +5,7 @@ from typing import Any
 
 from onnx import GraphProto, NodeProto
 
-from ....core.errors import brief
+from ....support.errors import brief
 from . import operators, schemas  # noqa: F401 (importing `operators` fills the table)
 from .converters import CONVERTERS
 from .emitter import Emitter

@@ -10,8 +10,8 @@ import onnx
 from onnx import helper, numpy_helper
 
 from ....core.data_types import Array
-from ....core.errors import Unsupported
 from ....core.tensor import Tensor
+from ....support.errors import Unsupported
 from ...lowering import NodeCall
 
 DEFAULT_OPSET = 21

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ....core.data_types import TYPES
-from ....core.errors import Unsupported
+from ....support.errors import Unsupported
 from .model import Call, Lowering, Model
 
 _NEEDING_ZERO_POINTS = ("gemm",)  # ONNX Runtime keeps these in floats if either factor has none

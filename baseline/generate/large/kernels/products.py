@@ -7,7 +7,7 @@ from ..layers import Convolution, Product
 from ..net import Net
 from .kernel import IMAGE, Kernel
 
-_MOST_PHASE_TAPS = 128  # of a transposed filter's side that meet one output; XNNPACK keeps a pointer for each such pair
+_MAX_PHASE_TAPS = 128  # of a transposed filter's side that meet one output; XNNPACK keeps a pointer for each such pair
 
 
 def _convolution(
@@ -25,7 +25,7 @@ def _strided(is_transposed: bool, net: Net, channels: int, filterHeight: int, fi
     """No transform serves these strides, so the sums can be exact however long they are."""
     window = filterHeight, filterWidth
     image = (2, 2) if is_transposed else (filterHeight + 2, filterWidth + 2)
-    down, across = (max(2, side // _MOST_PHASE_TAPS * is_transposed) for side in window)
+    down, across = (max(2, side // _MAX_PHASE_TAPS * is_transposed) for side in window)
     Convolution(channels, 2, image, window, (down, across), batch=2, is_padded=False, is_transposed=is_transposed)(net)
 
 

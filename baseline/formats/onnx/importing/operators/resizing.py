@@ -25,7 +25,7 @@ _ATTRIBUTES = (
     *("antialias", "axes", "coordinate_transformation_mode", "cubic_coeff_a", "exclude_outside"),
     *("extrapolation_value", "keep_aspect_ratio_policy", "mode", "nearest_mode"),
 )
-_MOST_SAMPLES = 1 << 20  # on one axis
+_MAX_SAMPLES = 1 << 20  # on one axis
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +39,7 @@ class _Axis:
 
     def positions(self, transformation: str) -> list[Fraction]:
         """Where each output falls in the input."""
-        refuse_unless(0 < self.new <= _MOST_SAMPLES, f"an axis would have {self.new} elements")
+        refuse_unless(0 < self.new <= _MAX_SAMPLES, f"an axis would have {self.new} elements")
         last, is_single = self.old - 1, self.new == 1
         step, first = 1 / self.scale, (1 / self.scale - 1) / 2
         match transformation:

@@ -9,7 +9,7 @@ from onnx import ModelProto
 
 from baseline.core.data_types import Array
 
-MOST_FLOAT32_ERROR = 1e-5
+MAX_FLOAT32_ERROR = 1e-5
 
 
 def runtime_outputs(model: Path | ModelProto, inputs: Mapping[str, Array]) -> dict[str, Array]:

@@ -70,7 +70,7 @@ def _drawn(recipe: Recipe, seed: str) -> tuple[Draw, CaseGraph]:
 
 def _run_time_data(graph: CaseGraph) -> list[str]:
     """Not indices or conditions, which few engines can view."""
-    data_type = graph.tensors[graph.nodes[0].lead].data_type
+    data_type = graph.tensors[graph.nodes[0].primary_input].data_type
     return [name for name in graph.needed_inputs if graph.tensors[name].data_type == data_type]
 
 

@@ -9,7 +9,7 @@ from real_faults.site import SOUND
 
 from baseline.ops import OPERATORS
 
-DOCUMENT = Path(__file__).parents[2] / "docs" / "real-faults.md"
+DOCUMENT = Path(__file__).parents[3] / "docs" / "results" / "real-faults.md"
 
 
 def by_name(fault):

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.errors import InputError, Unsupported, brief
 from ...fixtures.case import Case, Level
+from ...support.errors import InputError, Unsupported, brief
+from .data_sets import DATA_FILE, case_files
 from .exporting import to_onnx
-from .test_data import DATA_FILE, case_files
 
 
 def export_case(case: Case, out: Path, opset: int, replace: bool = False) -> None:

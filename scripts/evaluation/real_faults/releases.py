@@ -8,7 +8,7 @@ from pathlib import Path
 
 from baseline.backends.catalog import Launch, launch_backend
 from baseline.backends.tfjs.packages import PACKAGES as TFJS_PACKAGES
-from baseline.core.errors import InputError
+from baseline.support.errors import InputError
 
 _PACKAGES = {"onnxruntime": "onnxruntime", "litert": "ai-edge-litert", "tfjs-cpu": "tfjs", "tfjs-wasm": "tfjs"}
 

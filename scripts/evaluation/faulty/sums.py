@@ -8,7 +8,7 @@ import numpy as np
 from .arrays import Array
 
 ORDERS = ("forward", "backward", "pairwise")
-_MOST_TERMS_AT_ONCE = 1 << 22
+_MAX_TERMS_AT_ONCE = 1 << 22
 _MANY_LANES = 256  # from here on, a step of all lanes at once is quicker than a lane at a time
 
 
@@ -53,7 +53,7 @@ def _terms_outermost(array: Array) -> Array:
 def _dot_by_halves(total: Callable[[Array], Array], *operands: Array) -> Array:
     a, b, *present = operands
     axis = next((axis for axis, size in enumerate(a.shape[:-1]) if size > 1), None)
-    if a.size > _MOST_TERMS_AT_ONCE and axis is not None:
+    if a.size > _MAX_TERMS_AT_ONCE and axis is not None:
         halves = zip(*(np.array_split(operand, 2, axis) for operand in operands))
         return np.concatenate([_dot_by_halves(total, *half) for half in halves], axis)
     terms = np.moveaxis(np.zeros((a.shape[-1], *a.shape[:-1]), np.result_type(a, b)), 0, -1)

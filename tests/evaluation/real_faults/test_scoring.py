@@ -48,9 +48,9 @@ def test_a_fault_of_state_needs_a_second_run(bench):
 
 
 def test_a_difference_counts_at_once_and_the_search_goes_on_to_a_failure(bench):
-    sharp = ROWS.witness()
-    advisory = replace(sharp, name="advisory", level=Level.ADVISORY)
-    suites = {"a": planned(advisory, advisory, sharp, sharp)}
+    tight = ROWS.witness()
+    advisory = replace(tight, name="advisory", level=Level.ADVISORY)
+    suites = {"a": planned(advisory, advisory, tight, tight)}
     found = catches(bench, [ROWS, STALE], suites)
     assert found == {ROWS.name: [("a", "advisory", "differs"), ("a", ROWS.name, "fail")], STALE.name: []}
     assert "| all | 2 | 1 (50%) | 0 |" in score_table([ROWS, STALE], found, list(suites))

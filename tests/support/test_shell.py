@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from baseline.core.shell import command_line, escape_name, split_command, unescape_name
+from baseline.support.shell import command_line, escape_name, split_command, unescape_name
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Check the ONNX importer on real models, against ONNX Runtime.
 
-    python scripts/check_imports.py [MODEL.onnx ...]
+    python scripts/evaluation/check_imports.py [MODEL.onnx ...]
 
 Without arguments it takes the onnx package's nine light models. It fails if a float32 model is off by more than 1e-5.
 """
@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import onnx
-from real_models.agreement import MOST_FLOAT32_ERROR, relative_error, runtime_outputs
+from real_models.agreement import MAX_FLOAT32_ERROR, relative_error, runtime_outputs
 from real_models.inputs import seeded_inputs, usual_dims
 from real_models.light import NAMES, light_model
 
@@ -31,7 +31,7 @@ def check(name: str, model: Path | onnx.ModelProto) -> bool:
     error = relative_error(outputs, runtime_outputs(model, inputs))
     is_coarse = any(value.dtype.name in _COARSE_TYPES for value in imported.values.values())
     print(f"{name:24} {len(imported.layers):4} layers  {times}  relative L2 {error:.1e}", flush=True)
-    return is_coarse or error <= MOST_FLOAT32_ERROR
+    return is_coarse or error <= MAX_FLOAT32_ERROR
 
 
 def main() -> int:

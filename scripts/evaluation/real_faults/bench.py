@@ -9,9 +9,9 @@ from faulty.arrays import Array
 
 from baseline.backends.protocol import Reply, ReplyKind
 from baseline.backends.worker import Worker
-from baseline.core.errors import InputError
 from baseline.fixtures.case import Case
 from baseline.graph.model import CaseGraph
+from baseline.support.errors import InputError
 from baseline.validate.verdict import Status, judge
 
 from .emulation import EmulatedGraph

@@ -42,7 +42,7 @@ def with_idle_calls(graph: CaseGraph, position: int, operands: Collection[str], 
         elif operator == "concat":
             arguments = {"inputs": [name], "axis": 0}
         else:
-            arguments = {OPERATORS[operator].lead: name, **_ARGUMENTS[operator](tensor)}
+            arguments = {OPERATORS[operator].primary_input: name, **_ARGUMENTS[operator](tensor)}
         calls.append(Node(operator, arguments, (f"{name}_idle",)))
     nodes = list(graph.nodes)
     arguments = nodes[position].with_operands(lambda name: f"{name}_idle" if name in operands else name)

@@ -15,7 +15,7 @@ from .tensor import Tensor
 Term: TypeAlias = Callable[[Location], Values]
 
 
-class Fold:
+class Reduction:
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise TypeError(f"{type(self).__name__} is not a number: a formula can only return it")
 
@@ -23,7 +23,7 @@ class Fold:
 
 
 @dataclass(eq=False)
-class Over(Fold):
+class Over(Reduction):
     extent: Sequence[int]
     term: Term
 
@@ -36,7 +36,7 @@ class Sum(Over):
 
 
 @dataclass(eq=False)
-class Dot(Fold):
+class Dot(Reduction):
     """(scale * the sum of left(k) * right(k) + plus_scale * plus) / divisor. Integers round to even and wrap around."""
 
     extent: Sequence[int]
@@ -49,7 +49,7 @@ class Dot(Fold):
 
 
 @dataclass(eq=False)
-class Overlap(Fold):
+class Overlap(Reduction):
     """plus + the sum of left[left_at(k)] * right[right_at(k)], over each k that gives a location inside both."""
 
     extent: Sequence[int]
@@ -93,7 +93,7 @@ class IndexOfSmallest(Over):
 
 
 @dataclass(eq=False)
-class WeightedSum(Fold):
+class WeightedSum(Reduction):
     """The sum of each value times its weights, which are `Fraction`s. A value of weight zero is ignored."""
 
     weights: Sequence[Sequence[Values]]
@@ -101,7 +101,7 @@ class WeightedSum(Fold):
 
 
 @dataclass(eq=False)
-class Blend(Fold):
+class Blend(Reduction):
     """The weighted mean of the tensor around `at`. On each of `axes` it has two neighbours, each a coordinate and a
     whole weight; `divisor` is what their products add up to. A value of weight zero is ignored. Integers round to even.
     """
@@ -114,9 +114,9 @@ class Blend(Fold):
 
 
 @dataclass(eq=False)
-class Either(Fold):
+class Either(Reduction):
     """The value of `fold` where `condition` holds, and `otherwise` elsewhere."""
 
     condition: Values
-    fold: Fold
+    fold: Reduction
     otherwise: Values

@@ -1,4 +1,4 @@
-"""Score the suites on faults that people reported in real engines. See docs/real-faults.md."""
+"""Score the suites on faults that people reported in real engines. See docs/results/real-faults.md."""
 
 import argparse
 import re
@@ -12,15 +12,15 @@ from real_faults.scoring import catches
 from real_faults.tables import report_table, score_table
 
 from baseline.backends.tfjs.packages import cache_folder
-from baseline.core.errors import InputError
 from baseline.fixtures.planned import Planned
 from baseline.fixtures.reading import core_suite, find_files, read_entries
 from baseline.fuzz.graphs import random_case
 from baseline.fuzz.support import Support
 from baseline.generate.suite import SUITES, planned_cases
+from baseline.support.errors import InputError
 
 FUZZED_GRAPHS = 1000  # as in `baseline fuzz`
-DOCUMENT = Path(__file__).resolve().parents[1] / "docs" / "real-faults.md"
+DOCUMENT = Path(__file__).resolve().parents[2] / "docs" / "results" / "real-faults.md"
 _WRITTEN_PART = re.compile(r"(?<=<!-- scores -->\n).*(?=<!-- end of scores -->)", re.DOTALL)
 
 
@@ -75,7 +75,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     partial = parser.add_mutually_exclusive_group()
     names = [batch.name for batch in BATCHES] + [fault.name for fault in FAULTS]
     partial.add_argument("--only", action="append", choices=names, metavar="NAME", help="a batch or a fault")
-    partial.add_argument("--write", action="store_true", help="put the tables in docs/real-faults.md")
+    partial.add_argument("--write", action="store_true", help="put the tables in docs/results/real-faults.md")
     try:
         return 0 if score(parser.parse_args(arguments)) else 1
     except InputError as error:

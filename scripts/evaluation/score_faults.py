@@ -1,7 +1,7 @@
 """Score a suite: it must accuse no correct backend, and should catch the seeded faults.
 
-    python scripts/score_faults.py [SUITE_DIR] [--correct-only]
-    python scripts/score_faults.py --large [GLOB]
+    python scripts/evaluation/score_faults.py [SUITE_DIR] [--correct-only]
+    python scripts/evaluation/score_faults.py --large [GLOB]
 
 With BASELINE_WPT_DIR set, WPT's score is shown beside the suite's.
 """
@@ -18,12 +18,12 @@ from typing import NamedTuple
 from faulty import FAULTS, ORDERS, TRANSFORMS, Fault, Float32Backend, takes
 
 from baseline.backends.protocol import call
-from baseline.core.errors import InputError
 from baseline.fixtures.case import Case, Level
 from baseline.fixtures.reading import core_suite, read_cases
 from baseline.generate.suite import planned_cases
 from baseline.graph.model import Graph
 from baseline.ops.window import unpack
+from baseline.support.errors import InputError
 from baseline.validate.verdict import Status, Verdict, is_finding, judge
 
 TARGET = 0.98

@@ -8,7 +8,7 @@ from functools import partial
 from faulty import FAULTS, Float32Backend
 from score_faults import CORRECT_BACKENDS, bears_on
 
-from baseline.accuracy.sharpness import count_judged
+from baseline.accuracy.tightness import count_judged
 from baseline.backends.protocol import call_all
 from baseline.fuzz.campaign import Campaign
 from baseline.fuzz.failure import Failure

@@ -12,6 +12,12 @@ class Unsupported(Exception):
     """The backend declines this graph. The message says why."""
 
 
+def missing_extra(user: str, extra: str) -> str:
+    """Return the message for a feature, named by `user`, whose optional dependencies are not installed."""
+    # The project is not on PyPI, so only a command with its path works.
+    return f'{user} needs the {extra} extra. In a checkout of this project, run: pip install ".[{extra}]"'
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     by_lower_case = {candidate.lower(): candidate for candidate in known}
     nearest = difflib.get_close_matches(name[:100].lower(), by_lower_case, n=1)

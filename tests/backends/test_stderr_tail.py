@@ -4,7 +4,7 @@ import sys
 import pytest
 from helpers import case, validate, write_cases
 
-from baseline.backends.last_words import LastWords
+from baseline.backends.stderr_tail import LastWords
 
 BACKTRACE = "".join(f"  {i}: some::frame\n      at ./src/lib.rs:{i}\n" for i in range(200))
 PANIC = "thread 'main' panicked at src/pool.rs:9:5:\nindex out of bounds\n"

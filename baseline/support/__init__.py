@@ -1,0 +1,1 @@
+"""Small utilities that every layer uses: errors, atomic writes, overwrite protection, quoting and text."""
