@@ -24,6 +24,7 @@ class Layer:
     inputs: tuple[str, ...]  # the ONNX values that it reads, constants included
     outputs: tuple[str, ...]  # the ONNX values that `nodes` compute
     nodes: tuple[Node, ...]
+    ambiguity: str = ""  # a sentence on what ONNX leaves open for this node, if engines may read it in several ways
 
     @property
     def op_type(self) -> str:
