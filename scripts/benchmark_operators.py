@@ -20,7 +20,7 @@ from typing import Any
 
 import numpy as np
 from operator_speed import rivals
-from operator_speed.data import HOSTILE, STRUCTURED, Data, Fill, normal
+from operator_speed.data import HOSTILE, MAGNITUDES, STRUCTURED, Data, Fill, normal
 from operator_speed.layers import Block, Layer, Resize, blocks, layers
 
 import baseline
@@ -103,17 +103,19 @@ def compare(chosen: Sequence[Layer | Block], seconds: float) -> bool:
     return max(means) <= MAX_MEAN_RATIO and max(map(max, ratios.values())) <= MAX_RATIO
 
 
-def vary_data(chosen: Sequence[Layer | Block], fills: dict[str, Fill], most: float, seconds: float) -> bool:
-    heading("Times random data, float32 / float16", *fills)
+def vary_data(
+    chosen: Sequence[Layer | Block], fills: dict[str, Fill], data_types: Sequence[str], most: float, seconds: float
+) -> bool:
+    heading(f"Times random data, {' / '.join(data_types)}", *fills)
     worst = 0.0
     for layer in chosen:
         columns = []
-        for data_type in FLOATS:
+        for data_type in data_types:
             calls = [calls_of(layer, data_type, fill)[0] for fill in (normal, *fills.values())]
             usual, *others = best_times(calls, seconds)
             columns.append([taken / usual for taken in others])
         worst = max(worst, *map(max, columns))
-        row(title(layer), *(f"{single:.1f} / {half:.1f}" for single, half in zip(*columns)))
+        row(title(layer), *(" / ".join(f"{ratio:.1f}" for ratio in cell) for cell in zip(*columns)))
     row("Worst", f"{worst:.1f}")
     return worst <= most
 
@@ -155,7 +157,9 @@ def resizer(seed: int | None) -> Resize:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["layers", "structured", "hostile", "memory"], help="print just one table")
+    parser.add_argument(
+        "--only", choices=["layers", "structured", "hostile", "float64", "memory"], help="print just one table"
+    )
     parser.add_argument("--match", default="", help="time only the layers with this in their names")
     parser.add_argument("--fresh", type=int, metavar="SEED", help="scale each size by a random factor from 0.6 to 1.6")
     parser.add_argument("--seconds", type=float, default=0.5, help="time spent on each comparison")
@@ -165,8 +169,9 @@ def main() -> int:
     chosen = [layer for layer in everything if options.match in title(layer)]
     tables: dict[str, Callable[[], bool]] = {
         "layers": partial(compare, chosen, options.seconds),
-        "structured": partial(vary_data, chosen, STRUCTURED, MAX_STRUCTURED, options.seconds / 2),
-        "hostile": partial(vary_data, chosen, HOSTILE, MAX_HOSTILE, options.seconds / 4),
+        "structured": partial(vary_data, chosen, STRUCTURED, FLOATS, MAX_STRUCTURED, options.seconds / 2),
+        "hostile": partial(vary_data, chosen, HOSTILE, FLOATS, MAX_HOSTILE, options.seconds / 4),
+        "float64": partial(vary_data, chosen, MAGNITUDES, ["float64"], math.inf, options.seconds / 4),
         "memory": memory,
     }
     missed = [name for name, table in tables.items() if options.only in (None, name) and not table()]

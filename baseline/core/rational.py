@@ -14,7 +14,7 @@ from .data_types import TYPES
 Exact: TypeAlias = Any  # an int or a Fraction, or a float; an infinity or NaN is always a float
 
 _DIGITS = 120  # for what no fraction holds; a float32 sum can cancel 84
-_EXTREME = 2**900
+EXTREME_EXPONENT = 900  # a float64 sum beyond 2 to this power, or below its reciprocal, is divided before it is rounded
 
 
 def is_finite(x: Exact) -> bool:
@@ -80,7 +80,7 @@ def logarithm(x: Exact) -> Any:
 def product(factors: Sequence[Any]) -> Exact:
     if all(isinstance(factor, int) for factor in factors):
         return math.prod(factors)
-    with _many_digits():
+    with decimal_context(_DIGITS):
         return float(math.prod(map(Decimal, factors)))
 
 
@@ -90,7 +90,7 @@ def log_sum_exp(terms: Sequence[float], data_type: str) -> Any:
         return peak
     if data_type == "float64":
         return peak + np.log1p(rounded(total([-1, *(float(np.exp(x - peak)) for x in terms)]), data_type))
-    with _many_digits():
+    with decimal_context(_DIGITS):
         return float(Decimal(peak) + sum(((Decimal(x) - Decimal(peak)).exp() for x in terms), Decimal(0)).ln())
 
 
@@ -106,13 +106,13 @@ def index_of(choose: Any, terms: Sequence[Any]) -> int:
 
 def _is_extreme(x: Exact) -> bool:
     """Whether float64 could overflow or lose bits in holding x."""
-    return bool(is_finite(x) and x != 0 and not Fraction(1, _EXTREME) < abs(x) < _EXTREME)
+    return bool(is_finite(x) and x != 0 and not 2.0**-EXTREME_EXPONENT < abs(x) < 2.0**EXTREME_EXPONENT)
 
 
 def _exponent(x: Fraction) -> int:
     return x.numerator.bit_length() - x.denominator.bit_length()
 
 
-def _many_digits() -> AbstractContextManager[Context]:
+def decimal_context(digits: int) -> AbstractContextManager[Context]:
     """A context of this thread's own, with nothing taken from the caller's."""
-    return localcontext(Context(_DIGITS, ROUND_HALF_EVEN, MIN_EMIN, MAX_EMAX, 1, 0, [], []))
+    return localcontext(Context(digits, ROUND_HALF_EVEN, MIN_EMIN, MAX_EMAX, 1, 0, [], []))

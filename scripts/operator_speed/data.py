@@ -79,6 +79,12 @@ def _log_probabilities(random: Random, shape: Shape) -> Array:
     return np.asarray(logits - np.log(np.exp(logits).sum(-1, keepdims=True)))
 
 
+def _near(magnitude: float) -> Fill:
+    """Return a fill of normally distributed float64 values, times `magnitude`."""
+    return lambda random, shape: normal(random, shape).astype(np.float64) * magnitude
+
+
+MAGNITUDES: dict[str, Fill] = {f"{size:.0e}": _near(size) for size in (1e-300, 1e-130, 1e130, 1e300)}
 STRUCTURED: dict[str, Fill] = {
     "zeros": lambda random, shape: np.zeros(shape),
     "half zeros": lambda random, shape: np.maximum(normal(random, shape), 0),

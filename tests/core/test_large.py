@@ -93,7 +93,7 @@ def test_a_long_scan_carries_its_exact_total_from_block_to_block(reversed):
     ],
 )
 def test_zero_and_infinite_results_need_no_multiple_precision(monkeypatch, reduce, odd_one, wanted):
-    monkeypatch.delattr(rational, "_many_digits")
+    monkeypatch.delattr(rational, "decimal_context")
     x = np.ones(300_000, np.float32)
     x[7] = odd_one
     Same(np.float32(wanted)).check(reduce(x))

@@ -97,12 +97,14 @@ class ExactSum:
         for part in slices(terms, lambda rest: 4 * magnitude(rest)):
             self.add(total(part))
 
-    def add_scaled(self, values: Values, scale: float) -> None:
+    def add_scaled(self, values: Values, scale: Values) -> None:
         finite = np.isfinite(values)
         if not finite.all():
             self.non_finite = self.non_finite + np.where(finite, 0.0, values * scale)
             values = np.where(finite, values, 0.0)
-        for part in [values] if scale == 1 else [a * b for a in halved(values) for b in halved(scale) if b]:
+        for part in (
+            [values] if np.all(scale == 1) else [a * b for a in halved(values) for b in halved(scale) if np.any(b)]
+        ):
             self.add(part)
 
     def scaled(self, scale: float) -> "ExactSum":

@@ -79,7 +79,8 @@ def stage(form: Staged, rough: bool) -> Array:
     return output
 
 
-def scan(form: Scan, rough: bool) -> Array:
+def scan(form: Scan, rough: bool, unit: float = 1.0) -> Array:
+    """Return the running sums. Huge float64 terms are counted in a larger `unit`, so that no step overflows."""
     output, axis = np.empty(form.shape, form.data_type), form.axis
     in_scan_order = np.flip(output, axis) if form.from_end else output
     for pieces in _batches(form.shape, [axis], _MAX_ELEMENTS):
@@ -88,8 +89,12 @@ def scan(form: Scan, rough: bool) -> Array:
             at = coordinates(piece)
             at = replace(at, axis, form.shape[axis] - 1 - at[axis]) if form.from_end else at
             terms = doubles(terms) if (terms := _filling(form.term(at), shape_of(piece))).dtype.kind == "f" else terms
-            if form.data_type == "float64" and not rough and not is_moderate(terms, 0.0).all():
-                return loop.scan(form)
+            if unit != 1:
+                if not np.array_equal(terms / unit * unit, terms, equal_nan=True):  # tiny terms beside the huge ones
+                    return loop.scan(form)
+                terms = terms / unit
+            elif form.data_type == "float64" and not rough and not is_moderate(terms, 0.0).all():
+                return scan(form, rough, 2.0**64)
             own = replace([slice(None)] * len(form.shape), axis, slice(len(carried), None))
             terms = np.concatenate([*carried, terms], axis) if carried else terms
             if rough or not is_float(form.data_type):
@@ -100,7 +105,7 @@ def scan(form: Scan, rough: bool) -> Array:
                 exact.add_terms(terms, partial(np.cumsum, axis=axis), partial(_sizes, axis))
                 running = _filling(exact.rounded(to_odd=form.data_type != "float64"), terms.shape)
                 parts = [*exact.parts, exact.non_finite]
-            narrow_into(in_scan_order[piece], running[own])
+            narrow_into(in_scan_order[piece], running[own] if unit == 1 else running[own] * unit)
             carried = [each.take([-1], axis) for each in parts if np.ndim(each)] if piece is not pieces[-1] else []
     return output
 

@@ -11,6 +11,7 @@ from .. import rational
 from ..data_types import Array
 from .estimate import Estimate
 from .exact import CloseSum, ExactSum, is_moderate
+from .rescaling import rescaled_sum
 from .rounding import narrow_computed, points_of, settle
 from .terms import Terms
 from .total import Total
@@ -99,15 +100,15 @@ def _listed(total: Total, data_type: str) -> Array | None:
 
 
 def _exact(total: Total, data_type: str) -> Array | None:
-    """None if float64 might overflow or underflow on the way."""
+    """None if the terms of a float64 sum span too many exponents."""
     exact = ExactSum()
     if data_type == "float64":
         others = [each for each in (total.scale, total.plus_scale) if each != 1]
         if not all(is_moderate(each).all() for each in others + ([] if total.plus is None else [total.addend()])):
-            return None
+            return rescaled_sum(total)
     for box in total.boxes():
         if data_type == "float64" and not box.is_moderate():
-            return None
+            return rescaled_sum(total)
         box.add_exactly(exact)
     if total.scale != 1:
         exact = exact.scaled(total.scale)
@@ -115,7 +116,9 @@ def _exact(total: Total, data_type: str) -> Array | None:
         exact.add_scaled(total.addend(), total.plus_scale)
     if data_type == "float64":
         sums = exact.rounded(to_odd=False)
-        return total.finished(sums) if np.all(total.divisor == 1) or is_moderate(sums, 2.0**-800).all() else None
+        if np.all(total.divisor == 1) or is_moderate(sums, 2.0**-800).all():
+            return total.finished(sums)
+        return rescaled_sum(total)
     if len(exact.parts) <= _FEW_PARTS:
         return total.finished(exact.rounded(to_odd=True))
     low, high = map(total.finished, exact.ends())
