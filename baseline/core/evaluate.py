@@ -12,6 +12,7 @@ from .data_types import Array
 from .definition import Output, Part, Placement, Scan, Staged
 from .fast.grid import Grid
 from .fast.substitutes import SUBSTITUTES
+from .recurrence_overflow import run_without_overflow
 from .substitution import NONE, Substitutes, substitutes
 
 EVALUATORS = ("grid", "loop")
@@ -61,6 +62,6 @@ def _by_form(engine: Any, output: Output) -> Any:
         case Staged():
             return engine.stage(output)
         case Part(whole=whole):
-            whole.results = whole.results or engine.recur(whole)
+            whole.results = whole.results or run_without_overflow(engine.recur, whole)
             return whole.results[output.index].reshape(output.shape)
     return engine.define(output)

@@ -35,6 +35,14 @@ def power(x: Values, y: Values) -> Values:
     return np.where(y == 2, np.square(x), np.float_power(x, y))
 
 
+def logistic(x: Values) -> Values:
+    return 1 / (1 + exponential(-x))
+
+
+def rectify(x: Values) -> Values:
+    return maximum(x, 0.0 if x.dtype.kind == "f" else 0)
+
+
 def error_function(x: Values) -> Values:
     from scipy.special import erf  # slow to load
 

@@ -136,7 +136,9 @@ def recur(form: Recurrence) -> list[Array]:
         for time in direction.times:
             from_input = project(direction.from_input, form.sequence[time, sample])
             states = form.cell(
-                PreActivations(from_input, partial(project, direction.from_hidden), direction.peephole), *states
+                PreActivations(from_input, partial(project, direction.from_hidden), direction.peephole),
+                form.activations,
+                *states,
             )
             if form.keeps_sequence:
                 results[-1][time, way, sample] = narrow(states[0], data_type)

@@ -24,7 +24,8 @@ class PreActivations:
     peephole: ByGate | None
 
 
-Cell: TypeAlias = Callable[..., Sequence[Units]]  # (drive, hidden state, any others) to the new states
+Activation: TypeAlias = Callable[[Values], Values]
+Cell: TypeAlias = Callable[..., Sequence[Units]]  # maps (PreActivations, activations, *states) to the new states
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +59,7 @@ class Recurrence:
     """
 
     cell: Cell
+    activations: Sequence[Activation]
     gates: str  # one letter for each, in the order of the weights' rows
     input: Tensor
     passes: Sequence[range]  # the order of the steps in each direction

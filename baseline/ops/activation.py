@@ -6,21 +6,13 @@ import numpy as np
 
 from ..core.data_types import Values
 from ..core.definition import Elementwise
-from ..core.functions import complementary_error_function, exponential, maximum, minimum, select
+from ..core.functions import complementary_error_function, exponential, logistic, maximum, minimum, rectify, select
 from ..core.rules import require
 from ..core.tensor import Tensor
 from ..support.errors import brief
 from .checks import broadcast_shapes
 from .elementwise import option_for, unary, without_overflow
 from .registry import operator
-
-
-def logistic(x: Values) -> Values:
-    return 1 / (1 + exponential(-x))
-
-
-def rectify(x: Values) -> Values:
-    return maximum(x, 0.0 if x.dtype.kind == "f" else 0)
 
 
 @operator

@@ -1,18 +1,19 @@
 """One step of a GRU and of an LSTM, in float64."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from ..core.data_types import Values
-from ..core.recurrence import PreActivations, Units
-from .activation import logistic, rectify
+from ..core.functions import logistic, rectify
+from ..core.recurrence import Activation, PreActivations, Units
 
-ACTIVATIONS: dict[str, Callable[[Values], Values]] = {"relu": rectify, "sigmoid": logistic, "tanh": np.tanh}
+ACTIVATIONS: dict[str, Activation] = {"relu": rectify, "sigmoid": logistic, "tanh": np.tanh}
 
 
-def gru_step(drive: PreActivations, hidden: Units, *, activations: Sequence[str], reset_after: bool) -> list[Units]:
-    gate_function, new_function = (ACTIVATIONS[name] for name in activations)
+def gru_step(
+    drive: PreActivations, activations: Sequence[Activation], hidden: Units, *, reset_after: bool
+) -> list[Units]:
+    gate_function, new_function = activations
     from_input, from_hidden = drive.from_input, drive.from_hidden(hidden)
 
     update = gate_function(from_input["z"] + from_hidden["z"])
@@ -21,8 +22,8 @@ def gru_step(drive: PreActivations, hidden: Units, *, activations: Sequence[str]
     return [update * hidden + (1 - update) * new_function(from_input["n"] + remembered)]
 
 
-def lstm_step(drive: PreActivations, hidden: Units, cell: Units, *, activations: Sequence[str]) -> list[Units]:
-    gate_function, cell_function, output_function = (ACTIVATIONS[name] for name in activations)
+def lstm_step(drive: PreActivations, activations: Sequence[Activation], hidden: Units, cell: Units) -> list[Units]:
+    gate_function, cell_function, output_function = activations
     from_input, from_hidden = drive.from_input, drive.from_hidden(hidden)
 
     def gate(name: str) -> Units:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 
 from ..core.definition import Part
-from ..core.recurrence import Cell, Recurrence
+from ..core.recurrence import Activation, Cell, Recurrence
 from ..core.rules import require
 from ..core.tensor import Tensor
-from .cells import gru_step, lstm_step
+from .cells import ACTIVATIONS, gru_step, lstm_step
 from .checks import check_length, check_shape
 from .registry import operator_with
 from .signature import MAX_DIMENSION
@@ -33,9 +33,9 @@ def gru_cell(
     activations: Sequence[str],
 ) -> Part:
     """One step of a gated recurrent unit. Returns the new hidden state."""
-    cell, states = _gru(reset_after, activations), {"hiddenState": hidden_state}
+    (cell, functions), states = _gru(reset_after, activations), {"hiddenState": hidden_state}
     weights = weight, recurrent_weight, bias, recurrent_bias, None
-    return _outputs(Recurrence(cell, layout, input, _ONE_STEP, *weights, states), hidden_size)[0]
+    return _outputs(Recurrence(cell, functions, layout, input, _ONE_STEP, *weights, states), hidden_size)[0]
 
 
 @operator_with(Traits(states=("initialHiddenState",), sequential_steps="steps", defaults=_GRU_DEFAULTS))
@@ -56,10 +56,10 @@ def gru(
     activations: Sequence[str],
 ) -> list[Part]:
     """A gated recurrent unit. Returns the last hidden state and, if asked, the hidden state at every step."""
-    cell, states = _gru(reset_after, activations), {"initialHiddenState": initial_hidden_state}
+    (cell, functions), states = _gru(reset_after, activations), {"initialHiddenState": initial_hidden_state}
     passes = _passes(input, steps, direction)
     weights = weight, recurrent_weight, bias, recurrent_bias, None
-    return _outputs(Recurrence(cell, layout, input, passes, *weights, states, return_sequence), hidden_size)
+    return _outputs(Recurrence(cell, functions, layout, input, passes, *weights, states, return_sequence), hidden_size)
 
 
 @operator_with(Traits(states=("hiddenState", "cellState"), defaults=_LSTM_DEFAULTS))
@@ -78,9 +78,9 @@ def lstm_cell(
     activations: Sequence[str],
 ) -> list[Part]:
     """One step of a long short-term memory. Returns the new hidden state and cell state."""
-    cell, states = _lstm(activations), {"hiddenState": hidden_state, "cellState": cell_state}
+    (cell, functions), states = _lstm(activations), {"hiddenState": hidden_state, "cellState": cell_state}
     weights = weight, recurrent_weight, bias, recurrent_bias, peephole_weight
-    return _outputs(Recurrence(cell, layout, input, _ONE_STEP, *weights, states), hidden_size)
+    return _outputs(Recurrence(cell, functions, layout, input, _ONE_STEP, *weights, states), hidden_size)
 
 
 @operator_with(
@@ -104,20 +104,20 @@ def lstm(
     activations: Sequence[str],
 ) -> list[Part]:
     """A long short-term memory. Returns the last hidden and cell states and, if asked, every hidden state."""
-    cell, passes = _lstm(activations), _passes(input, steps, direction)
+    (cell, functions), passes = _lstm(activations), _passes(input, steps, direction)
     states = {"initialHiddenState": initial_hidden_state, "initialCellState": initial_cell_state}
     weights = weight, recurrent_weight, bias, recurrent_bias, peephole_weight
-    return _outputs(Recurrence(cell, layout, input, passes, *weights, states, return_sequence), hidden_size)
+    return _outputs(Recurrence(cell, functions, layout, input, passes, *weights, states, return_sequence), hidden_size)
 
 
-def _gru(reset_after: bool, activations: Sequence[str]) -> Cell:
+def _gru(reset_after: bool, activations: Sequence[str]) -> tuple[Cell, list[Activation]]:
     check_length("activations", activations, 2)
-    return partial(gru_step, activations=activations, reset_after=reset_after)
+    return partial(gru_step, reset_after=reset_after), [ACTIVATIONS[name] for name in activations]
 
 
-def _lstm(activations: Sequence[str]) -> Cell:
+def _lstm(activations: Sequence[str]) -> tuple[Cell, list[Activation]]:
     check_length("activations", activations, 3)
-    return partial(lstm_step, activations=activations)
+    return lstm_step, [ACTIVATIONS[name] for name in activations]
 
 
 def _passes(input: Tensor, steps: int, direction: str) -> list[range]:

@@ -44,7 +44,9 @@ def recur(form: Recurrence, define: Define, rough: bool) -> list[Array]:
                 inputs = form.sequence[min(times) : max(times) + 1][:: times.step, samples]
                 for time, from_input in zip(times, project_input(inputs)):
                     states = form.cell(
-                        PreActivations(form.by_gate(from_input), from_hidden, direction.peephole), *states
+                        PreActivations(form.by_gate(from_input), from_hidden, direction.peephole),
+                        form.activations,
+                        *states,
                     )
                     if form.keeps_sequence:
                         results[-1][time, way, samples] = narrow_computed(states[0], data_type)
