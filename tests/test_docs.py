@@ -8,10 +8,10 @@ import pytest
 from helpers import ROOT, baseline, invoke, validate
 
 from baseline.backends.protocol import Reply, ReplyKind
+from baseline.failures.verdict import judge
 from baseline.validate.criteria import Criteria
 from baseline.validate.expectation_file import ExpectationFile
 from baseline.validate.selection import Selection
-from baseline.validate.verdict import judge
 
 PAGES = [ROOT / "README.md", ROOT / "spec_notes.md", *sorted((ROOT / "docs").rglob("*.md"))]
 

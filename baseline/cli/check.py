@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
+from ..failures.verdict import Status
 from ..fixtures.reading import find_files
 from ..report.terminal import Terminal
 from ..support.errors import InputError
 from ..support.text import counted, printable
-from ..validate.verdict import Status
 from . import options
 
 _FAULTS = {Status.FAIL: "wrong", Status.INVALID: "invalid"}

@@ -8,18 +8,18 @@ import click
 
 from ..backends.catalog import choose_launch
 from ..backends.worker import BackendDown
-from ..fuzz.bench import Bench
+from ..failures.findings import Folder, describe_graph, detail_of_failure
+from ..failures.result import Result
+from ..failures.session import Bench
+from ..failures.trial import FAILING, Failure
+from ..failures.verdict import Status
 from ..fuzz.campaign import Campaign
-from ..fuzz.failure import FAILING, Failure
-from ..fuzz.findings import Folder, describe_graph, detail_of_failure
 from ..ops import find_operator
 from ..report.run import engine_title
 from ..report.terminal import Terminal
 from ..support.errors import InputError
 from ..support.text import counted, printable
-from ..validate.result import Result
 from ..validate.selection import Selection
-from ..validate.verdict import Status
 from . import options
 
 _DEFAULT_CASES = 1000

@@ -12,8 +12,8 @@ from rich.progress import Progress
 from ..backends.catalog import Launch
 from ..backends.worker import Worker
 from ..core.data_types import Array
+from ..failures.session import Bench
 from ..formats.onnx.importing import ImportedModel, import_model
-from ..fuzz.bench import Bench
 from ..model.diagnosis import Diagnosis, write_json
 from ..model.handover import hand_over
 from ..model.html import write_html

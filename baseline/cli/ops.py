@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 
 from ..core.data_types import DATA_TYPES
+from ..failures.result import highest_rank, main_data_type
 from ..ops import OPERATORS
 from ..report.terminal import Terminal
 from ..support.errors import InputError
-from ..validate.result import highest_rank, main_data_type
 from ..validate.selection import Selection
 from . import options
 

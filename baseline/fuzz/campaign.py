@@ -8,16 +8,16 @@ from typing import Protocol
 from ..accuracy.expected import track
 from ..accuracy.tightness import count_judged
 from ..backends.protocol import ReplyKind
+from ..failures.grouping import operators_of, same_fault, with_plain_consumer
+from ..failures.session import Bench
+from ..failures.shrinking.nodes import alone
+from ..failures.shrinking.shrinker import STRUCTURE, Shrinker
+from ..failures.trial import FAILING, Ask, Failure
+from ..failures.verdict import DECLINED, Status
 from ..fixtures.case import Case
 from ..fixtures.making import tracked_case
 from ..support.errors import InputError
-from ..validate.verdict import DECLINED, Status
-from .bench import Bench
-from .failure import FAILING, Ask, Failure
 from .graphs import random_case
-from .grouping import operators_of, same_fault, with_plain_consumer
-from .rewiring import alone
-from .shrink import STRUCTURE, Shrinker
 from .support import Support
 
 _SHRINKS_OF_ONE_KIND = 3  # after these, failures of the same operators and types count as repeats

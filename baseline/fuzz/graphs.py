@@ -10,6 +10,7 @@ import numpy as np
 from ..accuracy.tightness import is_judged
 from ..core.data_types import TYPES, is_float
 from ..core.tensor import Tensor
+from ..failures.shrinking.nodes import with_flipped
 from ..fixtures.case import Case
 from ..fixtures.making import tracked_case, with_later_runs
 from ..generate.contexts.consumers import with_shape_consumers
@@ -25,7 +26,6 @@ from ..ops import OPERATORS
 from . import real_sizes
 from .operands import operand_for
 from .patterns import add_any_pattern, add_pattern_around, add_pattern_in_turn
-from .rewiring import with_flipped
 from .support import Support
 
 MAX_OPERATORS = 12

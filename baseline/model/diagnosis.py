@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
+from ..failures.verdict import STATUSES, Status, is_finding
 from ..formats.onnx.importing import ImportedModel, Layer
 from ..support.files import atomic_text_file
-from ..validate.verdict import STATUSES, Status, is_finding
 from .outcome import Blame, Outcome
 
 _LISTED_LAYERS = 12

@@ -10,21 +10,21 @@ from pathlib import Path
 import numpy as np
 
 from ..accuracy.expected import track
+from ..failures.findings import Folder, stem_of
+from ..failures.grouping import same_fault
+from ..failures.result import Result
+from ..failures.session import Bench
+from ..failures.shrinking.nodes import plain_names
+from ..failures.trial import FAILING, Failure
+from ..failures.verdict import DECLINED, Status
 from ..fixtures.limits import check_limits
 from ..fixtures.making import tracked_case
-from ..fuzz.bench import Bench
 from ..fuzz.campaign import Campaign
-from ..fuzz.failure import FAILING, Failure
-from ..fuzz.findings import Folder, stem_of
-from ..fuzz.grouping import same_fault
-from ..fuzz.rewiring import plain_names
 from ..report.terminal import Terminal
 from ..support.errors import InputError
 from ..support.files import atomic_binary_file
 from ..support.shell import command_line
 from ..support.text import counted
-from ..validate.result import Result
-from ..validate.verdict import DECLINED, Status
 from .disguise import disguised
 from .outcome import Blame
 from .piece import Piece

@@ -7,11 +7,11 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from ..failures.result import describe_node
+from ..failures.verdict import DECLINED, Status
 from ..formats.onnx.importing import Layer
 from ..support.files import atomic_text_file
 from ..support.text import counted, printable
-from ..validate.result import describe_node
-from ..validate.verdict import DECLINED, Status
 from .diagnosis import Diagnosis, listed
 from .outcome import Blame, Outcome, Spread
 from .terminal import describe_judged, describe_whole, ranked, share

@@ -7,10 +7,10 @@ from ..accuracy.allowance import EXACT, Expected
 from ..accuracy.compare import Assessment, assess, compare
 from ..backends.protocol import Reply, ReplyKind
 from ..core.data_types import is_float
+from ..failures.verdict import Status, judge
 from ..fixtures.case import Case, Level, level_of
 from ..formats.onnx.importing import Layer
 from ..graph.disputes import disputed_point
-from ..validate.verdict import Status, judge
 from .engine import TOO_LARGE, Engine, ask
 from .noise import FAR_ABOVE, Arrays, computed, distance, over_noise, over_one_rounding, relative_error
 from .outcome import Outcome, Spread

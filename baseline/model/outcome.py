@@ -8,8 +8,8 @@ import numpy as np
 
 from ..accuracy.parts import parts
 from ..core.data_types import Array
+from ..failures.verdict import CRASHES, DECLINED, Status
 from ..formats.onnx.importing import Layer
-from ..validate.verdict import CRASHES, DECLINED, Status
 from .noise import difference
 
 _BINS = 64

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol, TypeVar
 
 from ..core.data_types import Array
+from ..failures.verdict import Status
 from ..formats.onnx.importing import ImportedModel, Layer
 from ..support.errors import InputError
-from ..validate.verdict import Status
 from .diagnosis import Diagnosis
 from .engine import TOO_LARGE, Engine
 from .judging import Judge

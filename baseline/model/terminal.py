@@ -3,10 +3,10 @@
 import math
 from collections import Counter
 
+from ..failures.result import Result
+from ..failures.verdict import DECLINED, Status
 from ..report.terminal import Terminal
 from ..support.text import counted
-from ..validate.result import Result
-from ..validate.verdict import DECLINED, Status
 from .diagnosis import Diagnosis, listed
 from .outcome import Blame, Outcome
 

@@ -8,6 +8,7 @@ import pytest
 
 from ..backends.catalog import choose_launch
 from ..backends.worker import DEFAULT_TIMEOUT, BackendDown
+from ..failures.verdict import DECLINED, Status
 from ..generate.suite import SUITES
 from ..report.run import NOTHING_RAN
 from ..support.errors import InputError
@@ -16,7 +17,6 @@ from ..validate.criteria import Criteria
 from ..validate.expectations import Expectations, describe_unmatched
 from ..validate.runner import Runner
 from ..validate.selection import Selected, Selection
-from ..validate.verdict import DECLINED, Status
 
 _STATUS = "webnn-status"
 

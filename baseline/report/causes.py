@@ -5,8 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..validate.result import Result
-from ..validate.verdict import CRASHES, DECLINED, VARYING, Status, gist
+from ..failures.result import Result
+from ..failures.verdict import CRASHES, DECLINED, VARYING, Status, gist
 
 SEVERITY = (*CRASHES, Status.FAIL, Status.INVALID, Status.MISSING, Status.DIFFERS, Status.PASS, Status.UNSUPPORTED)
 _NAMED = 3  # values in a list, before it is cut short

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from ..core.data_types import DATA_TYPES
+from ..failures.verdict import STATUSES
 from ..fixtures.writing import dumps
 from ..ops import OPERATORS
 from ..support.files import atomic_text_file
-from ..validate.verdict import STATUSES
 from .causes import SEVERITY, key_of
 from .measured import BEHAVIOUR_COLUMNS
 from .run import Run, judged_share

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, cast
 
 from .. import __version__
+from ..failures.result import Result
+from ..failures.verdict import STATUSES, is_finding
 from ..fixtures.fields import expect, field, inside
 from ..fixtures.json_files import read_items
 from ..support.errors import InputError, brief
 from ..support.files import atomic_text_file
-from ..validate.result import Result
-from ..validate.verdict import STATUSES, is_finding
 from .run import NO_REPORT, Run
 
 _OPTIONAL = {"message": str, "cause": str, "rerun": str, "known": str, "dataType": str, "rank": int, "detail": dict}

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.sax.saxutils import escape, quoteattr
 
+from ..failures.result import Result
+from ..failures.verdict import CRASHES, Status
 from ..support.files import atomic_text_file
 from ..support.text import printable
-from ..validate.result import Result
-from ..validate.verdict import CRASHES, Status
 from .run import Run
 
 _INCOMPLETE = "incomplete"

@@ -4,9 +4,9 @@ import math
 from collections import Counter, defaultdict
 from typing import Any
 
+from ..failures.result import Result
+from ..failures.verdict import Status
 from ..ops import OPERATORS
-from ..validate.result import Result
-from ..validate.verdict import Status
 
 # By an advisory case's reason, what it means when the engine gives other values.
 BEHAVIOURS = {

@@ -7,9 +7,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ..failures.result import Result
+from ..failures.verdict import DECLINED, STATUSES
 from ..fixtures.writing import dumps
-from ..validate.result import Result
-from ..validate.verdict import DECLINED, STATUSES
 from .causes import Causes
 from .measured import Measured
 

@@ -10,9 +10,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
+from ..failures.result import Result
+from ..failures.verdict import STATUSES, Status, is_finding
 from ..support.text import counted, printable
-from ..validate.result import Result
-from ..validate.verdict import STATUSES, Status, is_finding
 from .measured import BEHAVIOUR_COLUMNS
 from .run import Run, judged_share
 

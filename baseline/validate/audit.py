@@ -10,6 +10,8 @@ import numpy as np
 from ..accuracy.allowance import Expected, Tolerance
 from ..accuracy.compare import compare
 from ..core.spelling import encode_data
+from ..failures.result import Result
+from ..failures.verdict import Status
 from ..fixtures.case import Case, Level
 from ..fixtures.fields import inside
 from ..fixtures.keys import check_keys
@@ -18,8 +20,6 @@ from ..fixtures.making import make_case
 from ..fixtures.reading import Entry, read_entries
 from ..fixtures.schema import check_case_schema, check_header_schema
 from ..support.errors import InputError
-from .result import Result
-from .verdict import Status
 
 _LISTED = 8  # wrong elements
 _WORDS = ("stored", "right value")

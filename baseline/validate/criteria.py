@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from ..core.data_types import DATA_TYPES
+from ..failures.result import main_data_type
 from ..fixtures.case import Level, decode_labels
 from ..fixtures.reading import Entry
 from ..support.errors import InputError, brief, suggestion
 from .name_sets import NameSet
-from .result import main_data_type
 
 if TYPE_CHECKING:
     from .selection import Selected

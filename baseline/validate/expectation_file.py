@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..failures.verdict import Status, is_finding
 from ..fixtures import fields
 from ..fixtures.json_files import read_items
 from ..fixtures.reading import check_version
@@ -12,7 +13,6 @@ from ..support.errors import InputError, brief
 from ..support.files import atomic_text_file
 from .declined import Declined
 from .name_sets import NAME_KEYS, NameSet
-from .verdict import Status, is_finding
 
 _KEYS = ("reason", "observed", "status", "flaky", "restart", *NAME_KEYS)
 

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from ..failures.result import Result
+from ..failures.verdict import Status, is_finding
 from ..generate.suite import SUITES
 from ..support.errors import brief
 from .expectation_file import Expectation, ExpectationFile
-from .result import Result
 from .selection import Selection, names_in
 from .updating import Update
-from .verdict import Status, is_finding
 
 _UNMATCHED_SHOWN = 20
 

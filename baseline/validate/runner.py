@@ -9,17 +9,17 @@ from typing import Any
 from weakref import WeakSet
 
 from ..backends.catalog import Launch
-from ..backends.isolation import REMEMBERED, confirm
 from ..backends.worker import DEFAULT_TIMEOUT, BackendDown, Worker
 from ..core.data_types import TYPES
+from ..failures.confirming import REMEMBERED, confirm
+from ..failures.result import Result, result_of
+from ..failures.verdict import CRASHES, DECLINED, Status, ask, gist
 from ..fixtures.reading import Entry, core_suite
 from ..ops import OPERATORS
 from ..support.errors import InputError
 from ..support.shell import command_line, escape_name
 from .expectations import Expectations
-from .result import Result, result_of
 from .selection import STORED_SUITE, Generated, Selected
-from .verdict import CRASHES, DECLINED, Status, ask, gist
 
 _ALWAYS_CONFIRMED = 5  # new failures; after these, only each new kind
 _REMEMBERED_VALUES = 1 << 21  # tensor elements that a worker's history may keep in memory

@@ -7,12 +7,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from ..failures.result import Result
+from ..failures.verdict import Status, is_finding
 from .declined import Declined
 from .expectation_file import Expectation, ExpectationFile
 from .name_sets import NameSet
-from .result import Result
 from .selection import Selection, names_in
-from .verdict import Status, is_finding
 
 
 @dataclass(frozen=True, slots=True)

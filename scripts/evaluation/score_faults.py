@@ -18,13 +18,13 @@ from typing import NamedTuple
 from faulty import FAULTS, ORDERS, TRANSFORMS, Fault, Float32Backend, takes
 
 from baseline.backends.protocol import call
+from baseline.failures.verdict import Status, Verdict, is_finding, judge
 from baseline.fixtures.case import Case, Level
 from baseline.fixtures.reading import core_suite, read_cases
 from baseline.generate.suite import planned_cases
 from baseline.graph.model import Graph
 from baseline.ops.window import unpack
 from baseline.support.errors import InputError
-from baseline.validate.verdict import Status, Verdict, is_finding, judge
 
 TARGET = 0.98
 LARGEST_CASE = 10**7  # input elements; WPT's two larger cases take seconds for each fault, and catch no more

@@ -10,11 +10,11 @@ from score_faults import CORRECT_BACKENDS, bears_on
 
 from baseline.accuracy.tightness import count_judged
 from baseline.backends.protocol import call_all
+from baseline.failures.trial import Failure
+from baseline.failures.verdict import Status
 from baseline.fuzz.campaign import Campaign
-from baseline.fuzz.failure import Failure
 from baseline.fuzz.graphs import random_case
 from baseline.fuzz.support import Support
-from baseline.validate.verdict import Status
 
 
 class Unkept:

@@ -21,11 +21,11 @@ from baseline.backends.catalog import launch_backend
 from baseline.backends.protocol import ReplyKind
 from baseline.backends.worker import BackendDown, Worker
 from baseline.core.data_types import SPEC_TYPES
+from baseline.failures.verdict import judge
 from baseline.fixtures.case import Case, LaterRun
 from baseline.fixtures.reading import read_cases
 from baseline.graph.model import CaseGraph
 from baseline.graph.program import Node
-from baseline.validate.verdict import judge
 
 needs_browser = pytest.mark.skipif(not os.environ.get("BASELINE_BROWSER"), reason="BASELINE_BROWSER is not set")
 needs_wpt = pytest.mark.skipif(not os.environ.get("BASELINE_WPT_DIR"), reason="BASELINE_WPT_DIR is not set")

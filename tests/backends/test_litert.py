@@ -17,12 +17,12 @@ from baseline.backends.litert import LiteRT
 from baseline.backends.litert.engine import load
 from baseline.backends.litert.translate import translate
 from baseline.backends.protocol import call
+from baseline.failures.verdict import judge
 from baseline.fixtures.case import Case
 from baseline.fixtures.reading import find_files, read_entries
 from baseline.graph.model import CaseGraph
 from baseline.graph.program import Node
 from baseline.support.errors import Unsupported
-from baseline.validate.verdict import judge
 
 ROW = f32([[[[-1, -2, -3, -4]]]])
 # fmt: off

@@ -20,6 +20,7 @@ from baseline.backends.onnx_runtime import OnnxRuntime
 from baseline.backends.protocol import ReplyKind, call
 from baseline.backends.script_parts import array_source, matches
 from baseline.backends.worker import BackendDown, Worker
+from baseline.failures.verdict import judge
 from baseline.fixtures.case import Case
 from baseline.fixtures.making import make_case, with_later_runs
 from baseline.fixtures.reading import find_files, read_entries
@@ -28,7 +29,6 @@ from baseline.graph.model import CaseGraph
 from baseline.graph.program import Node
 from baseline.ops import OPERATORS
 from baseline.support.errors import Unsupported
-from baseline.validate.verdict import judge
 
 ROW = f32([[[[-1, -2, -3, -4]]]])
 # fmt: off

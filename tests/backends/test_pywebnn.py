@@ -15,9 +15,9 @@ from helpers import ROOT, f16, f32, graph_of, u8
 from baseline.backends.catalog import launch_backend
 from baseline.backends.protocol import ReplyKind
 from baseline.backends.worker import BackendDown, Worker
+from baseline.failures.verdict import judge
 from baseline.fixtures.case import Case
 from baseline.fixtures.making import make_case
-from baseline.validate.verdict import judge
 
 PYTHON = os.environ.get("BASELINE_PYWEBNN_PYTHON") or (find_spec("webnn") and sys.executable)
 if not PYTHON:

@@ -10,9 +10,9 @@ from baseline.backends import CaseGraph, Node
 from baseline.backends.catalog import launch_backend
 from baseline.backends.protocol import ReplyKind, call
 from baseline.backends.worker import Worker
+from baseline.failures.verdict import judge
 from baseline.fixtures.making import make_case
 from baseline.support.errors import InputError
-from baseline.validate.verdict import judge
 
 
 @pytest.fixture(scope="module", params=["onnxruntime", "litert", "browser", "tfjs-wasm"])

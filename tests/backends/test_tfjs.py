@@ -15,13 +15,13 @@ from baseline.backends.tfjs import command
 from baseline.backends.tfjs.packages import PACKAGES, find_packages
 from baseline.backends.worker import BackendDown, Worker
 from baseline.cli.install import install
+from baseline.failures.verdict import judge
 from baseline.fixtures.case import Case
 from baseline.fixtures.making import make_case, with_later_runs
 from baseline.fixtures.reading import read_cases
 from baseline.graph.model import CaseGraph
 from baseline.graph.program import Node
 from baseline.support.errors import InputError
-from baseline.validate.verdict import judge
 
 
 def f32(values):

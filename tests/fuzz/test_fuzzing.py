@@ -14,15 +14,15 @@ from score_fuzzer import Unkept, accusations, hunt
 
 from baseline.accuracy.expected import track
 from baseline.backends import CaseGraph, Node, Unsupported
-from baseline.backends.isolation import fewest
 from baseline.backends.protocol import call_all
+from baseline.failures.confirming import fewest
+from baseline.failures.grouping import same_fault
+from baseline.failures.trial import Failure
 from baseline.fixtures.case import encode_case
 from baseline.fixtures.making import tracked_case
 from baseline.fixtures.reading import read_cases
 from baseline.fuzz.campaign import Campaign
-from baseline.fuzz.failure import Failure
 from baseline.fuzz.graphs import random_case
-from baseline.fuzz.grouping import same_fault
 from baseline.fuzz.patterns import _KINDS, _LAYERS, add_pattern_in_turn
 from baseline.fuzz.support import Support
 from baseline.generate.sketch import Sketch

@@ -8,8 +8,8 @@ import pytest
 
 from baseline.accuracy.compare import compare
 from baseline.core.data_types import TYPES
+from baseline.failures.shrinking.arguments import plain_values
 from baseline.fuzz.graphs import random_case
-from baseline.fuzz.simplifying import plain_values
 from baseline.fuzz.support import Support
 from baseline.generate.suite import drafts_of
 from baseline.graph.disputes import disputed_point

@@ -7,9 +7,9 @@ from score_faults import verdict
 
 from baseline.accuracy.allowance import Expected
 from baseline.accuracy.compare import compare
+from baseline.failures.verdict import Status
 from baseline.fixtures.case import Level
 from baseline.generate.large import designs
-from baseline.validate.verdict import Status
 
 BY_NAME = {design.name: design for design in designs()}
 TERMS = 4608

@@ -9,9 +9,9 @@ from helpers import HOSTILE, graph_of, invoke
 
 from baseline.accuracy.allowance import Expected
 from baseline.backends.protocol import Reply, ReplyKind
+from baseline.failures.result import result_of
+from baseline.failures.verdict import judge
 from baseline.fixtures.case import Case
-from baseline.validate.result import result_of
-from baseline.validate.verdict import judge
 
 REFUSAL = "Failed to execute 'concat' on 'MLGraphBuilder': rank 7 of input 'x{}'"
 RERUN = "baseline validate --backend mine --case 'neg edge'"

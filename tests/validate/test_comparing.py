@@ -9,11 +9,11 @@ import pytest
 from helpers import ROOT, case, tensor, write_cases
 
 from baseline.backends.wire import decode_reply
+from baseline.failures.result import result_of
+from baseline.failures.verdict import judge_runs
 from baseline.fixtures.case import decode_case
 from baseline.fixtures.tensors import encode_tensor
 from baseline.support.errors import InputError
-from baseline.validate.result import result_of
-from baseline.validate.verdict import judge_runs
 
 VECTORS = ROOT / "testdata/comparing/vectors.json"
 CASES = json.loads(VECTORS.read_text())["cases"]

@@ -1,6 +1,6 @@
 import numpy as np
 
-from baseline.validate.places import places_of
+from baseline.failures.error_map import places_of
 
 
 def test_one_wrong_element_among_millions_shows():

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from baseline.accuracy.allowance import Expected, Tolerance
 from baseline.accuracy.compare import compare, ulp_distance
 from baseline.backends.protocol import Reply, ReplyKind
+from baseline.failures.verdict import judge
 from baseline.fixtures.case import decode_case
-from baseline.validate.verdict import judge
 
 
 def passes(want, got, tolerance=Tolerance(), bounds=None, data_type="float32", alternatives=()):  # noqa: B008

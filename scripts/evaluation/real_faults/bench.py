@@ -9,10 +9,10 @@ from faulty.arrays import Array
 
 from baseline.backends.protocol import Reply, ReplyKind
 from baseline.backends.worker import Worker
+from baseline.failures.verdict import Status, judge
 from baseline.fixtures.case import Case
 from baseline.graph.model import CaseGraph
 from baseline.support.errors import InputError
-from baseline.validate.verdict import Status, judge
 
 from .emulation import EmulatedGraph
 from .fault import Emulated, Fault

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from baseline.failures.verdict import Status
 from baseline.fixtures.planned import Planned
-from baseline.validate.verdict import Status
 
 from .bench import Bench
 from .fault import Fault

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from baseline.validate.verdict import Status
+from baseline.failures.verdict import Status
 
 from .fault import Fault, Reproduced
 from .scoring import Catch

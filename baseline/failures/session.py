@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from ..accuracy.expected import track
 from ..backends.catalog import Launch
-from ..backends.isolation import REMEMBERED, confirm
 from ..backends.protocol import Reply
 from ..backends.worker import Worker
 from ..core.data_types import Array
@@ -14,7 +13,8 @@ from ..fixtures.case import Case, Level
 from ..fixtures.making import tracked_case, with_later_runs
 from ..generate.invalid import rule_broken_by
 from ..graph.model import CaseGraph
-from .failure import FAILING, Failure
+from .confirming import REMEMBERED, confirm
+from .trial import FAILING, Failure
 
 Request = tuple[CaseGraph, Sequence[Mapping[str, Array]]]
 

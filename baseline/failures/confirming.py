@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from .catalog import Launch
-from .worker import Worker
+from ..backends.catalog import Launch
+from ..backends.worker import Worker
 
 Item = TypeVar("Item")  # a case, in whatever form the caller keeps it
 Outcome = TypeVar("Outcome")

@@ -15,11 +15,11 @@ from ..support.errors import InputError
 from ..support.files import atomic_binary_file
 from ..support.shell import command_line
 from ..support.text import printable
-from ..validate.result import describe_node, detail_of
-from ..validate.verdict import Status
-from .bench import Bench
-from .failure import Failure
-from .shrink import fingerprint
+from .result import describe_node, detail_of
+from .session import Bench
+from .shrinking.shrinker import fingerprint
+from .trial import Failure
+from .verdict import Status
 
 
 class Folder:

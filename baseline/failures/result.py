@@ -14,7 +14,7 @@ from ..core.spelling import encode_data
 from ..fixtures.case import Case
 from ..graph.model import CaseGraph
 from ..graph.program import Node
-from .places import places_of
+from .error_map import places_of
 from .verdict import Status, Verdict
 
 _SHOWN_VALUES = 64

@@ -5,21 +5,21 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from ..accuracy.allowance import Expected
-from ..accuracy.expected import TIGHT_REASONS, track
-from ..core.data_types import Array
-from ..fixtures.case import Case, Level
-from ..fixtures.limits import check_limits
-from ..fixtures.making import tracked_case, with_later_runs
-from ..generate.invalid import rule_broken_by
-from ..graph.disputes import disputed_point
-from ..graph.model import CaseGraph
-from ..graph.program import run
-from ..support.errors import InputError
-from .failure import Ask, Failure
-from .reshaping import lower_ranks, shorter_axes
-from .rewiring import fewer_operators, plain_names, plainer_operators, with_flipped
-from .simplifying import common_types, default_options, implicit_sizes, plain_values
+from ...accuracy.allowance import Expected
+from ...accuracy.expected import TIGHT_REASONS, track
+from ...core.data_types import Array
+from ...fixtures.case import Case, Level
+from ...fixtures.limits import check_limits
+from ...fixtures.making import tracked_case, with_later_runs
+from ...generate.invalid import rule_broken_by
+from ...graph.disputes import disputed_point
+from ...graph.model import CaseGraph
+from ...graph.program import run
+from ...support.errors import InputError
+from ..trial import Ask, Failure
+from .arguments import common_types, default_options, implicit_sizes, plain_values
+from .nodes import fewer_operators, plain_names, plainer_operators, with_flipped
+from .shapes import lower_ranks, shorter_axes
 
 Pass = Callable[[CaseGraph, Mapping[str, Array]], Iterator[CaseGraph]]
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..core.data_types import Array, data_type_of, is_float, type_of
-from ..graph.model import CaseGraph
-from ..graph.program import Node
-from .rewiring import with_node
+from ...core.data_types import Array, data_type_of, is_float, type_of
+from ...graph.model import CaseGraph
+from ...graph.program import Node
+from .nodes import with_node
 
 _COMMON_TYPES = ("float32", "int32")
 

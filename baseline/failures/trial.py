@@ -7,7 +7,7 @@ from ..backends.protocol import Reply
 from ..core.data_types import Array
 from ..fixtures.case import Case
 from ..graph.model import CaseGraph
-from ..validate.verdict import Status, Verdict, judge_runs
+from .verdict import Status, Verdict, judge_runs
 
 # A reply for each run of a graph, given the inputs of its later runs.
 Ask = Callable[[CaseGraph, Sequence[Mapping[str, Array]]], Sequence[Reply]]

@@ -8,8 +8,8 @@ from ..core.data_types import Array, is_float
 from ..graph.model import CaseGraph
 from ..graph.program import Node
 from ..ops import OPERATORS
-from .failure import Failure
-from .rewiring import FILLERS, alone
+from .shrinking.nodes import FILLERS, alone
+from .trial import Failure
 
 # They are around each integer kernel, whichever is at fault.
 _QUANTIZATION = {name for name, each in OPERATORS.items() if each.traits.quantizes or each.traits.dequantizes}

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from ..core.data_types import Array, Shape
-from ..core.tensor import Tensor
-from ..graph.model import CaseGraph
-from ..graph.program import Node
-from ..ops import OPERATORS
+from ...core.data_types import Array, Shape
+from ...core.tensor import Tensor
+from ...graph.model import CaseGraph
+from ...graph.program import Node
+from ...ops import OPERATORS
 
 Place = tuple[str, int]  # an input, and one of its axes
 Tensors = Mapping[str, Tensor]

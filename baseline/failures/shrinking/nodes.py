@@ -6,9 +6,9 @@ from itertools import combinations
 
 import numpy as np
 
-from ..core.data_types import Array
-from ..graph.model import CaseGraph
-from ..graph.program import Node, needed_nodes
+from ...core.data_types import Array
+from ...graph.model import CaseGraph
+from ...graph.program import Node, needed_nodes
 
 FILLERS = ("neg", "add")  # stand in for an operator whose identity does not matter to a failure
 
