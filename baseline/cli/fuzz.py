@@ -85,6 +85,8 @@ def fuzz(
 def _summarize(campaign: Campaign, title: str, terminal: Terminal) -> None:
     counts = ", ".join(f"{count} {status}" for status, count in campaign.statuses.most_common())
     terminal.say(f"{title}: {campaign.statuses.total()} graphs: {counts}")
+    if campaign.unbuilt:
+        terminal.say(f"{campaign.unbuilt} more were not sent: no graph could be built from what the backend supports")
     if campaign.elements:
         terminal.say(f"{campaign.judged / campaign.elements:.1%} of {campaign.elements} output elements were judged")
     _list_unconfirmed(campaign, terminal)

@@ -7,7 +7,6 @@ from typing import Protocol
 
 from ..accuracy.expected import track
 from ..accuracy.tightness import count_judged
-from ..backends.protocol import ReplyKind
 from ..failures.grouping import operators_of, same_fault, with_plain_consumer
 from ..failures.session import Bench
 from ..failures.shrinking.nodes import alone
@@ -46,12 +45,12 @@ class Campaign:
         self._ask = backend.ask if isinstance(backend, Bench) else backend
         self._keeper, self._seed, self._operators = keeper, seed, operators
         self._stored = stored
-        self._support = Support()
+        self._support = Support(self._ask)
         self._shrunk: Counter[object] = Counter()
         self.findings: list[Failure] = []
         self.unconfirmed: list[Failure] = []  # seen once, and never again
         self.statuses: Counter[Status] = Counter()
-        self.elements = self.judged = 0
+        self.elements = self.judged = self.unbuilt = 0
 
     @property
     def found_something(self) -> bool:
@@ -61,12 +60,13 @@ class Campaign:
     def try_graph(self, index: int) -> None:
         case = random_case(self._seed, index, self._operators, self._support)
         if case is None:
-            self.statuses[Status.UNSUPPORTED] += 1
+            self.unbuilt += 1
             return
         outcome = Failure.of(case, self._ask)
+        self._support.count_graph(declined=outcome.verdict.status in DECLINED)
         if outcome.verdict.status in DECLINED:
             self.statuses[Status.UNSUPPORTED] += 1
-            self._learn_what_is_declined(case)
+            self._support.probe(case.graph, case.graph.nodes, track(case.graph).values)
             return
         self.statuses[outcome.verdict.status] += 1
         for expected in (case.expected or {}).values():
@@ -76,14 +76,7 @@ class Campaign:
             self.investigate(outcome)
         else:
             for node in case.graph.nodes:
-                self._support.note(node, case.graph.tensors, ran=True)
-
-    def _learn_what_is_declined(self, case: Case) -> None:
-        graph, values = case.graph, track(case.graph).values
-        for node in graph.nodes:
-            if not self._support.is_proven(node, graph.tensors):
-                kind = self._ask(alone(graph, node, values), ())[0].kind if len(graph.nodes) > 1 else None
-                self._support.note(node, graph.tensors, ran=kind not in (None, ReplyKind.UNSUPPORTED))
+                self._support.note_success(node, case.graph.tensors)
 
     def investigate(self, failure: Failure) -> None:
         """`failure` must come from the latest request."""
@@ -119,7 +112,7 @@ class Campaign:
             self._keeper.hold(shrinker.best)
             smallest = shrinker.shrink()
         if len(graph.nodes) == 1 and case.expected is not None:
-            self._support.note(graph.nodes[0], graph.tensors, ran=False)
+            self._support.note_fault(graph.nodes[0], graph.tensors)
         return smallest
 
     def _shrinker(self, failure: Failure) -> Shrinker:

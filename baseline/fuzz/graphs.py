@@ -7,6 +7,7 @@ from random import Random
 
 import numpy as np
 
+from ..accuracy.expected import track
 from ..accuracy.tightness import is_judged
 from ..core.data_types import TYPES, is_float
 from ..core.tensor import Tensor
@@ -30,6 +31,7 @@ from .support import Support
 
 MAX_OPERATORS = 12
 _MAX_ELEMENTS = 400
+_MAX_ATTEMPTS = 400  # to add a node to one graph
 _REAL_SIZE_EVERY = 50  # graphs
 _ACCEPTED = {name: (data_types_of(name), ranks_of(name)) for name in OPERATORS}
 _TYPE_WEIGHTS = {"float32": 14, "float16": 4, "int32": 4}
@@ -68,11 +70,16 @@ def _grow(sketch: Sketch, length: int, wanted: Sequence[str], support: Support) 
     """Whether the graph came to hold a call, and one of the wanted operators if there are any."""
     random = sketch.random
     wanted_from = random.randrange(length)
-    for _ in range(6 * length + 40):
+    offered = [name for name in _BY_WEIGHT if support.offers(name)]
+    if not offered or (wanted and not any(map(support.offers, wanted))):
+        return False
+    for attempt in range(_MAX_ATTEMPTS):
+        if attempt >= 6 * length + 40:  # settle for a shorter graph
+            length, wanted_from = 1, 0
         is_due = bool(wanted) and len(sketch.nodes) >= wanted_from
         if not wanted and len(sketch.nodes) >= length:
             break
-        operator = random.choice(wanted) if is_due else random.choice(_BY_WEIGHT)
+        operator = random.choice(wanted) if is_due else random.choice(offered)
         room = wanted_from if wanted and not is_due else length
         takes_patterns = sketch.max_elements == _MAX_ELEMENTS and (is_due or not wanted)
         if takes_patterns and random.random() < 0.35:
@@ -104,7 +111,9 @@ def _surrounded(graph: CaseGraph, random: Random, support: Support) -> CaseGraph
     except TypeError:
         return None
     runs = all(support.allows(node, changed.tensors) for node in changed.nodes) and not disputed_point(changed)
-    return changed if runs and len(changed.nodes) <= MAX_OPERATORS else None
+    if not runs or len(changed.nodes) > MAX_OPERATORS:
+        return None
+    return changed if not support.needs_probes or support.probe(changed, changed.nodes, track(changed).values) else None
 
 
 def _on_other_inputs(graph: CaseGraph) -> CaseGraph | None:
@@ -134,6 +143,7 @@ def _attempt(sketch: Sketch, support: Support, most_nodes: int, grow: Callable[[
         and not any(disputed_node(node, sketch.tensors) for node in added)
         and not any(_may_trap(sketch, node) or _reads_special_values(sketch, node) for node in added)
         and all(_is_informative(sketch, name) for node in added for name in node.outputs)
+        and (not support.needs_probes or support.probe(sketch.graph(sketch.outputs()), added, sketch.values))
     ):
         return True
     sketch.undo(mark)

@@ -1,53 +1,105 @@
-"""What a backend has shown that it runs. The protocol has no way to ask, so this is learnt from its replies."""
+"""Learning from a backend's replies which operators, data types, ranks and options it supports."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
+from ..backends.protocol import ReplyKind
+from ..core.data_types import Array
 from ..core.tensor import Tensor
+from ..failures.shrinking.nodes import alone
+from ..failures.trial import Ask
+from ..graph.model import CaseGraph
 from ..graph.program import Node
 
-Key = tuple[object, ...]
+# An operator's name, followed by something about one of its nodes, such as ("add", "rank", 5).
+Feature = tuple[object, ...]
+
+_MAX_DECLINED_SHARE = 0.04  # of graphs; above it, nodes are probed before they enter a graph
+# The number of failures after which a feature that has never run is avoided.
+_OPERATOR_LIMIT, _DATA_TYPE_LIMIT, _DETAIL_LIMIT = 12, 4, 3
+_FAILURES_PER_SUCCESS = 4  # each success raises the limit by this much
 
 
 class Support:
-    """Calls that the backend declines, or is already known to get wrong, are avoided from then on."""
+    """What a backend has run, declined or got wrong so far. The fuzzer avoids what keeps failing.
 
-    def __init__(self) -> None:
-        self._ran: Counter[Key] = Counter()
-        self._failed: Counter[Key] = Counter()
+    Every record belongs to one operator, so a decline never counts against another. A probe is a request for a single
+    node, which shows whether the backend declines it. Without `ask`, no probe is sent.
+    """
 
-    def note(self, node: Node, tensors: Mapping[str, Tensor], *, ran: bool) -> None:
-        (self._ran if ran else self._failed).update(_keys(node, tensors))
+    def __init__(self, ask: Ask | None = None) -> None:
+        self._ask = ask
+        self._successes: Counter[Feature] = Counter()
+        self._failures: Counter[Feature] = Counter()
+        self._graphs = self._declined_graphs = 0
 
-    def offers(self, operator: str, data_type: str) -> bool:
-        return not self._is_hopeless((operator,), 12) and not self._is_hopeless((operator, data_type), 4)
+    @property
+    def needs_probes(self) -> bool:
+        """Whether so many graphs were declined that each new node should be probed before it is used."""
+        return self._declined_graphs > _MAX_DECLINED_SHARE * self._graphs
+
+    def count_graph(self, *, declined: bool) -> None:
+        """Record that a whole graph was sent, and whether it was declined."""
+        self._graphs += 1
+        self._declined_graphs += declined
+
+    def note_success(self, node: Node, tensors: Mapping[str, Tensor]) -> None:
+        """Record that the backend ran this node."""
+        self._successes.update(_features(node, tensors))
+
+    def note_fault(self, node: Node, tensors: Mapping[str, Tensor]) -> None:
+        """Record that the backend gets this node wrong, so that one fault does not fill the whole run."""
+        self._failures.update(_features(node, tensors))
+
+    def probe(self, graph: CaseGraph, nodes: Iterable[Node], values: Mapping[str, Array]) -> bool:
+        """Probe those of `nodes` whose support is in doubt, and return whether the backend declined none."""
+        runs_all = True
+        for node in nodes:
+            features = _features(node, graph.tensors)
+            if self._ask is None or all(self._successes[x] and not self._failures[x] for x in features[2:]):
+                continue
+            if self._ask(alone(graph, node, values), ())[0].kind is ReplyKind.UNSUPPORTED:
+                self._failures.update(self._suspects(features))
+                runs_all = False
+            else:
+                self._successes.update(features)
+        return runs_all
+
+    def offers(self, operator: str, data_type: str = "") -> bool:
+        """Return whether the operator is still worth trying, on this data type if one is given."""
+        return not (
+            self._is_ruled_out((operator,), _OPERATOR_LIMIT)
+            or self._is_ruled_out((operator, data_type), _DATA_TYPE_LIMIT)
+        )
 
     def allows(self, node: Node, tensors: Mapping[str, Tensor]) -> bool:
-        if not self._failed:
+        """Return whether no feature of the node has been ruled out."""
+        if not self._failures:
             return True
-        _, (_, data_type), *details = _keys(node, tensors)
-        return self.offers(node.name, str(data_type)) and not any(self._is_hopeless(key, 3) for key in details)
+        return self.offers(node.name, tensors[node.primary_input].data_type) and not any(
+            self._is_ruled_out(feature, _DETAIL_LIMIT) for feature in _features(node, tensors)[2:]
+        )
 
-    def is_proven(self, node: Node, tensors: Mapping[str, Tensor]) -> bool:
-        return all(self._ran[key] and not self._failed[key] for key in _keys(node, tensors)[2:])
+    def _suspects(self, features: list[Feature]) -> list[Feature]:
+        """Return the features that may explain a decline. Details count only once the data type is known to run."""
+        general, details = features[:2], features[2:]
+        untried_general, untried_details = ([x for x in some if not self._successes[x]] for some in (general, details))
+        return untried_general or untried_details or details
 
-    def _is_hopeless(self, key: Key, patience: int) -> bool:
-        return self._failed[key] >= patience + 4 * self._ran[key]
+    def _is_ruled_out(self, feature: Feature, limit: int) -> bool:
+        return self._failures[feature] >= limit + _FAILURES_PER_SUCCESS * self._successes[feature]
 
 
-def _keys(node: Node, tensors: Mapping[str, Tensor]) -> list[Key]:
-    """From general to particular: the operator, its data type, then each trait that an engine may balk at."""
-    operands = list(node.operands())
-    data_type = tensors[node.primary_input].data_type
-    used = [tensors[name] for _, name in operands] + [tensors[name] for name in node.outputs]
-    options = [(key, value if isinstance(value, str | bool) else None) for key, value in node.arguments.items()]
-    rank = max(tensor.rank for tensor in used)
+def _features(node: Node, tensors: Mapping[str, Tensor]) -> list[Feature]:
+    """Return the node's operator, then its data type, then the details: rank, all data types, and each argument."""
+    used = [tensors[name] for _, name in node.operands()] + [tensors[name] for name in node.outputs]
     return [
         (node.name,),
-        (node.name, data_type),
-        (node.name, "rank", rank),
-        ("rank", rank),
-        (node.name, *sorted({tensor.data_type for tensor in used}), "together"),
-        *((name, "anywhere") for name in sorted({tensor.data_type for tensor in used})),
-        *((node.name, key, None if key in node.operator.operands else value) for key, value in options),
+        (node.name, tensors[node.primary_input].data_type),
+        (node.name, "rank", max(tensor.rank for tensor in used)),
+        (node.name, "data types", *sorted({tensor.data_type for tensor in used})),
+        *(
+            (node.name, key, value if isinstance(value, str | bool) and key not in node.operator.operands else None)
+            for key, value in node.arguments.items()
+        ),
     ]

@@ -160,11 +160,9 @@ def test_fuzzing_learns_what_a_backend_declines():
         return graph.reference_outputs()
 
     campaign = Campaign(partial(call_all, narrow), Unkept())
-    for index in range(600):
-        if index == 400:
-            campaign.statuses.clear()
+    for index in range(100):
         campaign.try_graph(index)
-    assert campaign.statuses["pass"] >= 190
+    assert campaign.statuses == {"pass": 96, "unsupported": 4}
 
 
 def test_fuzz_hands_over_a_fixture_and_a_report(tmp_path):
