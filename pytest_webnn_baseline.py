@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 _OPTIONS = {
-    "backend": ("store", "run WebNN conformance cases on this backend"),
-    "command": ("store", "run them on this program, over the backend protocol"),
+    "backend": ("append", "run WebNN conformance cases on this backend"),
+    "command": ("append", "run them on this program, over the backend protocol"),
     "set": ("append", "a backend setting, KEY=VALUE"),
     "cases": ("append", "a fixture file or folder (default: the core suite)"),
     "op": ("append", "only the cases that use this operator"),
@@ -40,6 +40,9 @@ def pytest_configure(config: pytest.Config) -> None:
     for name in given:  # as when a CI variable is not set
         if (value := config.getoption(f"--baseline-{name}")) == "" or (isinstance(value, list) and "" in value):
             raise pytest.UsageError(f"--baseline-{name} is empty")
+    for name in ("backend", "command"):
+        if (count := len(config.getoption(f"--baseline-{name}") or ())) > 1:
+            raise pytest.UsageError(f"--baseline-{name} is given {count} times, but a run tests only one backend")
     if "backend" not in given and "command" not in given:
         raise pytest.UsageError(f"--baseline-{given[0]} needs --baseline-backend=NAME or --baseline-command=CMD")
     origin = getattr(importlib.util.find_spec("baseline"), "origin", None)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from ..support.errors import InputError, Unsupported
+from ..support.errors import InputError, Unsupported, missing_extra
 from ..validate.selection import Selection
 from .options import PATH, operators_option, out_option
 from .wpt import list_by_reason, verbose_option
@@ -24,7 +24,7 @@ def export_onnx(
 ) -> None:
     """Write cases, by default the core suite, in the layout of ONNX's own backend tests."""
     if find_spec("onnx") is None:
-        raise InputError('export-onnx needs the extra webnn-baseline[onnx]: in a checkout, pip install ".[onnx]"')
+        raise InputError(missing_extra("export-onnx", "onnx"))
     from ..formats.onnx.case_folders import export_case
     from ..formats.onnx.lowering.model import OPSETS
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -39,13 +40,21 @@ def seconds_option(flag: str, name: str, default: float | None, help: str) -> Ca
     )
 
 
+def _at_most_once(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> str | None:
+    """Return an option's value, and refuse a second one, which click would let replace the first."""
+    if len(values) > 1:
+        raise click.UsageError(f"{parameter.opts[0]} is given {len(values)} times, but a run tests only one backend")
+    return values[0] if values else None
+
+
 def backend_options(command: Command) -> Command:
     choices = "reference, onnxruntime, browser, litert, tfjs-cpu, tfjs-wasm, openvino, pywebnn"
+    single = partial(click.option, multiple=True, callback=_at_most_once)
     for option in (
         seconds_option("--timeout", "timeout", DEFAULT_TIMEOUT, "The time allowed for one case."),
         click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="A backend setting. Repeatable."),
-        click.option("--command", metavar="CMD", help="A program that speaks the backend protocol."),
-        click.option("--backend", metavar="NAME", help=f"One of {choices}, a plug-in's name, or module:name."),
+        single("--command", metavar="CMD", help="A program that speaks the backend protocol."),
+        single("--backend", metavar="NAME", help=f"One of {choices}, a plug-in's name, or module:name."),
     ):
         command = option(command)
     return command

@@ -1,10 +1,13 @@
 """Standard output and error that never stop a command, since its files and its exit status matter more."""
 
 import contextlib
+import errno
 import io
 import os
 import sys
 from typing import Any
+
+_CLOSED_PIPE = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
 
 
 class _Tolerant(io.RawIOBase):
@@ -24,10 +27,9 @@ class _Tolerant(io.RawIOBase):
     def write(self, data: Any) -> int:
         try:
             return os.write(self._descriptor, data)
-        except BrokenPipeError:  # the reader has seen enough, as `head` has
-            return len(data)
         except OSError as error:
-            self.failure = error
+            if error.errno not in _CLOSED_PIPE:  # a reader such as `head` may stop early
+                self.failure = error
             return len(data)
 
 

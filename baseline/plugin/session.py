@@ -25,7 +25,8 @@ class ConformanceSession:
     def __init__(self, config: pytest.Config) -> None:
         option = config.option
         try:
-            launch = choose_launch(option.baseline_backend, option.baseline_command, option.baseline_set or ())
+            (backend,), (command,) = option.baseline_backend or [None], option.baseline_command or [None]
+            launch = choose_launch(backend, command, option.baseline_set or ())
             paths = [Path(path) for path in option.baseline_cases or ()]
             if not set(suites := option.baseline_suite or ()) <= set(SUITES):
                 raise InputError(f"--baseline-suite takes one of {', '.join(SUITES)}")

@@ -180,3 +180,16 @@ def test_an_onnx_file_is_sent_to_the_model_command(tmp_path, monkeypatch, comman
     (tmp_path / "net.onnx").write_bytes(b"\x08\x08\xff")
     done = invoke(*command.split(), "net.onnx")
     assert (done.returncode, "use: baseline model net.onnx --backend NAME" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("option", ["--backend", "--command"])
+@pytest.mark.parametrize("command", ["validate", "fuzz --out o", "shrink --out o", "model m.onnx"])
+def test_a_second_backend_is_refused(command, option):
+    done = invoke(*command.split(), option, "a", option, "b")
+    assert (done.returncode, f"{option} is given 2 times" in done.stderr) == (2, True)
+
+
+def test_export_onnx_without_onnx_gives_an_install_command_that_works(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    message = invoke("export-onnx", "--out", tmp_path).stderr
+    assert 'pip install ".[onnx]"' in message and "webnn-baseline[" not in message

@@ -1,13 +1,16 @@
 """No command destroys a file that is not its own, or loses its work with its standard output."""
 
+import errno
 import json
 import os
+import runpy
 import shlex
 import stat
 import subprocess
+import sys
 
 import pytest
-from helpers import BASELINE, case, invoke, scripted, validate, write_cases
+from helpers import BASELINE, ROOT, case, invoke, scripted, validate, write_cases
 
 KINDS = ("--json", "--junit", "--html")
 posix = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
@@ -78,3 +81,16 @@ def test_updating_with_a_name_used_twice_gives_a_green_run_and_keeps_the_mode(tm
     assert validate(tmp_path, *arguments, "--update-expect").returncode == 0
     assert validate(tmp_path, *arguments).returncode == 0
     assert stat.S_IMODE(known.stat().st_mode) == mode
+
+
+@pytest.mark.parametrize(("platform", "is_error"), [("win32", False), ("linux", True)])
+def test_einval_means_a_closed_pipe_only_on_windows(monkeypatch, platform, is_error):
+    def write(descriptor, data):
+        raise OSError(errno.EINVAL, "Invalid argument")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", platform)
+        output = runpy.run_path(ROOT / "baseline/cli/streams.py")["_Tolerant"](1)
+        patch.setattr(os, "write", write)
+        assert output.write(b"text") == 4
+    assert (output.failure is not None) == is_error

@@ -60,12 +60,14 @@ def test_a_project_keeps_its_own_baseline_module_and_loads_no_numpy(tmp_path):
         ("--baseline-command=", "is empty"),
         ("--baseline-expect=known.json", "needs --baseline-backend"),
         ("--baseline-strict", "needs --baseline-backend"),
+        ("--baseline-backend=a --baseline-backend=b", "--baseline-backend is given 2 times"),
+        ("--baseline-command=a --baseline-command=b", "--baseline-command is given 2 times"),
     ],
 )
-def test_options_without_a_backend_are_refused(tmp_path, monkeypatch, capsys, option, message):
+def test_options_that_do_not_name_exactly_one_backend_are_refused(tmp_path, monkeypatch, capsys, option, message):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     monkeypatch.chdir(tmp_path)
-    assert pytest.main([option], plugins=[pytest_webnn_baseline]) == pytest.ExitCode.USAGE_ERROR
+    assert pytest.main(option.split(), plugins=[pytest_webnn_baseline]) == pytest.ExitCode.USAGE_ERROR
     assert message in capsys.readouterr().err
 
 
