@@ -15,6 +15,7 @@ from ..support.errors import InputError
 from ..support.files import atomic_binary_file
 from ..support.shell import command_line
 from ..support.text import printable
+from .private_paths import hide_paths
 from .result import describe_node, detail_of
 from .session import Bench
 from .shrinking.shrinker import fingerprint
@@ -49,7 +50,7 @@ class Folder:
         try:
             files, trouble = self._reproducer(stem, failure), ""
         except InputError as error:  # the finding stands without it
-            files, trouble = {}, str(error)
+            files, trouble = {}, hide_paths(str(error))
         files[f"{stem}.md"] = self._report(failure, fixture.name, _top_level(files), trouble).encode(
             errors="backslashreplace"
         )

@@ -9,6 +9,7 @@ from ..accuracy.compare import Assessment, assess, compare
 from ..backends.protocol import Reply, ReplyKind
 from ..backends.worker import Worker
 from ..fixtures.case import Case, Level
+from .private_paths import hide_paths
 
 
 class Status(enum.StrEnum):
@@ -76,7 +77,7 @@ def judge_runs(case: Case, replies: Sequence[Reply], *, measure: bool = False) -
 
 def judge(case: Case, reply: Reply, *, measure: bool = False) -> Verdict:
     """Of the first run alone."""
-    message = reply.message[:_LONGEST_MESSAGE].rstrip()
+    message = hide_paths(reply.message[:_LONGEST_MESSAGE].rstrip())
     wrong = Status.DIFFERS if case.level == Level.ADVISORY else Status.FAIL
     if reply.kind.is_fatal:
         return Verdict(Status.CRASH if reply.kind is ReplyKind.CRASH else Status.TIMEOUT, message, gist(message))

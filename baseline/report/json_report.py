@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from .. import __version__
+from ..failures.private_paths import hide_paths_in
 from ..failures.result import Result
 from ..failures.verdict import STATUSES, is_finding
 from ..fixtures.fields import expect, field, inside
@@ -21,8 +22,8 @@ _OPTIONAL |= {"elements": int, "advisory": str, "after": list, "worst": dict}
 
 def write_json(run: Run, path: Path) -> None:
     header: dict[str, Any] = {"summary": run.summary, "baseline": __version__, "backend": run.backend}
-    header |= {"engine": run.engine, "shards": run.shards, "selection": run.selection, "stopped": run.incomplete}
-    header |= {"partial": run.is_partial}
+    header |= {"engine": hide_paths_in(run.engine), "shards": run.shards, "selection": run.selection}
+    header |= {"stopped": run.incomplete, "partial": run.is_partial}
     header |= {"elements": run.elements, "judged": run.judged, "measured": run.measured.encode()}
     with atomic_text_file(path) as file:
         file.write(json.dumps(header)[:-1] + ', "cases": [')

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ..failures.private_paths import hide_paths
 from ..failures.result import Result
 from ..failures.verdict import DECLINED, STATUSES
 from ..fixtures.writing import dumps
@@ -71,7 +72,7 @@ class Run:
     def incomplete(self) -> str:
         """Why some of its cases have no result."""
         missing = f"{NO_REPORT} {', '.join(self.missing_shards)}" if self.missing_shards else ""
-        return "; ".join(filter(None, [self.stopped, missing]))
+        return "; ".join(filter(None, [hide_paths(self.stopped), missing]))
 
     @property
     def shortfall(self) -> str:
@@ -102,7 +103,7 @@ def engine_title(backend: str, engine: Mapping[str, Any]) -> str:
     settings = engine.get("settings")
     if isinstance(settings, dict) and (given := [f"{key}={value}" for key, value in settings.items() if value]):
         words.append(f"({', '.join(given)})")
-    return " ".join(filter(None, words))
+    return hide_paths(" ".join(filter(None, words)))
 
 
 def judged_share(run: Run) -> str:

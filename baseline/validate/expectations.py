@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from ..failures.private_paths import hide_paths
 from ..failures.result import Result
 from ..failures.verdict import Status, is_finding
 from ..generate.suite import SUITES
@@ -65,11 +66,12 @@ class Expectations:
             result["finding"] = True
             if status == Status.UNSUPPORTED:
                 result["cause"] = f"newly declined: {result.get('cause', '')}"
-                result["message"] = f"declined, which {self.path} does not record: {result['message']}"
+                result["message"] = f"declined, which {hide_paths(str(self.path))} does not record: {result['message']}"
         elif status == Status.PASS:
             if entry := next((entry for entry in self._file.matching(name) if not entry.flaky), None):
                 result["finding"], result["cause"] = True, "unexpected pass"
-                result["message"] = f"unexpected pass; {self.path} says: {entry.reason or 'no reason given'}"
+                reason = entry.reason or "no reason given"
+                result["message"] = f"unexpected pass; {hide_paths(str(self.path))} says: {reason}"
             self.newly_supported += self._file.declined is not None and name in self._file.declined.cases
 
 

@@ -12,6 +12,7 @@ from ..backends.catalog import Launch
 from ..backends.worker import DEFAULT_TIMEOUT, BackendDown, Worker
 from ..core.data_types import TYPES
 from ..failures.confirming import REMEMBERED, confirm
+from ..failures.private_paths import hide_paths
 from ..failures.result import Result, result_of
 from ..failures.verdict import CRASHES, DECLINED, Status, ask, gist
 from ..fixtures.reading import Entry, core_suite
@@ -135,14 +136,16 @@ class Runner:
         try:
             case = entry.decode()
         except InputError as error:
-            result = Result(name=entry.name, operators=entry.operator_names, status=Status.INVALID, message=str(error))
-            result["cause"] = gist(str(error))
+            message = hide_paths(str(error))
+            result = Result(name=entry.name, operators=entry.operator_names, status=Status.INVALID, message=message)
+            result["cause"] = gist(message)
         else:
             result = result_of(case, *ask(worker, case, measure=True))
             self.engine.update(worker.engine)
             if self._partial and result["status"] == Status.MISSING:
                 result["status"] = Status.UNSUPPORTED
-        result["file"] = entry.place
+        is_shipped = isinstance(entry, Entry) and entry.path.parent == self._core
+        result["file"] = f"the {STORED_SUITE} suite" if is_shipped else entry.place
         return result
 
     def _wants_confirming(self, result: Result) -> bool:
