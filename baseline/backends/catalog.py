@@ -9,8 +9,9 @@ from importlib import import_module
 from importlib.metadata import entry_points, packages_distributions, version
 from importlib.util import find_spec
 
-from ..support.errors import InputError, brief, suggestion
+from ..support.errors import InputError, brief, missing_extra, suggestion
 from ..support.shell import split_command
+from .local_paths import abbreviate_home
 from .process import python_module
 
 ENTRY_POINT_GROUP = "baseline.backends"
@@ -34,6 +35,7 @@ OLDEST_VERSIONS = {
     "webnn": (0, 5, 12),
 }
 _NODE_BACKENDS = ("tfjs-cpu", "tfjs-wasm")
+_PATH_SETTINGS = {"browser": "executable", "tfjs-cpu": "modules", "tfjs-wasm": "modules"}  # these expand ~ themselves
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +46,6 @@ class Launch:
     argv: tuple[str, ...]
     announces: bool  # it writes an "engine" or an "unavailable" line before any request
     options: tuple[str, ...]  # the command-line options that choose it, for rerun commands
-    settings: tuple[tuple[str, str], ...] = ()
 
 
 def backend_names() -> list[str]:
@@ -53,12 +54,14 @@ def backend_names() -> list[str]:
 
 def launch_backend(name: str, settings: Mapping[str, str] | None = None) -> Launch:
     settings = dict(settings or {})
-    options = ("--backend", name, *(part for key, value in settings.items() for part in ("--set", f"{key}={value}")))
+    options = ["--backend", name]
+    for key, value in settings.items():
+        options += ["--set", f"{key}={abbreviate_home(value) if key == _PATH_SETTINGS.get(name) else value}"]
     if name in _NODE_BACKENDS:
         argv = import_module("baseline.backends.tfjs").command(name.removeprefix("tfjs-"), settings)
-        return Launch(name, tuple(argv), True, options, tuple(settings.items()))
-    argv = python_module("baseline.backends.serve", _python_target(name), json.dumps(settings))
-    return Launch(name, argv, True, options, tuple(settings.items()))
+    else:
+        argv = python_module("baseline.backends.serve", _python_target(name), json.dumps(settings))
+    return Launch(name, tuple(argv), True, tuple(options))
 
 
 def launch_command(command: str) -> Launch:
@@ -75,13 +78,9 @@ def launch_command(command: str) -> Launch:
 def _python_target(name: str) -> str:
     if name in _PYTHON_BACKENDS:
         target, modules = _PYTHON_BACKENDS[name]
-        for module in modules:
-            if find_spec(module) is None:
-                raise InputError(
-                    f"backend {name} needs {module}, which is not installed. "
-                    f'Install the extra webnn-baseline[{name}]: in a checkout, pip install ".[{name}]"'
-                    + (", on Python 3.12" if name == "pywebnn" else "")
-                )
+        if not all(map(find_spec, modules)):
+            limit = ", which has wheels only for Python 3.12," if name == "pywebnn" else ""
+            raise InputError(missing_extra(f"backend {name}{limit}", name))
         return target
     if re.fullmatch(r"[\w.]+:[\w.]+", name):
         return name

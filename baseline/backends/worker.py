@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -19,6 +20,7 @@ from ..graph.program import Node
 from ..support.errors import InputError, brief
 from .catalog import Launch, too_old
 from .interface import Reproducer
+from .local_paths import hide_local_paths
 from .process import Process
 from .protocol import Reply, ReplyKind, until_failure
 from .wire import (
@@ -141,7 +143,8 @@ class Worker:
         return process
 
     def _cannot_start(self, reason: object) -> BackendDown:
-        return BackendDown(f"backend {self.launch.title} cannot start: {too_old(self.launch.title) or reason}")
+        reason = too_old(self.launch.title) or hide_local_paths(str(reason))
+        return BackendDown(f"backend {self.launch.title} cannot start: {reason}")
 
     def _accepts(self, feature: str) -> bool:
         if self._accepted is None:
@@ -170,7 +173,7 @@ class Worker:
         self._accepted = self._accepted or frozenset()
         if fresh and self._process:
             process.note_descendants()
-        return reply
+        return replace(reply, message=hide_local_paths(reply.message))
 
     def _converse(
         self, process: Process, request: Sequence[bytes], longest: int, timeout: float, answer: str = "outputs"

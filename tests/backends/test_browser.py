@@ -1,10 +1,11 @@
 import json
 import os
 import signal
-import tempfile
+import sys
 import time
 from dataclasses import replace
 from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,9 @@ from baseline.fixtures.reading import read_cases
 from baseline.graph.model import CaseGraph
 from baseline.graph.program import Node
 
-needs_browser = pytest.mark.skipif(not os.environ.get("BASELINE_BROWSER"), reason="BASELINE_BROWSER is not set")
+needs_browser = pytest.mark.skipif(
+    not (os.environ.get("BASELINE_BROWSER") and find_spec("playwright")), reason="needs Playwright and BASELINE_BROWSER"
+)
 needs_wpt = pytest.mark.skipif(not os.environ.get("BASELINE_WPT_DIR"), reason="BASELINE_WPT_DIR is not set")
 
 
@@ -133,6 +136,7 @@ def test_long_outputs_in_quick_succession_all_arrive(worker):
         assert worker.run(graph, timeout=20).kind is ReplyKind.OUTPUTS
 
 
+@needs_browser
 def test_a_filled_tensor_travels_as_one_element(worker):
     x = np.broadcast_to(f32(1.5), (1000, 1001))
     assert np.array_equal(worker.run(single("neg", input=x)).outputs["y"], -x)
@@ -228,6 +232,13 @@ def browser_processes(before):
     return [child for child in psutil.Process().children(recursive=True) if child not in before]
 
 
+def wait_for(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
 def is_alive(process):
     try:
         return process.status() != psutil.STATUS_ZOMBIE
@@ -237,24 +248,46 @@ def is_alive(process):
 
 @needs_browser
 @pytest.mark.parametrize("victim", ["--type=renderer", "baseline.backends.serve"])
-def test_a_death_costs_one_case_and_leaves_nothing_behind(victim, monkeypatch):
-    with tempfile.TemporaryDirectory() as folder:  # short, as a browser puts a socket in it
-        monkeypatch.setenv("TMPDIR", folder)
-        before = psutil.Process().children(recursive=True)
-        with Worker(launch_backend("browser"), timeout=20) as worker:
-            assert worker.run(RELU).kind is ReplyKind.OUTPUTS
-            started = browser_processes(before)
-            assert os.listdir(folder)
-            for process in [process for process in started if victim in " ".join(process.cmdline())]:
-                process.send_signal(signal.SIGKILL)
-            assert worker.run(RELU).kind is ReplyKind.CRASH
-            assert worker.run(RELU).outputs["y"].tolist() == [0, 2]
-            started += browser_processes(before)
-        deadline = time.monotonic() + 10
-        while (os.listdir(folder) or any(map(is_alive, started))) and time.monotonic() < deadline:
-            time.sleep(0.05)
-        assert not os.listdir(folder)
-        assert not any(map(is_alive, started))
+def test_a_death_costs_one_case_and_leaves_nothing_behind(victim, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    before = psutil.Process().children(recursive=True)
+    with Worker(launch_backend("browser"), timeout=20) as worker:
+        assert worker.run(RELU).kind is ReplyKind.OUTPUTS
+        started = browser_processes(before)
+        assert os.listdir(tmp_path)
+        for process in [process for process in started if victim in " ".join(process.cmdline())]:
+            process.send_signal(signal.SIGKILL)
+        assert worker.run(RELU).kind is ReplyKind.CRASH
+        assert worker.run(RELU).outputs["y"].tolist() == [0, 2]
+        started += browser_processes(before)
+    wait_for(lambda: not os.listdir(tmp_path) and not any(map(is_alive, started)))
+
+
+# The test browser is a headless shell, so this script binds the socket that full Chromium binds when it starts.
+FULL_CHROMIUM = """#!{python}
+import os, socket, sys, tempfile
+folder = tempfile.mkdtemp(prefix="org.chromium.Chromium.", dir=os.environ["TMPDIR"])
+socket.socket(socket.AF_UNIX).bind(folder + "/SingletonSocket")
+print(os.environ["TMPDIR"], end="", file=open(__file__ + ".tmpdir", "w"), flush=True)
+os.execv({browser!r}, [{browser!r}, *sys.argv[1:]])
+"""
+
+
+@needs_browser
+@pytest.mark.skipif(sys.platform != "linux", reason="only on Linux is the socket under TMPDIR")
+def test_a_long_tmpdir_works_and_holds_all_temporary_files_privately(tmp_path, monkeypatch):
+    (folder := tmp_path / ("long" * 50)).mkdir()
+    (tmp_path / "chromium").write_text(FULL_CHROMIUM.format(python=sys.executable, browser=find_browser()))
+    (tmp_path / "chromium").chmod(0o755)
+    monkeypatch.setenv("TMPDIR", str(folder))
+    x = np.arange(1 << 18, dtype=np.float32)  # large enough to travel in files, both ways
+    with Worker(launch_backend("browser", {"executable": str(tmp_path / "chromium")})) as worker:
+        assert np.array_equal(worker.run(single("neg", input=x)).outputs["y"], -x)
+        (scratch,) = folder.iterdir()
+        assert scratch.stat().st_mode & 0o777 == 0o700 and list(scratch.glob("*/SingletonSocket"))
+        link = Path((tmp_path / "chromium.tmpdir").read_text())
+        assert link.parent.stat().st_mode & 0o777 == 0o700
+    wait_for(lambda: not link.parent.exists())
 
 
 @needs_browser

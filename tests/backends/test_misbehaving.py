@@ -1,9 +1,11 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from importlib.util import find_spec
 
 import psutil
 import pytest
@@ -138,6 +140,8 @@ def test_a_hung_worker_and_its_children_do_not_outlive_a_killed_parent(tmp_path)
 def test_a_frozen_engine_does_not_outlive_a_killed_parent(backend, variable):
     if variable not in os.environ:
         pytest.skip(f"{variable} is not set")
+    if not (find_spec("playwright") if backend == "browser" else shutil.which("node")):
+        pytest.skip(f"{backend} is not installed")
     program = (
         "from baseline.backends import catalog, worker; import sys\n"
         f"worker.Worker(catalog.launch_backend({backend!r})).start(); print(flush=True); sys.stdin.read()"

@@ -131,6 +131,18 @@ def test_an_engine_that_is_too_old_says_so(tmp_path, monkeypatch):
     assert "onnxruntime-gpu 1.17.3 is too old: it needs 1.22 or later" in str(raised.value)
 
 
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [("litert", "backend litert"), ("pywebnn", "backend pywebnn, which has wheels only for Python 3.12,")],
+)
+def test_a_missing_engine_is_named_with_a_command_that_installs_it(monkeypatch, name, start):
+    monkeypatch.setattr("baseline.backends.catalog.find_spec", lambda module: None)
+    with pytest.raises(InputError) as raised:
+        launch_backend(name)
+    assert str(raised.value).startswith(f"{start} needs the {name} extra.")
+    assert str(raised.value).endswith(f'pip install ".[{name}]"')
+
+
 def test_the_oldest_versions_are_those_that_the_package_declares():
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
     declared = " ".join(requirement for extra in extras.values() for requirement in extra).replace("-", "_")

@@ -1,7 +1,10 @@
+import errno
+import io
 import json
 import os
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -11,8 +14,8 @@ from click.testing import CliRunner
 from baseline.accuracy.allowance import Expected
 from baseline.backends.catalog import launch_backend
 from baseline.backends.protocol import ReplyKind
-from baseline.backends.tfjs import command
-from baseline.backends.tfjs.packages import PACKAGES, find_packages
+from baseline.backends.tfjs import command, gate
+from baseline.backends.tfjs.packages import PACKAGES, find_node, find_packages
 from baseline.backends.worker import BackendDown, Worker
 from baseline.cli.install import install
 from baseline.failures.verdict import judge
@@ -50,6 +53,7 @@ def verdict_of(worker, graph):
 @pytest.fixture(scope="module")
 def modules():
     try:
+        find_node()
         return find_packages()
     except InputError as error:
         pytest.skip(str(error))
@@ -189,11 +193,29 @@ def test_the_death_of_node_costs_one_case(modules):
     before = psutil.Process().children(recursive=True)
     with Worker(launch_backend("tfjs-cpu")) as worker:
         worker.start()
-        (gate,) = [child for child in psutil.Process().children() if child not in before and child.children()]
-        gate.children()[0].kill()
+        (relay,) = [child for child in psutil.Process().children() if child not in before and child.children()]
+        relay.children()[0].kill()
         reply = worker.run(graph)
         assert reply.kind is ReplyKind.CRASH and "SIGKILL" in reply.message
         assert verdict_of(worker, graph).status == "pass"
+
+
+@pytest.mark.parametrize("code", [errno.EPIPE, errno.EINVAL], ids=["POSIX", "Windows"])
+def test_closed_pipes_do_not_hide_the_exit_status_of_node(tmp_path, monkeypatch, code):
+    class ClosedPipe(io.RawIOBase):
+        def write(self, data):
+            raise OSError(code, os.strerror(code))
+
+    (tmp_path / "replies").write_text("{}\n")
+    statuses = []
+    with (tmp_path / "replies").open("rb") as replies:
+        node = SimpleNamespace(stdin=ClosedPipe(), stdout=replies, wait=lambda: 7)
+        streams = {"stdin": io.BytesIO(b'{"id": 1, "inputs": {}}\n'), "stdout": ClosedPipe()}
+        monkeypatch.setattr(gate, "sys", SimpleNamespace(**{k: SimpleNamespace(buffer=v) for k, v in streams.items()}))
+        monkeypatch.setattr("subprocess.Popen", lambda *arguments, **options: node)
+        monkeypatch.setattr("os._exit", statuses.append)
+        gate.guard("node", "cpu", "node_modules")
+    assert statuses == [7]
 
 
 def test_what_is_missing_is_named_with_its_remedy(modules, tmp_path, monkeypatch):

@@ -18,7 +18,7 @@ from ...support.errors import Unsupported
 from ..interface import Backend, Built, Reproducer, Unavailable, check_setting
 from ..support import check_support
 from .discovery import find_browser
-from .launch import browser_version, open_page
+from .launch import browser_version, flags_without_paths, open_page
 from .messages import decode_tensor, encode_graph, encode_tensor
 from .reproducer import page_source
 from .scratch import ScratchFolder
@@ -33,7 +33,7 @@ class Browser(Backend):
     def __init__(self, executable: str = "", flags: str = "", device: str = "cpu") -> None:
         self._device = check_setting("device", device, ("cpu", "gpu", "npu"))
         executable = find_browser(executable)
-        self._settings = {"executable": executable, "flags": flags, "device": device}
+        self._settings = {"flags": flags_without_paths(flags), "device": device}
         with ExitStack() as stack:
             self._scratch = stack.enter_context(ScratchFolder())
             self._page = stack.enter_context(open_page(executable, flags, self._scratch))

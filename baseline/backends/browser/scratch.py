@@ -14,8 +14,8 @@ _WATCHER = (sys.executable, "-I", "-S", __file__)
 
 
 class ScratchFolder:
-    def __init__(self) -> None:
-        self.path = tempfile.mkdtemp(prefix="baseline-")
+    def __init__(self, parent: str | None = None) -> None:
+        self.path = tempfile.mkdtemp(prefix="baseline-", dir=parent)
         watched, self._lifeline = os.pipe()
         quiet = subprocess.DEVNULL
         subprocess.run([*_WATCHER, "detach", self.path], stdin=watched, stdout=quiet, stderr=quiet, check=False)

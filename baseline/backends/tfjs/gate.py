@@ -37,7 +37,8 @@ def guard(node: str, kind: str, modules: str) -> None:
     program = subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     follower = threading.Thread(target=_end_with, args=(program,))
     follower.start()
-    with contextlib.suppress(BrokenPipeError), cast(IO[bytes], program.stdin) as requests:
+    # A write to a closed pipe raises BrokenPipeError on POSIX, but a plain OSError (EINVAL) on Windows.
+    with contextlib.suppress(OSError), cast(IO[bytes], program.stdin) as requests:
         for request, frame in read_requests(sys.stdin.buffer):
             if reply := own_reply(request, frame.tail):
                 encode_reply(request["id"], reply).write(sys.stdout.buffer)
@@ -48,7 +49,7 @@ def guard(node: str, kind: str, modules: str) -> None:
 
 def _end_with(program: subprocess.Popen[bytes]) -> None:
     """Pass on the program's replies, and end as it does, so that the runner reports its exit status or signal."""
-    with contextlib.suppress(BrokenPipeError):
+    with contextlib.suppress(OSError):
         while chunk := os.read(cast(IO[bytes], program.stdout).fileno(), 1 << 16):
             sys.stdout.buffer.write(chunk)
             sys.stdout.buffer.flush()
