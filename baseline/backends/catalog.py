@@ -1,6 +1,7 @@
 """Which program to start for a backend's name or a command line."""
 
 import json
+import os
 import re
 import shutil
 from collections.abc import Mapping, Sequence
@@ -11,7 +12,6 @@ from importlib.util import find_spec
 
 from ..support.errors import InputError, brief, missing_extra, suggestion
 from ..support.shell import split_command
-from .local_paths import abbreviate_home
 from .process import python_module
 
 ENTRY_POINT_GROUP = "baseline.backends"
@@ -56,12 +56,18 @@ def launch_backend(name: str, settings: Mapping[str, str] | None = None) -> Laun
     settings = dict(settings or {})
     options = ["--backend", name]
     for key, value in settings.items():
-        options += ["--set", f"{key}={abbreviate_home(value) if key == _PATH_SETTINGS.get(name) else value}"]
+        options += ["--set", f"{key}={_abbreviate_home(value) if key == _PATH_SETTINGS.get(name) else value}"]
     if name in _NODE_BACKENDS:
         argv = import_module("baseline.backends.tfjs").command(name.removeprefix("tfjs-"), settings)
     else:
         argv = python_module("baseline.backends.serve", _python_target(name), json.dumps(settings))
     return Launch(name, tuple(argv), True, tuple(options))
+
+
+def _abbreviate_home(path: str) -> str:
+    """Return `path` with `~` in place of the user's home folder, which rerun commands in a report should not name."""
+    home = os.path.expanduser("~") + os.sep
+    return os.path.join("~", path.removeprefix(home)) if path.startswith(home) else path
 
 
 def launch_command(command: str) -> Launch:

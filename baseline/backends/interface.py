@@ -44,11 +44,11 @@ class Backend:
         """The graph's outputs by name."""
         if type(self).build is Backend.build:
             raise NotImplementedError(f"{type(self).__name__} defines neither run nor build")
-        return self.build(graph)(fed_inputs(graph))
+        return self.build(graph)(runtime_inputs(graph))
 
     def build(self, graph: CaseGraph) -> Built:
         """A function that is called for each run of the case, with the inputs that are not constants."""
-        return rebuilding(self.run, graph)
+        return lambda inputs: self.run(graph.with_inputs(inputs))
 
     def reproducer(self, cases: Sequence[Case]) -> Reproducer:
         """It runs the cases in order, in one process. The last is the one that fails."""
@@ -58,12 +58,8 @@ class Backend:
         """Release whatever the constructor started."""
 
 
-def fed_inputs(graph: CaseGraph) -> dict[str, Array]:
+def runtime_inputs(graph: CaseGraph) -> dict[str, Array]:
     return {name: array for name, array in graph.inputs.items() if name not in graph.constants}
-
-
-def rebuilding(run: Callable[[CaseGraph], Mapping[str, Array]], graph: CaseGraph) -> Built:
-    return lambda inputs: run(graph.with_inputs(inputs))
 
 
 def check_setting(name: str, value: str, choices: Collection[str]) -> str:

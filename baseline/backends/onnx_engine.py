@@ -36,9 +36,9 @@ class OnnxEngine(Backend):
     def build(self, graph: CaseGraph) -> Built:
         return self._build_model(self.to_model(graph))
 
-    def run_onnx(self, model: bytes, inputs: Mapping[str, Array]) -> Mapping[str, Array]:
+    def build_onnx(self, model: bytes) -> Built:
         """A user's own model, whose nodes reach the engine unchanged."""
-        return self._build_model(onnx.load_model_from_string(model))(inputs)
+        return self._build_model(onnx.load_model_from_string(model))
 
     def reproducer(self, cases: Sequence[Case]) -> Reproducer:
         *earlier, last = cases

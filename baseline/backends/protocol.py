@@ -1,4 +1,4 @@
-"""What comes of asking a backend, and asking a Python backend in this process."""
+"""A backend's reply to a request, and calling a Python backend in this process to get one."""
 
 import enum
 import functools
@@ -11,56 +11,61 @@ import numpy as np
 from ..core.data_types import DATA_TYPES, Array, data_type_of
 from ..graph.model import CaseGraph
 from ..support.errors import Unsupported
-from .interface import Backend, Built, Reproducer, fed_inputs, rebuilding
+from .interface import Backend, Built, Reproducer, runtime_inputs
 
 
 class ReplyKind(enum.Enum):
+    """The ways in which a request to a backend can end."""
+
     OUTPUTS = enum.auto()
-    UNSUPPORTED = enum.auto()
-    ERROR = enum.auto()
-    MALFORMED = enum.auto()  # outputs that are not tensors
-    CRASH = enum.auto()
+    UNSUPPORTED = enum.auto()  # the backend declined the request
+    ERROR = enum.auto()  # the backend reported an error, and is still running
+    MALFORMED = enum.auto()  # an output in the reply is not a valid tensor
+    CRASH = enum.auto()  # the backend exited, or broke the protocol
     TIMEOUT = enum.auto()
-    ENGINE = enum.auto()  # the line with which a backend announces itself
+    ENGINE = enum.auto()  # the backend has started, and described its engine
     REPRODUCER = enum.auto()
 
     @property
     def is_fatal(self) -> bool:
-        """Whether it cost the worker its life."""
+        """Whether the backend's process is gone after such a reply, so that the next request starts a new one."""
         return self in (ReplyKind.CRASH, ReplyKind.TIMEOUT)
 
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """What came of a request."""
+    """The result of one request to a backend. Its `kind` says which of the other fields are set."""
 
     kind: ReplyKind
     message: str = ""
-    error_type: str = ""
+    error_type: str = ""  # the name of the engine's error, such as "TypeError" or "NotSupportedError"
     outputs: Mapping[str, Array] = field(default_factory=dict)
     reproducer: Reproducer | None = None
 
 
 class Session:
-    """One case's runs. `backend` is a Backend, any other object with `run`, or a function of the graph."""
+    """A graph or ONNX model that is built on its first run, and can then run again on other inputs."""
 
-    def __init__(self, backend: Any, graph: CaseGraph) -> None:
-        self._backend, self._graph = backend, graph
-
-    @functools.cached_property
-    def _built(self) -> Built:
-        if isinstance(self._backend, Backend):  # another class's `build` may mean anything
-            return self._backend.build(self._graph)
-        return rebuilding(getattr(self._backend, "run", self._backend), self._graph)
+    def __init__(self, build: Callable[[], Built], inputs: Mapping[str, Array]) -> None:
+        self._build, self._inputs = functools.cache(build), inputs
 
     def run(self, inputs: Mapping[str, Array] | None = None) -> Reply:
-        """By default on the graph's own inputs."""
-        return answered(lambda: outputs_reply(self._built({**fed_inputs(self._graph), **(inputs or {})})))
+        """Run once and return the reply. An input that is not given has the value that the constructor got."""
+        return reply_of(lambda: outputs_reply(self._build()({**self._inputs, **(inputs or {})})))
 
 
-def answered(attempt: Callable[[], Reply]) -> Reply:
+def graph_session(backend: Any, graph: CaseGraph) -> Session:
+    """Return a session for `graph`. `backend` is a Backend, any other object with `run`, or a function of a graph."""
+    if isinstance(backend, Backend):  # in any other class, a method named `build` could mean anything
+        return Session(lambda: backend.build(graph), runtime_inputs(graph))
+    run = getattr(backend, "run", backend)
+    return Session(lambda: lambda inputs: run(graph.with_inputs(inputs)), runtime_inputs(graph))
+
+
+def reply_of(action: Callable[[], Reply]) -> Reply:
+    """Return the reply that `action` returns, or the reply that reports the exception it raises."""
     try:
-        return attempt()
+        return action()
     except Unsupported as error:
         return Reply(ReplyKind.UNSUPPORTED, str(error))
     except Exception as error:
@@ -68,6 +73,7 @@ def answered(attempt: Callable[[], Reply]) -> Reply:
 
 
 def outputs_reply(given: Mapping[str, Any]) -> Reply:
+    """Return a reply with copies of a backend's outputs, or an error if one has a data type that WebNN lacks."""
     outputs = {name: np.asarray(array).copy() for name, array in given.items()}  # the next run may reuse the buffers
     for name, array in outputs.items():
         if data_type_of(array) not in DATA_TYPES:
@@ -77,21 +83,26 @@ def outputs_reply(given: Mapping[str, Any]) -> Reply:
 
 
 def call(backend: Any, graph: CaseGraph) -> Reply:
-    return Session(backend, graph).run()
+    """Run `graph` once on a Python backend in this process, and return the reply."""
+    return graph_session(backend, graph).run()
 
 
 def call_all(backend: Any, graph: CaseGraph, later_inputs: Sequence[Mapping[str, Array]] = ()) -> list[Reply]:
-    """A reply for each run, up to the first that gives no outputs."""
-    session = Session(backend, graph)
-    return until_failure(session.run(), session.run, later_inputs)
+    """Build `graph` once in this process, run it on its own inputs and then on `later_inputs`, and return the replies.
+
+    The runs stop after the first that gives no outputs.
+    """
+    session = graph_session(backend, graph)
+    return run_until_failure(session.run(), session.run, later_inputs)
 
 
-def until_failure(
-    first: Reply, again: Callable[[Mapping[str, Array]], Reply], later_inputs: Sequence[Mapping[str, Array]]
+def run_until_failure(
+    first: Reply, run_again: Callable[[Mapping[str, Array]], Reply], later_inputs: Sequence[Mapping[str, Array]]
 ) -> list[Reply]:
+    """Return `first`, then the reply of `run_again` for each of `later_inputs`, up to a reply that has no outputs."""
     replies = [first]
     for inputs in later_inputs:
         if replies[-1].kind is not ReplyKind.OUTPUTS:
             break
-        replies.append(again(inputs))
+        replies.append(run_again(inputs))
     return replies

@@ -7,11 +7,11 @@ import os
 import pkgutil
 import sys
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
-from ..core.data_types import Array
 from .interface import Backend, Unavailable
-from .protocol import Reply, ReplyKind, Session, answered, outputs_reply
+from .protocol import Reply, ReplyKind, Session, graph_session, reply_of
 from .wire import (
     Feature,
     encode_reply,
@@ -53,13 +53,15 @@ def serve(target: str, settings: Mapping[str, str]) -> None:
         frame({"unavailable": reason.rstrip(": ")}).write(replies)
         return
     try:
-        frame({"engine": dict(getattr(backend, "describe", dict)()), "accepts": _accepted(backend)}).write(replies)
+        frame({"engine": dict(getattr(backend, "describe", dict)()), "accepts": _features(backend)}).write(replies)
         for request, (_, tail) in read_requests(requests):
             if "graph" in request:
-                session = Session(backend, requested_graph(request, tail))
+                session = graph_session(backend, requested_graph(request, tail))
                 reply = session.run()
             elif Feature.ONNX in request:
-                reply = _run_onnx(backend, *requested_onnx(request, tail))
+                model, inputs = requested_onnx(request, tail)
+                session = Session(partial(backend.build_onnx, model), inputs)
+                reply = session.run()
             elif "inputs" in request:
                 reply = session.run(requested_inputs(request, tail))
             else:
@@ -69,17 +71,18 @@ def serve(target: str, settings: Mapping[str, str]) -> None:
         getattr(backend, "close", lambda: None)()
 
 
-def _accepted(backend: Any) -> list[str]:
-    own = [Feature.REPRODUCE, *backend.extension_types] if isinstance(backend, Backend) else []
-    return [Feature.RUNS, Feature.SAFETENSORS, *own, *[Feature.ONNX] * hasattr(backend, "run_onnx")]
-
-
-def _run_onnx(backend: Any, model: bytes, inputs: Mapping[str, Array]) -> Reply:
-    return answered(lambda: outputs_reply(backend.run_onnx(model, inputs)))
+def _features(backend: Any) -> list[str]:
+    """Return the optional parts of the protocol that this backend can be sent."""
+    features: list[str] = [Feature.RUNS, Feature.SAFETENSORS]
+    if isinstance(backend, Backend):
+        features += [Feature.REPRODUCE, *backend.extension_types]
+    if hasattr(backend, "build_onnx"):
+        features += [Feature.ONNX, Feature.ONNX_RUNS]
+    return features
 
 
 def _reproduce(backend: Backend, request: Mapping[str, Any]) -> Reply:
-    return answered(lambda: Reply(ReplyKind.REPRODUCER, reproducer=backend.reproducer(requested_cases(request))))
+    return reply_of(lambda: Reply(ReplyKind.REPRODUCER, reproducer=backend.reproducer(requested_cases(request))))
 
 
 if __name__ == "__main__":

@@ -32,6 +32,7 @@ class Feature(enum.StrEnum):
     SAFETENSORS = "safetensors"
     REPRODUCE = "reproduce"
     ONNX = "onnx"
+    ONNX_RUNS = "onnx-runs"
 
 
 class Frame(NamedTuple):

@@ -6,7 +6,6 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -20,9 +19,8 @@ from ..graph.program import Node
 from ..support.errors import InputError, brief
 from .catalog import Launch, too_old
 from .interface import Reproducer
-from .local_paths import hide_local_paths
 from .process import Process
-from .protocol import Reply, ReplyKind, until_failure
+from .protocol import Reply, ReplyKind, run_until_failure
 from .wire import (
     Feature,
     Frame,
@@ -82,28 +80,51 @@ class Worker:
         self._deaths = self._deaths + 1 if reply.kind.is_fatal else 0
         return reply
 
-    def run_all(self, graph: CaseGraph, later_inputs: Sequence[Mapping[str, Array]] = ()) -> list[Reply]:
-        """A reply for each run of one built graph, up to the first that gives no outputs."""
+    def run_all(
+        self, graph: CaseGraph, later_inputs: Sequence[Mapping[str, Array]] = (), timeout: float | None = None
+    ) -> list[Reply]:
+        """Run `graph` on its own inputs and then on each of `later_inputs`, up to a run that gives no outputs.
 
-        def again(inputs: Mapping[str, Array]) -> Reply:
+        The graph is built once if the backend accepts "runs". The time limit applies to each run.
+        """
+
+        def run_again(inputs: Mapping[str, Array]) -> Reply:
             if not self._accepts(Feature.RUNS):
-                return self.run(graph.with_inputs(inputs))
-            request = partial(inputs_request, inputs=inputs, binary=self._takes_binary(inputs.values()))
-            return self._ask(request, _output_elements(graph))
+                return self.run(graph.with_inputs(inputs), timeout)
+            return self._send_inputs(inputs, _output_elements(graph), timeout)
 
-        return until_failure(self.run(graph), again, later_inputs)
+        return run_until_failure(self.run(graph, timeout), run_again, later_inputs)
 
     def reads_onnx(self) -> bool:
+        """Return whether the backend can run a user's own ONNX model."""
         return self._accepts(Feature.ONNX)
 
     def run_onnx(
         self, model: bytes, inputs: Mapping[str, Array], output_elements: int, timeout: float | None = None
     ) -> Reply:
-        """One run of a serialized ONNX model, as it is. A bool tensor travels as uint8."""
+        """Run a serialized ONNX model once, as it is. Tensors of type bool are given and returned as uint8.
+
+        `output_elements` is the total size of the model's outputs, which limits the length of the reply.
+        """
         if not self.reads_onnx():
             return Reply(ReplyKind.UNSUPPORTED, "the backend does not read ONNX")
         request = partial(onnx_request, model=model, inputs=inputs, binary=self._accepts(Feature.SAFETENSORS))
         return self._ask(request, output_elements, timeout)
+
+    def run_onnx_all(
+        self, model: bytes, runs: Sequence[Mapping[str, Array]], output_elements: int, timeout: float | None = None
+    ) -> list[Reply]:
+        """Run an ONNX model as `run_onnx` does, on each set of inputs in `runs`, up to a run that gives no outputs.
+
+        The model is loaded once if the backend accepts "onnx-runs". The time limit applies to each run.
+        """
+
+        def run_again(inputs: Mapping[str, Array]) -> Reply:
+            if not self._accepts(Feature.ONNX_RUNS):
+                return self.run_onnx(model, inputs, output_elements, timeout)
+            return self._send_inputs(inputs, output_elements, timeout)
+
+        return run_until_failure(self.run_onnx(model, runs[0], output_elements, timeout), run_again, runs[1:])
 
     def reproducer(self, cases: Sequence[Case]) -> Reproducer | None:
         """The backend's own, for cases that run in order. None if it has none; InputError if it fails to make one."""
@@ -143,7 +164,7 @@ class Worker:
         return process
 
     def _cannot_start(self, reason: object) -> BackendDown:
-        reason = too_old(self.launch.title) or hide_local_paths(str(reason))
+        reason = too_old(self.launch.title) or reason
         return BackendDown(f"backend {self.launch.title} cannot start: {reason}")
 
     def _accepts(self, feature: str) -> bool:
@@ -162,6 +183,10 @@ class Worker:
         request = partial(graph_request, graph=graph, binary=self._takes_binary(graph.inputs.values()))
         return self._ask(request, _output_elements(graph), timeout)
 
+    def _send_inputs(self, inputs: Mapping[str, Array], elements: int, timeout: float | None) -> Reply:
+        request = partial(inputs_request, inputs=inputs, binary=self._accepts(Feature.SAFETENSORS))
+        return self._ask(request, elements, timeout)
+
     def _ask(
         self, request: Callable[[int], Frame], elements: int, timeout: float | None = None, answer: str = "outputs"
     ) -> Reply:
@@ -173,7 +198,7 @@ class Worker:
         self._accepted = self._accepted or frozenset()
         if fresh and self._process:
             process.note_descendants()
-        return replace(reply, message=hide_local_paths(reply.message))
+        return reply
 
     def _converse(
         self, process: Process, request: Sequence[bytes], longest: int, timeout: float, answer: str = "outputs"

@@ -8,7 +8,6 @@ import pytest
 from helpers import ROOT, case, f32, graph_of, invoke, validate, write_cases
 
 from baseline.backends.catalog import launch_backend
-from baseline.backends.local_paths import hide_local_paths
 from baseline.backends.worker import Worker
 from baseline.fixtures.making import make_case
 from baseline.support.errors import InputError
@@ -21,37 +20,6 @@ def launch_or_skip(name, settings=None):
         return launch_backend(name, settings)
     except InputError as error:
         pytest.skip(str(error))
-
-
-def test_only_paths_that_exist_here_are_shortened(tmp_path, monkeypatch):
-    home = tmp_path / "Jo Smith"
-    (home / "src").mkdir(parents=True)
-    for file in home / "src/a.py", tmp_path / "b.mjs":
-        file.touch()
-    monkeypatch.setenv("HOME", str(home))
-    assert hide_local_paths(f'File "{home}/src/a.py", line 3') == 'File ".../a.py", line 3'
-    assert hide_local_paths(f"at f (file://{tmp_path}/b.mjs:1:2), in {tmp_path}/b.mjs.") == (
-        "at f (.../b.mjs:1:2), in .../b.mjs."
-    )
-    assert hide_local_paths(f"{home}/absent is missing") == "~/absent is missing"
-    engines_own = "/onnxruntime_src/core/pool.cc:12 node /bin/Conv_3, 1/2/3, https://example.org/usr/bin"
-    assert hide_local_paths(engines_own) == engines_own
-
-
-@pytest.mark.parametrize(
-    "action",
-    ["raise OSError(__file__)", "import os; os.abort()", "raise SystemExit(__file__)", "pass\nopen(__file__, 'x')"],
-)
-def test_reports_of_an_error_a_crash_or_a_failed_start_hold_no_path(tmp_path, monkeypatch, action):
-    (tmp_path / "engine.py").write_text(f"def run(graph):\n    {action}")
-    write_cases(tmp_path, case())
-    monkeypatch.chdir(tmp_path)
-    reports = [f"--{kind}=report.{kind}" for kind in ("json", "junit", "html")]
-    invoke("validate", "cases.json", "--backend", "engine:run", *reports)
-    assert ".../engine.py" in (tmp_path / "report.json").read_text()
-    for report in tmp_path.glob("report.*"):
-        for folder in tmp_path, ROOT, sys.prefix:
-            assert os.fsencode(folder) not in report.read_bytes()
 
 
 def test_a_rerun_command_spells_the_home_folder_as_a_tilde(tmp_path, monkeypatch):

@@ -92,6 +92,49 @@ def test_an_engine_runs_a_users_own_model(example, name):
     np.testing.assert_array_equal(outputs["dropped"], 1 - keep, strict=True)
 
 
+# Besides a computed output, it returns one of its inputs and one of its initializers.
+PASSES_THROUGH = """<ir_version: 8, opset_import: ["": 17]>
+g (float[2] x) => (float[2] y, float[2] x, float[1] w) <float[1] w = {2}> { y = Mul(x, w) }"""
+
+
+@pytest.mark.parametrize("name", ["examples.onnx_plugin:Evaluator", "onnxruntime", "openvino"])
+def test_each_run_of_a_users_model_has_its_own_outputs(name, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    try:
+        launch = launch_backend(name)
+    except InputError as error:
+        pytest.skip(str(error))
+    model = onnx.parser.parse_model(PASSES_THROUGH).SerializeToString()
+    with Worker(launch) as worker:
+        replies = worker.run_onnx_all(model, [{"x": f32([1, 2])}, {"x": f32([3, 4])}], 5)
+    assert [{name: y.tolist() for name, y in reply.outputs.items()} for reply in replies] == [
+        {"y": [2, 4], "x": [1, 2], "w": [2]},
+        {"y": [6, 8], "x": [3, 4], "w": [2]},
+    ]
+
+
+COUNTS_RUNS = """
+import itertools
+from baseline.backends.onnx_engine import OnnxEngine
+
+class Engine(OnnxEngine):
+    def load(self, model):
+        runs = itertools.count(1)
+        return lambda feeds: [feeds["x"] * next(runs)]
+"""
+
+
+def test_a_users_model_is_loaded_once_for_all_runs(tmp_path, monkeypatch):
+    (tmp_path / "counting.py").write_text(COUNTS_RUNS)
+    monkeypatch.chdir(tmp_path)
+    model = onnx.parser.parse_model(PASSES_THROUGH).SerializeToString()
+    with Worker(launch_backend("counting:Engine")) as worker:
+        for _ in range(2):
+            replies = worker.run_onnx_all(model, [{"x": f32([1, 1])}] * 3, 5)
+            assert [reply.outputs["y"][0] for reply in replies] == [1, 2, 3]
+        assert [reply.kind for reply in worker.run_onnx_all(model[:40], [{}, {}], 0)] == [ReplyKind.ERROR]
+
+
 def test_other_backends_are_not_sent_models():
     with Worker(launch_backend("reference")) as worker:
         assert not worker.reads_onnx()

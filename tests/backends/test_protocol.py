@@ -55,6 +55,18 @@ def test_a_program_gets_only_what_it_asks_for(tmp_path, accepts, requests):
     assert [json.loads(line) for line in (tmp_path / "log").read_text().splitlines()][1:] == requests
 
 
+@pytest.mark.parametrize(
+    ("accepts", "second"), [(["onnx", "runs"], ["id", "inputs", "onnx"]), (["onnx", "onnx-runs"], ["id", "inputs"])]
+)
+def test_an_onnx_model_is_sent_for_each_run_unless_the_program_accepts_onnx_runs(tmp_path, accepts, second):
+    argv = (sys.executable, "-c", RECORDER, str(tmp_path / "log"), *accepts)
+    with Worker(replace(launch_command("recorder"), argv=argv)) as worker:
+        replies = worker.run_onnx_all(b"model", [{"x": f32([1])}, {"x": f32([2])}], 1)
+    assert [reply.outputs["y"].tolist() for reply in replies] == [[1], [2]]
+    requests = [json.loads(line) for line in (tmp_path / "log").read_text().splitlines()]
+    assert requests[1:] == [["id", "inputs", "onnx"], second]
+
+
 def test_a_program_that_asks_gets_a_four_bit_graph_even_as_its_first(tmp_path):
     argv = (sys.executable, "-c", RECORDER, str(tmp_path / "log"), "int4")
     with Worker(replace(launch_command("recorder"), argv=argv)) as worker:

@@ -15,7 +15,7 @@ from typing import IO, Any, cast
 
 from ...formats.lowering import descriptors_or_decline
 from ...support.errors import Unsupported
-from ..protocol import Reply, ReplyKind, answered
+from ..protocol import Reply, ReplyKind, reply_of
 from ..wire import Feature, encode_reply, read_requests, requested_cases, requested_graph
 from .reproducer import reproducer
 
@@ -24,7 +24,7 @@ def guard(node: str, kind: str, modules: str) -> None:
     def own_reply(request: Mapping[str, Any], tail: bytes) -> Reply | None:
         if Feature.REPRODUCE in request:
             cases = requested_cases(request)
-            return answered(lambda: Reply(ReplyKind.REPRODUCER, reproducer=reproducer(cases, node, kind, modules)))
+            return reply_of(lambda: Reply(ReplyKind.REPRODUCER, reproducer=reproducer(cases, node, kind, modules)))
         try:
             if "graph" in request:
                 descriptors_or_decline(requested_graph(request, tail))
