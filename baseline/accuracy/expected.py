@@ -20,6 +20,7 @@ SIGN_OF_ZERO = "sign-of-zero"
 ACCURACY = "accuracy"
 PEEPHOLE = "output-peephole"
 REQUANTIZING = "requantizing"
+SUBNORMAL = "subnormal"
 TIGHT_REASONS = frozenset({ACCURACY, PEEPHOLE, REQUANTIZING})  # such a case is tracked with `sharp`
 
 
@@ -34,12 +35,12 @@ def track(graph: CaseGraph, *, tight: bool = False, profile: Profile = PERMITTED
 
 def expected_output(graph: CaseGraph, name: str, tracker: Tracker, advisory: bool) -> Expected:
     """An advisory case compares even the unspecified elements."""
-    values, radius = tracker.values[name], tracker.radii[name]
+    values, radius = tracker.values[name], tracker.radius_with_flushing(name)
     if radius is None:
         return Expected(values)
     alternatives: tuple[tuple[int, int], ...] = ()
-    node = next(node for node in graph.nodes if name in node.outputs)
-    if node.operator.traits.kind is Kind.POSITION:
+    node = next((node for node in graph.nodes if name in node.outputs), None)
+    if node and node.operator.traits.kind is Kind.POSITION:
         radius, alternatives = _other_positions(node, tracker)
     bounds = _bounds(values, radius, tracker.tolerance, unspecified=0.0 if advisory else math.inf)
     return Expected(values, bounds, alternatives)
@@ -48,7 +49,7 @@ def expected_output(graph: CaseGraph, name: str, tracker: Tracker, advisory: boo
 def _other_positions(node: Node, tracker: Tracker) -> tuple[Array, tuple[tuple[int, int], ...]]:
     """Lists the rivals of each argMax or argMin, which leaves only a lane with no contender unspecified."""
     chosen, source, axis = tracker.values[node.outputs[0]], node["input"], node["axis"]
-    rivals = contenders(node.name, tracker.values[source], tracker.radii[source], axis)
+    rivals = contenders(node.name, tracker.values[source], tracker.radius_with_flushing(source), axis)
     lanes = np.moveaxis(rivals, axis, -1).reshape(chosen.size, -1)
     lane, position = np.nonzero(lanes)
     is_other = position != chosen.ravel()[lane]

@@ -57,6 +57,14 @@ class Arithmetic:
     def term_underflow(self) -> float:
         return self._underflow(self.accumulator)
 
+    def sum_underflow(self, terms: Values, magnitude: Values) -> Values:
+        """Return what a sum can lose to underflow beyond `gamma`, if its terms' magnitudes add up to `magnitude`.
+
+        Each addition either rounds or underflows, so underflow counts only where it exceeds the rounding error.
+        """
+        excess = np.maximum(self.term_underflow - magnitude * self.accumulator.epsilon / 2, 0)
+        return np.minimum(terms * excess, magnitude)
+
     def _underflow(self, precision: Precision) -> float:
         return precision.smallest_normal * (1 if self.flushing else precision.epsilon)
 
@@ -67,7 +75,7 @@ class Profile:
 
     operand: Mapping[str, Precision] = field(default_factory=dict)
     accumulator: Mapping[str, Precision] = field(default_factory=dict)
-    flushing: bool = True  # subnormal results and terms may become zero
+    flushing: bool = True  # whether subnormal inputs, intermediates and results may become zero
 
     def arithmetic(self, data_type: str) -> Arithmetic:
         own = PRECISIONS[data_type]
@@ -75,4 +83,5 @@ class Profile:
 
 
 PERMITTED = Profile()  # beyond its bounds, a backend fails
+GRADUAL_UNDERFLOW = Profile(flushing=False)  # for the advisory cases that detect flushing
 CAREFUL = Profile(accumulator={"float16": FLOAT32}, flushing=False)  # what users expect

@@ -66,19 +66,14 @@ class Ball:
         left, right = (np.asarray(ball.size != 0, np.float32) for ball in (self, matrix))
         return if_few(np.asarray(left @ right.T, np.float64), count)
 
-    def _flushed(self, terms: Values, count: int) -> Values:
-        """Among few terms, no surplus of roundings covers those that underflow."""
-        return np.where(terms < count, terms * self.arithmetic.term_underflow, 0.0)
-
     def times_transposed(self, matrix: "Ball") -> "Ball":
         def product(a: Array, b: Array) -> Values:
             return a @ b.T
 
         spread = product(self.size, matrix.radius) + product(self.radius, np.abs(matrix.centre))
-        terms = self.terms_with(matrix)
-        spread += self._flushed(terms, self.centre.shape[1])
-        gamma = self.arithmetic.dot_gamma(terms)
-        return self._rounded(product(self.centre, matrix.centre), spread, product(self.size, matrix.size), gamma)
+        terms, magnitude = self.terms_with(matrix), product(self.size, matrix.size)
+        spread += self.arithmetic.sum_underflow(terms, magnitude)
+        return self._rounded(product(self.centre, matrix.centre), spread, magnitude, self.arithmetic.dot_gamma(terms))
 
     def mean(self, axes: tuple[int, ...]) -> "Ball":
         centre, spread, total = (np.sum(x, axes, keepdims=True) for x in (self.centre, self.radius, self.size))
@@ -86,7 +81,10 @@ class Ball:
         spread = unspecified_where(total > self.arithmetic.accumulator.largest, spread)
         is_narrow = has_narrow_long_sum(self.arithmetic, count)
         terms = weighty_terms(self.arithmetic, self.size / total, axes) if is_narrow else count
-        spread = spread / count + self._flushed(terms, count)
+        # Terms may be divided by their count first. Each underflow then uses up a term that is small or negative.
+        may_underflow = self.centre - self.radius < count * self.arithmetic.accumulator.smallest_normal
+        underflows = np.minimum(terms, np.sum(may_underflow, axes, keepdims=True))
+        spread = spread / count + self.arithmetic.sum_underflow(underflows, total / count)
         return self._rounded(centre / count, spread, total / count, self.arithmetic.gamma(terms))
 
     def through(self, monotonic: Callable[[Values], Values], error: Callable[[Values], Values]) -> "Ball":

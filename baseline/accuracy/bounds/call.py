@@ -13,6 +13,7 @@ from ...core.location import Block
 from ...core.tensor import Tensor
 from ...graph.program import Node
 from ...ops import OPERATORS
+from ...ops.traits import Kind
 from ..parts import finite_size, is_whole, part_of
 from ..profile import Arithmetic
 
@@ -49,12 +50,24 @@ class Call:
         return all(radius is None for radius in self.radii.values())
 
     @property
+    def flushes_inputs(self) -> bool:
+        """Whether a subnormal input may be read as zero.
+
+        Data movement is left out: its copy of a subnormal is allowed for where it is read, or becomes an output.
+        """
+        return self.arithmetic.flushing and not self.tight and self.node.operator.traits.kind is not Kind.MOVEMENT
+
+    @property
     def epsilon(self) -> float:
         return self.arithmetic.stored.epsilon
 
     @property
     def largest(self) -> float:
         return self.arithmetic.stored.largest
+
+    @property
+    def smallest_normal(self) -> float:
+        return self.arithmetic.stored.smallest_normal
 
     @property
     def function_error(self) -> float:
@@ -77,6 +90,16 @@ class Call:
         radii = {name: part_of(radius, part) for name, radius in self.radii.items()}
         return replace(self, values=values, radii=radii, outputs=[part_of(self.output, part)])
 
+    def elements(self, mask: Array) -> "Call":
+        """Return an element-wise call restricted to the output elements in `mask`, with all arrays flattened."""
+
+        def selected(array: Values) -> Values:
+            return None if array is None else np.broadcast_to(array, mask.shape)[mask]
+
+        values = {name: selected(array) for name, array in self.values.items()}
+        radii = {name: selected(radius) for name, radius in self.radii.items()}
+        return replace(self, values=values, radii=radii, outputs=[selected(self.output)])
+
     def given(self, parameter: str) -> bool:
         return parameter in self.node.arguments
 
@@ -95,6 +118,17 @@ class Call:
         if not self.is_exact(parameter):
             size += self.radius(parameter)
         return size
+
+    def may_be_below(self, parameter: str, limit: float) -> Array:
+        """Return a mask of the elements that a correct backend may hold as non-zero and smaller than `limit`."""
+        size, radius = np.abs(self.value(parameter)), self.radius(parameter)
+        return np.asarray((size - radius < limit) & (size + radius > 0))
+
+    def option_underflow(self, option: str) -> float:
+        """Return the error of a float option that is subnormal in the operands' type, or 0 for any other value."""
+        size = abs(self.node[option])
+        # Rounding to a subnormal can double the number before it is flushed.
+        return float(min(2 * size, self.arithmetic.underflow)) if size < self.smallest_normal else 0.0
 
     def origin(self, parameter: str) -> Origin:
         return self.origins[self.node[parameter]]

@@ -14,6 +14,7 @@ from ..compare import past_largest
 from ..parts import everywhere, finite_size, part_of, parts
 from .call import Call
 from .rules import UNSPECIFIED, Rule, Summed, unspecified_where
+from .subnormals import reads_subnormal, selection_error, with_flushed_inputs
 
 _MASKS = "add"  # attention adds a hugely negative number to the scores that it hides
 
@@ -26,9 +27,19 @@ def complete(call: Call, output: Array, radius: Values, budget: Tolerance | None
 
 
 def complete_pointwise(call: Call, rule: Rule, budget: Tolerance | None) -> Array | None:
+    """Return the radius of an element-wise call."""
+
     def radius_of(part: Block) -> Values:
-        piece = call.part(part)
-        return _completed(piece, piece.output, rule.radius(piece), budget)
+        block = call.part(part)
+        radius = _completed(block, block.output, rule.radius(block), budget)
+        if call.flushes_inputs and (mask := reads_subnormal(block)) is not None:
+            # Only these elements are bounded again, so the others keep the tighter rules for exact inputs.
+            flushed = with_flushed_inputs(block.elements(mask))
+            # As in a graph, the operator's budget comes on top of the error of its inputs.
+            widened = _completed(replace(flushed, chained=True), flushed.output, rule.radius(flushed), budget)
+            radius = np.array(np.broadcast_to(radius, mask.shape), np.float64)
+            radius[mask] = np.maximum(widened, selection_error(flushed))
+        return radius
 
     return _gathered(call.output, radius_of)
 
@@ -55,7 +66,8 @@ def _completed(call: Call, output: Array, radius: Values, budget: Tolerance | No
         radius = _with_budget(call, output, size, radius, budget)
     elif not np.isfinite(output).all():
         radius = unspecified_where(np.isnan(output) | np.isnan(radius), np.where(np.isinf(output), 0.0, radius))
-    may_underflow = (size < call.arithmetic.stored.smallest_normal + radius) & (call.chained | (size + radius > 0))
+    # A result that rounds up to the smallest normal number is flushed too, by CPUs that check before rounding.
+    may_underflow = (size <= call.smallest_normal + radius) & (call.chained | (size + radius > 0))
     return radius + underflow * may_underflow if may_underflow.any() else radius
 
 

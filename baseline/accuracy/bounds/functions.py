@@ -16,17 +16,32 @@ def _affine_error(call: Call, x: Values, y: Values) -> Values:
     return 2 * call.epsilon * (abs(call.node["alpha"]) * x + abs(call.node["beta"]))
 
 
+def _affine_underflow(call: Call, x: Values) -> Values:
+    """Return what `alpha * x + beta` loses if an option or the product underflows."""
+    alpha = abs(call.node["alpha"])
+    product = call.may_be_below("input", call.smallest_normal / alpha) if alpha else False
+    return call.option_underflow("alpha") * x + call.option_underflow("beta") + product * call.arithmetic.underflow
+
+
 def _angle_error(call: Call, x: Values) -> Values:
     """Reducing an angle loses bits in proportion to it, and some kernels give up on a huge one."""
     return unspecified_where(x > 1e5, call.floor * x / 2)
 
 
 def _saturating_affine_error(call: Call, x: Values, y: Values) -> Values:
-    return np.minimum(_affine_error(call, x, y), 4 * call.epsilon * (1 + abs(call.node["beta"])))
+    rounding = np.minimum(_affine_error(call, x, y), 4 * call.epsilon * (1 + abs(call.node["beta"])))
+    return rounding + _affine_underflow(call, x)
 
 
 def _hard_swish_error(call: Call, x: Values, y: Values) -> Values:
-    return unspecified_where(6 * x > call.largest, 2 * call.epsilon * x * (x < 4))
+    # If x / 6 underflows, the loss is multiplied by x + 3.
+    underflow = 3 * call.arithmetic.underflow * call.may_be_below("input", 7 * call.smallest_normal)
+    return unspecified_where(6 * x > call.largest, 2 * call.epsilon * x * (x < 4) + underflow)
+
+
+def _reciprocal_underflows(call: Call, divisor: Values) -> Values:
+    """Return a mask of the divisors whose reciprocal is subnormal. A backend may divide by multiplying with it."""
+    return (divisor > 1 / call.smallest_normal) & (divisor < np.inf)
 
 
 def _may_be_negative(call: Call) -> Values:
@@ -65,10 +80,17 @@ _OWN_ERROR = {
     "gelu": _OwnError("`F |x| / 2`: the spec's formula adds 1 to `erf`", lambda call, x, y: call.floor * x / 2),
     "hardSwish": _OwnError("`2 ε |x|` where `|x| < 4`; unspecified if 6 x overflows", _hard_swish_error),
     "hardSigmoid": _OwnError("As `linear`, up to `4 ε (1 + |beta|)`", _saturating_affine_error),
-    "linear": _OwnError("`2 ε (|alpha x| + |beta|)`: a rounded product may cancel", _affine_error),
+    "linear": _OwnError(
+        "`2 ε (|alpha x| + |beta|)`: a rounded product may cancel",
+        lambda call, x, y: _affine_error(call, x, y) + _affine_underflow(call, x),
+    ),
+    "softsign": _OwnError(
+        "0; unspecified if `1 / (1 + |x|)` underflows",
+        lambda call, x, y: unspecified_where(_reciprocal_underflows(call, 1 + x)),
+    ),
     "leakyRelu": _OwnError(
         "`2 ε |y|` below zero: `alpha` may be kept in float32",
-        lambda call, x, y: 2 * call.epsilon * y * (call.value("input") < 0),
+        lambda call, x, y: (2 * call.epsilon * y + call.option_underflow("alpha") * x) * (call.value("input") < 0),
     ),
 }
 _NAN_AT_INFINITY = ("tanh", "softsign", "gelu", "hardSwish")  # by the spec's formulas
@@ -163,10 +185,7 @@ def _prelu(call: Call) -> Values:
 def _quotient(call: Call) -> Values:
     least = np.abs(call.value("b")) - call.radius("b")
     spread = 0.0 if call.exact_inputs else (call.radius("a") + finite_size(call.output) * call.radius("b")) / least
-    # A backend may multiply by the reciprocal, which must then be a normal number.
-    return unspecified_where(
-        ~(least >= 0) | ((least > 1 / call.arithmetic.stored.smallest_normal) & (least < np.inf)), spread
-    )
+    return unspecified_where(~(least >= 0) | _reciprocal_underflows(call, least), spread)
 
 
 @rule("pow", bound="`2 ε |y| (|b log |a|| + 1)`, for kernels built on `exp2`", pointwise=True)

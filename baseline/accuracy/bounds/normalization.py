@@ -76,14 +76,22 @@ def _in_parts(
             return Ball(centre, aligned(call.full_radius(parameter)), call.arithmetic)
 
         deviation, variance = moments(operand)
-        result = deviation * _inverse_deviation(call, variance)
+        inverse = _inverse_deviation(call, variance)
+        result = deviation * inverse
         if call.given("scale"):
-            result *= operand("scale")
+            scale = operand("scale")
+            result = (result * scale).widened(_merged_factor_underflow(call, inverse, scale) * deviation.size)
         if call.given("bias"):
             result += operand("bias")
         return result.radius_about(call.output[part])
 
     return assemble(call.output.shape, radius, whole_axes)
+
+
+def _merged_factor_underflow(call: Call, inverse: Ball, scale: Ball) -> Values:
+    """Return what `scale / sqrt(variance + epsilon)` loses to underflow, in a kernel that computes it first."""
+    least = (np.abs(inverse.centre) - inverse.radius) * (np.abs(scale.centre) - scale.radius)
+    return np.where(least < call.smallest_normal, np.minimum(inverse.size * scale.size, call.arithmetic.underflow), 0.0)
 
 
 def _inverse_deviation(call: Call, variance: Ball) -> Ball:

@@ -41,7 +41,29 @@ def _gemm(call: Call) -> Values:
     def total(a: Array, b: Array) -> Array:
         return call.apply(a=a, b=b, c=None, alpha=None)
 
-    return _dot_product(call, _Form(total, abs(call.node["alpha"]), abs(call.node["beta"])))
+    alpha, beta = abs(call.node["alpha"]), abs(call.node["beta"])
+    return _dot_product(call, _Form(total, alpha, beta, other_error=partial(_scaling_underflow, call, total)))
+
+
+def _scaling_underflow(call: Call, total: Callable[[Array, Array], Array], terms: int) -> Values:
+    """Return what gemm can lose to underflow because it multiplies by `alpha` and `beta`."""
+    alpha, beta, underflow = abs(call.node["alpha"]), abs(call.node["beta"]), call.arithmetic.underflow
+    lost: Values = 0.0
+    if call.given("c") and beta not in (0, 1):
+        product = call.may_be_below("c", call.smallest_normal / beta) * underflow
+        lost = np.maximum(product, call.option_underflow("beta") * call.reach("c"))
+    if alpha > 1:  # it magnifies what the terms lost
+        return lost + (alpha - 1) * terms * call.arithmetic.term_underflow
+    if alpha in (0, 1):
+        return lost
+    # A backend may scale either factor first. A subnormal alpha takes all of it.
+    limit = np.inf if alpha < call.smallest_normal else call.smallest_normal / alpha
+    for factor in "ab":
+        if (small := call.may_be_below(factor, limit)).any():
+            sizes = {name: call.reach(name) for name in "ab"}
+            sizes[factor] = small * np.minimum(2 * alpha * sizes[factor], np.inf if limit == np.inf else underflow)
+            lost = lost + total(sizes["a"], sizes["b"])
+    return lost + underflow  # for the scaled sum
 
 
 def _convolution(call: Call, *, transposed: bool) -> Values:
@@ -86,7 +108,15 @@ def _dot_product(call: Call, form: _Form) -> Summed:
 
 def _spread(call: Call, form: _Form, left: str, right: str) -> Values:
     spread = 0.0 if call.is_exact(left) else form.total(call.radius(left), call.reach(right))
-    return spread if call.is_exact(right) else spread + form.total(call.size(left), call.radius(right))
+    if not call.is_exact(right):
+        spread = spread + form.total(call.size(left), call.radius(right))
+    for inexact, other in ((left, right), (right, left)):
+        # An infinity times a factor that may be zero may be NaN.
+        if not call.is_exact(inexact) and not everywhere(call.raw(other), lambda part: ~np.isinf(part)):
+            masks = {inexact: call.size(inexact) <= call.radius(inexact), other: np.isinf(call.raw(other))}
+            meetings = form.total(masks[left].astype(np.float64), masks[right].astype(np.float64))
+            spread = unspecified_where(meetings > 0, spread)
+    return spread
 
 
 def _common_unit(call: Call, form: _Form, left: str, right: str, addends: list[str]) -> float:

@@ -61,6 +61,7 @@ def _quantize(call: Call) -> Values:
     lost = np.where(size > 2 / call.epsilon, size * call.epsilon, 0.0)
     overflows = (call.output_type.bits > 8) & (np.maximum(size, np.abs(quotient)) > call.largest)
     in_doubt = call.radius("scale") + call.radius("zeroPoint") != 0
+    in_doubt |= scale > 1 / call.smallest_normal  # its reciprocal underflows
     return unspecified_where(in_doubt | ~(scale > 0) | overflows, steps + lost)
 
 

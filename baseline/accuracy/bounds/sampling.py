@@ -11,6 +11,7 @@ from .call import Call
 from .rules import UNSPECIFIED, rule, unspecified_where
 
 _POSITION_ERROR = 4 * FLOAT32.epsilon  # relative to the largest coordinate
+_INTERPOLATION_STEPS = 6  # a difference, a product and a sum, along each of two axes
 _BOUND = "If linear, `M (4 ε + 2^-20 (height + width))`: positions are float32, and neighbours differ by at most 2 M"
 
 
@@ -19,6 +20,7 @@ def _interpolation_error(call: Call, parameter: str, axes: tuple[int, ...], reac
     largest = call.reach(parameter).max(axes, keepdims=True)
     spread = call.full_radius(parameter).max(axes, keepdims=True)
     radius = spread + largest * (2 * _POSITION_ERROR * reach + 4 * call.epsilon)
+    radius += call.arithmetic.sum_underflow(_INTERPOLATION_STEPS, 2 * largest)
     spoiled = np.isinf(call.raw(parameter)).any(axes, keepdims=True) | (2 * largest > call.largest)
     return unspecified_where(spoiled, radius)
 
@@ -40,15 +42,16 @@ def _resample(call: Call) -> Values:
 
 @rule("cropAndResize", bound=_BOUND)
 def _crop(call: Call) -> Values:
-    if not (call.is_exact("boxes") and call.is_exact("boxIndices") and np.isfinite(call.raw("boxes")).all()):
+    if not (call.is_exact("boxIndices") and np.isfinite(call.raw("boxes")).all()):
         return UNSPECIFIED
     _, height, width, _ = call.raw("image").shape
     stretch = max(1.0, float(call.size("boxes").max()))
     nearest, (rows, columns) = call.node["method"] == "nearest", call.node["cropSize"]
     doubtful = _doubtful(call.value("boxes")[:, 0::2], rows, height, nearest, stretch)[:, :, None, None]
     doubtful = doubtful | _doubtful(call.value("boxes")[:, 1::2], columns, width, nearest, stretch)[:, None, :, None]
+    doubtful |= (call.full_radius("boxes") != 0).any(1)[:, None, None, None]
     if nearest:
-        radius = 0.0 if call.exact_inputs else call.apply(image=call.radius("image"), extrapolationValue=None)
+        radius = 0.0 if call.is_exact("image") else call.apply(image=call.radius("image"), extrapolationValue=None)
     else:
         radius = _interpolation_error(call, "image", (1, 2), stretch * (height + width))[call.raw("boxIndices")]
     return unspecified_where(doubtful, radius)

@@ -10,11 +10,12 @@ import numpy as np
 
 from ...core.data_types import Array, Values
 from ...core.location import Block
-from ..parts import assemble, finite_size, part_of
+from ..parts import assemble, everywhere, finite_size, part_of
 from ..profile import FLOAT32
 from .call import Call
 from .exactness import is_exact_in_any_order, unit_of
 from .rules import INTEGER_RULES, Summed, rule, unspecified_where
+from .subnormals import is_subnormal, selection_error
 from .terms import LONG_SUM, RESCALING, has_narrow_long_sum, if_few, is_sparse, nonzero, weighty_terms
 
 _EMPTY = "unspecified for a window wholly in padding"
@@ -44,13 +45,25 @@ def _sum(call: Call) -> Values:
     return _summed(call, call.apply)
 
 
+def _summation_error(call: Call, terms: Values, magnitude: Values, may_cancel: bool) -> Values:
+    """Return the error of adding the terms. A partial sum of normal numbers underflows only if they cancel."""
+    rounding = call.arithmetic.gamma(terms) * magnitude
+    return rounding + call.arithmetic.sum_underflow(terms, magnitude) if may_cancel else rounding
+
+
+def _may_cancel(call: Call) -> bool:
+    return call.node.name != "reduceL1" and not everywhere(call.raw("input"), lambda part: ~(part < 0))
+
+
 def _summed(call: Call, total: Callable[..., Array]) -> Summed:
     magnitude = total(input=call.reach("input"))
     terms, spread, sparse = _rounding_terms(call, total)
     is_exact = call.exact_inputs and is_exact_in_any_order(call, magnitude, unit_of(call.raw("input")))
+    may_cancel = _may_cancel(call)
 
     def radius(part: Block) -> Values:
-        rounding = call.arithmetic.gamma(part_of(terms, part)) * magnitude[part] * ~part_of(np.bool_(is_exact), part)
+        rounding = _summation_error(call, part_of(terms, part), magnitude[part], may_cancel)
+        rounding *= ~part_of(np.bool_(is_exact), part)
         return _unless_overflowing(call, rounding + part_of(spread, part), magnitude[part])
 
     replaces_budget = sparse or (call.terms > LONG_SUM and bool(np.all(is_exact)))
@@ -122,7 +135,8 @@ def _log_of_sum(call: Call) -> Values:
     total = partial(call.apply, "reduceSum")
     magnitude = total(input=call.reach("input"))
     terms, spread, sparse = _rounding_terms(call, total)
-    relative = (spread + call.arithmetic.gamma(terms) * magnitude) / np.abs(total(input=call.value("input")))
+    error = spread + _summation_error(call, terms, magnitude, _may_cancel(call))
+    relative = error / np.abs(total(input=call.value("input")))
     own = call.function_error + 2 * call.epsilon * finite_size(call.output)
     return Summed(_unless_overflowing(call, own - np.log1p(-relative), magnitude), 0, sparse)
 
@@ -145,9 +159,10 @@ def _exponential_terms(call: Call) -> Values:
 
 @rule("reduceProduct", bound="`γ |y|`, and the partial products that underflow")
 def _product(call: Call) -> Values:
-    spread = (
-        0.0 if call.exact_inputs else call.distance(np.copysign(call.apply(input=call.reach("input")), call.output))
-    )
+    spread = 0.0
+    if not call.exact_inputs:
+        farthest = call.distance(np.copysign(call.apply(input=call.reach("input")), call.output))
+        spread = np.where(call.apply("reduceSum", input=call.radius("input")) == 0, 0.0, farthest)
     highest = call.apply(input=_each(call, lambda size, radius: np.maximum(size + radius, 1)))
     lowest = call.apply(input=_each(call, lambda size, radius: np.where(size > 0, np.minimum(size, 1), 1)))
     rounding = _each(call, lambda size, radius: (size != 1) | (radius != 0))  # a factor of 1 or -1 does not round
@@ -160,7 +175,13 @@ def _product(call: Call) -> Values:
 
 @rule("reduceMax", "reduceMin")
 def _extreme(call: Call) -> Values:
-    return None if call.exact_inputs else call.distance(*(call.apply(input=end) for end in call.ends("input")))
+    if call.exact_inputs:
+        return None
+    spread = call.distance(*(call.apply(input=end) for end in call.ends("input")))
+    if call.flushes_inputs and (subnormal := is_subnormal(call.raw("input"))).any():
+        sign = -1.0 if call.node.name == "reduceMin" else 1.0
+        spread = np.maximum(spread, (call.apply(input=sign * subnormal) != 0) * selection_error(call))
+    return spread
 
 
 @rule("maxPool2d", bound=f"0; {_EMPTY}")

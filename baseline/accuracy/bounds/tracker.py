@@ -19,6 +19,7 @@ from .call import Call, Origin
 from .completion import complete, complete_pointwise, with_doubtful_overflow
 from .exactness import is_exact_in_graph
 from .rules import INTEGER_RULES, RULES, UNSPECIFIED, Summed
+from .subnormals import widen_for_flushing, with_flushed_inputs
 
 _ADDS = ("add", "sub")
 _READS_MASKED = "softmax"  # the one to which all hugely negative numbers are alike
@@ -48,6 +49,11 @@ class Tracker:
         """Frees an operand that nothing more will read."""
         for table in (self.values, self.tensors, self.radii, self._origins):
             del table[name]
+
+    def radius_with_flushing(self, name: str) -> Array | None:
+        """Return an operand's radius, widened so that its subnormal elements may be zero if the profile allows it."""
+        radius = self.radii[name]
+        return widen_for_flushing(self.values[name], radius) if self.profile.flushing and not self.tight else radius
 
     def has_unspecified(self) -> bool:
         return any(radius is not None and not everywhere(radius, np.isfinite) for radius in self.radii.values())
@@ -109,6 +115,7 @@ class Tracker:
         if rule.pointwise:
             radii = [complete_pointwise(call, rule, budget)]
         else:
+            call = with_flushed_inputs(call) if call.flushes_inputs else call
             found = rule.radius(call)
             if isinstance(found, Summed):
                 budget, summed_terms, found = EXACT if found.replaces_budget else budget, found.terms, found.radius
