@@ -24,8 +24,9 @@ def widen_for_flushing(values: Array, radius: Array | None) -> Array | None:
         if (mask := is_subnormal(values[part])).any():
             if widened is None or widened is radius:
                 widened = np.zeros(values.shape) if radius is None else radius.copy()
-            view = widened[*part, ...]
-            view[mask] = np.maximum(view[mask], np.abs(values[*part, ...][mask]))
+            block = np.asarray(widened[part])
+            block[mask] = np.maximum(block[mask], np.abs(np.asarray(values[part])[mask]))
+            widened[part] = block
     return widened
 
 

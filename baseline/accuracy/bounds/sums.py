@@ -159,7 +159,7 @@ def _exponential_terms(call: Call) -> Values:
 
 @rule("reduceProduct", bound="`γ |y|`, and the partial products that underflow")
 def _product(call: Call) -> Values:
-    spread = 0.0
+    spread: Values = 0.0
     if not call.exact_inputs:
         farthest = call.distance(np.copysign(call.apply(input=call.reach("input")), call.output))
         spread = np.where(call.apply("reduceSum", input=call.radius("input")) == 0, 0.0, farthest)
