@@ -1,4 +1,7 @@
-"""The cost of the runner, the generator and the fuzzer, each beside a yardstick from the same run."""
+"""Measure the time and memory of the test runner, the suite generator and the fuzzer.
+
+The exit status is 1 if any of them misses its target. docs/results/performance.md has the targets and the results.
+"""
 
 import json
 import os
@@ -19,8 +22,8 @@ from baseline.fuzz.graphs import random_case
 from baseline.fuzz.support import Support
 from baseline.validate.runner import Runner
 
-# It answers with the input, which is right for identity: so the time measured is the runner's own.
-ECHO = """
+# This backend returns its input, which is right for `identity`. Nearly all of the measured time is then the runner's.
+ECHO_BACKEND = """
 import json, sys
 for line in sys.stdin:
     request = json.loads(line)
@@ -29,7 +32,7 @@ for line in sys.stdin:
 
 
 def measure(*arguments: str) -> tuple[float, float]:
-    """Seconds and peak megabytes of one baseline command."""
+    """Run one `baseline` command, and return its wall-clock seconds and peak memory in megabytes."""
     start = time.perf_counter()
     process = subprocess.Popen([sys.executable, "-m", "baseline", *arguments], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
@@ -38,12 +41,13 @@ def measure(*arguments: str) -> tuple[float, float]:
     return time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def runner(folder: Path) -> bool:
+def benchmark_runner(folder: Path) -> bool:
+    """Time `validate` on many small cases. Return whether each takes under 1 ms and memory use stays flat."""
     entries = read_entries(core_suite() / "identity.json")
     small = [
         e.raw for e in entries if "tolerance" in e.raw and e.operator_names == ["identity"] and "graph" not in e.name
     ]
-    (folder / "echo.py").write_text(ECHO)
+    (folder / "echo.py").write_text(ECHO_BACKEND)
     command = f'"{sys.executable}" "{folder / "echo.py"}"'
     reports = [f"--{kind}={folder / 'report'}.{kind}" for kind in ("json", "junit", "html")]
     costs, peaks = [], []
@@ -63,17 +67,17 @@ def runner(folder: Path) -> bool:
     return max(costs) < 1 and peaks[1] < 1.1 * peaks[0]
 
 
-def binary(folder: Path) -> bool:
-    """A 50 MB product with a bound for each output element, from its side file to its verdict."""
+def benchmark_binary_tensors(folder: Path) -> bool:
+    """Store and validate a 50 MB `matmul` case. Return whether its files are compact and the runner is quick."""
     random, builder, path = np.random.default_rng(0), baseline.GraphBuilder(), folder / "binary.json"
     x, weights = (random.standard_normal(shape, np.float32) for shape in ((24_000, 256), (256, 256)))
     graph = builder.build({"y": builder.matmul(builder.input("x", "float32", x.shape), builder.constant(weights))})
     baseline.write_cases(path, [baseline.make_case("product", graph, {"x": x})])
     raw = 2 * x.nbytes + weights.nbytes
     ratio = sum(file.stat().st_size for file in (path, *path.with_suffix(".tensors").iterdir())) / raw
-    with Runner(launch_backend("reference")) as running:
+    with Runner(launch_backend("reference")) as runner:
         start = time.process_time()
-        status = running.run(next(read_entries(path)))["status"]
+        status = runner.run(next(read_entries(path)))["status"]
         seconds = time.process_time() - start
     print(
         f"binary, {raw / 1e6:.0f} MB: stored in {ratio:.3f} x that; {status} after {seconds:.2f} s of the runner's CPU"
@@ -81,7 +85,8 @@ def binary(folder: Path) -> bool:
     return ratio <= 1.1 and seconds < 1 and status == "pass"
 
 
-def generator(folder: Path) -> bool:
+def benchmark_generator(folder: Path) -> bool:
+    """Generate the core and full suites. Return whether their sizes and the core suite's time meet the targets."""
     results = {}
     for suite in ("core", "full"):
         seconds, megabytes = measure("generate", "--suite", suite, "--out", str(folder / suite))
@@ -93,7 +98,8 @@ def generator(folder: Path) -> bool:
     return results["core"][0] < 45 and results["core"][1] < 20 and results["full"][2] >= 5 * results["core"][2]
 
 
-def fuzzer(count: int = 2000) -> bool:
+def benchmark_fuzzer(count: int = 2000) -> bool:
+    """Time the generation of random cases with their expected values. Return whether 200 are made per second."""
     support, start = Support(), time.process_time()
     graphs = [case.graph for index in range(count) if (case := random_case(0, index, frozenset(), support))]
     built = time.process_time()
@@ -105,8 +111,15 @@ def fuzzer(count: int = 2000) -> bool:
 
 
 def main() -> int:
-    with tempfile.TemporaryDirectory() as folder:
-        met = [runner(Path(folder)), binary(Path(folder)), generator(Path(folder)), fuzzer()]
+    """Run every benchmark, and return the exit status."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        met = [
+            benchmark_runner(folder),
+            benchmark_binary_tensors(folder),
+            benchmark_generator(folder),
+            benchmark_fuzzer(),
+        ]
     return int(not all(met))
 
 

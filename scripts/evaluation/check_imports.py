@@ -1,8 +1,9 @@
-"""Check the ONNX importer on real models, against ONNX Runtime.
+"""Check the ONNX importer on real models, by comparing the reference's outputs with ONNX Runtime's.
 
     python scripts/evaluation/check_imports.py [MODEL.onnx ...]
 
-Without arguments it takes the onnx package's nine light models. It fails if a float32 model is off by more than 1e-5.
+Without arguments, it checks the nine image classifiers that come with the onnx package. It fails if a float32 model has
+a relative error above 1e-5.
 """
 
 import argparse
@@ -17,10 +18,12 @@ from real_models.light import NAMES, light_model
 
 from baseline.formats.onnx.importing import import_model
 
-_COARSE_TYPES = {"float16", "int8", "uint8"}  # one rounding that falls the other way is a whole step
+# In these types a single different rounding exceeds the float32 limit, so the error is only printed.
+_COARSE_TYPES = {"float16", "int8", "uint8"}
 
 
 def check(name: str, model: Path | onnx.ModelProto) -> bool:
+    """Import and run one model, print its times and error, and return whether the error is acceptable."""
     dims = usual_dims(onnx.load(model, load_external_data=False) if isinstance(model, Path) else model)
     started = time.process_time()
     imported = import_model(model, dims)
@@ -35,8 +38,9 @@ def check(name: str, model: Path | onnx.ModelProto) -> bool:
 
 
 def main() -> int:
+    """Check each model, and return the exit status."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("models", nargs="*", type=Path)
+    parser.add_argument("models", nargs="*", type=Path, help="ONNX files")
     paths = parser.parse_args().models
     passed = [check(path.stem, path) for path in paths] or [check(name, light_model(name)) for name in NAMES]
     return 0 if all(passed) else 1

@@ -1,6 +1,7 @@
-"""Seed faults into real models, and count those that `baseline model` and Polygraphy's default rule locate.
+"""Seed faults into real ONNX models, and count how many `baseline model` locates.
 
-SqueezeNet and ShuffleNet, in float32 and float16, are always used. Give further models as files.
+Polygraphy's default comparison rule is scored on the same faults. SqueezeNet and ShuffleNet are always used, in float32
+and in float16.
 """
 
 import argparse
@@ -21,13 +22,19 @@ from baseline.model.noise import relative_error
 from baseline.model.search import Search
 from baseline.model.store import Store
 
-RUNS, FAULTS_IN_A_RUN = 2, 8
-POLYGRAPHY_TOLERANCE = 1e-5  # both absolute and relative
+RUNS, FAULTS_PER_RUN = 2, 8
+POLYGRAPHY_TOLERANCE = 1e-5  # its default, both absolute and relative
 COLUMNS = ("faults", "in fusions", "located", "as fail", "others blamed")
 POLYGRAPHY_COLUMNS = ("P exact", "P first", "P others", "P exact, own", "P first, own")
+POLYGRAPHY_LEGEND = """
+P: Polygraphy's rule, compared with the reference. With "own", compared with the same engine without the fault.
+exact: the faults for which it flags the faulty layers and no others.
+first: the faults for which the first layer that it flags is faulty.
+others: the number of correct layers that it flags."""
 
 
 def models(paths: Sequence[Path]) -> Iterator[tuple[str, ImportedModel]]:
+    """Yield the name and imported form of each built-in model, then of each file."""
     for name in ("squeezenet", "shufflenet"):
         yield name, import_model(light_model(name))
         yield f"{name}_float16", import_model(in_float16(light_model(name)))
@@ -36,30 +43,41 @@ def models(paths: Sequence[Path]) -> Iterator[tuple[str, ImportedModel]]:
 
 
 def score_search(model: ImportedModel, inputs: Mapping[str, Array], faults: Sequence[Fault]) -> Counter[str]:
-    """A fault is located if one blame names its layers and no other."""
+    """Run the search of `baseline model` with all the faults switched on, and return the counts for `COLUMNS`.
+
+    A fault counts as located if one finding names its layers and no others.
+    """
     with Store() as store:
         diagnosis = Search(model, inputs, FaultyRuntime(model, faults), store).run()
     blames = {frozenset(blame.layers): blame.outcome for blame in diagnosis.blames}
     score = Counter({"faults": len(faults), "in fusions": sum(len(fault.layers) > 1 for fault in faults)})
     for fault in faults:
         if (outcome := blames.pop(frozenset(fault.layers), None)) is None:
-            print(f"  missed: {fault}; it moves the model's output by {effect(model, inputs, fault):.1e}")
+            print(f"  missed: {fault}; relative error of the output: {output_error(model, inputs, fault):.1e}")
         else:
             score.update({"located": 1, "as fail": outcome.status == "fail"})
     for layers, outcome in blames.items():
         print(f"  also blamed: {sorted(layer.name for layer in layers)}: {outcome.status}: {outcome.message}")
-    guilty = {layer for fault in faults for layer in fault.layers}
-    score["others blamed"] = len(diagnosis.blamed.keys() - guilty)
+    faulty_layers = {layer for fault in faults for layer in fault.layers}
+    score["others blamed"] = len(diagnosis.blamed.keys() - faulty_layers)
     return score
 
 
-def effect(model: ImportedModel, inputs: Mapping[str, Array], fault: Fault) -> float:
+def run_with(
+    model: ImportedModel, faults: Sequence[Fault], serialized: bytes, inputs: Mapping[str, Array]
+) -> Mapping[str, Array]:
+    """Run a serialized ONNX form of the model once with these faults, and return its outputs."""
+    return FaultyRuntime(model, faults).run_onnx_all(serialized, [inputs])[0].outputs
+
+
+def output_error(model: ImportedModel, inputs: Mapping[str, Array], fault: Fault) -> float:
+    """Return the relative error that one fault causes in the outputs of the whole model."""
     whole = model.onnx_of(model.layers, model.graph.outputs).SerializeToString()
-    return relative_error(*(FaultyRuntime(model, faults).run_onnx(whole, inputs).outputs for faults in ((), [fault])))
+    return relative_error(run_with(model, [], whole, inputs), run_with(model, [fault], whole, inputs))
 
 
-def flagged(model: ImportedModel, got: Mapping[str, Array], trusted: Mapping[str, Array]) -> list[Layer]:
-    """Polygraphy's default: a tensor is wrong if any element is beyond both tolerances."""
+def flagged_layers(model: ImportedModel, got: Mapping[str, Array], trusted: Mapping[str, Array]) -> list[Layer]:
+    """Return the layers that Polygraphy's default rule flags: those with an element beyond both of its tolerances."""
 
     def is_wrong(name: str) -> bool:
         want = trusted[name].astype(np.float64)
@@ -71,18 +89,22 @@ def flagged(model: ImportedModel, got: Mapping[str, Array], trusted: Mapping[str
 
 
 def score_polygraphy(model: ImportedModel, inputs: Mapping[str, Array], faults: Sequence[Fault]) -> Counter[str]:
-    """With every tensor exposed, and one fault at a time. It trusts the reference, or the engine without the fault."""
+    """Apply Polygraphy's rule to one fault at a time, and return the counts for `POLYGRAPHY_COLUMNS`.
+
+    Every intermediate tensor is made an output. The tensors are compared with the reference's, and separately with
+    those of the same engine without the fault.
+    """
     names = [name for layer in model.layers for name in layer.outputs]
     exposed = model.onnx_of(model.layers, names).SerializeToString()
     trusted = {
         "": model.graph_of(model.layers, names).compute(inputs),
-        ", own": FaultyRuntime(model, ()).run_onnx(exposed, inputs).outputs,
+        ", own": run_with(model, [], exposed, inputs),
     }
     score: Counter[str] = Counter()
     for fault in faults:
-        got = FaultyRuntime(model, [fault]).run_onnx(exposed, inputs).outputs
+        got = run_with(model, [fault], exposed, inputs)
         for suffix, values in trusted.items():
-            layers = flagged(model, got, values)
+            layers = flagged_layers(model, got, values)
             score[f"P exact{suffix}"] += set(layers) == set(fault.layers)
             score[f"P first{suffix}"] += bool(layers) and layers[0] in fault.layers
             score[f"P others{suffix}"] += len(set(layers) - set(fault.layers))
@@ -90,16 +112,17 @@ def score_polygraphy(model: ImportedModel, inputs: Mapping[str, Array], faults: 
 
 
 def main() -> None:
+    """Score each model, and print a Markdown table of the results."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("paths", nargs="*", type=Path, metavar="FILE.onnx")
-    parser.add_argument("--seed", type=int, default=0, help="another seed puts the faults in other places")
-    parser.add_argument("--skip-polygraphy", action="store_true")
+    parser.add_argument("paths", nargs="*", type=Path, metavar="FILE.onnx", help="further models to score")
+    parser.add_argument("--seed", type=int, default=0, help="chooses the inputs and the places of the faults")
+    parser.add_argument("--skip-polygraphy", action="store_true", help="leave out the comparison with Polygraphy")
     arguments = parser.parse_args()
     scores: dict[str, Counter[str]] = {}
     for name, model in models(arguments.paths):
         print(name, flush=True)
         inputs = drawn_inputs(model, arguments.seed)
-        runs = draw_faults(model, RUNS, FAULTS_IN_A_RUN, f"{name} {arguments.seed}")
+        runs = draw_faults(model, RUNS, FAULTS_PER_RUN, f"{name} {arguments.seed}")
         scores[name] = sum((score_search(model, inputs, faults) for faults in runs), Counter())
         if not arguments.skip_polygraphy:
             scores[name] += score_polygraphy(model, inputs, [fault for faults in runs for fault in faults])
@@ -109,8 +132,7 @@ def main() -> None:
     for name, score in scores.items():
         print(f"| {name} | {' | '.join(str(score[column]) for column in columns)} |")
     if not arguments.skip_polygraphy:
-        print("\nP: Polygraphy's rule, against the reference or against the engine's own run without the fault.")
-        print("It flags exactly the guilty layers; or the first that it flags is guilty; or how many others it flags.")
+        print(POLYGRAPHY_LEGEND)
 
 
 if __name__ == "__main__":

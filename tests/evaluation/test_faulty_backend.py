@@ -19,14 +19,17 @@ from baseline.ops import OPERATORS
 
 
 def graph_of(nodes, constants=(), **inputs):
+    """Return a graph with this input data, whose outputs are those of its last node."""
     return CaseGraph(inputs, frozenset(constants), nodes, nodes[-1].outputs)
 
 
-def summing(*values):
+def sum_graph(*values):
+    """Return a graph that sums these float32 values."""
     return graph_of([Node("reduceSum", {"input": "x"}, ("y",))], x=np.float32(values))
 
 
-def flooring(name, value, result, level=Level.REQUIRED):
+def floor_case(name, value, result, level=Level.REQUIRED):
+    """Return a case that expects `floor(value)` to be `result`."""
     graph = graph_of([Node("floor", {"input": "x"}, ("y",))], x=np.float32([value]))
     return Case(name, graph, {"y": Expected(np.float32([result]))}, level=level)
 
@@ -35,13 +38,13 @@ def flooring(name, value, result, level=Level.REQUIRED):
 def test_correct_backends_pass_wpt():
     cases = read_cases([Path(os.environ["BASELINE_WPT_DIR"])])
     small = [case for case in cases if all(x.size < 10**6 for x in case.graph.inputs.values())]
-    assert len(small) > 2000
-    assert list(score_faults.false_accusations(small, score_faults.PLAIN_SETTINGS)) == []
+    assert len(small) == 2008
+    assert list(score_faults.false_accusations(small, score_faults.WPT_CONFORMING_SETTINGS)) == []
 
 
 @pytest.mark.parametrize(("order", "total"), [("forward", 2**24), ("backward", 2**24 + 4), ("pairwise", 2**24 + 2)])
 def test_sums_round_in_the_chosen_order(order, total):
-    assert Float32Backend(order).run(summing(2**24, 1, 1, 1))["y"] == total
+    assert Float32Backend(order).run(sum_graph(2**24, 1, 1, 1))["y"] == total
 
 
 @pytest.mark.parametrize(("fuse", "casts", "result"), [("off", False, 0), ("on", False, 1), ("on", True, 0)])
@@ -57,7 +60,7 @@ def test_fusing_keeps_precision_except_through_a_cast(fuse, casts, result):
 
 
 @pytest.mark.parametrize(("fuse", "result"), [("off", 2**24), ("on", 2**24 + 2)])
-def test_fusing_merges_constants(fuse, result):
+def test_fusing_merges_consecutive_constant_additions(fuse, result):
     nodes = [Node("add", {"a": "x", "b": "one"}, ("t",)), Node("add", {"a": "one", "b": "t"}, ("y",))]
     graph = graph_of(nodes, ["one"], x=np.float32([2**24]), one=np.float32([1]))
     assert Float32Backend(fuse=fuse).run(graph)["y"] == result
@@ -89,28 +92,33 @@ def test_unknown_settings_are_refused(setting):
 
 
 def test_faults_cover_every_operator():
-    assert len(FAULTS) >= 220
-    assert sum(fault.needs_graph for fault in FAULTS.values()) >= 12
+    assert len(FAULTS) == 597
+    assert sum(fault.needs_graph for fault in FAULTS.values()) == 24
     assert {name for fault in FAULTS.values() if fault.kernel for name in fault.operators} == set(OPERATORS)
     assert all(fault.description and "\n" not in fault.description for fault in FAULTS.values())
 
 
 def test_backend_does_not_use_the_reference():
+    allowed = ("baseline.backends", "baseline.backends.interface", "baseline.support.integers")
     for path in Path(faulty.__file__).parent.rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Import):
                 assert not any(alias.name.startswith("baseline") for alias in node.names), path
             elif isinstance(node, ast.ImportFrom) and not node.level and node.module.startswith("baseline"):
-                assert node.module in ("baseline.backends", "baseline.backends.interface"), path
+                assert node.module in allowed, path
             elif isinstance(node, ast.Attribute):
                 assert node.attr not in ("tensors", "compute", "define", "operator"), path
 
 
-def test_only_a_fair_case_catches_a_fault():
+def test_only_a_required_case_that_passes_without_a_fault_detects_it():
     fault = FAULTS["floor-of-negative-whole"]
-    unfair = [flooring("tame", -1.5, -2), flooring("wrong", -2, 7), flooring("open", -2, -2, Level.ADVISORY)]
-    assert score_faults.survivors(score_faults.catches(unfair, [fault])) == [fault]
-    assert score_faults.catches([*unfair, flooring("whole", -2, -2)], [fault]) == {fault.name: "whole"}
+    useless = [
+        floor_case("not triggered", -1.5, -2),
+        floor_case("wrong value", -2, 7),
+        floor_case("advisory", -2, -2, Level.ADVISORY),
+    ]
+    assert score_faults.survivors(score_faults.catches(useless, [fault])) == [fault]
+    assert score_faults.catches([*useless, floor_case("integer", -2, -2)], [fault]) == {fault.name: "integer"}
 
 
 @pytest.mark.parametrize("about", ["1x1, channels 293", "3x3, height 293", "strided, channels 293"])
@@ -122,12 +130,12 @@ def test_a_backend_is_skipped_only_where_another_gives_the_same_bits(form, about
     assert {results[name] for name in results if score_faults.bears_on(name, case)} == set(results.values())
 
 
-def test_the_large_suite_is_run_by_name(capsys):
+def test_large_cases_are_selected_by_name(capsys):
     assert score_faults.main(["--large", "convTranspose2d float16 * strided, filterWidth *"]) == 0
-    assert "0 false accusations in 8 runs of 2 cases" in capsys.readouterr().out
+    assert "0 false positives in 8 runs of 2 cases" in capsys.readouterr().out
     assert score_faults.main(["--large", "no such case"]) == 1
 
 
-def test_a_case_that_demands_one_order_accuses_the_others():
-    case = Case("strict", summing(2**24, 1, 1, 1), {"y": Expected(np.array(2**24, np.float32))})
+def test_a_case_that_demands_one_order_of_summation_is_a_false_positive_on_the_others():
+    case = Case("strict", sum_graph(2**24, 1, 1, 1), {"y": Expected(np.array(2**24, np.float32))})
     assert [found.backend for found in score_faults.false_accusations([case])] == ["order=backward", "order=pairwise"]

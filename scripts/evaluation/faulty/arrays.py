@@ -11,11 +11,12 @@ Array: TypeAlias = Any  # NumPy gives arrays or scalars depending on rank, and i
 
 
 def widen(array: Array) -> Array:
+    """Return a float16 array as float32, and any other array unchanged."""
     return array.astype(np.float32) if array.dtype == np.float16 else array
 
 
 def cast_number(value: float, dtype: np.dtype[Any]) -> Array:
-    """An option's value in an operand's data type. Fractions are truncated, as in WPT."""
+    """Convert an option's value to an operand's data type. For integer types it truncates, as WPT expects."""
     if dtype.kind == "f":
         return widen(dtype.type(value))
     limits = ml_dtypes.iinfo(dtype)
@@ -23,20 +24,29 @@ def cast_number(value: float, dtype: np.dtype[Any]) -> Array:
 
 
 def extremes(dtype: np.dtype[Any]) -> tuple[Array, Array]:
+    """Return the lowest and highest values of a data type. For floats these are the infinities."""
     return cast_number(-math.inf, dtype), cast_number(math.inf, dtype)
 
 
 def relayout(array: Array, source: str, target: str) -> Array:
+    """Transpose an array from one layout to another, such as from "nhwc" to "nchw"."""
     return array.transpose([source.index(letter) for letter in target])
 
 
 def along(array: Array, axes: Sequence[int], rank: int) -> Array:
-    """An array whose dimensions stand for `axes` of a tensor, shaped to broadcast against that tensor."""
+    """Return the array rearranged to broadcast against a tensor of `rank`, with its dimensions placed at `axes`."""
     ordered = array.transpose(sorted(range(len(axes)), key=axes.__getitem__))
     return np.expand_dims(ordered, tuple(axis for axis in range(rank) if axis not in axes))
 
 
 def rows(array: Array, axes: Sequence[int]) -> Array:
-    """The array with `axes` merged into one last axis."""
+    """Return the array with `axes` moved to the end and merged into one axis."""
     kept = [axis for axis in range(array.ndim) if axis not in axes]
     return array.transpose(kept + sorted(axes)).reshape([array.shape[axis] for axis in kept] + [-1])
+
+
+def zeroed(x: Array, axis: int, start: int) -> Array:
+    """Return a copy that is zero from position `start` of `axis` on, as if that part were never written."""
+    x = np.array(x)
+    np.moveaxis(x, axis, 0)[start:] = 0
+    return x

@@ -1,4 +1,4 @@
-"""The backend: validate, rewrite, then run one kernel for each step."""
+"""The backend class, which validates a graph, optionally optimizes it, and runs one kernel for each node."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -20,7 +20,13 @@ from .transforms import TRANSFORMS
 
 
 class Float32Backend(Backend):
-    """Correct unless `fault` names one of FAULTS. With fuse="on" it also optimizes, legally."""
+    """A backend that computes in float32. It is correct unless `fault` names a seeded fault.
+
+    The other settings choose among correct implementations. `order` is the order of summation. fuse="on" folds
+    constants and keeps float16 intermediates in float32. `convolution` selects a Winograd or FFT algorithm.
+    accumulator="own" sums float16 in float16. peephole="new" makes the LSTM output gate read the updated cell state, as
+    ONNX does.
+    """
 
     def __init__(
         self,
@@ -37,15 +43,17 @@ class Float32Backend(Backend):
         self.fuses = check_setting("fuse", fuse, ("off", "on")) == "on"
         self.fault = FAULTS.get(fault)
         self.convolution = check_setting("convolution", convolution, ("direct", *TRANSFORMS))
-        self.narrow_sums = check_setting("accumulator", accumulator, ("float32", "own")) == "own"
+        self.float16_sums = check_setting("accumulator", accumulator, ("float32", "own")) == "own"
         self.peephole = check_setting("peephole", peephole, ("old", "new"))
         self.settings = {"order": order, "fault": fault, "fuse": fuse}
         self.settings |= {"convolution": convolution, "accumulator": accumulator, "peephole": peephole}
 
     def describe(self) -> Mapping[str, Any]:
+        """Return the backend's name, version and settings, for reports."""
         return {"name": "float32", "version": f"NumPy {np.__version__}", "settings": self.settings}
 
     def run(self, graph: CaseGraph) -> dict[str, Array]:
+        """Return the graph's outputs by name. Raise TypeError if the graph is invalid."""
         with np.errstate(all="ignore"):
             program = build(graph, self.fault.missing_rule if self.fault else None)
             if self.fault and self.fault.rewrite:
@@ -60,6 +68,7 @@ class Float32Backend(Backend):
             }
 
     def _run_step(self, program: Program, step: Instruction, values: Mapping[str, Array]) -> dict[str, Array]:
+        """Run one instruction's kernel, and return its outputs rounded to the type in which they are stored."""
         call = self._call(program, step, values)
         faulty = self.fault.kernel if self.fault and step.name in self.fault.operators else None
         results = (faulty or KERNELS[step.name])(call)
@@ -82,5 +91,5 @@ class Float32Backend(Backend):
             if operand in program.constants:
                 constants.append(parameter)
         first, output = program.descriptors[step.reads[0]], program.descriptors[step.outputs[0]]
-        methods = self.order, self.narrow_sums, self.convolution, self.peephole
+        methods = self.order, self.float16_sums, self.convolution, self.peephole
         return Call(step.name, arguments | step.options, constants, first.dtype, output.dtype, output.shape, *methods)

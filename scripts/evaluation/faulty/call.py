@@ -1,4 +1,4 @@
-"""One call of a kernel."""
+"""The arguments that a kernel is called with, and the registry of correct kernels."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
@@ -7,27 +7,31 @@ from typing import Any
 import numpy as np
 
 from .arrays import Array, cast_number, widen
-from .sums import fold
+from .sums import reduce_in_order
 
-Kernel = Callable[["Call"], Array]  # an operator with several outputs gives a list
+Kernel = Callable[["Call"], Array]  # returns a list of arrays if the operator has several outputs
 KERNELS: dict[str, Kernel] = {}
 
 
 @dataclass
 class Call:
-    """Arguments and options read as attributes, under the spec's names. float16 operands arrive as float32."""
+    """The arguments of one kernel call.
+
+    Operands and options are read as attributes under their WebNN names, such as `op.input` or `op.axis`. float16
+    operands are passed as float32.
+    """
 
     name: str
     arguments: Mapping[str, Any]
     constants: Collection[str]  # the parameters whose operands are constants
-    dtype: np.dtype[Any]  # of the first operand, as the graph declares it
+    dtype: np.dtype[Any]  # the first operand's data type, as the graph declares it
     output_dtype: np.dtype[Any]
     output_shape: tuple[int, ...]
-    order: str
-    narrow_sums: bool = False  # float16 terms are added in float16
-    convolution: str = "direct"
-    output_peephole: str = "old"  # the cell state that it reads
-    summation: Callable[[Array], Array] | None = None  # replaces the ordered sum
+    order: str  # the order of summation, one of sums.ORDERS
+    float16_sums: bool = False  # whether float16 terms are added in float16 instead of float32
+    convolution: str = "direct"  # or one of transforms.TRANSFORMS
+    output_peephole: str = "old"  # whether the LSTM output gate's peephole reads the "old" or "new" cell state
+    summation: Callable[[Array], Array] | None = None  # a faulty sum, used in place of the correct one
 
     def __getattr__(self, parameter: str) -> Any:
         try:
@@ -37,35 +41,41 @@ class Call:
 
     @property
     def operands(self) -> dict[str, Array]:
+        """The operands that are present, by parameter name. A list of operands is left out."""
         return {key: value for key, value in self.arguments.items() if isinstance(value, np.ndarray)}
 
     @property
     def first(self) -> Array:
+        """The first operand's data."""
         value = next(iter(self.arguments.values()))
         return value[0] if isinstance(value, list) else value
 
     def number(self, option: str) -> Array:
+        """Return a numeric option, converted to the first operand's data type."""
         return cast_number(self.arguments[option], self.dtype)
 
     def total(self, terms: Array) -> Array:
+        """Sum the terms along their last axis, in the backend's order and accumulator type."""
         if self.summation:
             return self.summation(terms)
-        return widen(fold(self.accumulated(terms), self.order))
+        return widen(reduce_in_order(self.in_accumulator_type(terms), self.order))
 
-    def accumulated(self, terms: Array) -> Array:
-        """In the accumulator's type."""
-        return terms.astype(np.float16) if self.narrow_sums and self.dtype == np.float16 else terms
+    def in_accumulator_type(self, terms: Array) -> Array:
+        """Return the terms in the data type that the backend accumulates in."""
+        return terms.astype(np.float16) if self.float16_sums and self.dtype == np.float16 else terms
 
-    def but(self, **changes: Any) -> "Call":
-        """This call with other fields."""
+    def with_fields(self, **changes: Any) -> "Call":
+        """Return a copy of this call with some of its fields replaced."""
         return replace(self, **changes)
 
     def run(self, **changes: Any) -> Array:
-        """The correct kernel's result, with some arguments changed."""
-        return KERNELS[self.name](self.but(arguments={**self.arguments, **changes}) if changes else self)
+        """Run the correct kernel and return its result. Keyword arguments replace operands or options."""
+        return KERNELS[self.name](self.with_fields(arguments={**self.arguments, **changes}) if changes else self)
 
 
 def kernel(names: str) -> Callable[[Kernel], Kernel]:
+    """Return a decorator that registers a function as the correct kernel of the space-separated operators."""
+
     def register(function: Kernel) -> Kernel:
         KERNELS.update(dict.fromkeys(names.split(), function))
         return function

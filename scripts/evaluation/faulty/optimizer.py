@@ -1,4 +1,4 @@
-"""Rewrites that change only rounding, which a backend is free to make."""
+"""Correct graph optimizations, which change only rounding errors."""
 
 from collections.abc import Iterator
 
@@ -9,6 +9,7 @@ from .program import Instruction, Program
 
 
 def optimize(program: Program) -> None:
+    """Fold batch normalizations into convolutions, and merge chains of constant additions or multiplications."""
     for convolution, normalization in foldable_normalizations(program):
         fold_normalization(program, convolution, normalization)
     merge_constants(program, "add", np.add)
@@ -16,7 +17,10 @@ def optimize(program: Program) -> None:
 
 
 def foldable_normalizations(program: Program) -> Iterator[tuple[Instruction, Instruction]]:
-    """Weights need not be constants, since this engine compiles when it has the inputs."""
+    """Yield each `conv2d` with a following `batchNormalization` that can be folded into it.
+
+    The weights may be inputs as well as constants, because this backend optimizes after it has the input data.
+    """
     for convolution, normalization in program.chains("conv2d", "batchNormalization"):
         known = all(name in program.values for name in convolution.reads[1:] + normalization.reads[1:])
         if known and normalization.options["axis"] == convolution.options["inputLayout"].index("c"):
@@ -24,7 +28,7 @@ def foldable_normalizations(program: Program) -> Iterator[tuple[Instruction, Ins
 
 
 def fold_normalization(program: Program, convolution: Instruction, normalization: Instruction) -> None:
-    """Turn the normalization into a convolution with rescaled weights."""
+    """Replace the normalization with a copy of the convolution that has a rescaled filter and bias."""
 
     def value(step: Instruction, parameter: str, default: float = 0) -> Array:
         name = step.operands[parameter]
@@ -37,11 +41,11 @@ def fold_normalization(program: Program, convolution: Instruction, normalization
     bias = (value(convolution, "bias") - value(normalization, "mean")) * factor + value(normalization, "bias")
     if np.isfinite(weights).all() and np.isfinite(bias).all():
         folded = {"filter": program.add_constant(weights, output), "bias": program.add_constant(bias, output)}
-        normalization.become("conv2d", convolution.operands | folded, **convolution.options)
+        normalization.replace_with("conv2d", convolution.operands | folded, **convolution.options)
 
 
 def merge_constants(program: Program, name: str, combine: np.ufunc) -> None:
-    """(x + c) + d becomes x + (c + d), and likewise for products."""
+    """Rewrite (x + c) + d as x + (c + d) for constants c and d, or the same for multiplication."""
     chains: dict[str, tuple[str, Array]] = {}
     for step in program.steps:
         if step.name != name:
@@ -59,5 +63,5 @@ def merge_constants(program: Program, name: str, combine: np.ufunc) -> None:
 
 
 def _is_normal(values: Array) -> bool:
-    """A merged constant that overflowed or underflowed would change more than rounding."""
+    """Return whether the values are integers or normal floats, and so have not overflowed or underflowed."""
     return values.dtype.kind != "f" or bool((np.isfinite(values) & (abs(values) >= np.finfo("f4").tiny)).all())

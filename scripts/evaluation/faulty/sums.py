@@ -9,14 +9,17 @@ from .arrays import Array
 
 ORDERS = ("forward", "backward", "pairwise")
 _MAX_TERMS_AT_ONCE = 1 << 22
-_MANY_LANES = 256  # from here on, a step of all lanes at once is quicker than a lane at a time
+_MIN_ROWS_TO_VECTORIZE = 256  # with this many sums, advancing all of them together beats doing each in turn
 
 
-def fold(terms: Array, order: str, combine: np.ufunc = np.add) -> Array:
-    """Combine along the last axis. `accumulate` is sequential, whereas `reduce` picks its own order."""
+def reduce_in_order(terms: Array, order: str, combine: np.ufunc = np.add) -> Array:
+    """Reduce along the last axis in the given order, rounding after each step.
+
+    It uses `ufunc.accumulate`, which is sequential, because `ufunc.reduce` chooses its own order.
+    """
     if order != "pairwise":
         ordered = terms if order == "forward" else terms[..., ::-1]
-        if terms.size >= _MANY_LANES * terms.shape[-1]:
+        if terms.size >= _MIN_ROWS_TO_VECTORIZE * terms.shape[-1]:
             return reduce(combine, np.moveaxis(ordered, -1, 0))
         return combine.accumulate(ordered, axis=-1, dtype=terms.dtype)[..., -1].copy()
     while (count := terms.shape[-1]) > 1:
@@ -26,7 +29,7 @@ def fold(terms: Array, order: str, combine: np.ufunc = np.add) -> Array:
 
 
 def prefix_sums(terms: Array, order: str) -> Array:
-    """Inclusive sums along the last axis."""
+    """Return the inclusive cumulative sums along the last axis, added in the given order."""
     if order == "forward":
         return np.add.accumulate(terms, axis=-1, dtype=terms.dtype)
     sums, count = terms.copy(), terms.shape[-1]
@@ -40,21 +43,22 @@ def prefix_sums(terms: Array, order: str) -> Array:
 
 
 def dot(total: Callable[[Array], Array], a: Array, b: Array, present: Array = None) -> Array:
-    """The total of a * b along the last axis, leaving out the terms that are not `present`."""
+    """Multiply `a` by `b`, and sum along the last axis with `total`. Terms where `present` is false count as zero."""
     given = np.broadcast_arrays(*(_terms_outermost(x) for x in (a, b, present) if x is not None))
-    return _dot_by_halves(total, *given)
+    return _dot_in_chunks(total, *given)
 
 
 def _terms_outermost(array: Array) -> Array:
-    """The same array, laid out so that a step of all lanes reads neighbours."""
+    """Return a copy whose last axis is outermost in memory, so that each step of a sum reads contiguous data."""
     return np.moveaxis(np.ascontiguousarray(np.moveaxis(array, -1, 0)), 0, -1)
 
 
-def _dot_by_halves(total: Callable[[Array], Array], *operands: Array) -> Array:
+def _dot_in_chunks(total: Callable[[Array], Array], *operands: Array) -> Array:
+    """Compute `dot`, splitting the operands in half until the array of products is small enough to hold."""
     a, b, *present = operands
     axis = next((axis for axis, size in enumerate(a.shape[:-1]) if size > 1), None)
     if a.size > _MAX_TERMS_AT_ONCE and axis is not None:
         halves = zip(*(np.array_split(operand, 2, axis) for operand in operands))
-        return np.concatenate([_dot_by_halves(total, *half) for half in halves], axis)
+        return np.concatenate([_dot_in_chunks(total, *half) for half in halves], axis)
     terms = np.moveaxis(np.zeros((a.shape[-1], *a.shape[:-1]), np.result_type(a, b)), 0, -1)
     return total(np.multiply(a, b, out=terms, where=present[0] if present else True))

@@ -1,1 +1,1 @@
-"""Real ONNX models, for tests and benchmarks."""
+"""ONNX models for tests and measurements, and faults that can be seeded into them."""

@@ -1,4 +1,4 @@
-"""The reference's outputs for an imported model, beside ONNX Runtime's for the file."""
+"""Helpers for comparing the reference's outputs for a model with ONNX Runtime's."""
 
 import os
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ MAX_FLOAT32_ERROR = 1e-5
 
 
 def runtime_outputs(model: Path | ModelProto, inputs: Mapping[str, Array]) -> dict[str, Array]:
-    """With each node run as it is written."""
+    """Run the model in ONNX Runtime with graph optimizations off, and return its outputs by name."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it would contact its makers on import
     import onnxruntime
 
@@ -26,6 +26,6 @@ def runtime_outputs(model: Path | ModelProto, inputs: Mapping[str, Array]) -> di
 
 
 def relative_error(ours: Mapping[str, Array], theirs: Mapping[str, Array]) -> float:
-    """The largest relative L2 distance over the outputs."""
+    """Return the largest relative L2 distance between an output in `ours` and the same output in `theirs`."""
     pairs = [(ours[name].astype(np.float64), array.reshape(ours[name].shape)) for name, array in theirs.items()]
     return float(np.max([np.linalg.norm(exact - other) / np.linalg.norm(exact) for exact, other in pairs]))

@@ -1,4 +1,4 @@
-"""The nine image classifiers that the onnx package ships without weights, given seeded random ones."""
+"""The onnx package's "light" models, nine image classifiers that it ships without weights, given random weights."""
 
 import math
 from pathlib import Path
@@ -14,11 +14,14 @@ NAMES = (
     *("shufflenet", "squeezenet", "vgg19", "zfnet512"),
 )
 _FOLDER = Path(onnx.__file__).parent / "backend/test/data/light"
-_PASSING_ON = ("Unsqueeze", "Reshape")
+_SHAPE_OPERATORS = ("Unsqueeze", "Reshape")
 
 
 def light_model(name: str, seed: int = 0, *, logits: bool = True) -> ModelProto:
-    """With `logits`, a final Softmax is removed: it would hide most of an error."""
+    """Load a light model and give it reproducible random weights.
+
+    With `logits`, a final Softmax is removed, because it would hide most of an error.
+    """
     model, random = onnx.load(_FOLDER / f"light_{name}.onnx"), np.random.default_rng(seed)
     graph = model.graph
     stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
@@ -39,8 +42,8 @@ def light_model(name: str, seed: int = 0, *, logits: bool = True) -> ModelProto:
 
 
 def _draw(random: np.random.Generator, shape: list[int], name: str, readers: dict[str, NodeProto]) -> Array:
-    """Values that keep activations near 1, by the part that they play."""
-    while readers[name].op_type in _PASSING_ON:
+    """Return random weights, scaled for the operator that reads them so that activations stay near 1."""
+    while readers[name].op_type in _SHAPE_OPERATORS:
         name = readers[name].output[0]
     reader = readers[name]
     values = random.standard_normal(shape, np.float32)
@@ -50,7 +53,7 @@ def _draw(random: np.random.Generator, shape: list[int], name: str, readers: dic
         case "Gemm", 1:
             return values * math.sqrt(2 / shape[-1])
         case "BatchNormalization", 1:
-            ends_branch = readers[reader.output[0]].op_type == "Sum"  # or each residual block doubles the variance
+            ends_branch = readers[reader.output[0]].op_type == "Sum"  # unscaled, a residual block doubles the variance
             return np.asarray((1 + values / 10) * (0.5 if ends_branch else 1))
         case ("BatchNormalization", 4) | ("Mul", _):
             return np.asarray(np.exp(values / 10))
@@ -58,7 +61,7 @@ def _draw(random: np.random.Generator, shape: list[int], name: str, readers: dic
 
 
 def in_float16(model: ModelProto) -> ModelProto:
-    """Changed in place. It suits models with no Cast, as these are."""
+    """Convert a float32 model to float16 in place, and return it. The model must have no Cast node."""
     for tensor in model.graph.initializer:
         if tensor.data_type == onnx.TensorProto.FLOAT:
             tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor).astype(np.float16), tensor.name))

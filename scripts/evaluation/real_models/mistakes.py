@@ -1,4 +1,4 @@
-"""Mistakes that a kernel makes, as edits to the ONNX node that an engine is about to load."""
+"""Mutations: edits to an ONNX node that make a correct engine compute what a faulty kernel would."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -12,7 +12,9 @@ from baseline.formats.onnx.importing.values import Value
 
 
 @dataclass
-class Edit:
+class NodeEditor:
+    """Methods that change one node of an ONNX graph in place. `values` gives each tensor's type and shape."""
+
     graph: GraphProto
     node: NodeProto
     values: Mapping[str, Value]
@@ -22,150 +24,172 @@ class Edit:
         self.inputs = [self.values[name] for name in self.node.input if name]
         self._count = 0
 
-    def _fresh(self) -> str:
+    def _new_name(self) -> str:
         self._count += 1
         return f"{self.output.name} edit {self._count}"
 
-    def _emit(self, place: int, op_type: str, *operands: str | Array, **attributes: Any) -> str:
+    def _insert_node(self, position: int, op_type: str, *operands: str | Array, **attributes: Any) -> str:
+        """Insert a node at a position in the graph, and return its output's name. Array operands become constants."""
         names = []
         for operand in operands:
-            names.append(operand if isinstance(operand, str) else self._fresh())
+            names.append(operand if isinstance(operand, str) else self._new_name())
             if not isinstance(operand, str):
                 self.graph.initializer.append(numpy_helper.from_array(operand, names[-1]))
-        self.graph.node.insert(place, helper.make_node(op_type, names, [result := self._fresh()], **attributes))
+        self.graph.node.insert(position, helper.make_node(op_type, names, [result := self._new_name()], **attributes))
         return result
 
-    def _place(self, output: str) -> int:
+    def _producer_index(self, output: str) -> int:
         return next(i for i, node in enumerate(self.graph.node) if output in node.output)
 
-    def before(self, index: int, op_type: str, *operands: Array, **attributes: Any) -> None:
-        place = self._place(self.node.output[0])
-        self.node.input[index] = self._emit(place, op_type, self.node.input[index], *operands, **attributes)
+    def insert_before(self, index: int, op_type: str, *operands: Array, **attributes: Any) -> None:
+        """Pass the node's input number `index` through a new node of type `op_type`."""
+        position = self._producer_index(self.node.output[0])
+        self.node.input[index] = self._insert_node(position, op_type, self.node.input[index], *operands, **attributes)
 
-    def after(self, op_type: str, *operands: Array, **attributes: Any) -> None:
-        place, inner = self._place(self.output.name), self._fresh()
-        self.graph.node[place].output[0] = inner
-        self._emit(place + 1, op_type, inner, *operands, **attributes)
-        self.graph.node[place + 1].output[0] = self.output.name
+    def insert_after(self, op_type: str, *operands: Array, **attributes: Any) -> None:
+        """Pass the node's output through a new node of type `op_type`."""
+        position, inner = self._producer_index(self.output.name), self._new_name()
+        self.graph.node[position].output[0] = inner
+        self._insert_node(position + 1, op_type, inner, *operands, **attributes)
+        self.graph.node[position + 1].output[0] = self.output.name
 
     def scale(self, index: int, factor: Any) -> None:
-        self.before(index, "Mul", np.asarray(factor, self.inputs[index].dtype))
+        """Multiply the node's input number `index` by `factor`."""
+        self.insert_before(index, "Mul", np.asarray(factor, self.inputs[index].dtype))
 
     def zero(self, index: int, where: tuple[Any, ...]) -> None:
+        """Set the elements at the NumPy index `where` to zero in the node's input number `index`."""
         mask = np.ones(self.inputs[index].shape)
         mask[where] = 0
         self.scale(index, mask)
 
     def get(self, name: str, default: Any = None) -> Any:
+        """Return the value of one of the node's attributes, or `default` if it is absent."""
         return next((helper.get_attribute_value(x) for x in self.node.attribute if x.name == name), default)
 
     def set(self, **attributes: Any) -> None:
+        """Set some attributes of the node, and keep the others."""
         kept = [
             helper.make_attribute(x.name, self.get(x.name)) for x in self.node.attribute if x.name not in attributes
         ]
-        self.become(self.node.op_type, **attributes)
+        self.replace_with(self.node.op_type, **attributes)
         self.node.attribute.extend(kept)
 
-    def become(self, op_type: str, **attributes: Any) -> None:
+    def replace_with(self, op_type: str, **attributes: Any) -> None:
+        """Change the node's operator, and replace all of its attributes."""
         self.node.op_type = op_type
         del self.node.attribute[:]
         self.node.attribute.extend(helper.make_attribute(*item) for item in attributes.items())
 
 
 @dataclass(frozen=True, slots=True)
-class Mistake:
-    name: str
-    make: Callable[[Edit], None]
-    suits: Callable[[Edit], Any] = lambda edit: True
+class Mutation:
+    """An edit to an ONNX node that imitates a fault in its kernel."""
+
+    description: str
+    apply: Callable[[NodeEditor], None]
+    trigger: Callable[[NodeEditor], Any] = lambda editor: True  # true of the nodes that it can be applied to
 
 
-def _summed_axes(edit: Edit) -> tuple[Any, ...]:
-    """The last term of every sum, as an index into the weights."""
-    if edit.node.op_type == "Conv":
-        return slice(None), *[-1] * (edit.inputs[1].rank - 1)
-    return (..., -1) if edit.get("transB") else (..., -1, slice(None))
+def _last_term_index(editor: NodeEditor) -> tuple[Any, ...]:
+    """Return the index of the weights that multiply the last term of each sum in a Conv, Gemm or MatMul."""
+    if editor.node.op_type == "Conv":
+        return slice(None), *[-1] * (editor.inputs[1].rank - 1)
+    return (..., -1) if editor.get("transB") else (..., -1, slice(None))
 
 
-def _to_half(edit: Edit, index: int) -> None:
-    edit.before(index, "Cast", to=TensorProto.FLOAT16)
-    edit.before(index, "Cast", to=TensorProto.FLOAT)
+def _round_to_float16(editor: NodeEditor, index: int) -> None:
+    editor.insert_before(index, "Cast", to=TensorProto.FLOAT16)
+    editor.insert_before(index, "Cast", to=TensorProto.FLOAT)
 
 
-def _flip(edit: Edit) -> None:
+def _flip(editor: NodeEditor) -> None:
     for axis in (2, 3):
-        edit.before(1, "Gather", np.arange(edit.inputs[1].shape[axis])[::-1].copy(), axis=axis)
+        editor.insert_before(1, "Gather", np.arange(editor.inputs[1].shape[axis])[::-1].copy(), axis=axis)
 
 
-def _shift_padding(edit: Edit) -> None:
-    top, left, bottom, right = edit.get("pads")
-    edit.set(pads=[top, left - 1, bottom, right + 1])
+def _shift_padding(editor: NodeEditor) -> None:
+    top, left, bottom, right = editor.get("pads")
+    editor.set(pads=[top, left - 1, bottom, right + 1])
 
 
-def _repeat_last(edit: Edit) -> None:
-    size = edit.output.shape[-1]
-    edit.after("Gather", np.minimum(np.arange(size), size - 2), axis=edit.output.rank - 1)
+def _repeat_last(editor: NodeEditor) -> None:
+    size = editor.output.shape[-1]
+    editor.insert_after("Gather", np.minimum(np.arange(size), size - 2), axis=editor.output.rank - 1)
 
 
-def _spoil_one(edit: Edit) -> None:
-    extra = np.zeros(edit.output.shape, edit.output.dtype)
+def _add_one_to_middle_element(editor: NodeEditor) -> None:
+    extra = np.zeros(editor.output.shape, editor.output.dtype)
     extra.flat[extra.size // 2] = 1
-    edit.after("Add", extra)
+    editor.insert_after("Add", extra)
 
 
-def _scaled_by(factor: Callable[[Edit], float]) -> Callable[[Edit], None]:
-    return lambda edit: edit.after("Mul", np.asarray(factor(edit), edit.output.dtype))
+def _scaled_by(factor: Callable[[NodeEditor], float]) -> Callable[[NodeEditor], None]:
+    return lambda editor: editor.insert_after("Mul", np.asarray(factor(editor), editor.output.dtype))
 
 
-def _erf_by_tanh(edit: Edit) -> None:
-    edit.scale(0, 1.2028)
-    edit.become("Tanh")
+def _erf_by_tanh(editor: NodeEditor) -> None:
+    editor.scale(0, 1.2028)
+    editor.replace_with("Tanh")
 
 
-def _is_float32(edit: Edit) -> bool:
-    return all(value.dtype == np.float32 for value in edit.inputs)
+def _is_float32(editor: NodeEditor) -> bool:
+    return all(value.dtype == np.float32 for value in editor.inputs)
 
 
-def _is_padded(edit: Edit) -> bool:
-    return len(pads := edit.get("pads", [])) == 4 and min(pads) > 0 and pads[3] + 1 < edit.get("kernel_shape", [9])[-1]
+def _is_padded(editor: NodeEditor) -> bool:
+    """Return whether the node pads all four sides, and its window is wide enough for one more column of padding."""
+    return (
+        len(pads := editor.get("pads", [])) == 4 and min(pads) > 0 and pads[3] + 1 < editor.get("kernel_shape", [9])[-1]
+    )
 
 
-def _has_window(edit: Edit) -> bool:
-    return edit.inputs[1].rank == 4 and edit.inputs[1].shape[3] > 1
+def _has_window(editor: NodeEditor) -> bool:
+    """Return whether the node's filter is 2-D and more than one column wide."""
+    return editor.inputs[1].rank == 4 and editor.inputs[1].shape[3] > 1
 
 
-def _is_float(edit: Edit) -> bool:
-    return edit.output.is_float and edit.output.rank > 0
+def _is_float(editor: NodeEditor) -> bool:
+    return editor.output.is_float and editor.output.rank > 0
 
 
-LAST_TERM = Mistake("the last term is dropped", lambda edit: edit.zero(1, _summed_axes(edit)))
-NO_BIAS = Mistake("the bias is lost", lambda edit: edit.scale(2, 0), lambda edit: len(edit.inputs) > 2)
-TWO_BIASES = Mistake("the bias is added twice", lambda edit: edit.scale(2, 2), lambda edit: len(edit.inputs) > 2)
-HALF_INPUT = Mistake("the input is rounded to float16", lambda edit: _to_half(edit, 0), _is_float32)
-HALF_WEIGHTS = Mistake("the weights are rounded to float16", lambda edit: _to_half(edit, 1), _is_float32)
-FLIPPED = Mistake("the filter is flipped", _flip, _has_window)
-SHIFTED = Mistake("the padding is on the wrong side", _shift_padding, _is_padded)
-STALE_TAIL = Mistake(
-    "the last column repeats", _repeat_last, lambda edit: _is_float(edit) and edit.output.shape[-1] > 1
+LOST_TERM = Mutation("the last term of each sum is dropped", lambda editor: editor.zero(1, _last_term_index(editor)))
+NO_BIAS = Mutation("the bias is lost", lambda editor: editor.scale(2, 0), lambda editor: len(editor.inputs) > 2)
+TWO_BIASES = Mutation(
+    "the bias is added twice", lambda editor: editor.scale(2, 2), lambda editor: len(editor.inputs) > 2
 )
-ONE_ELEMENT = Mistake("one element is off by 1", _spoil_one, _is_float)
-EPSILON = Mistake("epsilon is 0.01", lambda edit: edit.set(epsilon=0.01))
-NO_MEAN = Mistake("the mean is not subtracted", lambda edit: edit.scale(3, 0))
-LEAKY = Mistake("negative values leak", lambda edit: edit.become("LeakyRelu", alpha=0.01))
-NO_ACTIVATION = Mistake("the activation is lost", lambda edit: edit.become("Identity"))
-COUNTS_PADDING = Mistake("padding is counted", lambda edit: edit.set(count_include_pad=1), _is_padded)
-BY_ONE_LESS = Mistake(
-    "it divides by n - 1", _scaled_by(lambda edit: (n := edit.inputs[0].size / edit.output.size) / (n - 1))
+FLOAT16_INPUT = Mutation("the input is rounded to float16", lambda editor: _round_to_float16(editor, 0), _is_float32)
+FLOAT16_WEIGHTS = Mutation(
+    "the weights are rounded to float16", lambda editor: _round_to_float16(editor, 1), _is_float32
 )
-NO_ADDEND = Mistake("the second operand is lost", lambda edit: edit.scale(1, 0), lambda edit: edit.inputs[1].size > 1)
-LOST_TAIL = Mistake(
+FLIPPED_FILTER = Mutation("the filter is flipped", _flip, _has_window)
+SHIFTED_PADDING = Mutation("the padding is on the wrong side", _shift_padding, _is_padded)
+REPEATED_COLUMN = Mutation(
+    "the last column repeats the one before it",
+    _repeat_last,
+    lambda editor: _is_float(editor) and editor.output.shape[-1] > 1,
+)
+ONE_ELEMENT = Mutation("one element is off by 1", _add_one_to_middle_element, _is_float)
+WRONG_EPSILON = Mutation("epsilon is 0.01", lambda editor: editor.set(epsilon=0.01))
+NO_MEAN = Mutation("the mean is not subtracted", lambda editor: editor.scale(3, 0))
+LEAKY = Mutation("Relu becomes LeakyRelu", lambda editor: editor.replace_with("LeakyRelu", alpha=0.01))
+NO_ACTIVATION = Mutation("the activation is lost", lambda editor: editor.replace_with("Identity"))
+COUNTS_PADDING = Mutation("the average counts the padding", lambda editor: editor.set(count_include_pad=1), _is_padded)
+DIVIDES_BY_N_MINUS_1 = Mutation(
+    "the mean divides by n - 1", _scaled_by(lambda editor: (n := editor.inputs[0].size / editor.output.size) / (n - 1))
+)
+NO_ADDEND = Mutation(
+    "the second operand is lost", lambda editor: editor.scale(1, 0), lambda editor: editor.inputs[1].size > 1
+)
+LOST_COLUMN = Mutation(
     "the second operand's last column is lost",
-    lambda edit: edit.zero(1, (..., -1)),
-    lambda edit: edit.inputs[1].size > 1,
+    lambda editor: editor.zero(1, (..., -1)),
+    lambda editor: editor.inputs[1].size > 1,
 )
-CRUDE_ERF = Mistake("erf is a scaled tanh", _erf_by_tanh)
-BASE_TWO = Mistake("it uses powers of 2", lambda edit: edit.scale(0, np.log(2)))
-LARGER_EPSILON = Mistake(
-    "epsilon is 1e-5",
-    lambda edit: edit.after("Add", np.asarray(1e-5, edit.output.dtype)),
-    lambda edit: _is_float32(edit) and edit.inputs[1].size == 1,
+ERF_BY_TANH = Mutation("erf is a scaled tanh", _erf_by_tanh)
+BASE_TWO = Mutation("softmax uses powers of 2 instead of e", lambda editor: editor.scale(0, np.log(2)))
+LARGER_EPSILON = Mutation(
+    "1e-5 is added to epsilon",
+    lambda editor: editor.insert_after("Add", np.asarray(1e-5, editor.output.dtype)),
+    lambda editor: _is_float32(editor) and editor.inputs[1].size == 1,
 )

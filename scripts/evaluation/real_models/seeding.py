@@ -1,4 +1,4 @@
-"""Faults placed in a model's layers and fusions, and an ONNX Runtime that has them."""
+"""Seeding faults into the layers of a model, and running the model with them in ONNX Runtime."""
 
 import itertools
 import math
@@ -17,86 +17,114 @@ from baseline.graph.model import CaseGraph
 
 from . import mistakes as m
 
-# Operators that feed one another, with * on the one that goes wrong. A chain goes wrong only when it can be fused.
-KINDS = {
-    "*Conv": (m.LAST_TERM, m.NO_BIAS, m.HALF_WEIGHTS, m.FLIPPED, m.SHIFTED, m.STALE_TAIL, m.ONE_ELEMENT),
-    "*MatMul": (m.LAST_TERM, m.HALF_INPUT, m.ONE_ELEMENT),
-    "*Gemm": (m.LAST_TERM, m.NO_BIAS),
-    "*BatchNormalization": (m.EPSILON, m.NO_MEAN),
+# Each pattern is a chain of ONNX operators that feed one another. Its mutations apply to the operator marked with *.
+# A chain of several operators stands for a faulty fusion.
+PATTERNS = {
+    "*Conv": (
+        m.LOST_TERM,
+        m.NO_BIAS,
+        m.FLOAT16_WEIGHTS,
+        m.FLIPPED_FILTER,
+        m.SHIFTED_PADDING,
+        m.REPEATED_COLUMN,
+        m.ONE_ELEMENT,
+    ),
+    "*MatMul": (m.LOST_TERM, m.FLOAT16_INPUT, m.ONE_ELEMENT),
+    "*Gemm": (m.LOST_TERM, m.NO_BIAS),
+    "*BatchNormalization": (m.WRONG_EPSILON, m.NO_MEAN),
     "*Relu": (m.LEAKY,),
-    "*MaxPool": (m.SHIFTED, m.STALE_TAIL),
+    "*MaxPool": (m.SHIFTED_PADDING, m.REPEATED_COLUMN),
     "*AveragePool": (m.COUNTS_PADDING,),
-    "*GlobalAveragePool": (m.BY_ONE_LESS,),
-    "*ReduceMean": (m.BY_ONE_LESS,),
-    "*Add": (m.LOST_TAIL, m.HALF_INPUT),
-    "*Sum": (m.LOST_TAIL,),
-    "*Concat": (m.STALE_TAIL,),
-    "*Transpose": (m.STALE_TAIL,),
+    "*GlobalAveragePool": (m.DIVIDES_BY_N_MINUS_1,),
+    "*ReduceMean": (m.DIVIDES_BY_N_MINUS_1,),
+    "*Add": (m.LOST_COLUMN, m.FLOAT16_INPUT),
+    "*Sum": (m.LOST_COLUMN,),
+    "*Concat": (m.REPEATED_COLUMN,),
+    "*Transpose": (m.REPEATED_COLUMN,),
     "*Softmax": (m.BASE_TWO,),
-    "*Erf": (m.CRUDE_ERF,),
-    "*Sqrt": (m.HALF_INPUT,),
-    "*Conv Relu": (m.LAST_TERM, m.TWO_BIASES, m.HALF_INPUT),
+    "*Erf": (m.ERF_BY_TANH,),
+    "*Sqrt": (m.FLOAT16_INPUT,),
+    "*Conv Relu": (m.LOST_TERM, m.TWO_BIASES, m.FLOAT16_INPUT),
     "Conv *Relu": (m.NO_ACTIVATION,),
-    "*Conv BatchNormalization": (m.LAST_TERM,),
-    "Conv *BatchNormalization": (m.EPSILON, m.NO_MEAN),
+    "*Conv BatchNormalization": (m.LOST_TERM,),
+    "Conv *BatchNormalization": (m.WRONG_EPSILON, m.NO_MEAN),
     "Conv BatchNormalization *Relu": (m.NO_ACTIVATION,),
-    "*Conv Add": (m.LAST_TERM,),
+    "*Conv Add": (m.LOST_TERM,),
     "Conv Add *Relu": (m.LEAKY,),
     "Add *Relu": (m.NO_ACTIVATION,),
-    "*Conv QuantizeLinear": (m.SHIFTED, m.NO_BIAS, m.LAST_TERM),
-    "Reshape *Transpose Reshape": (m.STALE_TAIL,),
-    "*MatMul Add": (m.LAST_TERM, m.HALF_WEIGHTS),
-    "Transpose *MatMul": (m.STALE_TAIL,),
+    "*Conv QuantizeLinear": (m.SHIFTED_PADDING, m.NO_BIAS, m.LOST_TERM),
+    "Reshape *Transpose Reshape": (m.REPEATED_COLUMN,),
+    "*MatMul Add": (m.LOST_TERM, m.FLOAT16_WEIGHTS),
+    "Transpose *MatMul": (m.REPEATED_COLUMN,),
     "*Add Softmax": (m.NO_ADDEND,),
-    "Div *Erf Add": (m.CRUDE_ERF,),
+    "Div *Erf Add": (m.ERF_BY_TANH,),
     "ReduceMean *Add Sqrt": (m.LARGER_EPSILON,),
 }
 
 
 @dataclass(frozen=True, slots=True)
 class Fault:
-    layers: tuple[Layer, ...]
-    edited: Layer
-    mistake: m.Mistake
+    """A seeded fault in a model: a mutation of one layer.
+
+    If `layers` is a chain of several layers, the fault imitates a wrong fusion. It then acts only when the whole chain
+    runs and none of the chain's intermediate tensors is an output.
+    """
+
+    layers: tuple[Layer, ...]  # the layers that `baseline model` should name
+    edited: Layer  # the one that is mutated
+    mutation: m.Mutation
 
     def __str__(self) -> str:
-        return f"{' + '.join(layer.op_type for layer in self.layers)} at {self.edited.name}: {self.mistake.name}"
+        chain = " + ".join(layer.op_type for layer in self.layers)
+        return f"{chain} at {self.edited.name}: {self.mutation.description}"
 
 
-def draw_faults(model: ImportedModel, runs: int, each: int, seed: str) -> list[list[Fault]]:
-    """The kinds that suit the model take turns, each at a random place. No two faults of a run share a layer."""
-    chance = random.Random(seed)
-    places = [found for kind, some in KINDS.items() for one in some if (found := list(_places(model, kind, one)))]
-    chance.shuffle(places)
-    turns, drawn = itertools.cycle(places), []
+def draw_faults(model: ImportedModel, runs: int, per_run: int, seed: str) -> list[list[Fault]]:
+    """Return `runs` lists of up to `per_run` faults, at random places in the model.
+
+    The mutations that apply to the model are used in rotation. No two faults of one list share a layer.
+    """
+    rng = random.Random(seed)
+    placements = [
+        candidates
+        for pattern, mutations in PATTERNS.items()
+        for mutation in mutations
+        if (candidates := list(_placements(model, pattern, mutation)))
+    ]
+    rng.shuffle(placements)
+    turns, drawn = itertools.cycle(placements), []
     for _ in range(runs):
         faults: list[Fault] = []
-        for candidates in itertools.islice(turns, 10 * each):
+        for candidates in itertools.islice(turns, 10 * per_run):
             taken = {layer for fault in faults for layer in fault.layers}
             if free := [fault for fault in candidates if taken.isdisjoint(fault.layers)]:
-                faults.append(chance.choice(free))
-            if len(faults) == each:
+                faults.append(rng.choice(free))
+            if len(faults) == per_run:
                 break
         drawn.append(faults)
     return drawn
 
 
-def _places(model: ImportedModel, kind: str, mistake: m.Mistake) -> Iterator[Fault]:
-    readings = Counter(name for layer in model.layers for name in layer.inputs)
-    reader = {name: layer for layer in model.layers for name in layer.inputs if readings[name] == 1}
-    words = kind.split()
+def _placements(model: ImportedModel, pattern: str, mutation: m.Mutation) -> Iterator[Fault]:
+    """Yield a fault for each chain of layers that matches the pattern and meets the mutation's trigger."""
+    consumer_counts = Counter(name for layer in model.layers for name in layer.inputs)
+    sole_consumer = {name: layer for layer in model.layers for name in layer.inputs if consumer_counts[name] == 1}
+    words = pattern.split()
     for first in model.layers:
         chain = [first]
-        while len(chain) < len(words) and chain[-1].outputs[0] in reader:
-            chain.append(reader[chain[-1].outputs[0]])
+        while len(chain) < len(words) and chain[-1].outputs[0] in sole_consumer:
+            chain.append(sole_consumer[chain[-1].outputs[0]])
         if [layer.op_type for layer in chain] == [word.lstrip("*") for word in words]:
             edited = next(layer for layer, word in zip(chain, words) if word.startswith("*"))
-            if mistake.suits(m.Edit(onnx.GraphProto(), edited.proto, model.values)):
-                yield Fault(tuple(chain), edited, mistake)
+            if mutation.trigger(m.NodeEditor(onnx.GraphProto(), edited.proto, model.values)):
+                yield Fault(tuple(chain), edited, mutation)
 
 
 class FaultyRuntime:
-    """In this process, as `baseline.model.engine.Engine`. The engine's own optimizer stays on."""
+    """An ONNX Runtime that mutates each model before it loads it, with graph optimizations on.
+
+    It implements the engine interface of `baseline.model`, in this process.
+    """
 
     timeout = math.inf
 
@@ -104,6 +132,7 @@ class FaultyRuntime:
         self._values, self._faults = model.values, faults
 
     def reads_onnx(self) -> bool:
+        """Return True, so that layers are sent as ONNX models."""
         return True
 
     def run(self, graph: CaseGraph, timeout: float | None = None) -> Reply:
@@ -112,6 +141,18 @@ class FaultyRuntime:
     def run_onnx(
         self, model: bytes, inputs: Mapping[str, Array], output_elements: int = 0, timeout: float | None = None
     ) -> Reply:
+        return self.run_onnx_all(model, [inputs])[0]
+
+    def run_all(
+        self, graph: CaseGraph, later_inputs: Sequence[Mapping[str, Array]] = (), timeout: float | None = None
+    ) -> list[Reply]:
+        """Raise NotImplementedError, since this engine runs only ONNX models."""
+        raise NotImplementedError
+
+    def run_onnx_all(
+        self, model: bytes, runs: Sequence[Mapping[str, Array]], output_elements: int = 0, timeout: float | None = None
+    ) -> list[Reply]:
+        """Mutate the serialized model, load it once, and return a reply for each set of inputs in `runs`."""
         loaded = onnx.load_model_from_string(model)
         graph, outputs = loaded.graph, [value.name for value in loaded.graph.output]
         present = {node.output[0] for node in graph.node}
@@ -119,8 +160,11 @@ class FaultyRuntime:
             names = [layer.outputs[0] for layer in fault.layers]
             if present.issuperset(names) and set(outputs).isdisjoint(names[:-1]):
                 node = next(node for node in graph.node if node.output[0] == fault.edited.outputs[0])
-                fault.mistake.make(m.Edit(graph, node, self._values))
+                fault.mutation.apply(m.NodeEditor(graph, node, self._values))
         session = open_session(loaded.SerializeToString(), "CPUExecutionProvider", "ORT_ENABLE_ALL", 1)
-        feeds = {name: array.astype(self._values[name].dtype) for name, array in inputs.items()}
-        results = (x.astype("uint8") if x.dtype == bool else x for x in session.run(outputs, feeds))
-        return outputs_reply(dict(zip(outputs, results)))
+        replies = []
+        for inputs in runs:
+            feeds = {name: array.astype(self._values[name].dtype) for name, array in inputs.items()}
+            results = (x.astype("uint8") if x.dtype == bool else x for x in session.run(outputs, feeds))
+            replies.append(outputs_reply(dict(zip(outputs, results))))
+        return replies

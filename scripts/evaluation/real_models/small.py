@@ -1,4 +1,4 @@
-"""Small ONNX models, written as text."""
+"""Helpers for writing small ONNX models in tests."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -19,7 +19,7 @@ def model_of(
     outputs: Iterable[str] = ("y",),
     opset: int = 21,
 ) -> onnx.ModelProto:
-    """`inputs` and `constants` are arrays by name; `body` is nodes in ONNX's text syntax."""
+    """Build a model from `body`, its nodes in ONNX's text syntax. The arrays in `inputs` give only types and shapes."""
     header = f'<ir_version: 10, opset_import: ["": {opset}, "com.microsoft": 1]>'
     model = onnx.parser.parse_model(f"{header} g () => () {{ {body} }}")
     for name, array in inputs.items():
@@ -31,6 +31,7 @@ def model_of(
 
 
 def noise(*shape: int, dtype: Any = np.float32) -> Array:
+    """Return random data that depends only on the shape and type: standard normal floats, or integers of any value."""
     random = np.random.default_rng([0, *shape])
     if np.dtype(dtype).kind == "f":
         return np.asarray(random.standard_normal(shape), dtype)

@@ -1,10 +1,14 @@
-"""The seeded faults. Each breaks the spec in a way that kernels and optimizers are known to."""
+"""The seeded faults, which imitate typical bugs of kernels, graph optimizers and validation code.
+
+Each is declared by a decorated function, whose docstring describes the wrong behaviour.
+"""
 
 from . import (  # noqa: F401 (importing registers their faults)
     activation,
     arithmetic,
     conversion,
     convolution,
+    generic,
     graphs,
     indexing,
     logical,
@@ -15,9 +19,8 @@ from . import (  # noqa: F401 (importing registers their faults)
     recurrent,
     reduction,
     resampling,
-    shared,
     validation,
 )
-from .model import FAULTS, Fault
+from .registry import FAULTS, SeededFault
 
-__all__ = ["FAULTS", "Fault"]
+__all__ = ["FAULTS", "SeededFault"]

@@ -1,10 +1,11 @@
-"""Validation rules that the front end forgets."""
+"""Faults in validation: each skips one rule, so that an invalid graph is accepted."""
 
 from ..front_end import TABLE
-from .model import Fault, register
-from .tools import ARITHMETIC, COMPARISONS, POOLS
+from .helpers import ARITHMETIC, COMPARISONS, POOLS
+from .registry import SeededFault, register
 
-# The operators, the rule's name in the front end, and what gets through without it.
+# Each row has the operators ("graph" for a rule on the whole graph), the name of the rule that they skip, and the
+# invalid argument that is then accepted.
 _MISSING = [
     (ARITHMETIC, "b type", "operands of different data types"),
     (COMPARISONS, "broadcast", "shapes that do not broadcast"),
@@ -18,13 +19,13 @@ _MISSING = [
     ("argMin argMax", "outputDataType", "an output type other than int32 and int64"),
     ("reduceSum", "axes repeat", "a repeated axis"),
     ("reduceMean", "input type", "an integer input"),
-    ("concat", "mix of shapes", "inputs that differ off the axis"),
+    ("concat", "mix of shapes", "inputs that differ in a dimension other than the axis"),
     ("concat", "mix of types", "inputs of different data types"),
     ("expand", "one-way broadcast", "a new shape smaller than the input's"),
     ("expand", "element count", "an output of 2^31 elements or more"),
     ("tile", "dimension", "zero repetitions"),
-    ("pad", "reflection at the end", "reflection as long as the axis, at its end"),
-    ("reshape", "newShape", "a different number of elements"),
+    ("pad", "reflection at the end", "reflection padding at the end that is as long as the axis"),
+    ("reshape", "newShape", "a new shape with a different number of elements"),
     ("reverse", "axes repeat", "a repeated axis"),
     ("slice", "extent", "a slice that runs past the end"),
     ("split", "divisor", "a count that does not divide the axis"),
@@ -32,13 +33,13 @@ _MISSING = [
     ("transpose", "permutation repeat", "a repeated axis"),
     ("triangular", "input rank", "an input below rank 2"),
     ("gather", "indices type", "indices of any data type"),
-    ("gatherElements", "indices shape", "indices that differ from the input off the axis"),
+    ("gatherElements", "indices shape", "indices whose other dimensions differ from the input's"),
     ("gatherND", "coordinate size", "more coordinates than the input has axes"),
     ("scatterND", "updates shape", "updates of the wrong shape"),
-    ("quantizeLinear", "blocks", "a scale that does not divide the input"),
+    ("quantizeLinear", "blocks", "a scale whose shape does not divide the input's"),
     ("dequantizeLinear", "zeroPoint shape", "a zero point shaped unlike the scale"),
     ("matmul", "inner size", "inner dimensions that differ"),
-    ("gemm", "one-way broadcast", "a c larger than the output"),
+    ("gemm", "one-way broadcast", "an operand c that is larger than the output"),
     ("conv2d", "output channels", "output channels that the groups do not divide"),
     ("conv2d", "dilations value", "a dilation of zero"),
     ("conv2d", "bias shape", "a bias of the wrong length"),
@@ -50,8 +51,8 @@ _MISSING = [
     ("instanceNormalization", "scale shape", "a scale of the wrong length"),
     ("layerNormalization", "bias shape", "a bias of the wrong shape"),
     ("resample2d", "axes repeat", "a repeated axis"),
-    ("cropAndResize", "boxIndices shape", "a number of indices other than of boxes"),
-    ("gru", "steps", "steps that differ from the input's"),
+    ("cropAndResize", "boxIndices shape", "different numbers of box indices and boxes"),
+    ("gru", "steps", "a number of steps that differs from the input's"),
     ("lstm", "peepholeWeight shape", "peephole weights of the wrong shape"),
     ("gruCell lstmCell", "activations length", "the wrong number of activations"),
     ("graph", "input name", "an input with an empty name"),
@@ -60,11 +61,13 @@ _MISSING = [
 ]
 
 
-def _missing(places: str, rule: str, accepted: str) -> Fault:
+def _missing(places: str, rule: str, accepted: str) -> SeededFault:
+    """Return the fault for one row of `_MISSING`."""
     where = frozenset(places.split())
     name = f"unchecked-{rule.replace(' ', '-')}-in-{places.split()[0]}"
     operators = frozenset(TABLE) if places == "graph" else where
-    return Fault(name, "validation", f"The front end accepts {accepted}.", operators, missing_rule=(where, rule))
+    description = f"Validation accepts {accepted}."
+    return SeededFault(name, description, operators, "validation", missing_rule=(where, rule))
 
 
 for row in _MISSING:

@@ -1,4 +1,4 @@
-"""WebNN's validation steps and shape inference."""
+"""The backend's front end, which implements WebNN's validation steps and shape inference."""
 
 from . import layers, tensors  # noqa: F401 (importing registers their rules)
 from .graph import build

@@ -1,11 +1,11 @@
-"""The spec's table of signatures and limits, and the checks that follow from it alone."""
+"""The spec's table of operator signatures and limits, and the checks that need only that table."""
 
 import json
 import math
 from importlib.resources import files
 from typing import Any
 
-from .check import Check
+from .validator import Validator
 
 _RANGES = {"unsigned long": range(2**32), "long": range(-(2**31), 2**31)}
 _FOUR_BIT_OPERANDS = {
@@ -23,10 +23,11 @@ def _read_table() -> dict[str, Any]:
     for entry in table.values():
         entry["parameters"] = {argument["name"]: argument for argument in entry["arguments"]} | entry["options"]
         del entry["parameters"]["label"]
-    # Here the spec's steps say more than its tables.
+    # The spec states these limits in its algorithm steps, and not in its tables.
     table["prelu"]["limits"]["slope"] = table["prelu"]["limits"]["output"]
     for name in ("isNaN", "isInfinite"):
         table[name]["limits"]["a"]["allowedDataTypes"] = ["float32", "float16"]
+    # int4 and uint4 are extensions to the spec.
     for name, parameter in _FOUR_BIT_OPERANDS.items():
         limits = table[name]["limits"][parameter]
         limits["allowedDataTypes"] = [*limits["allowedDataTypes"], "int4", "uint4"]
@@ -36,8 +37,8 @@ def _read_table() -> dict[str, Any]:
 TABLE = _read_table()
 
 
-def convert(op: Check, value: Any, idl_type: str, choices: list[str] | None) -> Any:
-    """An argument that is not an operand, as Web IDL would pass it on."""
+def convert(op: Validator, value: Any, idl_type: str, choices: list[str] | None) -> Any:
+    """Check and convert an argument that is not an operand, by the rules of Web IDL."""
     if idl_type.startswith("("):  # split's count, or list of sizes
         idl_type = "sequence<unsigned long>" if isinstance(value, list | tuple) else "unsigned long"
     if idl_type.startswith("sequence<"):
@@ -55,8 +56,8 @@ def convert(op: Check, value: Any, idl_type: str, choices: list[str] | None) -> 
     return value
 
 
-def check_limits(op: Check) -> None:
-    """The data type and rank of each operand."""
+def check_limits(op: Validator) -> None:
+    """Check the data type and rank of each operand against the table."""
     for parameter, limits in TABLE[op.name]["limits"].items():
         given = op.arguments.get(parameter)
         if given is None:

@@ -1,4 +1,4 @@
-"""Reductions, scans and normalizations."""
+"""Kernels for reductions, cumulative sums, softmax and normalizations."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array, along, rows
 from ..call import Call, kernel
-from ..sums import fold, prefix_sums
+from ..sums import prefix_sums, reduce_in_order
 
 
 def _log_sum_exp(op: Call, x: Array) -> Array:
@@ -25,7 +25,7 @@ _REDUCTIONS: dict[str, Callable[[Call, Array], Array]] = {
     "reduceMax": lambda op, x: x.max(-1),
     "reduceMean": lambda op, x: op.total(x) / x.shape[-1],
     "reduceMin": lambda op, x: x.min(-1),
-    "reduceProduct": lambda op, x: fold(op.accumulated(x), op.order, np.multiply),
+    "reduceProduct": lambda op, x: reduce_in_order(op.in_accumulator_type(x), op.order, np.multiply),
     "reduceSum": lambda op, x: op.total(x),
     "reduceSumSquare": lambda op, x: op.total(x * x),
 }
@@ -33,41 +33,47 @@ _REDUCTIONS: dict[str, Callable[[Call, Array], Array]] = {
 
 @kernel(" ".join(_REDUCTIONS))
 def reduce(op: Call) -> Array:
+    """Apply one of the `reduce*` operators over its axes."""
     result = _REDUCTIONS[op.name](op, rows(op.input, op.axes))
     return np.expand_dims(result, tuple(op.axes)) if op.keepDimensions else result
 
 
 @kernel("argMin argMax")
 def arg_extreme(op: Call) -> Array:
+    """Return the index of the first minimum or maximum along an axis."""
     return (np.argmin if op.name == "argMin" else np.argmax)(op.input, op.axis, keepdims=bool(op.keepDimensions))
 
 
 @kernel("cumulativeSum")
 def cumulative_sum(op: Call) -> Array:
+    """Return the cumulative sums along an axis, optionally exclusive or reversed."""
     direction = -1 if op.reversed else 1
-    sums = prefix_sums(op.accumulated(op.input).swapaxes(op.axis, -1)[..., ::direction], op.order)
+    sums = prefix_sums(op.in_accumulator_type(op.input).swapaxes(op.axis, -1)[..., ::direction], op.order)
     if op.exclusive:
         sums = np.concatenate([np.zeros_like(sums[..., :1]), sums[..., :-1]], -1)
     return sums[..., ::direction].swapaxes(op.axis, -1)
 
 
 def total_over(op: Call, x: Array, axes: Sequence[int]) -> Array:
+    """Return the sums of `x` over `axes`, keeping those axes with size 1."""
     return np.expand_dims(op.total(rows(x, axes)), tuple(axes))
 
 
 def mean_over(op: Call, x: Array, axes: Sequence[int]) -> Array:
+    """Return the means of `x` over `axes`, keeping those axes with size 1."""
     totals = total_over(op, x, axes)
     return totals / (x.size // totals.size)
 
 
 @kernel("softmax")
 def softmax(op: Call) -> Array:
+    """Return the softmax along an axis. The maximum is subtracted first, so that exp cannot overflow."""
     weights = np.exp(op.input - op.input.max(op.axis, keepdims=True))
     return weights / total_over(op, weights, [op.axis])
 
 
 def normalization_axes(op: Call) -> tuple[Sequence[int], Sequence[int]]:
-    """The axes that statistics are taken over, and those that the scale and bias run along."""
+    """Return the axes that a normalization's statistics are taken over, and the axes of its scale and bias."""
     if op.name == "batchNormalization":
         return [], [op.axis]
     if op.name == "layerNormalization":
@@ -76,7 +82,7 @@ def normalization_axes(op: Call) -> tuple[Sequence[int], Sequence[int]]:
 
 
 def statistics(op: Call) -> tuple[Array, Array]:
-    """The mean and the variance, shaped to broadcast against the input."""
+    """Return a normalization's mean and variance, shaped to broadcast against the input."""
     over, features = normalization_axes(op)
     if op.name == "batchNormalization":
         return along(op.mean, features, op.input.ndim), along(op.variance, features, op.input.ndim)
@@ -85,6 +91,7 @@ def statistics(op: Call) -> tuple[Array, Array]:
 
 
 def scale_and_shift(op: Call, x: Array) -> Array:
+    """Apply a normalization's optional scale and bias to `x`."""
     _, features = normalization_axes(op)
     if op.scale is not None:
         x = x * along(op.scale, features, x.ndim)
@@ -93,5 +100,6 @@ def scale_and_shift(op: Call, x: Array) -> Array:
 
 @kernel("batchNormalization instanceNormalization layerNormalization")
 def normalize(op: Call) -> Array:
+    """Return (x - mean) / sqrt(variance + epsilon) * scale + bias."""
     mean, variance = statistics(op)
     return scale_and_shift(op, (op.input - mean) / np.sqrt(variance + op.number("epsilon")))

@@ -1,4 +1,4 @@
-"""resample2d, and TensorFlow's cropAndResize."""
+"""Kernels for `resample2d` and for TensorFlow's `cropAndResize`."""
 
 from collections.abc import Callable
 
@@ -10,21 +10,21 @@ from .indexing import positions
 
 
 def half_pixel(size: int, count: int) -> Array:
-    """The input coordinate of each of `count` outputs."""
+    """Return the input coordinates of `count` outputs along an axis of `size`, with half-pixel centres."""
     return (np.arange(count, dtype=np.float32) + 0.5) / (np.float32(count) / size) - 0.5
 
 
 def nearest(size: int, count: int) -> Array:
-    """ceil(half_pixel - 0.5), in integers so that rounding cannot move a tie."""
+    """Return the nearest input index, ceil(half_pixel - 0.5), of each output. Integer arithmetic keeps ties exact."""
     return ((2 * np.arange(count) + 1) * size - 1) // (2 * count)
 
 
 def sample(op: Call, coordinates: Callable[[int, int], Array]) -> Array:
-    """Interpolate along each axis in turn. Whole coordinates just select."""
+    """Interpolate linearly along each resampled axis, at the positions given by `coordinates(size, count)`."""
     x = op.input.astype(np.float32)
     for axis, count in sorted(zip(op.axes, op.sizes), reverse=True):
         at = np.clip(coordinates(x.shape[axis], count), 0, x.shape[axis] - 1)
-        low, high = (np.take(x, whole(at).astype(np.int64), axis) for whole in (np.floor, np.ceil))
+        low, high = (np.take(x, to_integer(at).astype(np.int64), axis) for to_integer in (np.floor, np.ceil))
         weight = along((at - np.floor(at)).astype(np.float32), [axis], 4)
         x = np.where(weight == 0, low, low * (1 - weight) + high * weight)
     return x if op.dtype.kind == "f" else np.rint(x)
@@ -32,11 +32,12 @@ def sample(op: Call, coordinates: Callable[[int, int], Array]) -> Array:
 
 @kernel("resample2d")
 def resample2d(op: Call) -> Array:
+    """Resize two axes by linear or nearest-neighbor interpolation."""
     return sample(op, half_pixel if op.mode == "linear" else nearest)
 
 
 def box_coordinates(start: Array, end: Array, size: int, count: int) -> Array:
-    """By [box, output]. A crop of one pixel samples the box's centre."""
+    """Return the sample positions along one axis, as [box, output]. A single sample lies at the box's centre."""
     if count == 1:
         return (0.5 * (start + end) * (size - 1))[:, None]
     step = (end - start) * (size - 1) / (count - 1)
@@ -44,6 +45,7 @@ def box_coordinates(start: Array, end: Array, size: int, count: int) -> Array:
 
 
 def crop(op: Call, coordinates: Callable[[Array, Array, int, int], Array]) -> Array:
+    """Sample each box from its image, at the positions given by `coordinates(start, end, size, count)`."""
     batch, height, width, _ = op.image.shape
     top, left, bottom, right = op.boxes.T
     y = coordinates(top, bottom, height, op.cropSize[0])[:, :, None]
@@ -67,4 +69,5 @@ def crop(op: Call, coordinates: Callable[[Array, Array, int, int], Array]) -> Ar
 
 @kernel("cropAndResize")
 def crop_and_resize(op: Call) -> Array:
+    """Crop each box from its image, and resize it to `cropSize`."""
     return crop(op, box_coordinates)

@@ -1,3 +1,0 @@
-from ...fault import Batch
-
-batch = Batch("second")

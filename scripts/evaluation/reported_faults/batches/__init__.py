@@ -1,0 +1,5 @@
+"""The batches of reported faults. Each is a module or package that defines `batch`."""
+
+from . import first, second, third
+
+BATCHES = [first.batch, second.batch, third.batch]

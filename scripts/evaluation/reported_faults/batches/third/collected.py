@@ -1,0 +1,5 @@
+"""The batch to which this package's modules add their faults."""
+
+from ...registry import Batch
+
+batch = Batch("third")
