@@ -11,6 +11,10 @@ def test_the_reference_passes_wpt(tmp_path, wpt_dir):
     assert validate(tmp_path, wpt_dir, "--backend", "reference").statuses == ["pass"] * 2010
 
 
+def test_the_reference_passes_the_newer_wpt_cases(tmp_path, wpt_dir):
+    assert validate(tmp_path, wpt_dir.parent / "wpt-later", "--backend", "reference").statuses == ["pass"] * 91
+
+
 @pytest.mark.parametrize(("name", "count"), [("reported-faults.json", 22), ("real-faults.json", 12)])
 def test_the_reference_has_none_of_the_reported_faults(tmp_path, wpt_dir, name, count):
     done = validate(tmp_path, wpt_dir.parent / name, "--backend", "reference")
