@@ -103,7 +103,7 @@ def _round_to_float16(editor: NodeEditor, index: int) -> None:
     editor.insert_before(index, "Cast", to=TensorProto.FLOAT)
 
 
-def _flip(editor: NodeEditor) -> None:
+def _flip_filter(editor: NodeEditor) -> None:
     for axis in (2, 3):
         editor.insert_before(1, "Gather", np.arange(editor.inputs[1].shape[axis])[::-1].copy(), axis=axis)
 
@@ -113,7 +113,7 @@ def _shift_padding(editor: NodeEditor) -> None:
     editor.set(pads=[top, left - 1, bottom, right + 1])
 
 
-def _repeat_last(editor: NodeEditor) -> None:
+def _repeat_last_column(editor: NodeEditor) -> None:
     size = editor.output.shape[-1]
     editor.insert_after("Gather", np.minimum(np.arange(size), size - 2), axis=editor.output.rank - 1)
 
@@ -125,6 +125,7 @@ def _add_one_to_middle_element(editor: NodeEditor) -> None:
 
 
 def _scaled_by(factor: Callable[[NodeEditor], float]) -> Callable[[NodeEditor], None]:
+    """Return an edit that multiplies the node's output by `factor(editor)`."""
     return lambda editor: editor.insert_after("Mul", np.asarray(factor(editor), editor.output.dtype))
 
 
@@ -139,9 +140,8 @@ def _is_float32(editor: NodeEditor) -> bool:
 
 def _is_padded(editor: NodeEditor) -> bool:
     """Return whether the node pads all four sides, and its window is wide enough for one more column of padding."""
-    return (
-        len(pads := editor.get("pads", [])) == 4 and min(pads) > 0 and pads[3] + 1 < editor.get("kernel_shape", [9])[-1]
-    )
+    pads = editor.get("pads", [])
+    return len(pads) == 4 and min(pads) > 0 and pads[3] + 1 < editor.get("kernel_shape", [9])[-1]
 
 
 def _has_window(editor: NodeEditor) -> bool:
@@ -149,27 +149,33 @@ def _has_window(editor: NodeEditor) -> bool:
     return editor.inputs[1].rank == 4 and editor.inputs[1].shape[3] > 1
 
 
-def _is_float(editor: NodeEditor) -> bool:
+def _has_float_tensor_output(editor: NodeEditor) -> bool:
     return editor.output.is_float and editor.output.rank > 0
 
 
+def _has_bias(editor: NodeEditor) -> bool:
+    return len(editor.inputs) > 2
+
+
+def _has_non_scalar_second_input(editor: NodeEditor) -> bool:
+    return editor.inputs[1].size > 1
+
+
 LOST_TERM = Mutation("the last term of each sum is dropped", lambda editor: editor.zero(1, _last_term_index(editor)))
-NO_BIAS = Mutation("the bias is lost", lambda editor: editor.scale(2, 0), lambda editor: len(editor.inputs) > 2)
-TWO_BIASES = Mutation(
-    "the bias is added twice", lambda editor: editor.scale(2, 2), lambda editor: len(editor.inputs) > 2
-)
+NO_BIAS = Mutation("the bias is lost", lambda editor: editor.scale(2, 0), _has_bias)
+TWO_BIASES = Mutation("the bias is added twice", lambda editor: editor.scale(2, 2), _has_bias)
 FLOAT16_INPUT = Mutation("the input is rounded to float16", lambda editor: _round_to_float16(editor, 0), _is_float32)
 FLOAT16_WEIGHTS = Mutation(
     "the weights are rounded to float16", lambda editor: _round_to_float16(editor, 1), _is_float32
 )
-FLIPPED_FILTER = Mutation("the filter is flipped", _flip, _has_window)
+FLIPPED_FILTER = Mutation("the filter is flipped", _flip_filter, _has_window)
 SHIFTED_PADDING = Mutation("the padding is on the wrong side", _shift_padding, _is_padded)
 REPEATED_COLUMN = Mutation(
     "the last column repeats the one before it",
-    _repeat_last,
-    lambda editor: _is_float(editor) and editor.output.shape[-1] > 1,
+    _repeat_last_column,
+    lambda editor: _has_float_tensor_output(editor) and editor.output.shape[-1] > 1,
 )
-ONE_ELEMENT = Mutation("one element is off by 1", _add_one_to_middle_element, _is_float)
+ONE_ELEMENT = Mutation("one element is off by 1", _add_one_to_middle_element, _has_float_tensor_output)
 WRONG_EPSILON = Mutation("epsilon is 0.01", lambda editor: editor.set(epsilon=0.01))
 NO_MEAN = Mutation("the mean is not subtracted", lambda editor: editor.scale(3, 0))
 LEAKY = Mutation("Relu becomes LeakyRelu", lambda editor: editor.replace_with("LeakyRelu", alpha=0.01))
@@ -178,13 +184,11 @@ COUNTS_PADDING = Mutation("the average counts the padding", lambda editor: edito
 DIVIDES_BY_N_MINUS_1 = Mutation(
     "the mean divides by n - 1", _scaled_by(lambda editor: (n := editor.inputs[0].size / editor.output.size) / (n - 1))
 )
-NO_ADDEND = Mutation(
-    "the second operand is lost", lambda editor: editor.scale(1, 0), lambda editor: editor.inputs[1].size > 1
-)
+NO_ADDEND = Mutation("the second operand is lost", lambda editor: editor.scale(1, 0), _has_non_scalar_second_input)
 LOST_COLUMN = Mutation(
     "the second operand's last column is lost",
     lambda editor: editor.zero(1, (..., -1)),
-    lambda editor: editor.inputs[1].size > 1,
+    _has_non_scalar_second_input,
 )
 ERF_BY_TANH = Mutation("erf is a scaled tanh", _erf_by_tanh)
 BASE_TWO = Mutation("softmax uses powers of 2 instead of e", lambda editor: editor.scale(0, np.log(2)))

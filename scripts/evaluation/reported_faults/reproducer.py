@@ -40,15 +40,13 @@ class ReproducerBuilder(GraphBuilder):
 
     def dequantized(self, integers: Operand, scale: float = 1, zero_point: int = 0) -> Operand:
         """Add a `dequantizeLinear` node with one constant scale and zero point."""
-        return self.dequantize_linear(
-            integers, *self._scale_and_zero_point(len(integers.shape), integers.data_type, scale, zero_point)
-        )
+        parameters = self._scale_and_zero_point(len(integers.shape), integers.data_type, scale, zero_point)
+        return self.dequantize_linear(integers, *parameters)
 
     def quantized(self, floats: Operand, data_type: str, scale: float = 1, zero_point: int = 0) -> Operand:
         """Add a `quantizeLinear` node with one constant scale and zero point."""
-        return self.quantize_linear(
-            floats, *self._scale_and_zero_point(len(floats.shape), data_type, scale, zero_point)
-        )
+        parameters = self._scale_and_zero_point(len(floats.shape), data_type, scale, zero_point)
+        return self.quantize_linear(floats, *parameters)
 
     def _scale_and_zero_point(
         self, rank: int, data_type: str, scale: float, zero_point: int
@@ -64,18 +62,16 @@ def reproducer_case(name: str, build_graph: BuildGraph) -> Case:
     """Return a case for the graph that `build_graph` builds, with expected outputs from the reference."""
     builder = ReproducerBuilder()
     result = build_graph(builder)
-    graph = builder.build(
-        {f"y{i}": output for i, output in enumerate([result] if isinstance(result, Operand) else result)}
-    )
+    outputs = [result] if isinstance(result, Operand) else result
+    graph = builder.build({f"y{i}": output for i, output in enumerate(outputs)})
     first = _case(name, graph.bind(builder.first_inputs))
-    return (
-        with_later_runs(first, _case(name, graph.bind(builder.first_inputs | builder.second_inputs)))
-        if builder.second_inputs
-        else first
-    )
+    if not builder.second_inputs:
+        return first
+    return with_later_runs(first, _case(name, graph.bind(builder.first_inputs | builder.second_inputs)))
 
 
 def _case(name: str, graph: CaseGraph) -> Case:
+    """Return the case for one run of a reproducer."""
     outputs = graph.reference_outputs()
     ulps = min(_ULPS.get(array.dtype.name, 0) for array in outputs.values())
     return Case(name, graph, {name: Expected(array) for name, array in outputs.items()}, Tolerance("ULP", ulps))
