@@ -17,6 +17,7 @@ from .graph.direct import *  # noqa: F403
 from .graph.model import Graph
 from .graph.operand import Operand
 from .graph.support import op_support_limits
+from .support import errors
 from .support.errors import InputError
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ def _find_lazily(name: str) -> Any:
         return getattr(import_module(_NEEDING_ONNX[name], __name__), name)
 
     def unavailable(*arguments: Any, **keywords: Any) -> Any:
-        raise ModuleNotFoundError(f"{name} needs the onnx package: install webnn-baseline[onnx]", name="onnx")
+        raise ModuleNotFoundError(errors.missing_extra(name, "onnx"), name="onnx")
 
     return unavailable
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from baseline.backends import Backend, Unsupported
-from baseline.backends.protocol import call
+from baseline.backends.protocol import call_all
 
 SECRET = np.float32(0.7310586)
 
@@ -57,5 +57,20 @@ class InProcess:
     def reads_onnx(self):
         return False
 
-    def run(self, graph, timeout=None):
-        return call(self._function, graph)
+    def run_all(self, graph, later_inputs=(), timeout=None):
+        return call_all(self._function, graph, later_inputs)
+
+
+class RoughSqrt(Backend):
+    """Its square roots are 2 ULP too large."""
+
+    def run(self, graph):
+        ulps = 2 if graph.nodes[-1].name == "sqrt" else 0
+        return {name: (x.view(np.int32) + ulps).view(np.float32) for name, x in graph.reference_outputs().items()}
+
+
+class DeclinesTanh(Backend):
+    def run(self, graph):
+        if "tanh" in graph.operator_names:
+            raise Unsupported("no tanh")
+        return graph.reference_outputs()

@@ -14,4 +14,4 @@ def test_the_package_needs_no_onnx_until_it_is_called_for():
     program = "import sys; sys.modules['onnx'] = None; from baseline import *; print(neg(1)); load_onnx('a.onnx')"
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stdout.startswith("-1")
-    assert done.stderr.endswith("load_onnx needs the onnx package: install webnn-baseline[onnx]\n")
+    assert done.stderr.endswith('needs the onnx extra. In a checkout of this project, run: pip install ".[onnx]"\n')

@@ -1,21 +1,27 @@
-"""baseline model"""
+"""The options and exit status of `baseline model`."""
 
 import re
+from fractions import Fraction
 from importlib.util import find_spec
 from pathlib import Path
 
 import click
 
 from ..backends.catalog import choose_launch
-from ..support.errors import InputError, brief
+from ..failures.verdict import Status
+from ..support.errors import InputError, brief, missing_extra
 from . import options
+
+_MIN_CHECKED = Fraction(9, 10)  # of the layers; with fewer, finding no fault says too little
 
 
 def _parse_dims(context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> dict[str, int]:
     matches = {text: re.fullmatch(r"(.+)=([0-9]{1,18})", text, re.DOTALL) for text in texts}
     for text, match in matches.items():
         if not match:
-            raise click.BadParameter(f"{brief(text)}: give NAME=N with a whole number, such as sequence_length=128")
+            raise click.BadParameter(
+                f"{brief(text)}: give NAME=N with an integer N of 0 or more, such as sequence_length=128"
+            )
     return {match[1]: int(match[2]) for match in matches.values() if match}
 
 
@@ -30,7 +36,12 @@ def _parse_dims(context: click.Context, parameter: click.Parameter, texts: tuple
 @click.option("--out", type=options.FOLDER, metavar="DIR", help="Write each fault here, shrunk to a bug report.")
 @click.option("--json", "json_path", type=options.FILE, metavar="FILE", help="Write a JSON report.")
 @click.option("--html", "html_path", type=options.FILE, metavar="FILE", help="Write a self-contained page.")
-@click.option("--strict", is_flag=True, help="Exit with 1 also for an error that is only far above rounding noise.")
+@click.option(
+    "--strict",
+    is_flag=True,
+    help="Also exit with 1 for `differs`: an error far above rounding noise, but within bounds.",
+)
+@click.option("--partial", is_flag=True, help="Accept a backend that declines layers, however many.")
 @click.pass_context
 def model(
     context: click.Context,
@@ -46,17 +57,21 @@ def model(
     json_path: Path | None,
     html_path: Path | None,
     strict: bool,
+    partial: bool,
 ) -> None:
     """Find the layers of an ONNX model that a backend gets wrong."""
     if find_spec("onnx") is None:
-        raise InputError(
-            "reading a model needs onnx, which is not installed. "
-            'Install the extra webnn-baseline[onnx]: in a checkout, pip install ".[onnx]"'
-        )
+        raise InputError(missing_extra("baseline model", "onnx"))
     from .model_run import Job, run  # only now, since it imports onnx
 
     launch = choose_launch(backend, command, settings)
-    diagnosis = run(Job(path, launch, timeout, inputs, dims, seed, out, json_path, html_path))
-    if not diagnosis.ran:
+    diagnosis = run(Job(path, launch, timeout, inputs, dims, seed, out, json_path, html_path, partial))
+    checked, total, found = diagnosis.checked, len(diagnosis.alone), diagnosis.failing_statuses(strict)
+    if not checked:
         raise InputError("no layer ran: the backend declined every one")
-    context.exit(options.FOUND if diagnosis.found_something(strict) else 0)
+    if checked < _MIN_CHECKED * total and not partial and found <= {Status.MISSING}:
+        raise InputError(
+            f"only {checked} of {total} layers were checked, since the backend declined the rest; "
+            "give --partial to accept that"
+        )
+    context.exit(options.FOUND if found else 0)

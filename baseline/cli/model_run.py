@@ -12,6 +12,7 @@ from rich.progress import Progress
 from ..backends.catalog import Launch
 from ..backends.worker import Worker
 from ..core.data_types import Array
+from ..failures.private_paths import hide_paths_in
 from ..failures.session import Bench
 from ..formats.onnx.importing import ImportedModel, import_model
 from ..model.diagnosis import Diagnosis, write_json
@@ -25,7 +26,8 @@ from ..model.terminal import show
 from ..report.run import engine_title
 from ..report.terminal import Terminal
 from ..support.errors import InputError
-from ..support.files import is_stream, open_descriptor, read_start
+from ..support.files import open_descriptor
+from ..support.overwriting import guard_report
 from . import options
 from .fuzz import findings_folder
 
@@ -46,6 +48,7 @@ class Job:
     out: Path | None
     json: Path | None
     html: Path | None
+    partial: bool
 
 
 def run(job: Job) -> Diagnosis:
@@ -54,7 +57,7 @@ def run(job: Job) -> Diagnosis:
     model, inputs = _load(job)
     with Store() as store, Worker(job.launch, job.timeout) as worker:
         worker.start()  # now, so that a backend that cannot start costs no reference run
-        search = Search(model, inputs, worker, store)
+        search = Search(model, inputs, worker, store, job.partial)
         diagnosis = search.diagnosis
         try:
             try:
@@ -76,8 +79,8 @@ def run(job: Job) -> Diagnosis:
 def _check_destinations(job: Job) -> None:
     options.check_outputs([job.json, job.html, job.out and job.out / "finding.json"], [job.path, job.inputs])
     for option, path, start in (("--json", job.json, _JSON_START), ("--html", job.html, _HTML_START)):
-        if path and not is_stream(path) and path.exists() and path.stat().st_size and not start.match(read_start(path)):
-            raise InputError(f"{path}: not overwritten, as it is not a report that baseline model {option} wrote")
+        if path:
+            guard_report(path, start, f"baseline model {option}")
 
 
 def _load(job: Job) -> tuple[ImportedModel, dict[str, Array]]:
@@ -100,7 +103,8 @@ def _tracked(progress: Progress, diagnosis: Diagnosis, items: Sequence[Item], de
 
 def _write_reports(job: Job, diagnosis: Diagnosis, worker: Worker) -> None:
     about = {"model": job.path.name, "backend": job.launch.title, "engine": worker.engine, "dims": diagnosis.model.dims}
-    report = diagnosis.report({**about, "inputs": job.inputs.name} if job.inputs else {**about, "seed": job.seed})
+    source = {"inputs": job.inputs.name} if job.inputs else {"seed": job.seed}
+    report = diagnosis.report(hide_paths_in({**about, **source}))
     try:
         if job.json:
             write_json(report, job.json)

@@ -1,53 +1,82 @@
-"""Asking a backend for a piece: as the user's own nodes if it reads ONNX, and otherwise as a WebNN graph."""
+"""Running a subgraph on a backend: as the user's own nodes if it reads ONNX, and otherwise as a WebNN graph."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Protocol
 
 from ..backends.protocol import Reply, ReplyKind
 from ..core.data_types import Array
+from ..failures.private_paths import hide_paths
 from ..fixtures.limits import MAX_TENSOR_ELEMENTS
 from ..formats.onnx.importing.limits import MAX_FILE_BYTES
 from ..graph.model import CaseGraph
 from .piece import Piece
 from .wiring import WINDOW
 
-TOO_LARGE = "not sent: its weights are more than one request holds"
-_ROOM_FOR_NODES = 1 << 26  # bytes
+TOO_LARGE = Reply(ReplyKind.UNSUPPORTED, "not sent: its weights are more than one request holds")
+_BYTES_FOR_NODES = 1 << 26  # left free in an ONNX file, besides the weights
 
 
 class Engine(Protocol):
-    """What is used of a `Worker`."""
+    """The part of `Worker` that the search uses."""
 
     timeout: float
 
     def reads_onnx(self) -> bool: ...
 
-    def run(self, graph: CaseGraph, timeout: float | None = None) -> Reply: ...
+    def run_all(
+        self, graph: CaseGraph, later_inputs: Sequence[Mapping[str, Array]] = (), timeout: float | None = None
+    ) -> list[Reply]: ...
 
-    def run_onnx(
-        self, model: bytes, inputs: Mapping[str, Array], output_elements: int, timeout: float | None = None
-    ) -> Reply: ...
-
-
-def ask(engine: Engine, piece: Piece) -> Reply:
-    """A death counts only if the fresh worker dies too, since an earlier piece may have spoiled the first."""
-    if _is_too_large(engine, piece):
-        return Reply(ReplyKind.UNSUPPORTED, TOO_LARGE)
-    reply = _ask_once(engine, piece)
-    return _ask_once(engine, piece) if reply.kind.is_fatal else reply
+    def run_onnx_all(
+        self, model: bytes, runs: Sequence[Mapping[str, Array]], output_elements: int, timeout: float | None = None
+    ) -> list[Reply]: ...
 
 
-def _is_too_large(engine: Engine, piece: Piece) -> bool:
+def run_once(engine: Engine, subgraph: Piece) -> Reply:
+    """Build a subgraph, run it, and return the backend's reply."""
+    return run_each(engine, [subgraph])[0]
+
+
+def run_each(engine: Engine, runs: Sequence[Piece]) -> list[Reply]:
+    """Build a subgraph once, and run it on the inputs of each of `runs`, up to the first run that gives no outputs.
+
+    After a crash or time-out it is tried again in a fresh worker, as an earlier request may have corrupted the first.
+    """
+    if _is_too_large(engine, runs[0]):
+        return [TOO_LARGE]
+    send = _send_onnx if engine.reads_onnx() else _send_webnn
+    timeout = engine.timeout * max(1, len(runs[0].layers) / WINDOW)
+    replies = send(engine, runs, timeout)
+    if replies[-1].kind.is_fatal:
+        replies = send(engine, runs, timeout)
+    return [replace(reply, message=hide_paths(reply.message)) if reply.message else reply for reply in replies]
+
+
+def _is_too_large(engine: Engine, subgraph: Piece) -> bool:
     if not engine.reads_onnx():
-        return any(array.size > MAX_TENSOR_ELEMENTS for array in piece.graph.inputs.values())
-    stored = sum(array.nbytes for name, array in piece.data.items() if name not in piece.inputs)
-    return stored > MAX_FILE_BYTES - _ROOM_FOR_NODES
+        return any(array.size > MAX_TENSOR_ELEMENTS for array in subgraph.graph.inputs.values())
+    stored = sum(array.nbytes for name, array in subgraph.data.items() if name not in subgraph.inputs)
+    return stored > MAX_FILE_BYTES - _BYTES_FOR_NODES
 
 
-def _ask_once(engine: Engine, piece: Piece) -> Reply:
-    timeout = engine.timeout * max(1, len(piece.layers) / WINDOW)
-    if not engine.reads_onnx():
-        return engine.run(piece.graph, timeout)
-    elements = sum(math.prod(piece.model.values[name].shape) for name in piece.outputs)
-    return engine.run_onnx(piece.model.serialized(piece.layers, piece.outputs), piece.inputs, elements, timeout)
+def _feeds(subgraph: Piece) -> dict[str, Array]:
+    passed_inputs = {name: x for name, x in subgraph.passed_through.items() if subgraph.model.values[name].data is None}
+    return {**subgraph.inputs, **passed_inputs}
+
+
+def _send_onnx(engine: Engine, runs: Sequence[Piece], timeout: float) -> list[Reply]:
+    model, outputs = runs[0].model, [*runs[0].outputs, *runs[0].passed_through]
+    elements = sum(math.prod(model.values[name].shape) for name in outputs)
+    return engine.run_onnx_all(model.serialized(runs[0].layers, outputs), list(map(_feeds, runs)), elements, timeout)
+
+
+def _send_webnn(engine: Engine, runs: Sequence[Piece], timeout: float) -> list[Reply]:
+    first, *later = runs
+    # WebNN cannot return an input or a constant. The model's own graph copies them, under other names.
+    whole = first.model.graph
+    graph = whole.bind(_feeds(first)) if first.passed_through else first.graph
+    fed = [name for name in graph.inputs if name not in graph.constants]
+    replies = engine.run_all(graph, [{name: _feeds(run)[name] for name in fed} for run in later], timeout)
+    return [replace(x, outputs={whole.aliases.get(name, name): y for name, y in x.outputs.items()}) for x in replies]

@@ -25,9 +25,10 @@ from ..support.errors import InputError
 from ..support.files import atomic_binary_file
 from ..support.shell import command_line
 from ..support.text import counted
-from .disguise import disguised
+from .anonymizing import anonymized
 from .outcome import Blame
 from .piece import Piece
+from .rebuilding import rebuilt
 from .search import Progress, Search
 
 _TRIED_OF_ONE_KIND = 3  # after these, layers of the same operators and types count as repeats
@@ -57,10 +58,13 @@ def hand_over(search: Search, bench: Bench, folder: Folder, out: Path, terminal:
     blames = [blame for blame in diagnosis.blames if blame.outcome.status not in DECLINED]
     for blame in progress(sorted(blames, key=lambda blame: _size(search, blame)), "shrinking"):
         outcome, last = blame.outcome, diagnosis.model.values[blame.layers[-1].outputs[0]]
-        kind = (outcome.status, outcome.manner, last.data_type, *(layer.op_type for layer in blame.layers))
+        kind = (outcome.status, outcome.symptom, last.data_type, *(layer.op_type for layer in blame.layers))
         tried[kind] += 1
         if tried[kind] <= _TRIED_OF_ONE_KIND and not files.get(kind, "").endswith(".onnx"):
-            piece, kept = _without_own_data(search, blame)
+            if (private_free := _without_own_data(search, blame)) is None:
+                terminal.say(f"no finding for {blame.layers[0].name!r}: the fault does not show in a rebuilt model")
+                continue
+            piece, kept = private_free
             before = len(keeper.files)
             if file := _as_fixture(piece, outcome.status, bench, campaign, keeper):
                 files[kind] = file
@@ -69,7 +73,8 @@ def hand_over(search: Search, bench: Bench, folder: Folder, out: Path, terminal:
                 before = -1
             if kept and before != len(keeper.files):
                 terminal.say(f"  it shows only with your own values of {', '.join(kept)}, so it may hold some of them")
-        diagnosis.findings |= dict.fromkeys(blame.layers, files[kind])
+        if kind in files:
+            diagnosis.findings |= dict.fromkeys(blame.layers, files[kind])
     terminal.say(f"{counted(len(set(diagnosis.findings.values())), 'distinct finding')} in {out}")
 
 
@@ -77,18 +82,26 @@ def _size(search: Search, blame: Blame) -> int:
     return search.diagnosis.model.graph_of(blame.layers, blame.layers[-1].outputs).terms
 
 
-def _without_own_data(search: Search, blame: Blame) -> tuple[Piece, list[str]]:
-    own = search.piece(blame.layers)
-    piece = search.judge.witness(own, blame.outcome)
-    wanted = blame.outcome.status, blame.outcome.manner
+def _without_own_data(search: Search, blame: Blame) -> tuple[Piece, list[str]] | None:
+    """Return the blamed layers rebuilt and anonymized, with the names of the user's tensors that the fault needs.
 
-    def shows(other: Piece) -> bool:
-        outcome = search.judge.on_own_data(other)
-        return (outcome.status, outcome.manner) == wanted
+    Return None if the fault does not survive the rebuilding.
+    """
+    own = search.subgraph(blame.layers)
+    failing = search.judge.with_failing_data(own, blame.outcome)
 
-    original, changed = own.data, piece.data
-    private = [name for name in changed if piece is own or np.array_equal(original[name], changed[name])]
-    return disguised(piece, private, shows)
+    def shows_fault(other: Piece) -> bool:
+        outcome = search.judge.on_given_data(other)
+        return (outcome.status, outcome.symptom) == (blame.outcome.status, blame.outcome.symptom)
+
+    original = own.data
+    test_data = {
+        name for name, array in failing.data.items() if name in original and array.tobytes() != original[name].tobytes()
+    }
+    for keep_ifs in (False, True):
+        if shows_fault(new := rebuilt(failing, keep_ifs)):
+            return anonymized(new, [name for name in new.data if name not in test_data], shows_fault)
+    return None
 
 
 def _as_fixture(piece: Piece, status: Status, bench: Bench, campaign: Campaign, keeper: _Keeper) -> str | None:
@@ -112,11 +125,7 @@ def _as_fixture(piece: Piece, status: Status, bench: Bench, campaign: Campaign, 
 
 def _as_model(piece: Piece, blame: Blame, bench: Bench, out: Path, terminal: Terminal) -> str:
     """The user's own nodes at full size, for what no fixture shows."""
-    model, arrays = piece.onnx(), io.BytesIO()
-    for node in model.graph.node:
-        node.ClearField("doc_string")  # exporters keep source paths and stack traces in these
-        node.ClearField("metadata_props")
-    content = model.SerializeToString()
+    content, arrays = piece.onnx().SerializeToString(), io.BytesIO()
     with zipfile.ZipFile(arrays, "w") as archive:  # not savez, which takes some names for its own options
         for name, array in piece.inputs.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:

@@ -13,8 +13,8 @@ from ..formats.onnx.importing import Layer
 from ..support.files import atomic_text_file
 from ..support.text import counted, printable
 from .diagnosis import Diagnosis, listed
-from .outcome import Blame, Outcome, Spread
-from .terminal import describe_judged, describe_whole, ranked, share
+from .outcome import Blame, ErrorHistogram, Outcome
+from .terminal import describe_judged, describe_whole, ranked
 
 _WIDTH, _LEFT, _RIGHT, _TOP, _DECADE = 1100, 84, 16, 22, 17  # of a chart
 _OPEN_AT_FIRST = 3
@@ -41,7 +41,7 @@ def write_html(diagnosis: Diagnosis, report: Mapping[str, Any], engine: str, pat
     body = [
         _header(diagnosis, report, engine),
         _tag("h2", "Each layer's worst error, as a multiple of what is allowed"),
-        _chart(diagnosis, anchors, lambda outcome: outcome.used, (-4, 6), allowed=0),
+        _chart(diagnosis, anchors, lambda outcome: outcome.over_allowed, (-4, 6), allowed=0),
         _tag("h2", "Each layer's own error, relative to its output"),
         _chart(diagnosis, anchors, lambda outcome: outcome.error, (-9, 0)),
         _tag("h2", "Blamed layers" if blames else "No layer is blamed"),
@@ -118,7 +118,7 @@ def _chart(
 def _blame(diagnosis: Diagnosis, blame: Blame, rank: int) -> _Markup:
     outcome, layers, tensors = blame.outcome, blame.layers, diagnosis.model.graph.tensors
     together = ", right alone but not together" if len(layers) > 1 else ""
-    size = f", {share(outcome.error)} off" if outcome.error and outcome.error < math.inf else ""
+    size = outcome.error_text and f", {outcome.error_text}"
     title = _tag("b", listed([layer.name for layer in layers]))
     operators = _tag("span", f" {listed([layer.op_type for layer in layers])}{together}{size}", class_="quiet")
     nodes = [node for layer in layers for node in layer.nodes][:50]
@@ -127,10 +127,10 @@ def _blame(diagnosis: Diagnosis, blame: Blame, rank: int) -> _Markup:
     calls = [f"{name}: {tensors[name].data_type} {list(tensors[name].shape)}" for name in read]
     body = [_tag("pre", outcome.message), _tag("h3", "As WebNN calls")]
     body.append(_tag("pre", "\n".join([*calls, *(describe_node(node)[:1000] for node in nodes)])))
-    if outcome.spread and max(outcome.spread.shape, default=1) > 1:
+    if outcome.histogram and max(outcome.histogram.shape, default=1) > 1:
         body += [
-            _tag("h3", f"Where the error lies, along each axis of {outcome.spread.output}"),
-            _spread(outcome.spread),
+            _tag("h3", f"Where the error lies, along each axis of {outcome.histogram.output}"),
+            _spread(outcome.histogram),
         ]
     if finding := diagnosis.findings.get(layers[0]):
         body.append(_tag("p", "Finding: ", _tag("code", finding)))
@@ -142,7 +142,7 @@ def _blame(diagnosis: Diagnosis, blame: Blame, rank: int) -> _Markup:
     )
 
 
-def _spread(spread: Spread) -> _Markup:
+def _spread(spread: ErrorHistogram) -> _Markup:
     figures = []
     for axis, (size, shares) in enumerate(zip(spread.shape, spread.by_axis)):
         if size > 1:
@@ -160,7 +160,7 @@ def _all_layers(diagnosis: Diagnosis, anchors: Mapping[Layer, str]) -> _Markup:
     def cells(place: int, layer: Layer) -> Sequence[object]:
         outcome = diagnosis.outcome(layer)
         name = _tag("a", layer.name, href=f"#{anchors[layer]}") if layer in anchors else layer.name
-        figures = ("" if x is None else f"{x:.2g}" for x in (outcome.error, outcome.used))
+        figures = ("" if x is None else f"{x:.2g}" for x in (outcome.error, outcome.over_allowed))
         judged = f"{math.floor(100 * diagnosis.alone[layer].judged)}%"
         return place, name, layer.op_type, _chip(outcome.status), *figures, judged
 

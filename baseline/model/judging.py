@@ -1,188 +1,286 @@
-"""From a backend's reply for a piece to a status: `fail` beyond a proven bound, `differs` far above noise."""
+"""Running layers on a backend and deciding their status, on their own data and on test data where that is needed."""
 
 import math
 from dataclasses import replace
 
+import numpy as np
+
 from ..accuracy.allowance import EXACT, Expected
-from ..accuracy.compare import Assessment, assess, compare
-from ..backends.protocol import Reply, ReplyKind
+from ..accuracy.compare import compare
+from ..accuracy.tightness import count_judged
+from ..backends.protocol import Reply
 from ..core.data_types import is_float
-from ..failures.verdict import Status, judge
-from ..fixtures.case import Case, Level, level_of
+from ..failures.verdict import Status
 from ..formats.onnx.importing import Layer
-from ..graph.disputes import disputed_point
-from .engine import TOO_LARGE, Engine, ask
-from .noise import FAR_ABOVE, Arrays, computed, distance, over_noise, over_one_rounding, relative_error
-from .outcome import Outcome, Spread
+from .comparing import GROSS_ERROR, compare_by_bounds, compare_by_noise, expected_values, measured, reply_problem
+from .distance import Arrays, distance, error_in_roundings, huge_threshold
+from .engine import Engine, run_each, run_once
+from .noise import NOISE_LIMIT, noise_ratio, reference_outputs
+from .outcome import Outcome, Probe
 from .piece import Piece
-from .proof import prove
-from .sharp import halves, hides_terms, sharpened
+from .proof import Proof, prove
+from .random_probe import has_degenerate_floats, is_degenerate, with_random_inputs
+from .sparse_probe import halves, has_zero_channel, sparse_rows, with_sparse_integers
 from .wiring import is_product
 
-_WELL_JUDGED = 0.99
+_WELL_JUDGED = 0.99  # the share of a layer's elements with tight bounds, below which it also runs on sparse data
 _MAX_HALVINGS = 12
-_MAX_PRODUCTS_IN_A_PROOF = 3  # through more, a worst-case bound admits anything
+_MAX_BOUNDED_PRODUCTS = 3  # through more convolutions or matrix products, a worst-case bound admits anything
 
 
 class Judge:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._blunt: set[Layer] = set()  # on the model's own data, a fault of these could go unseen
+    """Gives subgraphs their status. Every layer must be judged alone before it is judged with others."""
 
-    def alone(self, piece: Piece) -> tuple[Outcome, Arrays]:
-        """One layer, and the values to go on with: the backend's if they are right, and otherwise the reference's."""
-        reply = ask(self._engine, piece)
-        if trouble := self._trouble(piece, reply):
-            return trouble, computed(piece)
-        outcome, want = self._by_bounds(piece, reply.outputs)
-        if all(is_float(piece.graph.tensors[name].data_type) for name in want):  # an argMax may take any side of a tie
-            outcome = _by_noise(outcome, piece, want, reply.outputs)
-        if outcome.judged < _WELL_JUDGED or hides_terms(piece):
-            self._blunt.update(piece.layers)
-        outcome = self._sharper(piece, outcome)
-        return outcome, reply.outputs if outcome.status is Status.PASS else want
+    def __init__(self, engine: Engine, partial: bool) -> None:
+        self._engine, self._partial = engine, partial
+        self._loosely_bounded: set[Layer] = set()  # on the model's own data, a lost term of these could go unseen
+        self._may_overflow: set[Layer] = set()  # on the model's own data, a correct backend may give NaN for these
 
-    def together(self, piece: Piece, unfused: Arrays) -> Outcome:
-        """Several layers. `unfused` is what they gave one by one, and agreeing with that saves the reference a run."""
-        reply = ask(self._engine, piece)
-        if trouble := self._trouble(piece, reply):
-            return trouble
-        outcome = Outcome(Status.PASS)
-        if _may_be_wrong(unfused, reply.outputs):
-            outcome = self._compared(piece, reply.outputs)
-        return self._sharper(piece, outcome)
+    @property
+    def _as_onnx(self) -> bool:
+        return self._engine.reads_onnx()
 
-    def whole(self, piece: Piece, want: Arrays) -> Outcome:
-        """The model as it is used, by noise alone."""
-        reply = ask(self._engine, piece)
-        if trouble := self._trouble(piece, reply):
-            return trouble
-        outcome = Outcome(Status.PASS, error=relative_error(want, reply.outputs))
-        return _with_noise(outcome, over_noise(piece, want, reply.outputs), want, reply.outputs)
+    def alone(self, subgraph: Piece) -> tuple[Outcome, Arrays]:
+        """Judge one layer. Also return the values to feed on: the backend's if it passes, else the reference's."""
+        reply = run_once(self._engine, subgraph)
+        if problem := self._problem(subgraph, reply):
+            return _excused(problem, subgraph), reference_outputs(subgraph)
+        proof = prove(subgraph, self._as_onnx)
+        want = expected_values(proof)
+        if _may_overflow(subgraph, proof):
+            self._may_overflow.update(subgraph.layers)
+        outcome = self._compare(subgraph, reply.outputs, proof)
+        is_zero_channel = has_zero_channel(subgraph)
+        if is_zero_channel or any(map(is_degenerate, (*subgraph.inputs.values(), *want.values()))):
+            outcome = self._on_random_inputs(subgraph, outcome)[0]
+        if is_zero_channel or outcome.judged < _WELL_JUDGED:
+            self._loosely_bounded.update(subgraph.layers)
+        outcome = self._on_sparse_data(subgraph, outcome)
+        if outcome.judged < _WELL_JUDGED:
+            outcome = self._on_sparse_rows(subgraph, outcome)[0]
+        return _excused(outcome, subgraph), reply.outputs if outcome.status is Status.PASS else want
 
-    def on_own_data(self, piece: Piece) -> Outcome:
-        reply = ask(self._engine, piece)
-        return self._trouble(piece, reply) or self._compared(piece, reply.outputs)
+    def together(self, subgraph: Piece, unfused: Arrays) -> Outcome:
+        """Judge several layers. `unfused` is what they gave one by one; agreeing with it saves the reference a run."""
+        reply = run_once(self._engine, subgraph)
+        if problem := self._problem(subgraph, reply):
+            return _excused(problem, subgraph)
+        outcome = self._compare(subgraph, reply.outputs) if _disagree(unfused, reply.outputs) else Outcome(Status.PASS)
+        if _has_bounds(subgraph) and has_degenerate_floats(subgraph.inputs):
+            outcome = self._on_random_inputs(subgraph, outcome)[0]
+        return _excused(self._on_sparse_data(subgraph, outcome), subgraph)
 
-    def witness(self, piece: Piece, outcome: Outcome) -> Piece:
-        """The piece with the data on which it had this outcome."""
-        return self._with_sharp_data(piece, outcome)[1] if outcome.on_sharp_data else piece
+    def whole(self, first: Piece, want: Arrays, second: tuple[Piece, Arrays] | None) -> Outcome:
+        """Judge the whole model, built once. `second` holds other inputs for it, and the reference's outputs for them.
 
-    def _compared(self, piece: Piece, got: Arrays) -> Outcome:
-        if sum(map(is_product, piece.layers)) <= _MAX_PRODUCTS_IN_A_PROOF:
-            outcome, want = self._by_bounds(piece, got)
+        Pass the outcome to `concluded` once each layer has been judged alone.
+        """
+        reply, *later = run_each(self._engine, [first, second[0]] if second else [first])
+        outcome = self._compare_whole(first, want, reply, always_measure=True)
+        if second and later and outcome.status is not Status.FAIL:
+            again = self._second_run(*second, later[0], reply.outputs, outcome.over_noise or 0)
+            if again and (again.status is not Status.DIFFERS or outcome.status is Status.PASS):
+                return replace(again, message=f"on a second run, with other inputs: {again.message}")
+        return outcome
+
+    def concluded(self, outcome: Outcome, subgraph: Piece) -> Outcome:
+        """Return the whole model's final outcome, now that it is known which of its layers may overflow."""
+        return _excused(self._failed_if_gross(outcome, subgraph), subgraph)
+
+    def is_within_noise(self, subgraph: Piece, want: Arrays, got: Arrays) -> bool:
+        return compare_by_noise(measured(want, got), subgraph, want, got, self._as_onnx).status is Status.PASS
+
+    def on_given_data(self, subgraph: Piece) -> Outcome:
+        """Judge a subgraph on the data that it holds, and on no test data."""
+        reply = run_once(self._engine, subgraph)
+        return _excused(self._problem(subgraph, reply) or self._compare(subgraph, reply.outputs), subgraph)
+
+    def with_failing_data(self, subgraph: Piece, outcome: Outcome) -> Piece:
+        """Return the subgraph with the data on which it had this outcome."""
+        probes = {
+            Probe.RANDOM: self._on_random_inputs,
+            Probe.SPARSE_INTEGERS: self._on_sparse_integers,
+            Probe.SPARSE_ROWS: self._on_sparse_rows,
+        }
+        return probes[outcome.probe](subgraph, Outcome(Status.PASS))[1] if outcome.probe else subgraph
+
+    def _problem(self, subgraph: Piece, reply: Reply) -> Outcome | None:
+        return reply_problem(subgraph, reply, must_support=not (self._partial or self._as_onnx))
+
+    def _outputs(self, subgraph: Piece) -> Arrays | None:
+        """Return the backend's outputs on test data. An error there is no fault, since the data may not suit it."""
+        reply = run_once(self._engine, subgraph)
+        return None if self._problem(subgraph, reply) else reply.outputs
+
+    def _compare(self, subgraph: Piece, got: Arrays, proof: Proof | None = None) -> Outcome:
+        if _has_bounds(subgraph):
+            proof = proof or prove(subgraph, self._as_onnx)
+            want, outcome = expected_values(proof), compare_by_bounds(subgraph, proof, got)
         else:
-            want = computed(piece)
-            outcome = Outcome(Status.PASS, error=relative_error(want, got))
-        return _by_noise(outcome, piece, want, got)
+            want = reference_outputs(subgraph)
+            outcome = measured(want, got)
+        if len(subgraph.layers) > 1:
+            return self._failed_if_gross(compare_by_noise(outcome, subgraph, want, got, self._as_onnx), subgraph)
+        if all(is_float(array.dtype.name) for array in want.values()):  # an argMax may take any side of a tie
+            return compare_by_noise(outcome, subgraph, want, got, self._as_onnx)
+        return outcome
 
-    def _trouble(self, piece: Piece, reply: Reply) -> Outcome | None:
-        """Anything but outputs of the right type and shape."""
-        if reply.kind is not ReplyKind.OUTPUTS:
-            is_excused = self._engine.reads_onnx() or reply.message == TOO_LARGE  # it was sent no WebNN graph
-            level = Level.OPTIONAL if is_excused else level_of(piece.graph)
-            verdict = judge(Case("", piece.graph, {}, level=level), reply)
-            return Outcome(verdict.status, verdict.message, verdict.cause)
-        for name in piece.outputs:
-            if name not in reply.outputs:
-                return Outcome(Status.FAIL, f"output {name!r} is missing from the reply", "output missing")
-            got, tensor = reply.outputs[name], piece.graph.tensors[name]
-            if (got.dtype.name, got.shape) != (tensor.data_type, tensor.shape):
-                expected = f"{tensor.data_type} {list(tensor.shape)}"
-                message = f"{name}: expected {expected}, got {got.dtype} {list(got.shape)}"
-                return Outcome(Status.FAIL, message, "wrong type or shape")
-        return None
+    def _failed_if_gross(self, outcome: Outcome, subgraph: Piece) -> Outcome:
+        """Turn a wrong NaN or infinity, or a lost mask, into `fail` unless an overflow in some layer explains it."""
+        if outcome.cause != GROSS_ERROR:
+            return outcome
+        if layer := next((layer for layer in subgraph.layers if layer in self._may_overflow), None):
+            return replace(outcome, message=f"{outcome.message}, but layer {layer.name!r} may overflow or be undefined")
+        return replace(outcome, status=Status.FAIL)
 
-    def _by_bounds(self, piece: Piece, got: Arrays) -> tuple[Outcome, Arrays]:
-        proof = prove(piece, self._engine.reads_onnx())
-        want = {name: expected.values for name, expected in proof.expected.items()}
-        assessed = {name: assess(name, x, got[name], proof.tolerance) for name, x in proof.expected.items()}
-        outcome = Outcome(
-            Status.PASS,
-            error=relative_error(want, got),
-            used=max(map(_share_used, assessed.values())),
-            judged=sum(each.judged for each in assessed.values()) / sum(array.size for array in want.values()),
-        )
-        for name, each in assessed.items():
-            if mismatch := each.mismatch:
-                disputed = disputed_point(piece.graph)
-                status, prefix = (Status.DIFFERS, f"{disputed}: ") if disputed else (Status.FAIL, "")
-                wrong = replace(outcome, status=status, message=prefix + mismatch.message, cause=mismatch.cause)
-                return replace(wrong, spread=Spread.of(name, want[name], got[name])), want
-        return outcome, want
+    def _compare_whole(self, subgraph: Piece, want: Arrays, reply: Reply, always_measure: bool = False) -> Outcome:
+        if problem := self._problem(subgraph, reply):
+            return problem
+        got = reply.outputs
+        for name, array in subgraph.passed_through.items():
+            if mismatch := compare(name, Expected(array), got[name], EXACT):
+                return Outcome(Status.FAIL, f"an output that is an input or a constant: {mismatch.message}")
+        outcome = measured(want, got)
+        if unknown := sum(np.count_nonzero(x != x) for x in want.values()) / sum(x.size for x in want.values()):
+            message = f"{max(unknown, 0.01):.0%} of the reference's output is NaN, and was not compared"
+            outcome = replace(outcome, message=message)
+        return compare_by_noise(outcome, subgraph, want, got, self._as_onnx, always_measure=always_measure)
 
-    def _sharper(self, piece: Piece, outcome: Outcome) -> Outcome:
-        is_blunt = outcome.status is Status.PASS and not self._blunt.isdisjoint(piece.layers)
-        return self._with_sharp_data(piece, outcome)[0] if is_blunt or outcome.status is Status.DIFFERS else outcome
+    def _second_run(
+        self, subgraph: Piece, want: Arrays, reply: Reply, first_outputs: Arrays, first_ratio: float
+    ) -> Outcome | None:
+        """Return what is wrong with a built model's second run, if anything. It fails if it depends on the first."""
+        outcome = self._compare_whole(subgraph, want, reply)
+        if outcome.status is Status.PASS or (fresh := self._outputs(subgraph)) is None:
+            return None
+        if outcome.over_noise is None:
+            return outcome
+        for name, array in want.items():
+            is_stale = np.array_equal(first_outputs[name], reply.outputs[name], equal_nan=array.dtype.kind == "f")
+            ratio = noise_ratio(subgraph, {name: array}, reply.outputs, self._as_onnx) if is_stale else 0
+            if ratio > NOISE_LIMIT * max(1, first_ratio):
+                return replace(outcome, status=Status.FAIL, message=f"{name} is the first run's output again", cause="")
+        if outcome.over_noise > NOISE_LIMIT * max(1, noise_ratio(subgraph, want, fresh, self._as_onnx)):
+            message = "the outputs are wrong, but right if the model is built anew"
+            return replace(outcome, status=Status.FAIL, message=message, cause="")
+        return replace(outcome, cause="")  # which layers may overflow on these inputs is not known
 
-    def _with_sharp_data(self, own: Piece, outcome: Outcome) -> tuple[Outcome, Piece]:
-        """Other data can prove a fault, or judge more elements. It never makes a piece `differ`."""
-        piece = sharpened(own)
-        if piece is None or (got := self._outputs(piece)) is None:
+    def _on_random_inputs(self, own: Piece, outcome: Outcome) -> tuple[Outcome, Piece]:
+        """Judge layers that passed on degenerate data again, on random inputs. Also return the data that decided."""
+        if outcome.status is not Status.PASS or (probe := with_random_inputs(own)) is None:
             return outcome, own
-        want = computed(piece)
+        if (got := self._outputs(probe)) is None:
+            return replace(outcome, judged=0), own
+        found = compare_by_bounds(probe, prove(probe, self._as_onnx), got)
+        if found.status is Status.FAIL:
+            return _found_on(Probe.RANDOM, found, found), probe
+        return replace(outcome, judged=found.judged), own
+
+    def _on_sparse_data(self, subgraph: Piece, outcome: Outcome) -> Outcome:
+        is_doubtful = outcome.status is Status.PASS and not self._loosely_bounded.isdisjoint(subgraph.layers)
+        if is_doubtful or outcome.status is Status.DIFFERS:
+            return self._on_sparse_integers(subgraph, outcome)[0]
+        return outcome
+
+    def _on_sparse_integers(self, own: Piece, outcome: Outcome) -> tuple[Outcome, Piece]:
+        """Judge long sums on sparse integers, which can prove a fault or judge more elements, but never `differ`."""
+        probe = with_sparse_integers(own)
+        if probe is None or (got := self._outputs(probe)) is None:
+            return outcome, own
+        want = reference_outputs(probe)
         if all(compare(name, Expected(array), got[name], EXACT) is None for name, array in want.items()):
-            return replace(outcome, judged=1.0) if _are_whole(want) else outcome, own
-        sharp = self._by_bounds(piece, got)[0]
-        outcome = replace(outcome, judged=max(outcome.judged, sharp.judged))
-        for halving in range(_MAX_HALVINGS):
-            if sharp.status is not Status.PASS or not _is_off_by_a_term(want, got):
+            are_integers = all((array == array.round()).all() for array in want.values())
+            return replace(outcome, judged=1.0) if are_integers else outcome, own
+        found = compare_by_bounds(probe, prove(probe, self._as_onnx), got)
+        outcome = replace(outcome, judged=max(outcome.judged, found.judged))
+        for seed in range(_MAX_HALVINGS):
+            if found.status is not Status.PASS or not _is_off_by_a_term(want, got):
                 break
-            for half in halves(piece, halving):
-                piece, want, got = half, computed(half), self._outputs(half)
+            for half in halves(probe, seed):
+                probe, want, got = half, reference_outputs(half), self._outputs(half)
                 if got is None:
                     return outcome, own
                 if _is_off_by_a_term(want, got):
                     break
-            sharp = self._by_bounds(piece, got)[0]
-        if sharp.status is not Status.FAIL:
+            found = compare_by_bounds(probe, prove(probe, self._as_onnx), got)
+        if found.status is not Status.FAIL:
             return outcome, own
-        message = f"on sparse whole numbers, {sharp.message}"
-        error = sharp.error if outcome.error is None else outcome.error
-        return replace(sharp, message=message, error=error, judged=outcome.judged, on_sharp_data=True), piece
+        return _found_on(Probe.SPARSE_INTEGERS, found, outcome), probe
 
-    def _outputs(self, piece: Piece) -> Arrays | None:
-        reply = ask(self._engine, piece)
-        return None if self._trouble(piece, reply) else reply.outputs
+    def _on_sparse_rows(self, own: Piece, outcome: Outcome) -> tuple[Outcome, Piece]:
+        """Judge a long softmax or normalization on rows in which few terms count, so that its bounds are tight."""
+        runs, coverage = sparse_rows(own) if outcome.status in (Status.PASS, Status.DIFFERS) else ([], 0)
+        if not runs:
+            return outcome, own
+        judged = 1.0
+        for probe, reply in zip(runs, run_each(self._engine, runs)):
+            if self._problem(probe, reply):
+                return outcome, own
+            found = compare_by_bounds(probe, proof := prove(probe, self._as_onnx), reply.outputs)
+            if found.status is Status.FAIL:
+                return _found_on(Probe.SPARSE_ROWS, found, outcome), probe
+            judged = min(judged, _judged_among_largest(proof))
+        return replace(outcome, judged=max(outcome.judged, judged * coverage)), own
 
 
-def _by_noise(outcome: Outcome, piece: Piece, want: Arrays, got: Arrays) -> Outcome:
-    if outcome.status is not Status.PASS or over_one_rounding(want, got) <= FAR_ABOVE:
-        return outcome
-    return _with_noise(outcome, over_noise(piece, want, got), want, got)
-
-
-def _with_noise(outcome: Outcome, noise: float, want: Arrays, got: Arrays) -> Outcome:
-    if noise <= FAR_ABOVE:
-        return replace(outcome, noise=noise)
-    name = max(want, key=lambda name: relative_error({name: want[name]}, got))
-    size = f"the error is {noise:,.0f} times rounding noise" if noise < math.inf else "it holds a NaN or an infinity"
+def _found_on(probe: Probe, found: Outcome, own: Outcome) -> Outcome:
+    """Return a failure on test data, with the size of the error that `own` measured, if it measured one."""
+    sized = found if own.error is None else own
     return replace(
-        outcome,
-        status=Status.DIFFERS,
-        message=f"{name}: {size}, though no bound proves it wrong",
-        cause="far above rounding noise",
-        noise=noise,
-        spread=Spread.of(name, want[name], got[name]),
+        found,
+        message=f"on {probe.value}, {found.message}",
+        error=sized.error,
+        largest_error=sized.largest_error,
+        judged=own.judged,
+        probe=probe,
     )
 
 
-def _share_used(assessment: Assessment) -> float:
-    worst = assessment.worst
-    share = 0.0 if worst is None else worst.error / worst.allowed if worst.allowed else math.inf
-    return math.inf if assessment.mismatch and share <= 1 else share  # a wrong NaN or infinity
+def _judged_among_largest(proof: Proof) -> float:
+    """Return the share with tight bounds among the first output's largest elements, where a lost term would show."""
+    expected = next(iter(proof.expected.values()))
+    sizes = np.abs(expected.values)
+    is_large = sizes >= sizes.max() / 4
+    largest = Expected(expected.values[is_large], None if expected.bounds is None else expected.bounds[is_large])
+    return count_judged(largest, proof.tolerance) / max(1, largest.values.size)
 
 
-def _may_be_wrong(unfused: Arrays, got: Arrays) -> bool:
-    """Integers are looked at from the second step, which is where their bounds begin."""
-    return over_one_rounding(unfused, got) > FAR_ABOVE or any(
-        not is_float(array.dtype.name) and distance(array, got[name]).peak > 1 for name, array in unfused.items()
+def _excused(outcome: Outcome, subgraph: Piece) -> Outcome:
+    """Turn `fail` into `differs` if ONNX leaves the meaning of one of the layers open."""
+    ambiguity = next((layer.ambiguity for layer in subgraph.layers if layer.ambiguity), "")
+    if ambiguity and outcome.status is Status.FAIL:
+        return replace(outcome, status=Status.DIFFERS, message=f"{outcome.message}\n{ambiguity}")
+    return outcome
+
+
+def _has_bounds(subgraph: Piece) -> bool:
+    return sum(map(is_product, subgraph.layers)) <= _MAX_BOUNDED_PRODUCTS
+
+
+def _may_overflow(subgraph: Piece, proof: Proof) -> bool:
+    """Return whether a layer overflows or has undefined results on its data, or may do so in a correct backend."""
+    for expected in proof.expected.values():
+        if not is_float(expected.values.dtype.name):
+            continue
+        if expected.bounds is not None and np.isinf(expected.bounds).any():
+            return True
+        if np.isinf(expected.values).any():
+            # An infinity that was passed in is no overflow, and nor is a mask that becomes -infinity.
+            floats = [array for array in subgraph.data.values() if array.dtype.kind == "f"]
+            was_infinite = any(np.isinf(array).any() for array in floats)
+            was_masked = any((array <= -huge_threshold(expected.values)).any() for array in floats)
+            if not was_infinite and not (was_masked and expected.values.max() < math.inf):
+                return True
+    return False
+
+
+def _disagree(unfused: Arrays, got: Arrays) -> bool:
+    """Return whether fused outputs are far from unfused ones. Integers may be one step apart, as their bounds allow."""
+    return error_in_roundings(unfused, got) > NOISE_LIMIT or any(
+        not is_float(array.dtype.name) and distance(array, got[name]).largest > 1 for name, array in unfused.items()
     )
-
-
-def _are_whole(arrays: Arrays) -> bool:
-    return all((array == array.round()).all() for array in arrays.values())
 
 
 def _is_off_by_a_term(want: Arrays, got: Arrays) -> bool:
-    return over_one_rounding(want, got) > FAR_ABOVE and any(distance(x, got[n]).peak > 0.5 for n, x in want.items())
+    is_far = any(distance(array, got[name]).largest > 0.5 for name, array in want.items())
+    return is_far and error_in_roundings(want, got) > NOISE_LIMIT

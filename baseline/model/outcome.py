@@ -1,5 +1,6 @@
-"""What came of running some layers."""
+"""The result of running some layers on a backend."""
 
+import enum
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,55 +11,89 @@ from ..accuracy.parts import parts
 from ..core.data_types import Array
 from ..failures.verdict import CRASHES, DECLINED, Status
 from ..formats.onnx.importing import Layer
-from .noise import difference
+from ..support.integers import ceil_div
+from .distance import absolute_errors
 
 _BINS = 64
 
 
 @dataclass(frozen=True, slots=True)
-class Spread:
-    """Where in an output the error lies. It holds none of the output's values."""
+class ErrorHistogram:
+    """Where in an output the error lies, along each axis. It holds none of the output's values."""
 
     output: str
     shape: tuple[int, ...]
-    by_axis: list[list[float]]  # for each run of indices along each axis, its share of the squared error
+    by_axis: list[list[float]]  # for each bin of indices along each axis, its share of the squared error
 
     @classmethod
-    def of(cls, output: str, want: Array, got: Array) -> "Spread":
+    def of(cls, output: str, want: Array, got: Array) -> "ErrorHistogram":
         sums = [np.zeros(size) for size in want.shape]
         for part in parts(want.shape) if want.ndim else ():
-            energy = np.square(np.minimum(difference(want[part], got[part]), 1e100))
+            energy = np.square(np.minimum(absolute_errors(want[part], got[part]), 1e100))
             for axis, total in enumerate(sums):
                 total[part[axis]] += energy.sum(tuple(other for other in range(want.ndim) if other != axis))
-        binned = [np.add.reduceat(x, np.arange(0, x.size, math.ceil(x.size / _BINS))) / (x.sum() or 1) for x in sums]
+        binned = [np.add.reduceat(x, np.arange(0, x.size, ceil_div(x.size, _BINS))) / (x.sum() or 1) for x in sums]
         return cls(output, want.shape, [x.tolist() for x in binned])
+
+
+class Probe(enum.Enum):
+    """Test data that replaces a layer's own. The value is its name in messages."""
+
+    RANDOM = "random inputs"
+    SPARSE_INTEGERS = "sparse integers"
+    SPARSE_ROWS = "sparse rows"
+
+
+class Negligible(enum.Enum):
+    """Why an error that is larger than expected still passes."""
+
+    LAST_BITS = enum.auto()  # no larger than the rounding noise of any other layer
+    FUNCTION_TAIL = enum.auto()  # tiny in absolute terms, where a saturating function's result is near zero
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
+    """The status of some layers, with the measurements behind it."""
+
     status: Status
     message: str = ""
     cause: str = ""  # what outcomes of one kind have in common
-    error: float | None = None  # relative, in the 2-norm; None if no values came back to be compared
-    used: float | None = None  # the worst element's error over its proven allowance
-    noise: float | None = None  # the error over rounding noise, where that was measured
-    judged: float = 0.0  # the share of output elements whose allowance is small enough to mean something
-    on_sharp_data: bool = False
-    spread: Spread | None = None
+    error: float | None = None  # relative L2; None if no values came back to be compared
+    largest_error: float | None = None  # absolute
+    over_allowed: float | None = None  # the worst element's error divided by its error bound
+    over_noise: float | None = None  # the error divided by the rounding noise, where that was measured
+    judged: float = 0.0  # the share of output elements whose bound is tight enough to catch a wrong value
+    probe: Probe | None = None  # the data on which the layers went wrong, if not their own
+    negligible: Negligible | None = None
+    histogram: ErrorHistogram | None = None
 
     @property
-    def manner(self) -> str:
-        """What must stay the same while layers are taken away."""
+    def symptom(self) -> str:
+        """The way in which the layers went wrong, which must stay the same while they are narrowed down."""
         if self.status is Status.PASS:
             return ""
         if self.status in DECLINED:
             return "declined"
-        return "died" if self.status in CRASHES else "refused" if self.error is None else "wrong"
+        if self.status in CRASHES:
+            return "crash"
+        return "error" if self.error is None else "wrong values"
+
+    @property
+    def error_text(self) -> str:
+        """The size of the error in words, such as "4.9% off". It is empty if no error was measured."""
+        if not self.error or self.largest_error is None:
+            return ""
+        if self.largest_error == math.inf:
+            return "with a wrong NaN or infinity"
+        if self.error >= 10:  # the reference is zero or nearly so, and a percentage would mean nothing
+            return f"off by up to {self.largest_error:.3g}"
+        error = self.error
+        return (f"{error:.0%}" if error >= 0.0995 else f"{error:.1%}" if error >= 1e-3 else f"{error:.1e}") + " off"
 
 
 @dataclass(frozen=True, slots=True)
 class Blame:
-    """One layer, or the fewest that go wrong together."""
+    """A layer that goes wrong alone, or the fewest layers that go wrong together."""
 
     layers: Sequence[Layer]
     outcome: Outcome

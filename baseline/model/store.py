@@ -1,5 +1,6 @@
 """Every layer's output, kept on disk so that memory does not grow with a model's depth."""
 
+import contextlib
 import math
 import tempfile
 from typing import Any
@@ -7,27 +8,36 @@ from typing import Any
 import numpy as np
 
 from ..core.data_types import Array, Shape
+from ..support.errors import InputError
 
 
 class Store:
-    """Use it as a context manager. Its file is private to the user, and goes when the process ends."""
+    """Arrays by name, in a temporary file that only the user can read. Use it as a context manager."""
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed on exit)
-        self._places: dict[str, tuple[int, np.dtype[Any], Shape]] = {}
+        self._index: dict[str, tuple[int, np.dtype[Any], Shape]] = {}
 
     def __enter__(self) -> "Store":
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._file.close()
+        with contextlib.suppress(OSError):  # a failed write has been reported, and would fail again here
+            self._file.close()
 
     def __setitem__(self, name: str, array: Array) -> None:
-        self._places[name] = self._file.seek(0, 2), array.dtype, array.shape
-        self._file.write(np.ravel(array).view(np.uint8).data)
+        try:
+            self._index[name] = self._file.seek(0, 2), array.dtype, array.shape
+            self._file.write(np.ravel(array).view(np.uint8).data)
+            self._file.flush()
+        except OSError as error:
+            raise InputError(
+                f"{tempfile.gettempdir()}: cannot write the layers' outputs: {error.strerror}; "
+                "set TMPDIR to a folder with more room"
+            ) from None
 
     def __getitem__(self, name: str) -> Array:
-        offset, dtype, shape = self._places[name]
+        offset, dtype, shape = self._index[name]
         raw = np.empty(math.prod(shape) * dtype.itemsize, np.uint8)
         self._file.seek(offset)
         self._file.readinto(raw.data)

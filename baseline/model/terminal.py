@@ -1,37 +1,40 @@
-"""What a search shows on the terminal."""
+"""The text that reports a search on the terminal."""
 
-import math
 from collections import Counter
 
 from ..failures.result import Result
 from ..failures.verdict import DECLINED, Status
 from ..report.terminal import Terminal
-from ..support.text import counted
+from ..support.text import counted, printable
+from .comparing import ABOVE_NOISE, times
 from .diagnosis import Diagnosis, listed
 from .outcome import Blame, Outcome
 
-_SHOWN_OF_ONE_KIND = 3
+_MOSTLY_JUDGED = 0.9
 _GRAVEST_FIRST = (Status.FAIL, Status.CRASH, Status.TIMEOUT, Status.DIFFERS, Status.MISSING, Status.UNSUPPORTED)
 
 
 def show(diagnosis: Diagnosis, title: str, terminal: Terminal) -> None:
-    places = {layer: place for place, layer in enumerate(diagnosis.model.layers, 1)}
-    kinds: Counter[tuple[Status, str]] = Counter()
+    """Print the blamed layers, the worst first, and then a summary."""
+    numbers = {layer: str(number) for number, layer in enumerate(diagnosis.model.layers, 1)}
+    seen: Counter[tuple[Status, str]] = Counter()
     for blame in ranked(diagnosis):
         outcome, operators = blame.outcome, listed([layer.op_type for layer in blame.layers])
-        kinds[outcome.status, operators] += 1
-        if kinds[outcome.status, operators] > (1 if outcome.status in DECLINED else _SHOWN_OF_ONE_KIND):
+        seen[outcome.status, operators] += 1
+        if seen[outcome.status, operators] > _max_shown(outcome.status):
             continue
-        numbers = listed([str(places[layer]) for layer in blame.layers])
-        where = f"layer {numbers}" if len(blame.layers) == 1 else f"layers {numbers}, only together"
-        size = f", {share(outcome.error)} off" if outcome.error and outcome.error < math.inf else ""
-        name = f"{listed([layer.name for layer in blame.layers])} ({operators}, {where}{size})"
+        where = listed([numbers[layer] for layer in blame.layers])
+        where = f"layer {where}" if len(blame.layers) == 1 else f"layers {where}, only together"
+        details = ", ".join(filter(None, [operators, where, outcome.error_text]))
+        name = f"{listed([layer.name for layer in blame.layers])} ({details})"
         terminal.failure(Result(name=name, operators=[], status=outcome.status, message=outcome.message))
-    for (status, operators), count in kinds.items():
-        if (more := count - (1 if status in DECLINED else _SHOWN_OF_ONE_KIND)) > 0:
+    for (status, operators), count in seen.items():
+        if (more := count - _max_shown(status)) > 0:
             terminal.say(f"... and {more} more {operators}: {status}; --json or --html lists them all")
+    if negligible := describe_negligible(diagnosis):
+        terminal.say(negligible, "dim")
     if diagnosis.whole:
-        terminal.say(f"whole model: {describe_whole(diagnosis.whole)}")
+        terminal.say(printable(f"whole model: {describe_whole(diagnosis.whole)}"))
     if judged := describe_judged(diagnosis):
         terminal.say(judged, "dim")
     counts = ", ".join(f"{count} {status}" for status, count in diagnosis.summary.items() if count)
@@ -39,30 +42,41 @@ def show(diagnosis: Diagnosis, title: str, terminal: Terminal) -> None:
     terminal.say(f"{title}: {counted(len(diagnosis.alone), 'layer')}: {counts}{stopped}")
 
 
+def _max_shown(status: Status) -> int:
+    """Return how many layers with this status and the same operators are printed. The rest are counted."""
+    return 1 if status in DECLINED else 3
+
+
 def ranked(diagnosis: Diagnosis) -> list[Blame]:
+    """Return the blames, the most severe first."""
     return sorted(diagnosis.blames, key=lambda blame: _GRAVEST_FIRST.index(blame.outcome.status))
 
 
-def share(value: float) -> str:
-    return f"{value:,.0%}" if value >= 0.0995 else f"{value:.1%}" if value >= 1e-3 else f"{value:.1e}"
-
-
 def describe_whole(whole: Outcome) -> str:
-    if whole.error is None or whole.noise is None:
-        return f"{whole.status}: {whole.message.partition(chr(10))[0]}"
-    if whole.error == math.inf:
-        return "its output holds a NaN or an infinity where the reference's does not"
-    times = f"{whole.noise:,.0f}" if whole.noise >= 10 else f"{whole.noise:.2g}"
-    return (
-        f"{share(whole.error)} off, {times} times rounding noise" if whole.error else "exactly the reference's output"
-    )
+    """Return one line on how the whole model's output compares with the reference's."""
+    message = whole.message.partition("\n")[0]
+    if whole.negligible:
+        return f"a negligible error in {message}"
+    if whole.over_noise is None or (whole.status is not Status.PASS and whole.cause != ABOVE_NOISE):
+        return f"{whole.status}: {message}"
+    size = f"{whole.error_text}, {times(whole.over_noise)} rounding noise"
+    if whole.status is Status.PASS and message:  # it says how much was left out
+        return f"{message}; the rest is {size if whole.error else 'exact'}"
+    return size if whole.error else "exactly the reference's output"
+
+
+def describe_negligible(diagnosis: Diagnosis) -> str:
+    """Return one line on the layers whose error is larger than expected but cannot matter, or "" if there are none."""
+    operators = Counter(layer.op_type for layer in diagnosis.layers if diagnosis.outcome(layer).negligible)
+    return f"less accurate than expected, but by too little to matter: {_counts(operators)}" if operators else ""
 
 
 def describe_judged(diagnosis: Diagnosis) -> str:
-    compared = {layer: outcome.judged for layer, outcome in diagnosis.alone.items() if outcome.error is not None}
-    if not compared:
-        return ""
-    mean = math.floor(1000 * sum(compared.values()) / len(compared)) / 1000
-    blunt = Counter(layer.op_type for layer, judged in compared.items() if judged < 0.5)
-    kinds = ", ".join(f"{count} {op_type}" for op_type, count in blunt.most_common())
-    return f"bounds judged {mean:.1%} of the average layer" + (f", and under half of {kinds}" if blunt else "")
+    """Return one line on the layers whose error bounds are too loose to catch a fault, or "" if there are none."""
+    compared = (layer for layer, outcome in diagnosis.alone.items() if outcome.error is not None)
+    loose = Counter(layer.op_type for layer in compared if diagnosis.alone[layer].judged < _MOSTLY_JUDGED)
+    return f"only partly checked, since their error bounds are loose: {_counts(loose)}" if loose else ""
+
+
+def _counts(operators: Counter[str]) -> str:
+    return ", ".join(f"{count} {op_type}" for op_type, count in operators.most_common())

@@ -17,8 +17,8 @@ from real_models.seeding import Fault, FaultyRuntime, draw_faults
 
 from baseline.core.data_types import Array
 from baseline.formats.onnx.importing import ImportedModel, Layer, import_model
+from baseline.model.distance import relative_error
 from baseline.model.inputs import drawn_inputs
-from baseline.model.noise import relative_error
 from baseline.model.search import Search
 from baseline.model.store import Store
 

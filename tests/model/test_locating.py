@@ -8,25 +8,13 @@ pytest.importorskip("onnx")
 from faulty import TRANSFORMS, Float32Backend
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from model_backends import InProcess, TanhIsSigmoid, feeds
+from model_backends import TanhIsSigmoid, feeds
+from model_search import blames, search
 from real_models.small import model_of, noise
 
 from baseline.backends import Node, Unsupported
-from baseline.formats.onnx.importing import import_model
-from baseline.model.inputs import drawn_inputs
 from baseline.model.narrowing import narrowed
-from baseline.model.search import Search
-from baseline.model.store import Store
-
-
-def search(model, function):
-    imported = import_model(model)
-    with Store() as store:
-        return Search(imported, drawn_inputs(imported, 0), InProcess(function), store).run()
-
-
-def blames(diagnosis):
-    return {" ".join(layer.name for layer in blame.layers): blame.outcome.status for blame in diagnosis.blames}
+from baseline.model.outcome import Probe
 
 
 def perceptron(activations, dtype=np.float32, width=16):
@@ -94,7 +82,7 @@ def test_a_model_that_does_not_build_is_narrowed(error, status):
 def test_a_layer_too_large_to_send_is_not_the_backends_fault(monkeypatch):
     monkeypatch.setattr("baseline.model.engine.MAX_TENSOR_ELEMENTS", 200)
     diagnosis = search(perceptron(["Tanh"]), lambda graph: graph.reference_outputs())
-    assert (blames(diagnosis), diagnosis.found_something(strict=True)) == ({"m0": "unsupported"}, False)
+    assert (blames(diagnosis), diagnosis.failing_statuses(strict=True)) == ({"m0": "unsupported"}, set())
 
 
 @pytest.mark.parametrize("spoil", [lambda x: x[:1], lambda x: x.astype(np.float16)])
@@ -116,7 +104,7 @@ def test_one_dropped_term_of_576_is_proven_in_float16(only_fused):
 
     diagnosis = search(convolution(), drops)
     assert blames(diagnosis) == {"c y" if only_fused else "c": "fail"}
-    assert diagnosis.blames[0].outcome.on_sharp_data
+    assert diagnosis.blames[0].outcome.probe is Probe.SPARSE_INTEGERS
 
 
 def test_a_term_that_the_data_leaves_at_zero_is_judged_on_other_data():
@@ -176,12 +164,6 @@ def test_permitted_arithmetic_never_fails(dtype, backend, expected):
     diagnosis = search(long_product(dtype), backend)
     assert blames(diagnosis) == expected
     assert [outcome.judged for outcome in diagnosis.alone.values()] == [1, 1]
-
-
-def test_a_layer_that_no_data_makes_sharp_says_so():
-    model = model_of("y = Softmax(x)", {"x": noise(2, 2000, dtype=np.float16)})
-    (outcome,) = search(model, lambda graph: graph.reference_outputs()).alone.values()
-    assert (outcome.status, outcome.judged < 0.5) == ("pass", True)
 
 
 @settings(max_examples=40)

@@ -4,6 +4,7 @@ import io
 import json
 import pickle
 import shlex
+import tempfile
 import zipfile
 from html.parser import HTMLParser
 from pathlib import Path
@@ -157,7 +158,7 @@ def test_bad_models(command):
         ("cut.onnx", [], "cut.onnx: "),
         ("absent.onnx", [], "absent.onnx: "),
         (symbolic, [], "--dim NAME=N"),
-        (symbolic, ["--dim", "n=-1"], "a whole number"),
+        (symbolic, ["--dim", "n=-1"], "an integer N of 0 or more"),
         (symbolic, ["--dim", f"n={1 << 26}"], "above the limit of 134,217,728"),
         (model_of("y = Shape(x)", {"x": X}), [], "no layer is left"),
     ]:
@@ -172,3 +173,25 @@ def test_reports_replace_no_other_file(command):
     Path("report.json").unlink()
     assert "already an input" in command("other.onnx", "--html", "other.onnx").stderr
     assert "not overwritten" in command(network(), "--html", "other.onnx").stderr
+
+
+@pytest.mark.parametrize(
+    ("declined", "options", "status"), [(2, [], 2), (2, ["--partial"], 0), (1, [], 1), (1, ["--partial"], 0)]
+)
+def test_nine_layers_in_ten_must_be_checked(command, declined, options, status):
+    body = " ".join(f"a{i + 1} = {'Tanh' if i < declined else 'Neg'}(a{i})" for i in range(10))
+    done = command(model_of(body, {"a0": X}, outputs=["a10"]), *options, backend="model_backends:DeclinesTanh")
+    assert (done.returncode, "only 8 of 10 layers were checked" in done.stderr) == (status, status == 2)
+    assert set(done.blamed.values()) == {"unsupported" if options else "missing"}
+
+
+def test_a_second_backend_is_refused(command):
+    done = command(network(), "--backend", "reference", backend="model_backends:TanhIsSigmoid")
+    assert (done.returncode, "--backend" in done.stderr) == (2, True)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_temporary_folder_is_named(command, monkeypatch):
+    monkeypatch.setattr("baseline.model.store.tempfile.TemporaryFile", lambda: Path("/dev/full").open("r+b"))  # noqa: SIM115
+    done = command(network())
+    assert (done.returncode, f"{tempfile.gettempdir()}: cannot write" in done.stderr) == (2, True)

@@ -89,3 +89,10 @@ def test_chromiums_faults_are_found_within_a_model(command):
     done = command(model, backend="browser")
     groups = {" ".join(x.get("together", [x["name"]])) for x in done.report["layers"] if x["status"] != "pass"}
     assert (groups, set(done.blamed.values())) == ({"pool", "relu clip", "to softmax back"}, {"fail"})
+
+
+@pytest.mark.parametrize(("backend", "status"), [("onnxruntime", 0), ("model_onnx_backend:RepeatsItsFirstRun", 1)])
+def test_one_onnx_session_runs_twice(command, backend, status):
+    inputs = {"x": noise(4, 8), "unread": noise(3) > 0}
+    done = command(model_of("y = Tanh(x)", inputs, {"c": noise(5)}, outputs=["y", "x", "unread", "c"]), backend=backend)
+    assert (done.returncode, "fail: on a second run" in done.stdout) == (status, bool(status)), done.text

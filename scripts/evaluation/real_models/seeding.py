@@ -135,14 +135,6 @@ class FaultyRuntime:
         """Return True, so that layers are sent as ONNX models."""
         return True
 
-    def run(self, graph: CaseGraph, timeout: float | None = None) -> Reply:
-        raise NotImplementedError
-
-    def run_onnx(
-        self, model: bytes, inputs: Mapping[str, Array], output_elements: int = 0, timeout: float | None = None
-    ) -> Reply:
-        return self.run_onnx_all(model, [inputs])[0]
-
     def run_all(
         self, graph: CaseGraph, later_inputs: Sequence[Mapping[str, Array]] = (), timeout: float | None = None
     ) -> list[Reply]:

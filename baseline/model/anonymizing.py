@@ -1,0 +1,66 @@
+"""Replacing a user's weights and inputs by seeded random values, as far as a fault still shows."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..core.data_types import TYPES, Array
+from ..support.errors import InputError
+from .distance import huge_threshold
+from .piece import Piece
+
+_MAX_SETTING_LENGTH = 16
+
+
+def anonymized(subgraph: Piece, private: list[str], shows_fault: Callable[[Piece], bool]) -> tuple[Piece, list[str]]:
+    """Return the subgraph with the tensors in `private` replaced, and the names of those that the fault needs."""
+    random, data = np.random.default_rng(0), subgraph.data
+    substitutes = {name: _similar(data[name], random) for name in private if not _is_setting(subgraph, name)}
+
+    def attempt(start: Piece, names: list[str]) -> Piece | None:
+        try:
+            changed = start.with_data({name: substitutes[name] for name in names})
+        except InputError:  # the operator takes the tensor as a setting, and these values are not valid
+            return None
+        old, new = subgraph.model.values, changed.model.values
+        is_alike = all(new[name].data is None and new[name].shape == old[name].shape for name in subgraph.outputs)
+        return changed if is_alike and shows_fault(changed) else None
+
+    if all_replaced := attempt(subgraph, list(substitutes)):
+        return all_replaced, []
+    best, needed = subgraph, []
+    for name in substitutes:
+        if changed := attempt(best, [name]):
+            best = changed
+        else:
+            needed.append(name)
+    return best, needed
+
+
+def _is_setting(subgraph: Piece, name: str) -> bool:
+    """Return whether a tensor is a constant that describes the operation: one number, or a few sizes or axes."""
+    if (array := subgraph.model.values[name].data) is None:
+        return False
+    is_short_list = array.dtype == np.int64 and array.ndim == 1 and array.size <= _MAX_SETTING_LENGTH
+    return array.size <= 1 or (is_short_list and name not in subgraph.graph.constants)
+
+
+def _similar(array: Array, random: np.random.Generator) -> Array:
+    """Return random values that share only their sign, and their size to a power of two, with `array`."""
+    if array.dtype.kind == "f":
+        sizes = np.abs(array.astype(np.float64))
+        ordinary = sizes[sizes < (huge_threshold(array) if array.dtype.name in TYPES else np.inf)]  # not a mask or NaN
+        rms = np.sqrt(np.mean(np.square(ordinary))) if ordinary.any() else 1
+        values = np.asarray(random.standard_normal(array.shape, np.float32))
+        values = values if (array < 0).any() else np.abs(values) + np.float32(1 / 8)
+        return np.asarray(values * 2.0 ** np.floor(np.log2(rms)), array.dtype)
+    if array.dtype.kind not in "biu" and array.dtype.name not in TYPES:  # WebNN lacks it, so only its type is read
+        return np.zeros_like(array)
+    low, high = int(array.min()), int(array.max())
+    # Indices stay valid between 0 and a power of two below the largest, and give no token away.
+    low, high = (-_power_of_two_below(-low) if low < 0 else 0), _power_of_two_below(min(high, 2**62))
+    return np.asarray(random.integers(low, high, array.shape, endpoint=True)).astype(array.dtype)
+
+
+def _power_of_two_below(number: int) -> int:
+    return 1 << (number.bit_length() - 1) if number > 0 else 0

@@ -1,0 +1,125 @@
+"""Sparse test data for long sums. With few non-zero terms little rounds, so one lost term shows even in float16."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..accuracy.bounds.terms import LONG_SUM
+from ..core.data_types import Array, Shape, is_float, type_of
+from ..core.definition import Staged
+from ..formats.onnx.importing import Layer
+from .piece import Piece
+
+# The non-zero terms in one output element. Only a lone sum is known to be exact, so a fused one gets fewer.
+_TERMS_ALONE, _TERMS_FUSED = 128, 12
+_TERMS_NORMALIZED = 6  # where the sum goes on through a division or a root
+_MAX_REDRAWN_WEIGHTS = 1 << 24  # more are not worth their memory for a few channels of zeros
+_MAX_RUNS, _MAX_RUN_ELEMENTS = 256, 1 << 22  # of one softmax or normalization, over all its runs
+_PLAIN_PRODUCTS = ("Conv", "ConvTranspose", "MatMul", "Gemm")  # whose constants are weights and a bias, and no scale
+_SOFTMAXES = ("Softmax", "LogSoftmax")
+_NEGLIGIBLE_EXPONENT = -32
+
+
+def _long_sums(subgraph: Piece) -> dict[Layer, int]:
+    """Return the layers that sum many floats, each with the number of terms."""
+    tensors, found = subgraph.graph.tensors, {}
+    for layer, node, _ in subgraph.steps():
+        terms = node.define(tensors)[0].terms
+        if terms > LONG_SUM and is_float(tensors[node.outputs[0]].data_type):
+            found[layer] = terms
+    return found
+
+
+def has_zero_channel(subgraph: Piece) -> bool:
+    """Return whether a lone product's input is zero throughout a channel, so that dropping it would change nothing."""
+    layer = subgraph.layers[0]
+    if layer.op_type not in _PLAIN_PRODUCTS or (array := subgraph.inputs.get(layer.inputs[0])) is None:
+        return False
+    if subgraph.model.values[layer.proto.input[1]].size > _MAX_REDRAWN_WEIGHTS:
+        return False
+    channels = np.moveaxis(array, 1 if layer.op_type.startswith("Conv") else -1, 0)
+    return not channels.any(tuple(range(1, array.ndim))).all()
+
+
+def with_sparse_integers(subgraph: Piece) -> Piece | None:
+    """Return the same layers with inputs and weights of mostly 0, and some 1 and -1. None if that would not help."""
+    sums, data = _long_sums(subgraph), subgraph.data
+    products = [layer for layer in sums if layer.op_type in _PLAIN_PRODUCTS]
+    fed = [name for name, array in subgraph.inputs.items() if type_of(array).is_float]
+    if not sums or not fed or len(products) > 1:
+        return None
+    layer = (products or list(sums))[0]
+    wanted = _TERMS_ALONE if products and len(subgraph.graph.nodes) == 1 else _TERMS_FUSED
+    density = min(wanted / sums[layer], 1 / 5)
+    densities = dict.fromkeys(fed, density)
+    if products and (weights := layer.proto.input[1]) in data:
+        # Split the density so that each term of the sum is non-zero as often among the filters as among the rows.
+        filters = max(1, subgraph.model.values[weights].size / sums[layer])
+        rows = math.prod(subgraph.model.values[layer.outputs[0]].shape) / filters
+        of_inputs = min(1, max(density, math.sqrt(density * filters / rows)))
+        densities = dict.fromkeys(fed, of_inputs) | {weights: density / of_inputs}
+        densities |= {bias: 1 for bias in layer.proto.input[2:] if bias in data}
+    random = np.random.default_rng(0)
+    drawn = {name: _sparse_signs(data[name].shape, each, random) for name, each in densities.items()}
+    return subgraph.with_data({name: array.astype(data[name].dtype) for name, array in drawn.items()})
+
+
+def _sparse_signs(shape: Shape, density: float, random: np.random.Generator) -> Array:
+    draws = np.asarray(random.random(shape, np.float32))
+    return np.asarray((draws < density).astype(np.int8) - 2 * (draws < density / 2).astype(np.int8))
+
+
+def halves(subgraph: Piece, seed: int) -> Iterator[Piece]:
+    """Yield two copies of a subgraph that each keep a random half of the main input, with zeros for the other half.
+
+    The allowance for Winograd's method shrinks with the number of non-zero inputs, so a half may prove a fault.
+    """
+    random = np.random.default_rng(seed)
+    floats = {name: array for name, array in subgraph.inputs.items() if type_of(array).is_float}
+    name = max(floats, key=lambda name: (name == subgraph.layers[0].inputs[0], floats[name].size))
+    is_first = random.random(floats[name].shape, np.float32) < 0.5
+    for is_kept in (is_first, ~is_first):
+        yield subgraph.with_data({name: np.where(is_kept, floats[name], 0).astype(floats[name].dtype)})
+
+
+def sparse_rows(subgraph: Piece) -> tuple[list[Piece], float]:
+    """Return runs of a lone softmax or normalization in which each row has only a few terms that count.
+
+    Each index of the row counts in some run, as far as the limit on runs allows. Also return the share that does.
+    """
+    (layer,) = subgraph.layers
+    own = subgraph.inputs.get(layer.inputs[0])
+    if own is None or not (layer.op_type in _SOFTMAXES or layer.op_type.endswith("Normalization")):
+        return [], 0
+    shape, axes = _normalized_axes(subgraph)
+    length = math.prod(shape[axis] for axis in axes)
+    if length <= LONG_SUM or math.prod(shape) != own.size:
+        return [], 0
+    outer = [axis for axis in range(len(shape)) if axis not in axes]
+    rows, random = own.size // length, np.random.default_rng(0)
+    order = np.concatenate([[length - 1, 0], 1 + random.permutation(length - 2)])  # kernels get the ends wrong most
+    count = min(math.ceil(length / (rows * _TERMS_NORMALIZED)), _MAX_RUNS, max(1, _MAX_RUN_ELEMENTS // own.size))
+    runs = []
+    for chosen in np.resize(order, (count, rows, _TERMS_NORMALIZED)):
+        if layer.op_type in _SOFTMAXES:
+            values, terms = np.full((rows, length), _NEGLIGIBLE_EXPONENT, own.dtype), -random.random(chosen.shape) / 2
+        else:  # large, so that the variance stays far from underflow
+            values = np.zeros((rows, length), own.dtype)
+            terms = random.uniform(48, 64, chosen.shape) * random.choice([-1, 1], chosen.shape)
+        np.put_along_axis(values, chosen, terms, 1)
+        arranged = values.reshape([shape[axis] for axis in outer + axes]).transpose(np.argsort(outer + axes))
+        runs.append(subgraph.with_data({layer.inputs[0]: np.ascontiguousarray(arranged).reshape(own.shape)}))
+    return runs, min(1, count * rows * _TERMS_NORMALIZED / length)
+
+
+def _normalized_axes(subgraph: Piece) -> tuple[Shape, list[int]]:
+    """Return the shape in which a layer normalizes its input, perhaps after a reshape, and the axes that it sums."""
+    tensors = subgraph.graph.tensors
+    for node in subgraph.graph.nodes:
+        definition, shape = node.define(tensors)[0], tensors[node.primary_input].shape
+        if isinstance(definition, Staged):
+            return shape, list(definition.axes)
+        if definition.terms > 1 and "axes" in node.operator.parameters:
+            return shape, list(node.resolved(tensors)["axes"])
+    return (), []
