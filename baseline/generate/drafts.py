@@ -42,6 +42,7 @@ class Draft:
     disputed: str = ""  # the disputed point that it is about; other cases keep clear of them all
     fallbacks: Sequence[DrawCase] = ()  # for when no draw is of any use
     is_fixed: bool = False  # the seed makes no difference
+    attempts: int = _ATTEMPTS  # usable draws to choose among, if none is ideal
 
     def best(self, seed: int) -> Case:
         """The first draw that is small, and whose results are judged and varied; failing that, the best."""
@@ -53,7 +54,7 @@ class Draft:
                 case = draw(self.name, f"{seed} {self.name} {attempt}")
                 ranked.append((self._defects(case), _shortfall(case), attempt, case))
                 defects, shortfall, *_ = min(ranked)
-                if not any(defects) and (not any(shortfall) or len(ranked) >= _ATTEMPTS):
+                if not any(defects) and (not any(shortfall) or len(ranked) >= self.attempts):
                     break
         return min(ranked)[-1]
 

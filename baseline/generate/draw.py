@@ -48,6 +48,8 @@ class Family:
     positional: bool = True  # whether an element's location matters
     extras: Sequence[Mapping[str, Any]] = ()  # further recipes, as their fields
     disputes: Mapping[tuple[str, Any], str] = field(default_factory=dict)  # the choice or rank that asks for each
+    real_work: Mapping[str, Any] = field(default_factory=dict)  # choices under which it cannot be a trivial call
+    long_input: Callable[[int], Mapping[str, Any]] | None = None  # recipe fields for a length, if a shape will not do
 
 
 FAMILIES: dict[str, Family] = {}

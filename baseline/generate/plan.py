@@ -45,11 +45,14 @@ def plan(operator: str, suite: str) -> dict[str, Recipe]:
 
 def lone_drafts(operator: str, suite: str) -> Iterator[Draft]:
     """The cases of one call."""
-    for name, recipe in plan(operator, suite).items():
-        fallbacks: list[DrawCase] = [partial(_undefined_case, recipe)]
-        if recipe.values == "infinities":  # several may meet in every result
-            fallbacks.insert(0, partial(_lone_case, replace(recipe, values="one-infinity")))
-        yield Draft(name, partial(_lone_case, recipe), disputed_by(recipe), fallbacks)
+    return (draft_of(name, recipe) for name, recipe in plan(operator, suite).items())
+
+
+def draft_of(name: str, recipe: Recipe) -> Draft:
+    fallbacks: list[DrawCase] = [partial(_undefined_case, recipe)]
+    if recipe.values == "infinities":  # several may meet in every result
+        fallbacks.insert(0, partial(_lone_case, replace(recipe, values="one-infinity")))
+    return Draft(name, partial(_lone_case, recipe), disputed_by(recipe), fallbacks)
 
 
 def disputed_by(recipe: Recipe) -> str:

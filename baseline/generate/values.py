@@ -61,7 +61,8 @@ def ordinary(random: Random, data_type: str, count: int, domain: Domain) -> list
     if not is_float(data_type):
         low, high = _whole_range(data_type, domain)
         if count > high - low and domain.whole == Domain().whole and domain.unsigned is None:
-            low, high = _whole_range(data_type, Domain(whole=(-count, count)))
+            reach = min(count, domain.limit(2**31, count))
+            low, high = _whole_range(data_type, Domain(whole=(-reach, reach)))
         return [x or int(domain.nonzero) for x in _distinct(random, range(low, high + 1), count)]
     scale = 100 if count < (domain.high - domain.low) * 100 else 1000
     steps = range(round(domain.low * scale), round(domain.high * scale))
@@ -119,6 +120,19 @@ def one_infinity(random: Random, data_type: str, count: int, domain: Domain) -> 
     values = ordinary(random, data_type, count, domain)
     values[count // 2] = math.inf
     return values
+
+
+def one_nan(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
+    """Return ordinary values with one NaN, in the middle of the first of two rows."""
+    values = ordinary(random, data_type, count, domain)
+    values[count // 4] = math.nan
+    return values
+
+
+def masked_start(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
+    """Return two rows, of which the first is mostly -Infinity, so that a blockwise softmax meets an empty block."""
+    masked = count * 3 // 8
+    return [-math.inf] * masked + ordinary(random, data_type, count - masked, domain)
 
 
 def one_huge(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
@@ -223,6 +237,8 @@ STYLES: dict[str, Style] = {
     "row-of-minus-infinities": _rows_of(-math.inf),
     "one-huge": one_huge,
     "one-infinity": one_infinity,
+    "one-nan": one_nan,
+    "masked-start": masked_start,
     "overflowing": overflowing,
     "negative": _with_sign(-1),
     "positive": _with_sign(1),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from faulty import FAULTS
 from helpers import ROOT
-from score_faults import catches, false_accusations, share, survivors
+from score_faults import catches, false_accusations, survivors
 
 from baseline.accuracy.compare import compare
 from baseline.fixtures.reading import core_suite, read_cases
@@ -19,8 +19,8 @@ def core():
 
 def test_the_core_suite_catches_the_seeded_faults_and_each_survivor_is_explained(core):
     caught = catches(core)
-    assert len(FAULTS) >= 150
-    assert share(caught) >= 0.98
+    assert len(FAULTS) == 597
+    assert len(survivors(caught)) == 4
     docs = (ROOT / "docs/suite.md").read_text()
     assert [fault.name for fault in survivors(caught) if fault.name not in docs] == []
 

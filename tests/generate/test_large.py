@@ -1,10 +1,11 @@
 """The large suite's plan, its data, and the commands that use it."""
 
 import hashlib
+import lzma
 
 import numpy as np
 import pytest
-from helpers import invoke, validate
+from helpers import ROOT, invoke, validate
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -24,14 +25,15 @@ def digest(parts):
 
 def test_every_operator_has_cases_under_names_of_their_own():
     listed = list(planned_cases("large"))
-    assert len({case.name for case in listed}) == len(listed) >= 800
+    assert len({case.name for case in listed}) == len(listed) == 4073
     assert {case.operator_names[0] for case in listed} == set(OPERATORS)
     assert all(" large: " in case.name for case in listed)
 
 
-def test_names_are_kept():
-    """Users' expectation files hold them. Change this only for names that are added."""
-    assert digest(sorted(case.name.encode() for case in planned(5))) == "da851b7b4a5040fb"
+def test_the_names_are_the_released_ones_for_any_seed():
+    """Users' expectation files hold these names. Add to the list, and never remove from it."""
+    released = lzma.decompress((ROOT / "tests/data/released-large-names.txt.xz").read_bytes()).decode()
+    assert sorted(case.name for case in planned(5)) == released.splitlines()
 
 
 def test_a_seed_gives_the_same_bytes_on_any_machine():
@@ -64,11 +66,29 @@ def test_every_case_fits_a_fixture():
 
 
 @pytest.mark.parametrize("operator", ["argMax", "argMin"])
-def test_every_place_wins(operator):
-    case = BY_NAME[f"{operator} float16 large: last, rows 1031, axis 1031"].case(0)
-    (expected,) = case.expected.values()
-    assert sorted(expected.values) == list(range(1031))
+@pytest.mark.parametrize(
+    ("sizes", "length"),
+    [
+        *((f"last, rows {length}, axis {length}", length) for length in (16, 64, 256, 1024, 1028, 1031)),
+        ("outer 7, axis 512, inner 128", 512),
+        ("outer 7, axis 516, inner 76", 516),
+    ],
+)
+def test_every_position_wins(operator, sizes, length):
+    (expected,) = BY_NAME[f"{operator} float16 large: {sizes}"].case(0).expected.values()
+    assert set(expected.values.ravel().tolist()) == set(range(length))
     assert not expected.alternatives
+
+
+def test_every_size_that_is_long_and_odd_is_also_a_power_of_two():
+    def stems(length):
+        return {design.about.removesuffix(f" {length}") + design.operators[0] for design in ending_in(length)}
+
+    def ending_in(length):
+        return [design for design in designs() if design.about.endswith(f" {length}")]
+
+    assert stems(65573) | stems(293) <= stems(1024)
+    assert stems(32805) <= stems(1028) & stems(4096)
 
 
 def test_winners_lie_on_both_sides_of_the_16_bit_limits():
@@ -81,5 +101,5 @@ def test_the_suite_is_run_as_it_is_made_or_from_files(tmp_path):
     invoke("generate", "--suite", "large", "--op", "tan", "--out", folder)
     stored = validate(tmp_path, folder, *backend)
     made = validate(tmp_path, "--suite", "large", "--op", "tan", *backend)
-    assert stored.statuses == made.statuses == ["pass"] * 4
-    assert len(list(folder.rglob("*.safetensors"))) == 4
+    assert stored.statuses == made.statuses == ["pass"] * 13
+    assert len(list(folder.rglob("*.safetensors"))) >= 4

@@ -82,6 +82,7 @@ def _pair(
             integer_styles=integer_styles,
             positional=False,
             extras=[*EVERY_BROADCAST, ADDED_AXES, *extras],
+            real_work={"broadcast": "both"},
         )
 
 
@@ -178,4 +179,5 @@ FAMILIES["where"] = Family(
     integer_styles={"wide": ""},
     positional=False,
     extras=[{"rank": 3, "choices": {"broadcast": extra["choices"]["broadcast"]}} for extra in EVERY_BROADCAST],
+    real_work={"broadcast": "both"},
 )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
-from ...accuracy.expected import SIGN_OF_ZERO
+from ...accuracy.expected import SIGN_OF_ZERO, SUBNORMAL
 from ...core.data_types import TYPES, Shape, is_float
 from ..draw import Draw
 from ..shapes import squeezed_to_one
@@ -12,7 +12,7 @@ from ..shapes import squeezed_to_one
 FLAG = (None, False, True)
 PRESENT = (False, True)
 
-OPEN_VALUES = {"nans": "nan", "signed-zeros": SIGN_OF_ZERO, "subnormals": "subnormal"}
+OPEN_VALUES = {"nans": "nan", "signed-zeros": SIGN_OF_ZERO, "subnormals": SUBNORMAL}
 COPIES = {"wide": "", "infinities": "", **OPEN_VALUES, "nans": ""}
 ORDERS = {**dict.fromkeys(["wide", "close", "negative", "positive", "limits", "infinities"], ""), **OPEN_VALUES}
 INFINITE_ROWS = {"row-of-infinities": "", "row-of-minus-infinities": ""}

@@ -16,6 +16,9 @@ from .common import OPEN_VALUES
 
 def _cast(draw: Draw) -> None:
     source, target, count = draw.data_type, draw["dataType"], math.prod(draw.shape)
+    if target == "other":
+        target = "int32" if source == "float32" else "float32"
+        draw.set(dataType=target)
     values: list[Any] | None = None
     if is_float(source) and not is_float(target) and not draw.recipe.advisory:  # keep within the target's range
         top = min(TYPES[target].highest, 65000 if source == "float16" else 2**64) * 0.99
@@ -48,6 +51,8 @@ FAMILIES["cast"] = Family(
     styles={"wide": "", "landmarks": ""},
     integer_styles={"wide": ""},
     typing="dataType",
+    real_work={"dataType": "other"},
+    long_input=lambda length: {"shape": (length,), "choices": {"dataType": "other"}},
     positional=False,
     extras=[
         *({"data_type": a, "values": "halves", "choices": {"dataType": b}} for a, b in _TIES),

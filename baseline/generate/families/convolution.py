@@ -133,4 +133,6 @@ for _name, _choices in (
             *DISPUTED,
         ],
         disputes=DISPUTES,
+        real_work={"window": "uneven"},
+        long_input=lambda length: {"sizes": {"channels": length, "outputs": 2}, "choices": {"window": "1x1"}},
     )

@@ -16,6 +16,10 @@ _FACTORS = {"": Domain(reach=0.3)}
 _TILES = [{"sizes": dict(zip(_SIZES, sizes))} for sizes in ((8, 8, 8), (17, 9, 19), (9, 33, 5), (1, 1031, 1))]
 
 
+def _long_inner(length: int) -> dict[str, Any]:
+    return {"sizes": {"rows": 2, "inner": length}}
+
+
 def _matmul(draw: Draw) -> None:
     big = draw.rank > 4
     rows, inner, columns = (draw.size(role, *((2, 3) if big else (2, 3, 4, 5))) for role in _SIZES)
@@ -44,6 +48,8 @@ FAMILIES["matmul"] = Family(
         {"data_type": "float16", "values": "small-whole", "sizes": {"inner": 131}},
         *({**extra, "shape": (2, 3, 2, 2, 3)} for extra in EVERY_BROADCAST[1::2]),
     ],
+    real_work={"broadcast": "both"},
+    long_input=_long_inner,
 )
 
 
@@ -77,6 +83,8 @@ FAMILIES["gemm"] = Family(
             for option in ("aTranspose", "bTranspose")
         ),
     ],
+    real_work={"alpha": None},
+    long_input=_long_inner,
 )
 
 
@@ -153,4 +161,5 @@ for _name, _choices in (
             {"values": "moderate", "choices": {"activations": None}},
             *(_OUTPUT_PEEPHOLES if "peepholeWeight" in _choices else []),
         ],
+        long_input=lambda length: {"sizes": {"features": length}},
     )

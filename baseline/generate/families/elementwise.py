@@ -45,6 +45,7 @@ def _unary(names: str, styles: Mapping[str, str], domain: Domain | None = None, 
             styles=styles,
             integer_styles=_INTEGER_STYLES.get(name, {"wide": "", "negative": "", "zeros": ""}),
             positional=False,
+            real_work={"alpha": 0.3} if "alpha" in choices else {},
         )
 
 
@@ -104,6 +105,7 @@ FAMILIES["clamp"] = Family(
     styles=ORDERS,
     integer_styles=ORDERS_INTEGERS,
     positional=False,
+    real_work={"minValue": "inside", "maxValue": "inside"},
     extras=[
         *(
             {"data_type": data_type, "values": values, "choices": {"minValue": low, "maxValue": high}}

@@ -13,6 +13,24 @@ from ..draw import FAMILIES, Draw, Family
 from ..shapes import AXES, AXIS, factorization
 from .common import ADDED_AXES, COPIES, FLAG, ONE_WAY, beyond_narrower_types, broadcast_pair
 
+_REAL_WORK: dict[str, dict[str, Any]] = {
+    "slice": {"starts": "inside", "extent": "short"},
+    "split": {"splits": "uneven"},
+    "concat": {"inputs": "two", "axis": "last"},
+    "expand": {"broadcast": "outer"},
+    "reshape": {"newShape": "higher"},
+    "transpose": {"permutation": "rotated"},
+    "reverse": {"axes": "last"},
+    "tile": {"repetitions": "last"},
+    "pad": {"padding": "last"},
+    "triangular": {"diagonal": 0},
+    "gather": {"indices": "list"},
+    "gatherElements": {"length": "same"},
+    "scatterElements": {"length": "fewer"},
+    "gatherND": {"indices": "list"},
+    "scatterND": {"indices": "list"},
+}
+
 
 def moves(
     name: str,
@@ -24,7 +42,14 @@ def moves(
 ) -> Callable[[Callable[[Draw], None]], Callable[[Draw], None]]:
     def register(draw: Callable[[Draw], None]) -> Callable[[Draw], None]:
         FAMILIES[name] = Family(
-            draw, choices, sizes, styles=COPIES, integer_styles={"wide": ""}, extras=extras, disputes=disputes or {}
+            draw,
+            choices,
+            sizes,
+            styles=COPIES,
+            integer_styles={"wide": ""},
+            extras=extras,
+            disputes=disputes or {},
+            real_work=_REAL_WORK[name],
         )
         return draw
 

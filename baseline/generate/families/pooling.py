@@ -105,4 +105,9 @@ for _name, _styles, _reach in (
         + ONE_WINDOW_ACROSS
         + each_same_padding("layout"),
         disputes=DISPUTES,
+        real_work={"window": "uneven"},
+        long_input=lambda length: {
+            "sizes": {"channels": 2, "height": 1, "width": length},
+            "choices": {"windowDimensions": None},
+        },
     )

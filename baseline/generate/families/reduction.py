@@ -21,6 +21,7 @@ _LONG: list[dict[str, Any]] = [
 _KEPT_PAIRS = [  # engines that know only three axes have a kernel for each pair
     {"shape": (2, 3, 4), "choices": {"axes": axes, "keepDimensions": True}} for axes in ("leading", "apart", "trailing")
 ]
+_LAST_AXIS = {"axes": "last"}
 _SUMS = {"wide": "", "negative": "", "small-whole": "", "zeros": "", "infinities": "", "nans": "nan"}
 _ACCUMULATES = {"overflowing": "accumulator"}
 _SHIFTS = {"near-100": "", "near-1000": "", "near-minus-200": "", "staggered": "", "moderate": "", "large": ""}
@@ -53,7 +54,14 @@ def _reduce_truth(draw: Draw, decider: bool) -> None:
 def _reduction(name: str, domain: Domain, styles: Mapping[str, str], integers: Mapping[str, str], *extras: Any) -> None:
     choices = {"axes": AXES, "keepDimensions": FLAG}
     FAMILIES[name] = Family(
-        _reduce, choices, (), {"": domain}, styles, integers, extras=[*_LONG, *_KEPT_PAIRS, *extras]
+        _reduce,
+        choices,
+        (),
+        {"": domain},
+        styles,
+        integers,
+        extras=[*_LONG, *_KEPT_PAIRS, *extras],
+        real_work=_LAST_AXIS,
     )
 
 
@@ -83,15 +91,20 @@ def _product(draw: Draw) -> None:
     axes = draw.axes()
     length = math.prod(draw.shape[axis] for axis in (range(draw.rank) if axes is None else axes))
     count, values = math.prod(draw.shape), None
-    if draw.recipe.values == "ordinary" and is_float(draw.data_type):
+    is_long = length > 256 and draw.recipe.values != "one-huge"  # any other style would overflow
+    if (draw.recipe.values == "ordinary" or is_long) and is_float(draw.data_type):
         spread = min(0.7, 8 / length if draw.data_type == "float16" else 60 / length)
         sizes = draw.values("input", count, domain=Domain(1 - max(spread, 0.01), 1 + max(spread, 0.01)))
         values = [size * draw.random.choice((1, -1)) for size in sizes]
-    elif draw.recipe.values == "ordinary":
+    elif draw.recipe.values == "ordinary" or is_long:
         signs = (1, -1) if TYPES[draw.data_type].is_signed else (1,)
         spacing = -(-length // 6)
         sizes = [draw.random.randrange(2, 8) if draw.random.randrange(spacing) == 0 else 1 for _ in range(count - 1)]
         values = [size * draw.random.choice(signs) for size in [*sizes, 3]]
+    if values and draw.recipe.values == "negative":
+        values = [-abs(x) for x in values]
+    elif values and draw.recipe.values == "zeros":
+        values[count // 4] = 0
     draw.primary_input(values=values)
 
 
@@ -102,12 +115,14 @@ FAMILIES["reduceProduct"] = Family(
     styles={"negative": "", "zeros": "", "infinities": "", "nans": "nan"},
     integer_styles={"one-huge": "", "negative": "", "zeros": "", "overflowing": "integer-overflow"},
     extras=_LONG,
+    real_work=_LAST_AXIS,
 )
 for _name, _decider in (("reduceAll", False), ("reduceAny", True)):
     FAMILIES[_name] = Family(
         partial(_reduce_truth, decider=_decider),
         {"axes": AXES, "keepDimensions": FLAG, "decisive": PRESENT},
         extras=[{"shape": (n,), "choices": {"axes": "last", "decisive": d}} for n in (19, 256, 259) for d in PRESENT],
+        real_work=_LAST_AXIS,
     )
 
 
@@ -191,4 +206,6 @@ for _name, _draw, _choices in (
         styles=_NORMALIZES,
         unstyled=("scale", "bias"),
         extras=_TINY_VARIANCE + (_WHOLLY_SCALED if _name == "layerNormalization" else []),
+        real_work=_LAST_AXIS if _name == "layerNormalization" else {},
+        long_input=(lambda length: {"shape": (1, 2, 1, length)}) if _name == "instanceNormalization" else None,
     )

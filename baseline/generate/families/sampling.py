@@ -60,6 +60,8 @@ FAMILIES["resample2d"] = Family(
             for x in ("int8", "uint8")
         ),
     ],
+    real_work={"ratio": "double"},
+    long_input=lambda length: {"sizes": {"width": length}},
 )
 
 _BOXES: dict[str, list[float]] = {
@@ -118,4 +120,6 @@ FAMILIES["cropAndResize"] = Family(
             for method in ("bilinear", "nearest")
         ),
     ],
+    real_work={"box": "strip"},
+    long_input=lambda length: {"sizes": {"height": 2, "width": 2, "channels": length}, "choices": {"crop": "one"}},
 )

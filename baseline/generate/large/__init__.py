@@ -5,7 +5,7 @@ from functools import cache, partial
 
 from ...fixtures.planned import Planned
 from ...ops import OPERATORS
-from . import advisory, sizes, transformers, vision
+from . import advisory, hard_values, sizes, transformers, vision
 from .design import Design
 
 
@@ -16,6 +16,8 @@ def designs() -> tuple[Design, ...]:
 
 def planned(seed: int = 0, operators: Collection[str] = OPERATORS) -> Iterator[Planned]:
     """The cases that are filed under these operators."""
-    for design in sorted(designs(), key=lambda design: design.operators[0]):
-        if design.operators[0] in operators:
-            yield Planned(design.name, design.operators, partial(design.case, seed))
+    for operator in sorted(operators):
+        for design in designs():
+            if design.operators[0] == operator:
+                yield Planned(design.name, design.operators, partial(design.case, seed))
+        yield from hard_values.planned(operator, seed)

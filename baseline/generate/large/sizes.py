@@ -16,6 +16,8 @@ _LENGTHS = (
     (_PAST_16, FLOAT32, "nhwc"),
     (_PAST_16, FLOAT16, "nchw"),
 )
+# Kernels have other paths for sizes that their vectors divide. 1,028 is a multiple of 4, but not of 8.
+_ALIGNED_LENGTHS = ((256, FLOAT16, "nhwc"), (1024, FLOAT32, "nchw"), (1028, FLOAT32, "nhwc"), (4096, FLOAT32, "nhwc"))
 _SIDE = 4099  # its square is past 2^24
 _TERMS = 4608  # ResNet's longest sum
 
@@ -33,10 +35,14 @@ _ONE_TERM_SHOWS: Table = {
     **dict.fromkeys(("gru", "gruCell", "lstm", "lstmCell"), ({"batch": 73, "features": _TERMS, "hidden": 67},)),
     "convTranspose2d 3x3": ({"channels": 512, "outputs": 193, "height": 5, "width": 5},),
 }
+_SELECTING = ("argMax", "argMin", "reduceMax", "reduceMin")
 _EVERY_PLACE_WINS: Table = {
-    **{f"{x} last": ({"rows": 1031, "axis": 1031},) for x in ("argMax", "argMin", "reduceMax", "reduceMin")},
-    **{x: ({"outer": 7, "axis": 521, "inner": 75},) for x in ("argMax", "argMin", "reduceMax", "reduceMin")},
-    "maxPool2d global": tuple({"channels": 131, "windowHeight": x, "windowWidth": x} for x in (3, 7, 13)),
+    **{f"{x} last": tuple({"rows": n, "axis": n} for n in (1031, 16, 64, 256, 1024, 1028)) for x in _SELECTING},
+    **dict.fromkeys(
+        _SELECTING,
+        tuple({"outer": 7, "axis": axis, "inner": inner} for axis, inner in ((521, 75), (512, 128), (516, 76))),
+    ),
+    "maxPool2d global": tuple({"channels": 131, "windowHeight": x, "windowWidth": x} for x in (3, 7, 13, 4, 8, 14, 16)),
 }
 _TILES = ((67, 131, 35), (131, 259, 133), (261, 517, 263), (517, 1031, 259))
 _RAGGED: Table = {
@@ -80,6 +86,10 @@ def _long_in_turn(kernel: Kernel) -> Iterator[Design]:
         if not is_idle:
             size = min(length, kernel.limits.get(role, length))
             yield kernel.design(form, layout * kernel.has_layout, **{role: size})
+    for role, (length, form, layout) in product(kernel.long or kernel.sizes, _ALIGNED_LENGTHS):
+        only_one = kernel.is_flat or role in kernel.limits
+        if (length == 1024 or not only_one) and (form is FLOAT32 or kernel.has_floats):
+            yield kernel.design(form, layout * kernel.has_layout, **{role: length})
 
 
 def designs() -> Iterator[Design]:

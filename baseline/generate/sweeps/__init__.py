@@ -21,6 +21,10 @@ def core_recipes(subject: Subject) -> Iterator[Recipe]:
     yield from sizes.long_ones(subject, sizes.LENGTHS, sizes.NAMED_LENGTHS)
     yield from (subject.recipe(**fields) for fields in subject.family.extras)
     yield from options.later_pairs(subject)
+    yield from ranks.real_work_at_each_rank(subject)
+    yield from types.real_work_in_each_type(subject)
+    if subject.reduces:  # the others would make the stored suite too large, so only the large suite has them
+        yield from styles.each_style_at_length(subject, 259)
 
 
 def further_recipes(subject: Subject) -> Iterator[Recipe]:

@@ -17,6 +17,13 @@ def each_rank(subject: Subject) -> Iterator[Recipe]:
             yield subject.recipe(rank=rank, form="leading", choices={"broadcast": "inner"})
 
 
+def real_work_at_each_rank(subject: Subject) -> Iterator[Recipe]:
+    """Yield a non-trivial call at each rank. The options drawn by `each_rank` may leave nothing to do."""
+    for rank in subject.ranks:
+        if rank:
+            yield from subject.real_work(rank=rank, form=_form(subject, rank))
+
+
 def _form(subject: Subject, rank: int) -> str:
     """Where location matters little, some ranks get a smaller shape: the others are enough."""
     if not subject.family.positional:

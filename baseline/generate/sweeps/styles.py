@@ -1,5 +1,6 @@
 """Each style of values."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import product
@@ -12,6 +13,11 @@ from .subject import Subject
 
 _LISTED = ("landmarks", "moderate", "halves", "tails")  # they draw from a list, and need room for all of it
 _COMMON_TYPES = ("float32", "int32")
+# The longest axis that an operator gets in float16. On longer ones, the error bound of a float16 sum admits anything.
+_MAX_FLOAT16_LENGTH = {
+    **dict.fromkeys(("reduceMax", "reduceMin", "argMax", "argMin", "maxPool2d"), math.inf),
+    **dict.fromkeys(("softmax", "reduceLogSumExp"), 259),
+}
 
 
 def each_style(subject: Subject) -> Iterator[Recipe]:
@@ -20,6 +26,30 @@ def each_style(subject: Subject) -> Iterator[Recipe]:
         for style, advisory in styles.items():
             if _suits(style, data_type, advisory):
                 yield from _styled(subject, data_type, typing, style, advisory)
+
+
+def each_style_at_length(subject: Subject, length: int) -> Iterator[Recipe]:
+    """Yield each style of values on a long axis, where a kernel may switch to another algorithm."""
+    family = subject.family
+    shape = (2, length) if family.positional else (length,)
+    fields = dict(family.long_input(length)) if family.long_input else {"shape": shape}
+    fields["choices"] = {**family.real_work, **subject.busy(), **fields.get("choices", {})}
+    for data_type in subject.data_types:
+        for style, advisory in _long_styles(subject, data_type, length).items():
+            yield subject.recipe(data_type=data_type, values=style, advisory=advisory, plain=True, **fields)
+
+
+def _long_styles(subject: Subject, data_type: str, length: int) -> dict[str, str]:
+    """Return the styles that a long axis gets in this type, each with its advisory reason."""
+    listed = subject.family.styles if is_float(data_type) else subject.family.integer_styles
+    styles = {style: advisory for style, advisory in listed.items() if _suits(style, data_type, advisory)}
+    if subject.reduces and "nans" in styles:  # among many NaNs, a later one would make up for one that is lost
+        styles["one-nan"] = styles.pop("nans")
+    if "minus-infinities" in styles:
+        styles["masked-start"] = ""
+    if data_type in _COMMON_TYPES or (data_type == "float16" and length <= _MAX_FLOAT16_LENGTH.get(subject.name, 0)):
+        return styles
+    return {"wide": ""} if data_type == "int64" and "wide" in styles else {}
 
 
 def _suits(style: str, data_type: str, advisory: str) -> bool:

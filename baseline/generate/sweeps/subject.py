@@ -1,5 +1,6 @@
 """What the sweeps know of the operator under test."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from ..released import released
 
 # For a sweep that is about something else, the choices that leave the most work to do.
 _BUSY = {"axis": "last", "axes": "last", "broadcast": "same", "depth": "one", "windowDimensions": "given"}
+_REDUCING_FAMILIES = ("reduction", "normalization", "pooling", "matrix", "convolution")
 
 
 class Subject:
@@ -23,6 +25,7 @@ class Subject:
         self.takes_any_rank = len(self.ranks) > 1
         self.takes_any_shape = self.takes_any_rank and not operator.traits.factors  # a product takes named sizes
         self.broadcasts = "broadcast" in self.choices
+        self.reduces = operator.family in _REDUCING_FAMILIES and name != "batchNormalization"
         takes_list = operator.parameters[operator.primary_input].type == "sequence<MLOperand>"
         self.operand_count = 2 if takes_list else len(operator.operands)
 
@@ -42,6 +45,12 @@ class Subject:
 
     def busy(self, **overrides: Any) -> dict[str, Any]:
         return self.offered(**_BUSY | overrides) | with_every_operand(self.name)
+
+    def real_work(self, **fields: Any) -> Iterator[Recipe]:
+        """Yield the recipe of a non-trivial call with these fields, unless every call of the operator is one."""
+        choices, values = self.family.real_work, self.family.needs
+        if choices or values != "ordinary":
+            yield self.recipe(choices=choices, values=values, plain=not self.broadcasts, **fields)
 
     def typings(self) -> list[dict[str, Any]]:
         """Each choice of a second data type, such as the one that `cast` gives."""

@@ -20,6 +20,14 @@ def each_type(subject: Subject) -> Iterator[Recipe]:
             yield from _other_shapes(subject, data_type)
 
 
+def real_work_in_each_type(subject: Subject) -> Iterator[Recipe]:
+    """Yield a non-trivial call in each data type, at a low rank and at a high one."""
+    for data_type in subject.data_types[1:]:
+        yield from subject.real_work(data_type=data_type)
+        if subject.takes_any_rank:
+            yield from subject.real_work(data_type=data_type, rank=_HIGH_RANKS.get(data_type, 6), form="thin")
+
+
 def _other_shapes(subject: Subject, data_type: str) -> Iterator[Recipe]:
     yield subject.recipe(data_type=data_type, rank=_HIGH_RANKS.get(data_type, 6), form="thin")
     if data_type in _AT_RANK_5:
@@ -39,3 +47,5 @@ def _past_a_vector(data_type: str) -> int:
 def each_type_at_each_rank(subject: Subject) -> Iterator[Recipe]:
     for data_type, rank, typing in product(subject.data_types, subject.ranks, subject.typings()):
         yield subject.recipe(data_type=data_type, rank=rank, form="dense", choices=typing)
+        if rank:
+            yield from subject.real_work(data_type=data_type, rank=rank, form="dense")
