@@ -15,25 +15,27 @@ _OPTIONS = {
     "set": ("append", "a backend setting, KEY=VALUE"),
     "cases": ("append", "a fixture file or folder (default: the core suite)"),
     "op": ("append", "only the cases that use this operator"),
-    "suite": ("append", "run this suite, made on demand"),
+    "suite": ("append", "generate and run this suite"),
     "match": ("append", "only the cases whose whole name matches, with * for any text"),
-    "data-type": ("append", "only the cases whose first operator's data has this type"),
+    "data-type": ("append", "only the cases whose first operator's main input has this type"),
     "level": ("append", "only the cases of this level: required, optional or advisory"),
     "tag": ("append", "only the cases with this tag"),
-    "partial": ("store_true", "the engine does not claim WebNN: all that it declines is skipped"),
+    "partial": ("store_true", "skip the cases that the engine declines, even those that WebNN requires"),
     "expect": ("store", "a file of known failures"),
     "timeout": ("store", "seconds allowed for one case"),
-    "strict": ("store_true", "count advisory cases that differ as failures"),
+    "strict": ("store_true", "also fail for differences that the spec allows"),
 }
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
+    """Add the --baseline-* options."""
     group = parser.getgroup("baseline", "WebNN conformance")
     for name, (action, text) in _OPTIONS.items():
         group.addoption(f"--baseline-{name}", action=action, help=text)
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    """Check the options, and load the rest of the plugin if any is given."""
     given = [name for name in _OPTIONS if config.getoption(f"--baseline-{name}") not in (None, False)]
     if not given or config.option.help:
         return
@@ -49,6 +51,6 @@ def pytest_configure(config: pytest.Config) -> None:
     if origin is None or not Path(origin).with_name("plugin").joinpath("session.py").exists():
         raise pytest.UsageError(f"{origin} hides webnn-baseline's package; rename it, or run baseline validate")
 
-    from baseline.plugin.session import ConformanceSession
+    from baseline.plugin.session import ConformancePlugin
 
-    config.pluginmanager.register(ConformanceSession(config), "baseline-session")
+    config.pluginmanager.register(ConformancePlugin(config), "baseline-session")

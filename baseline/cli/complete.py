@@ -1,4 +1,4 @@
-"""baseline complete"""
+"""The command `baseline complete`."""
 
 from pathlib import Path
 
@@ -17,5 +17,5 @@ def complete(path: Path, out: Path) -> None:
     """Fill in the expected outputs of hand-written cases, with their tolerances, bounds and levels."""
     options.check_outputs([out], [path])
     completed, kept = complete_file(path, out)
-    others = f"; kept {counted(kept, 'case')} that already said what to expect" if kept else ""
+    others = f"; kept {counted(kept, 'case')} that already had expected results" if kept else ""
     Terminal().say(f"completed {counted(completed, 'case')} in {out}{others}")

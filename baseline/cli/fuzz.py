@@ -1,4 +1,4 @@
-"""baseline fuzz and baseline shrink"""
+"""The commands `baseline fuzz` and `baseline shrink`."""
 
 import itertools
 import time
@@ -8,32 +8,19 @@ import click
 
 from ..backends.catalog import choose_launch
 from ..backends.worker import BackendDown
-from ..failures.findings import Folder, describe_graph, detail_of_failure
-from ..failures.result import Result
-from ..failures.session import Bench
-from ..failures.trial import FAILING, Failure
-from ..failures.verdict import Status
+from ..failures.investigating import Investigator
+from ..failures.session import Session
+from ..failures.verdict import FAILING, Status
 from ..fuzz.campaign import Campaign
 from ..ops import find_operator
-from ..report.run import engine_title
+from ..report.run import describe_judged
 from ..report.terminal import Terminal
 from ..support.errors import InputError
-from ..support.text import counted, printable
+from ..support.text import counted
 from ..validate.selection import Selection
 from . import options
 
 _DEFAULT_CASES = 1000
-
-
-def findings_folder(out: Path, bench: Bench, terminal: Terminal) -> Folder:
-    def announce(failure: Failure, path: Path, rerun: str) -> None:
-        lines = [*describe_graph(detail_of_failure(failure)), failure.verdict.message]
-        lines += [f"it passes alone, and fails after {', '.join(x.graph.operator_names)}" for x in failure.earlier]
-        status = failure.verdict.status
-        terminal.failure(Result(name=str(path), operators=[], status=status, message="\n".join(lines), rerun=rerun))
-
-    options.check_outputs([out / "finding.json"], [])
-    return Folder(out, bench, announce)
 
 
 @click.command()
@@ -42,10 +29,8 @@ def findings_folder(out: Path, bench: Bench, terminal: Terminal) -> Folder:
 @options.operators_option
 @options.seed_option
 @click.option("--cases", type=click.IntRange(1), metavar="N", help=f"Try N graphs.  [default: {_DEFAULT_CASES}]")
-@options.seconds_option("--time", "seconds", None, "Start no graph after this long.")
-@click.pass_context
+@options.seconds_option("--time", "seconds", None, "Stop starting new graphs after this long.")
 def fuzz(
-    context: click.Context,
     backend: str | None,
     command: str | None,
     settings: tuple[str, ...],
@@ -63,51 +48,51 @@ def fuzz(
     wanted = frozenset(find_operator(name).name for name in operators)
     total = cases or (None if seconds else _DEFAULT_CASES)
     deadline = time.monotonic() + (seconds or float("inf"))
-    terminal, bench = Terminal(), Bench(choose_launch(backend, command, settings), timeout)
-    campaign = Campaign(bench, findings_folder(out, bench, terminal), seed, wanted)
+    terminal, session = Terminal(), Session(choose_launch(backend, command, settings), timeout)
+    campaign = Campaign(session, out, seed, wanted)
+    options.check_outputs([out / "finding.json"], [])
     out.mkdir(parents=True, exist_ok=True)
     try:
-        with bench, terminal.progress() as progress:
+        with session, terminal.progress() as progress:
             task = progress.add_task("fuzzing", total=total)
             for index in itertools.islice(itertools.count(), total):
-                campaign.try_graph(index)
-                progress.update(task, advance=1, description=f"fuzzing: {len(campaign.findings)} found")
+                if investigation := campaign.try_graph(index):
+                    terminal.investigation(investigation)
+                progress.update(task, advance=1, description=f"fuzzing: {len(campaign.investigator.findings)} found")
                 if time.monotonic() > deadline:
                     break
     finally:
         if campaign.statuses:
-            _summarize(campaign, engine_title(bench.launch.title, bench.worker.engine), terminal)
+            _summarize(campaign, session.title, terminal)
     if not campaign.elements:
         raise InputError("no case ran: the backend declined every graph")
-    context.exit(options.FOUND if campaign.found_something else 0)
+    options.finish(found=campaign.found_something)
 
 
 def _summarize(campaign: Campaign, title: str, terminal: Terminal) -> None:
     counts = ", ".join(f"{count} {status}" for status, count in campaign.statuses.most_common())
-    terminal.say(f"{title}: {campaign.statuses.total()} graphs: {counts}")
+    terminal.say(f"{title}: {counted(campaign.statuses.total(), 'graph')}: {counts}")
     if campaign.unbuilt:
         terminal.say(f"{campaign.unbuilt} more were not sent: no graph could be built from what the backend supports")
     if campaign.elements:
-        terminal.say(f"{campaign.judged / campaign.elements:.1%} of {campaign.elements} output elements were judged")
-    _list_unconfirmed(campaign, terminal)
-    terminal.say(counted(len(campaign.findings), "distinct finding"))
+        terminal.say(describe_judged(campaign.judged / campaign.elements, campaign.elements), "dim")
+    _list_not_reproduced(campaign.investigator, terminal)
+    terminal.say(counted(len(campaign.investigator.findings), "distinct finding"))
 
 
-def _list_unconfirmed(campaign: Campaign, terminal: Terminal) -> None:
-    for failure in campaign.unconfirmed:
-        message = failure.verdict.message.partition("\n")[0]
-        terminal.say(printable(f"{failure.case.name}: failed once, and never in a fresh worker: {message}"))
+def _list_not_reproduced(investigator: Investigator, terminal: Terminal) -> None:
+    for trial in investigator.not_reproduced:
+        message = trial.verdict.message.partition("\n")[0]
+        terminal.say(f"{trial.case.name}: failed once, and never in a fresh worker: {message}")
 
 
 @click.command()
-@click.argument("paths", nargs=-1, type=options.PATH, metavar="[PATH]...")
+@options.paths_argument
 @options.backend_options
 @options.out_option
 @options.operators_option
 @options.names_option
-@click.pass_context
 def shrink(
-    context: click.Context,
     paths: tuple[Path, ...],
     backend: str | None,
     command: str | None,
@@ -117,30 +102,28 @@ def shrink(
     operators: tuple[str, ...],
     names: tuple[str, ...],
 ) -> None:
-    """Shrink the failing cases of fixture files to bug reports. With no PATH, those of the core suite.
+    """Shrink the failing cases of fixture files to bug reports. With no PATH, use the core suite.
 
-    Advisory and declined cases are shrunk only when named with --case.
+    Cases with the status differs or missing are shrunk only when they are named with --case.
     """
     selection = Selection.of(paths, operators, names)
     total, failed = selection.count(), 0
-    terminal, bench = Terminal(), Bench(choose_launch(backend, command, settings), timeout)
-    campaign = Campaign(bench, findings_folder(out, bench, terminal), stored=True)
-    wanted = (*FAILING, *((Status.DIFFERS, Status.MISSING) if names else ()))
-    with bench, terminal.progress() as progress:
+    terminal, session = Terminal(), Session(choose_launch(backend, command, settings), timeout)
+    options.check_outputs([out / "finding.json"], [])
+    investigator = Investigator(session, out)
+    wanted = (*FAILING, Status.DIFFERS, Status.MISSING) if names else FAILING
+    with session, terminal.progress() as progress:
         for entry in progress.track(selection.entries(), total, description="shrinking"):
             try:
-                failure = Failure.of(entry.decode(), bench.ask)
-                if failure.verdict.status in wanted:
-                    failed += 1
-                    campaign.investigate(failure)
+                trial = session.run(entry.decode())
+                if trial.verdict.status not in wanted:
+                    continue
+                terminal.investigation(investigator.investigate(trial, stored=True))
             except BackendDown:
                 raise
             except InputError as error:
-                failed += 1
-                problem = Result(
-                    name=entry.name, operators=[], status=Status.INVALID, message=str(error), file=entry.place
-                )
-                terminal.failure(problem)
-    _list_unconfirmed(campaign, terminal)
-    terminal.say(f"{failed} of {total} cases fail; {counted(len(campaign.findings), 'distinct finding')}")
-    context.exit(options.FOUND if failed else 0)
+                terminal.problem(Status.INVALID, entry.name, f"{error}\nin {entry.place}")
+            failed += 1
+    _list_not_reproduced(investigator, terminal)
+    terminal.say(f"{failed} of {total} cases fail; {counted(len(investigator.findings), 'distinct finding')}")
+    options.finish(found=failed > 0)

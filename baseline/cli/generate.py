@@ -1,4 +1,4 @@
-"""baseline generate"""
+"""The command `baseline generate`."""
 
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from . import options
 @click.command()
 @options.out_option
 @options.operators_option
-@click.option("--suite", type=click.Choice(SUITES), default="core", show_default=True)
+@click.option("--suite", type=click.Choice(SUITES), default="core", show_default=True, help="The suite to write.")
 @options.seed_option
 def generate(out: Path, operators: tuple[str, ...], suite: str, seed: int) -> None:
     """Write conformance fixtures, one file for each operator."""

@@ -1,4 +1,4 @@
-"""baseline install"""
+"""The command `baseline install`."""
 
 from pathlib import Path
 

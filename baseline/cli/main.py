@@ -1,4 +1,4 @@
-"""The `baseline` command, and how its errors end."""
+"""The `baseline` command: its subcommands, its signal handling, and how errors become exit statuses."""
 
 import signal
 import sys
@@ -25,18 +25,17 @@ from .wpt import export_wpt, import_wpt
 
 
 class _Commands(click.Group):
+    """A click group that prints expected errors without a traceback, and lists its commands in our order."""
+
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)
-        except (InputError, MemoryError) as error:
+        except (InputError, MemoryError, OSError) as error:
             click.echo(f"error: {printable(str(error)) or 'out of memory'}", err=True)
             context.exit(UNUSABLE)
         except KeyboardInterrupt:
             click.echo("interrupted", err=True)
             context.exit(INTERRUPTED)
-        except OSError as error:
-            click.echo(f"error: {printable(str(error))}", err=True)
-            context.exit(UNUSABLE)
 
     def list_commands(self, context: click.Context) -> list[str]:
         return list(self.commands)
@@ -47,7 +46,8 @@ class _Commands(click.Group):
 def commands() -> None:
     """An exact reference for WebNN: generate fixtures, check them, and validate backends.
 
-    Exit status: 0 all is well, 1 something was found, 2 the call or an input is unusable, or no case ran.
+    The exit status is 0 if nothing failed, 1 if something failed, and 2 if the command or an input is unusable or no
+    case ran.
     """
 
 
@@ -71,6 +71,7 @@ for _command in (
 
 
 def main() -> None:
+    """Run the command line."""
     streams = Streams()
     for name in ("SIGTERM", "SIGHUP"):  # a cancelled CI job cleans up and reports, as Ctrl-C does
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is not signal.SIG_IGN:

@@ -13,23 +13,21 @@ from ..backends.catalog import Launch
 from ..backends.worker import Worker
 from ..core.data_types import Array
 from ..failures.private_paths import hide_paths_in
-from ..failures.session import Bench
+from ..failures.session import Session, engine_title
 from ..formats.onnx.importing import ImportedModel, import_model
 from ..model.diagnosis import Diagnosis, write_json
-from ..model.handover import hand_over
+from ..model.findings import write_findings
 from ..model.html import write_html
 from ..model.inputs import drawn_inputs, given_inputs, read_inputs
 from ..model.limits import check_size
 from ..model.search import Search
 from ..model.store import Store
 from ..model.terminal import show
-from ..report.run import engine_title
 from ..report.terminal import Terminal
 from ..support.errors import InputError
 from ..support.files import open_descriptor
 from ..support.overwriting import guard_report
 from . import options
-from .fuzz import findings_folder
 
 Item = TypeVar("Item")
 
@@ -67,9 +65,8 @@ def run(job: Job) -> Diagnosis:
                 if diagnosis.alone:
                     show(diagnosis, engine_title(job.launch.title, worker.engine), terminal)
             if job.out:
-                with Bench(job.launch, job.timeout) as bench, terminal.progress() as progress:
-                    folder = findings_folder(job.out, bench, terminal)
-                    hand_over(search, bench, folder, job.out, terminal, partial(_tracked, progress, diagnosis))
+                with Session(job.launch, job.timeout) as session, terminal.progress() as progress:
+                    write_findings(search, session, job.out, terminal, partial(_tracked, progress, diagnosis))
         finally:
             if diagnosis.alone:
                 _write_reports(job, diagnosis, worker)

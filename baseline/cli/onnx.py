@@ -1,4 +1,4 @@
-"""baseline export-onnx"""
+"""The command `baseline export-onnx`."""
 
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -8,12 +8,12 @@ import click
 
 from ..support.errors import InputError, Unsupported, missing_extra
 from ..validate.selection import Selection
-from .options import PATH, operators_option, out_option
+from .options import operators_option, out_option, paths_argument
 from .wpt import list_by_reason, verbose_option
 
 
 @click.command("export-onnx")
-@click.argument("paths", nargs=-1, type=PATH, metavar="[PATH]...")
+@paths_argument
 @out_option
 @operators_option
 @click.option("--opset", type=int, default=21, show_default=True, metavar="N", help="The models' ONNX opset.")

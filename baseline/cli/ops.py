@@ -1,4 +1,4 @@
-"""baseline ops"""
+"""The command `baseline ops`."""
 
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -18,10 +18,10 @@ _KINDS = ["graph", "invalid"]
 
 
 @click.command()
-@click.argument("paths", nargs=-1, type=options.PATH, metavar="[PATH]...")
+@options.paths_argument
 @options.operators_option
 def ops(paths: tuple[Path, ...], operators: tuple[str, ...]) -> None:
-    """Count the cases by operator, data type and rank. With no PATH, those of the core suite."""
+    """Count the cases by operator, data type and rank. With no PATH, use the core suite."""
     selection = Selection.of(paths, operators)
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     total = unusable = 0
@@ -41,7 +41,7 @@ def ops(paths: tuple[Path, ...], operators: tuple[str, ...]) -> None:
     terminal, names = Terminal(), sorted(selection.operators or OPERATORS)
     for title, columns in (("data type", ["cases", *DATA_TYPES]), ("highest rank", _RANKS + _KINDS)):
         terminal.say(f"Cases by {title}", "bold")
-        labels = (name + " (extension)" * OPERATORS[name].is_extension for name in names)
+        labels = (f"{name} (extension)" if OPERATORS[name].is_extension else name for name in names)
         rows = [[label, *(str(counts[name][key] or "") for key in columns)] for name, label in zip(names, labels)]
         terminal.table(
             ["operator", *(key.replace("float", "f").replace("uint", "u").replace("int", "i") for key in columns)], rows

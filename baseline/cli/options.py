@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import click
 
@@ -20,12 +20,18 @@ FILE = click.Path(path_type=Path, dir_okay=False, readable=False)
 FOLDER = click.Path(path_type=Path, file_okay=False)
 PATH = click.Path(path_type=Path, readable=False)
 
+paths_argument = click.argument("paths", nargs=-1, type=PATH, metavar="[PATH]...")
 operators_option = click.option(
-    "--op", "operators", multiple=True, metavar="NAME", help="Only this operator, in either spelling. Repeatable."
+    "--op", "operators", multiple=True, metavar="NAME", help="Only this operator (reduceSum or reduce_sum). Repeatable."
 )
 names_option = click.option("--case", "names", multiple=True, metavar="NAME", help="Only this case. Repeatable.")
-seed_option = click.option("--seed", default=0, show_default=True, help="The same seed gives the same bytes.")
+seed_option = click.option("--seed", default=0, show_default=True, help="The seed for random data.")
 out_option = click.option("--out", type=FOLDER, required=True, metavar="DIR", help="The folder to write to.")
+
+
+def finish(*, found: bool) -> NoReturn:
+    """End the command with exit status 1 if it found something, and otherwise with 0."""
+    click.get_current_context().exit(FOUND if found else 0)
 
 
 def _seconds(context: click.Context, parameter: click.Parameter, value: float | None) -> float | None:
@@ -35,6 +41,7 @@ def _seconds(context: click.Context, parameter: click.Parameter, value: float | 
 
 
 def seconds_option(flag: str, name: str, default: float | None, help: str) -> Callable[[Command], Command]:
+    """Return a decorator that adds an option for a positive number of seconds."""
     return click.option(
         flag, name, type=float, default=default, callback=_seconds, metavar="SECONDS", show_default=True, help=help
     )
@@ -48,6 +55,7 @@ def _at_most_once(context: click.Context, parameter: click.Parameter, values: tu
 
 
 def backend_options(command: Command) -> Command:
+    """Add --backend, --command, --set and --timeout to a command."""
     choices = "reference, onnxruntime, browser, litert, tfjs-cpu, tfjs-wasm, openvino, pywebnn"
     single = partial(click.option, multiple=True, callback=_at_most_once)
     for option in (
@@ -61,10 +69,11 @@ def backend_options(command: Command) -> Command:
 
 
 def criteria_options(command: Command) -> Command:
+    """Add --match, --data-type, --level and --tag to a command."""
     for flag, name, metavar, what in (
         ("--tag", "tags", "TAG", "with this tag"),
         ("--level", "levels", "LEVEL", "of this level: required, optional or advisory"),
-        ("--data-type", "data_types", "TYPE", "whose first operator's data has this type"),
+        ("--data-type", "data_types", "TYPE", "whose first operator's main input has this type"),
         ("--match", "patterns", "GLOB", "whose whole name matches, with * for any text"),
     ):
         text = f"Only cases {what}. Repeatable."
@@ -73,12 +82,14 @@ def criteria_options(command: Command) -> Command:
 
 
 def report_options(command: Command) -> Command:
-    for name, what in (("html", "a self-contained page"), ("junit", "JUnit XML"), ("json", "a JSON report")):
+    """Add --json, --junit and --html to a command."""
+    for name, what in (("html", "a self-contained HTML report"), ("junit", "JUnit XML"), ("json", "a JSON report")):
         command = click.option(f"--{name}", f"{name}_path", type=FILE, metavar="FILE", help=f"Write {what}.")(command)
     return command
 
 
 def parse_shard(context: click.Context, parameter: click.Parameter, text: str | None) -> tuple[int, int]:
+    """Parse the I/N of --shard."""
     match = re.fullmatch(r"([0-9]{1,5})/([0-9]{1,5})", "1/1" if text is None else text)
     if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise click.BadParameter("give I/N with I from 1 to N, such as 2/4")
@@ -86,7 +97,7 @@ def parse_shard(context: click.Context, parameter: click.Parameter, text: str | 
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    """Refuse, before the work is done, an output that cannot be written or that would destroy an input."""
+    """Raise InputError, before any work is done, for an output that cannot be written or that is also an input."""
     taken = {path.resolve() for path in inputs if path}
     for path in filter(None, outputs):
         if path.exists() and not path.is_file():  # a device takes any number of outputs

@@ -1,4 +1,4 @@
-"""baseline report"""
+"""The command `baseline report`."""
 
 from contextlib import ExitStack
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from ..report.destinations import Destinations
-from ..report.json_report import read_reports
+from ..report.json_report import guard_shard, read_reports
 from ..report.terminal import Terminal
 from . import options
 
@@ -18,16 +18,16 @@ from . import options
 def report(
     paths: tuple[Path, ...], json_path: Path | None, junit_path: Path | None, html_path: Path | None, verbose: bool
 ) -> None:
-    """Put JSON reports side by side. The shards of one run are merged."""
+    """Compare JSON reports from validate, or merge the shards of one run."""
+    options.check_outputs([json_path, junit_path, html_path], paths)
     reports = Destinations(json_path, junit_path, html_path)
-    options.check_outputs(reports.paths, paths)
-    reports.check()
     terminal = Terminal(verbose, to_stderr=reports.takes_standard_output)
     with ExitStack() as stack:
         runs = read_reports(paths, stack)
-        reports.check_merge(runs)
+        if json_path:
+            guard_shard(json_path, runs[0])
         reports.write(runs)
         terminal.comparison(runs)
         for run in runs:
-            if run.shortfall:
-                terminal.say(f"{run.title} is incomplete: {run.shortfall}", "yellow")
+            if run.why_not_a_pass:
+                terminal.say(f"{run.title} is incomplete: {run.why_not_a_pass}", "yellow")

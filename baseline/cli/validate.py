@@ -1,4 +1,4 @@
-"""baseline validate"""
+"""The command `baseline validate`."""
 
 import signal
 from pathlib import Path
@@ -20,26 +20,24 @@ from . import options
 
 
 @click.command()
-@click.argument("paths", nargs=-1, type=options.PATH, metavar="[PATH]...")
+@options.paths_argument
 @options.backend_options
 @click.option(
-    "--suite", "suites", multiple=True, type=click.Choice(SUITES), help="Run this suite, made on demand. Repeatable."
+    "--suite", "suites", multiple=True, type=click.Choice(SUITES), help="Generate and run this suite. Repeatable."
 )
-@click.option("--seed", default=0, show_default=True, help="The seed that the suites are made from.")
+@click.option("--seed", default=0, show_default=True, help="The seed from which suites are generated.")
 @options.operators_option
 @options.names_option
 @options.criteria_options
 @options.report_options
-@click.option("--expect", type=options.FILE, metavar="FILE", help="Known failures. Only a surprise gives exit 1.")
+@click.option("--expect", type=options.FILE, metavar="FILE", help="A file of known failures, which do not count.")
 @click.option("--update-expect", is_flag=True, help="Write or update the --expect file, keeping its reasons.")
-@click.option("--strict", is_flag=True, help="Count advisory cases that differ as failures.")
-@click.option("--partial", is_flag=True, help="The engine does not claim WebNN: all that it declines is unsupported.")
-@click.option("--jobs", type=click.IntRange(1, 256), default=1, metavar="N", help="Run N workers.")
-@click.option("--shard", callback=options.parse_shard, metavar="I/N", help="Run every Nth case, from the Ith.")
+@click.option("--strict", is_flag=True, help="Also fail for differences that the spec allows.")
+@click.option("--partial", is_flag=True, help="Accept that the engine declines cases that WebNN requires.")
+@click.option("--jobs", type=click.IntRange(1, 256), default=1, metavar="N", help="Run N workers in parallel.")
+@click.option("--shard", callback=options.parse_shard, metavar="I/N", help="Run every Nth case, starting with the Ith.")
 @click.option("--verbose", "-v", is_flag=True, help="Show every case that does not pass, and a table by operator.")
-@click.pass_context
 def validate(
-    context: click.Context,
     paths: tuple[Path, ...],
     backend: str | None,
     command: str | None,
@@ -67,13 +65,12 @@ def validate(
     """Run fixtures on a backend. With no PATH and no --suite, run the core suite."""
     if update_expect and expect is None:
         raise InputError("--update-expect needs --expect FILE")
-    selection = Selection.of(
-        paths, operators, names, shard, suites, seed, Criteria.of(patterns, data_types, levels, tags)
-    )
+    criteria = Criteria.of(patterns, data_types, levels, tags)
+    selection = Selection.of(paths, operators, names, shard, suites, seed, criteria)
+    options.check_outputs([json_path, junit_path, html_path], [*selection.files, expect])
+    if update_expect:
+        options.check_outputs([expect], selection.files)
     reports = Destinations(json_path, junit_path, html_path)
-    options.check_outputs([*reports.paths, expect if update_expect else None], selection.files)
-    options.check_outputs(reports.paths, [expect])
-    reports.check()
     expectations = Expectations(expect, strict=strict, updating=update_expect)
     survey = selection.survey(expectations.notice)
     terminal = Terminal(verbose or bool(names), to_stderr=reports.takes_standard_output)
@@ -94,10 +91,8 @@ def validate(
                     progress.advance(task)
         except (KeyboardInterrupt, InputError, MemoryError) as error:
             signal.signal(signal.SIGINT, signal.SIG_IGN)  # a second Ctrl-C must not lose the reports
-            stop, run.stopped = (
-                error,
-                "out of memory" if isinstance(error, MemoryError) else str(error) or "interrupted",
-            )
+            stop = error
+            run.stopped = "out of memory" if isinstance(error, MemoryError) else str(error) or "interrupted"
         try:
             reports.write([run])
         finally:
@@ -105,15 +100,18 @@ def validate(
                 terminal.summary(run, by_operator=verbose)
     if stop is not None:
         raise stop
-    _settle(expectations, selection, terminal, verbose, whole_run=selection.is_whole and not paths and not suites)
+    _finish_expectations(
+        expectations, selection, terminal, verbose, whole_run=selection.is_whole and not paths and not suites
+    )
     if run.nothing_ran and not run.findings:
         raise InputError(NOTHING_RAN)
-    context.exit(options.FOUND if run.findings else 0)
+    options.finish(found=run.findings > 0)
 
 
-def _settle(
+def _finish_expectations(
     expectations: Expectations, selection: Selection, terminal: Terminal, verbose: bool, whole_run: bool
 ) -> None:
+    """Save the expectation file if it is being updated, and say where it no longer fits the cases."""
     if update := expectations.update:
         update.save(selection, whole_run)
         terminal.say(f"updated {expectations.path}; give each new entry a reason")
@@ -122,4 +120,4 @@ def _settle(
     if unmatched := describe_unmatched(expectations, selection, in_full=verbose):
         terminal.say(unmatched, "yellow")
     if count := expectations.newly_supported:
-        terminal.say(f"{counted(count, 'case')} recorded as declined passed; --update-expect records that", "yellow")
+        terminal.say(f"{counted(count, 'case')} that used to be declined passed; run --update-expect", "yellow")

@@ -1,4 +1,4 @@
-"""baseline import-wpt and baseline export-wpt"""
+"""The commands `baseline import-wpt` and `baseline export-wpt`."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -13,12 +13,12 @@ from ..formats.wpt.outcome import Outcome
 from ..ops.registry import find_operator
 from ..support.errors import InputError
 from ..support.text import printable
-from .options import PATH, operators_option, out_option
+from .options import PATH, operators_option, out_option, paths_argument
 
-_NAMES_SHOWN = 10
+_MAX_NAMES_SHOWN = 10
 
 verbose_option = click.option(
-    "--verbose", "-v", is_flag=True, help=f"Name every case, not {_NAMES_SHOWN} for each reason."
+    "--verbose", "-v", is_flag=True, help=f"Name every case, not {_MAX_NAMES_SHOWN} for each reason."
 )
 
 
@@ -34,7 +34,7 @@ def import_wpt(checkout: Path, out: Path, verbose: bool) -> None:
 
 
 @click.command("export-wpt")
-@click.argument("paths", nargs=-1, type=PATH, metavar="[PATH]...")
+@paths_argument
 @out_option
 @operators_option
 @click.option("--replace", is_flag=True, help="Replace a test of the same name from an earlier export.")
@@ -48,6 +48,7 @@ def export_wpt(paths: Sequence[Path], out: Path, operators: Sequence[str], repla
 
 
 def _finish(done: str, outcome: Outcome, out: Path, verbose: bool) -> None:
+    """Print what was skipped and the totals, or raise InputError if no case was converted."""
     list_by_reason("Skipped", outcome.skipped, verbose)
     if not outcome.cases:
         raise InputError(f"no case was {done}")
@@ -55,12 +56,13 @@ def _finish(done: str, outcome: Outcome, out: Path, verbose: bool) -> None:
 
 
 def list_by_reason(heading: str, items: Sequence[tuple[str, str]], verbose: bool) -> None:
+    """Print case names under a heading for each reason. `items` are (name, reason) pairs."""
     by_reason = defaultdict[str, list[str]](list)
     for name, reason in items:
         by_reason[reason].append(name)
     for reason, names in by_reason.items():
         click.echo(f"{heading} ({len(names):,}): {printable(reason, one_line=True)}")
-        shown = names if verbose else names[:_NAMES_SHOWN]
+        shown = names if verbose else names[:_MAX_NAMES_SHOWN]
         for name in shown:
             click.echo(f"  {printable(name, one_line=True)}")
         if len(shown) < len(names):

@@ -1,48 +1,50 @@
-"""Whether two shrunk failures show one fault."""
+"""Deciding whether two shrunk failures come from the same fault. This is a heuristic."""
 
-import math
-from collections.abc import Iterator, Mapping
-
-from ..backends.protocol import ReplyKind
-from ..core.data_types import Array, is_float
+from ..core.data_types import is_float
 from ..graph.model import CaseGraph
 from ..graph.program import Node
 from ..ops import OPERATORS
-from .shrinking.nodes import FILLERS, alone
-from .trial import Failure
+from .shrinking.nodes import PLACEHOLDERS
+from .trial import Trial
+from .verdict import Symptom
 
-# They are around each integer kernel, whichever is at fault.
+# These surround every integer kernel, so they do not tell which kernel is at fault.
 _QUANTIZATION = {name for name, each in OPERATORS.items() if each.traits.quantizes or each.traits.dequantizes}
 
 
-def with_plain_consumer(graph: CaseGraph, values: Mapping[str, Array]) -> Iterator[CaseGraph]:
-    """Each call that another reads, followed only by a reshape, which depends on its build-time shape.
+def same_fault(known: Trial, new: Trial) -> bool:
+    """Return whether the shrunk failure `new` seems to repeat the finding `known`."""
+    old_graph, new_graph = known.case.graph, new.case.graph
+    if known.earlier or new.earlier:  # the fault lies with the earlier case, not with whichever came next
+        return not _earlier_operators(known).isdisjoint(_earlier_operators(new))
+    if (node := _node_with_wrong_shape(old_graph)) or _node_with_wrong_shape(new_graph):
+        return node == _node_with_wrong_shape(new_graph)
+    if known.verdict.signature != new.verdict.signature:
+        return False
+    if known.verdict.symptom is Symptom.ERROR:  # the same message, whichever operator led to it
+        return True
+    if len(old_graph.nodes) == 1:
+        return old_graph.nodes[0].name in new_graph.operator_names
+    shared = _essential_nodes(old_graph) & _essential_nodes(new_graph)
+    return len(new_graph.nodes) > 1 and bool(shared or not essential_operators(old_graph))
 
-    If that fails too, the fault is the call's, and its consumers only change how it shows.
-    """
-    read = {name for node in graph.nodes for _, name in node.operands()}
-    for node in graph.nodes:
-        for name in sorted(read.intersection(node.outputs)):
-            flat = Node("reshape", {"input": name, "newShape": [math.prod(values[name].shape)]}, (f"{name} flat",))
-            yield alone(graph, node, values).changed(nodes=[node, flat], outputs=flat.outputs)
 
-
-def operators_of(failure: Failure) -> frozenset[str]:
-    """The operators that matter: in a graph, those that no filler could replace."""
-    names = frozenset(failure.case.graph.operator_names)
-    if len(failure.case.graph.nodes) == 1:
+def essential_operators(graph: CaseGraph) -> frozenset[str]:
+    """Return the operators of a shrunk graph that shrinking could not replace by a placeholder."""
+    names = frozenset(graph.operator_names)
+    if len(graph.nodes) == 1:
         return names
-    names = frozenset(map(_as_optimizers_see, names.difference(FILLERS)))
+    names = frozenset(map(_operator_class, names.difference(PLACEHOLDERS)))
     return names - _QUANTIZATION or names
 
 
-def _calls_of(failure: Failure) -> set[tuple[object, ...]]:
-    """Those operators, each with what it could not do without. A cast to a float is not a cast to an integer."""
-    graph, operators = failure.case.graph, operators_of(failure)
+def _essential_nodes(graph: CaseGraph) -> set[tuple[object, ...]]:
+    """Return each essential operator with the options that it kept, and whether it is a cast to a float."""
+    operators = essential_operators(graph)
     return {
         (name, *_options_of(node), node.operator.traits.converts and is_float(graph.tensors[node.outputs[0]].data_type))
         for node in graph.nodes
-        if (name := _as_optimizers_see(node.name)) in operators
+        if (name := _operator_class(node.name)) in operators
     }
 
 
@@ -50,34 +52,22 @@ def _options_of(node: Node) -> list[str]:
     return sorted(name for name in node.arguments if node.operator.parameters[name].is_option)
 
 
-def _as_optimizers_see(name: str) -> str:
-    """They treat all reductions alike."""
+def _operator_class(name: str) -> str:
+    """Return "reduction" for any reduction, since optimizers treat them all alike, and otherwise the name."""
     return family if (family := OPERATORS[name].family) == "reduction" else name
 
 
-def same_fault(known: Failure, new: Failure) -> bool:
-    if known.earlier or new.earlier:  # the victim is whatever came next
-        return bool(_culprits(known) & _culprits(new))
-    if (call := _misshapen_call(known)) or _misshapen_call(new):
-        return call == _misshapen_call(new)
-    if known.manner != new.manner:
-        return False
-    if known.reply.kind is ReplyKind.ERROR:  # the same message, whichever operator drew it
-        return True
-    if len(known.case.graph.nodes) == 1:
-        return operators_of(known) <= set(new.case.graph.operator_names)
-    shared = _calls_of(known) & _calls_of(new)
-    return len(new.case.graph.nodes) > 1 and bool(shared or not operators_of(known))
+def _earlier_operators(trial: Trial) -> set[str]:
+    return {name for case in trial.earlier for name in case.graph.operator_names}
 
 
-def _culprits(failure: Failure) -> set[str]:
-    return {name for case in failure.earlier for name in case.graph.operator_names}
+def _node_with_wrong_shape(graph: CaseGraph) -> tuple[str, ...]:
+    """Identify the node of a graph that is one node and then a reshape, or return () for any other graph.
 
-
-def _misshapen_call(failure: Failure) -> tuple[str, ...]:
-    """Of a call with the plain consumer: its family and the options that shrinking left, or else its name."""
-    nodes = failure.case.graph.nodes
-    if [node.name for node in nodes[1:]] != ["reshape"] or (first := nodes[0]).name in FILLERS:
+    Such a graph fails because the engine infers a wrong shape for the node. The node is identified by its family and
+    the options that it kept, or by its name if it has none.
+    """
+    if [node.name for node in graph.nodes[1:]] != ["reshape"] or (first := graph.nodes[0]).name in PLACEHOLDERS:
         return ()
     options = _options_of(first)
     return (first.operator.family, *options) if options else (first.name,)

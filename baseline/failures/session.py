@@ -1,102 +1,182 @@
-"""A backend's worker, as the fuzzer uses it: what it ran is remembered, so that findings can be confirmed."""
+"""A worker session: running cases in one backend process, and confirming failures in fresh ones."""
 
+import time
 from collections import deque
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
+from typing import Any, Protocol
+from weakref import WeakSet
 
-from ..accuracy.expected import track
 from ..backends.catalog import Launch
-from ..backends.protocol import Reply
-from ..backends.worker import Worker
-from ..core.data_types import Array
-from ..fixtures.case import Case, Level
-from ..fixtures.making import tracked_case, with_later_runs
-from ..generate.invalid import rule_broken_by
-from ..graph.model import CaseGraph
-from .confirming import REMEMBERED, confirm
-from .trial import FAILING, Failure
+from ..backends.worker import DEFAULT_TIMEOUT, BackendDown, Worker
+from ..fixtures.case import Case
+from .minimizing import minimize
+from .private_paths import hide_paths
+from .trial import Trial
+from .verdict import CRASHES
 
-Request = tuple[CaseGraph, Sequence[Mapping[str, Array]]]
+_MAX_HISTORY_CASES = 4096
+_MAX_HISTORY_BYTES = 1 << 27
+_BYTES_PER_LISTED_VALUE = 64  # as parsed JSON
+_MAX_REPLAYS = 40  # each starts a process
+_MIN_REPLAY_TIMEOUT = 5.0  # seconds
 
-_MAX_REMEMBERED_BYTES = 1 << 27
+
+class CaseSource(Protocol):
+    """Something that can make a case again, such as its entry in a fixture file. A history holds these."""
+
+    @property
+    def listed_values(self) -> int:
+        """The number of tensor elements that it holds as parsed JSON."""
+
+    def decode(self) -> Case:
+        """Return the case."""
 
 
-class Bench:
-    """Use it as a context manager: leaving the block ends the worker."""
+@dataclass(frozen=True, slots=True)
+class _InMemory:
+    """The source of a case that exists nowhere else."""
 
-    def __init__(self, launch: Launch, timeout: float) -> None:
+    case: Case
+    listed_values = 0
+
+    def decode(self) -> Case:
+        return self.case
+
+
+@dataclass(frozen=True, slots=True)
+class Confirmation:
+    """What came of trying a failed case again in fresh workers."""
+
+    alone: Trial  # the case as the first one in a fresh worker
+    failure: Trial | None  # the failure as it was reproduced, or None if it was not
+    earlier: Sequence[CaseSource] = ()  # the cases that had to run first, in order
+
+
+class Session:
+    """A backend's worker process, with the history of the cases that it has run since it started.
+
+    Use it as a context manager: leaving the block ends every process that it started.
+    """
+
+    def __init__(self, launch: Launch, timeout: float = DEFAULT_TIMEOUT) -> None:
         self.launch, self.timeout = launch, timeout
-        self.worker = Worker(launch, timeout)
-        self._history: deque[Request] = deque()
-        self._bytes = 0
-        self._before_last: Sequence[Request] | None = None  # kept when the last request cost the worker its life
+        self.engine: dict[str, Any] = {}  # the backend's description of itself, once a case has run
+        self._workers: WeakSet[Worker] = WeakSet()
+        self._history: deque[tuple[CaseSource, int]] = deque()
+        self._history_bytes = 0
+        self._is_closed = self._has_crashed = False
+        self._worker = self.new_worker()
 
-    def __enter__(self) -> "Bench":
+    def __enter__(self) -> "Session":
         return self
 
-    def __exit__(self, *error: object) -> None:
-        self.worker.close(grace=0 if error[0] else 2)
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        self.close(grace=0 if error_type else 2)
 
-    def ask(self, graph: CaseGraph, later_inputs: Sequence[Mapping[str, Array]]) -> list[Reply]:
-        replies = self.worker.run_all(graph, later_inputs)
-        self._before_last = None
-        if replies[-1].kind.is_fatal:
-            self._before_last = self._forget()
-            return replies
-        self._history.append((graph, later_inputs))
-        self._bytes += _size(graph)
-        while len(self._history) > REMEMBERED or (self._bytes > _MAX_REMEMBERED_BYTES and len(self._history) > 2):
-            self._bytes -= _size(self._history.popleft()[0])
-        return replies
+    def close(self, grace: float = 0) -> None:
+        """End all workers, giving each `grace` seconds to exit. Another thread may call it to interrupt a case."""
+        self._is_closed = True
+        for worker in list(self._workers):
+            worker.close(grace)
 
-    def ask_impatiently(self, graph: CaseGraph, later_inputs: Sequence[Mapping[str, Array]]) -> list[Reply]:
-        """While a hang is shrunk, most steps hang too, so they get a tenth of the time."""
-        self.worker.timeout = max(self.timeout / 10, min(self.timeout, 1))
+    def new_worker(self) -> Worker:
+        """Return a fresh worker, which ends with the session at the latest."""
+        self._workers.add(worker := Worker(self.launch, self.timeout))
+        if self._is_closed:
+            raise BackendDown("the run has been stopped")
+        return worker
+
+    def restart(self) -> None:
+        """Replace the worker, so that what earlier cases did to it cannot affect later ones."""
+        self._worker.close()
+        self._worker = self.new_worker()
+        self._forget(len(self._history))
+
+    def run(
+        self, case: Case, *, source: CaseSource | None = None, measure: bool = False, timeout: float | None = None
+    ) -> Trial:
+        """Run a case and judge it. To save memory, the history keeps `source` in place of the case if it is given."""
+        if self._has_crashed:  # not done at the crash, because confirming the crash needs the history
+            self._forget(len(self._history))
+        self._worker.timeout = timeout or self.timeout
+        trial = self._run_on(self._worker, case, measure)
+        self._has_crashed = trial.replies[-1].kind.is_fatal
+        size = source.listed_values * _BYTES_PER_LISTED_VALUE if source else _bytes_of(case)
+        self._history.append((source or _InMemory(case), size))
+        self._history_bytes += size
+        self._forget(len(self._history) - _MAX_HISTORY_CASES)
+        while self._history_bytes > _MAX_HISTORY_BYTES and len(self._history) > 2:
+            self._forget(1)
+        return trial
+
+    def earlier_cases(self) -> list[CaseSource]:
+        """Return what the worker had run before the latest case, oldest first."""
+        return [source for source, _ in self._history][:-1]
+
+    def confirm(self, failed: Trial, history: Sequence[CaseSource] = ()) -> Confirmation:
+        """Try to reproduce a failure in a fresh worker: alone, or else after as few cases of `history` as it needs.
+
+        Unless the case fails alone, the session's own worker may be damaged, so it is replaced.
+        """
+        failing = (failed.verdict.status, *CRASHES)
+        with self.new_worker() as worker:
+            worker.start()
+            start = time.monotonic()
+            alone = self._run_on(worker, failed.case)
+            # The case is now known to be quick, so a replay need not wait long for a hang.
+            timeout = min(self.timeout, max(_MIN_REPLAY_TIMEOUT, 20 * (time.monotonic() - start)))
+        if alone.verdict.status in failing:
+            return Confirmation(alone, alone)
+        self.restart()
+        failures = []
+
+        def fails_after(earlier: Sequence[CaseSource]) -> bool:
+            with self.new_worker() as worker:
+                for source in earlier:
+                    self._run_on(worker, source.decode())
+                worker.timeout = timeout
+                trial = self._run_on(worker, failed.case)
+            if trial.verdict.status in failing:
+                failures.append(trial)
+            return trial.verdict.status in failing
+
+        length = 1
+        while history and not fails_after(history[-length:]) and length < len(history):  # the cause is usually recent
+            length *= 4
+        if not failures:
+            return Confirmation(alone, None)
+        earlier = minimize(history[-length:], fails_after, _MAX_REPLAYS)
+        return Confirmation(alone, failures[-1], earlier)
+
+    @property
+    def title(self) -> str:
+        """The engine's name, version and settings on one line."""
+        return engine_title(self.launch.title, self.engine)
+
+    def _run_on(self, worker: Worker, case: Case, measure: bool = False) -> Trial:
         try:
-            return self.ask(graph, later_inputs)
+            replies = worker.run_all(case.graph, [run.inputs for run in case.later_runs])
         finally:
-            self.worker.timeout = self.timeout
+            self.engine.update(worker.engine)
+        return Trial.of(case, replies, measure=measure)
 
-    def before_last(self) -> Sequence[Request]:
-        """What the worker had run before the latest request."""
-        return list(self._history)[:-1] if self._before_last is None else self._before_last
-
-    def confirmed(self, failure: Failure, history: Sequence[Request] = ()) -> Failure | None:
-        """The failure as a fresh worker shows it, after as little of `history` as it needs. None if it does not."""
-        own = (failure.case.graph, ())
-
-        def run(worker: Worker, request: Request) -> Failure | None:
-            if request is own:
-                return Failure.of(failure.case, worker.run_all)
-            worker.run_all(*request)
-            return None
-
-        def fails(outcome: Failure | None) -> bool:
-            return outcome is not None and outcome.verdict.status in (*FAILING, failure.verdict.status)
-
-        found = confirm(self.launch, self.timeout, own, history, run, fails)
-        if found.failure is None or found.earlier:
-            self._restart()  # whatever misled this worker may go on doing so
-        return found.failure and replace(found.failure, earlier=tuple(map(_as_case, found.earlier)))
-
-    def _restart(self) -> None:
-        self.worker.close()
-        engine, self.worker = self.worker.engine, Worker(self.launch, self.timeout)
-        self.worker.engine = engine
-        self._forget()
-
-    def _forget(self) -> Sequence[Request]:
-        history, self._history, self._bytes = self._history, deque(), 0
-        return history
+    def _forget(self, count: int) -> None:
+        """Drop the oldest `count` cases from the history."""
+        for _ in range(count):
+            self._history_bytes -= self._history.popleft()[1]
 
 
-def _size(graph: CaseGraph) -> int:
-    return sum(array.nbytes for array in graph.inputs.values())
+def _bytes_of(case: Case) -> int:
+    """Return about how much memory a case takes. An output element may have an 8-byte error bound."""
+    outputs = sum(x.values.nbytes + 8 * x.values.size for x in (case.expected or {}).values())
+    return outputs + sum(array.nbytes for array in case.graph.inputs.values())
 
 
-def _as_case(request: Request) -> Case:
-    graph, later_inputs = request
-    if rule_broken_by(graph):
-        return Case("", graph, None, level=Level.OPTIONAL)
-    runs = [graph, *(graph.with_inputs(inputs) for inputs in later_inputs)]
-    return with_later_runs(*(tracked_case("", run, track(run)) for run in runs))
+def engine_title(backend: str, engine: Mapping[str, Any]) -> str:
+    """Return an engine's name, version and settings on one line. `backend` is the name to use if it gives none."""
+    words = [str(engine.get("name") or backend), str(engine.get("version", ""))]
+    settings = engine.get("settings")
+    if isinstance(settings, dict) and (given := [f"{key}={value}" for key, value in settings.items() if value]):
+        words.append(f"({', '.join(given)})")
+    return hide_paths(" ".join(filter(None, words)))

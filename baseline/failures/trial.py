@@ -1,42 +1,28 @@
-"""A case with what a backend made of it."""
+"""The record of sending one case to a backend."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..backends.protocol import Reply
-from ..core.data_types import Array
 from ..fixtures.case import Case
-from ..graph.model import CaseGraph
-from .verdict import Status, Verdict, judge_runs
-
-# A reply for each run of a graph, given the inputs of its later runs.
-Ask = Callable[[CaseGraph, Sequence[Mapping[str, Array]]], Sequence[Reply]]
-
-FAILING = (Status.FAIL, Status.CRASH, Status.TIMEOUT)
+from .verdict import Verdict, judge_runs
 
 
 @dataclass(frozen=True, slots=True)
-class Failure:
+class Trial:
+    """A case, the backend's reply to each of its runs, and the verdict on them."""
+
     case: Case
     replies: Sequence[Reply]
     verdict: Verdict
-    earlier: tuple[Case, ...] = ()  # what must run before it, in the same process, for it to fail
+    earlier: tuple[Case, ...] = ()  # cases that must run first, in the same process, for it to fail
 
     @classmethod
-    def of(cls, case: Case, ask: Ask) -> "Failure":
-        replies = ask(case.graph, [run.inputs for run in case.later_runs])
-        return cls(case, replies, judge_runs(case, replies))
+    def of(cls, case: Case, replies: Sequence[Reply], *, measure: bool = False) -> "Trial":
+        """Judge the replies to a case. With `measure`, also record each output's error."""
+        return cls(case, replies, judge_runs(case, replies, measure=measure))
 
     @property
     def reply(self) -> Reply:
-        """To the run that the verdict is about."""
+        """The reply to the run that the verdict is about."""
         return self.replies[self.verdict.run]
-
-    @property
-    def manner(self) -> tuple[Status, str]:
-        """How it fails. Wrong values are one manner, however they are wrong, but a later run's are another."""
-        if self.verdict.status is Status.TIMEOUT:
-            return Status.TIMEOUT, ""
-        if any(self.verdict.wrong.values()):
-            return self.verdict.status, "on a later run" if self.verdict.run else ""
-        return self.verdict.status, self.verdict.cause

@@ -1,21 +1,23 @@
-"""From a backend's reply to a status."""
+"""Comparing a backend's replies with what a case expects, to get a status and a failure signature."""
 
 import enum
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from ..accuracy.compare import Assessment, assess, compare
 from ..backends.protocol import Reply, ReplyKind
-from ..backends.worker import Worker
 from ..fixtures.case import Case, Level
 from .private_paths import hide_paths
 
 
 class Status(enum.StrEnum):
+    """How a case ended."""
+
     PASS = "pass"
     FAIL = "fail"
-    DIFFERS = "differs"  # an advisory case gives another answer
+    DIFFERS = "differs"  # another answer on a point that the spec leaves open
     UNSUPPORTED = "unsupported"  # declined, as the spec allows
     MISSING = "missing"  # declined, though the spec requires it
     CRASH = "crash"
@@ -23,38 +25,66 @@ class Status(enum.StrEnum):
     INVALID = "invalid"  # the case itself is unusable
 
 
+class Symptom(enum.StrEnum):
+    """What the backend was seen to do wrong, whether or not the spec allows it."""
+
+    NONE = "none"
+    WRONG_VALUES = "wrong values"
+    WRONG_OUTPUT = "wrong output"  # missing, malformed, of the wrong type or shape, or given for an invalid graph
+    ERROR = "error"
+    DECLINED = "declined"
+    CRASH = "crash"  # or a time-out
+
+
+class Signature(NamedTuple):
+    """A failure signature. Two cases fail in the same way if their signatures are equal."""
+
+    status: Status
+    symptom: Symptom
+    detail: str  # such as an error message without its names and numbers
+
+
 STATUSES = tuple(Status)
 DECLINED = (Status.UNSUPPORTED, Status.MISSING)
 CRASHES = (Status.CRASH, Status.TIMEOUT)
-_FINDINGS = (Status.FAIL, Status.MISSING, *CRASHES, Status.INVALID)
-_LONGEST_MESSAGE = 4000
+FAILING = (Status.FAIL, *CRASHES)
+_FINDINGS = (*FAILING, Status.INVALID, Status.MISSING)
+SEVERITY = (*_FINDINGS, Status.DIFFERS, Status.PASS, Status.UNSUPPORTED)  # the most severe first
+
+_MAX_MESSAGE_LENGTH = 4000
+_LATER_RUN = "on a later run"
 _NUMBER = r"(?<![A-Za-z\d])-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
-VARYING = re.compile(rf"((?<!\w)'[^']*'|{_NUMBER}(?:[, x]+{_NUMBER})*)")  # a quoted name, or a run of numbers
+NAME_OR_NUMBERS = re.compile(rf"((?<!\w)'[^']*'|{_NUMBER}(?:[, x]+{_NUMBER})*)")
 
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """The result of running one case, or some layers of a model."""
+
     status: Status
     message: str = ""
-    cause: str = ""  # what failures of one kind have in common
-    wrong: dict[str, tuple[int, ...]] = field(default_factory=dict)  # flat indices, by output
-    run: int = 0  # which of a case's runs it is about
-    assessed: tuple[Assessment, ...] = ()  # if it was asked for, each output that was compared
+    cause: str = ""  # a short text that similar failures share
+    symptom: Symptom = Symptom.NONE
+    headline: str = ""  # the first line of the error message, if `cause` was made from one
+    wrong: dict[str, tuple[int, ...]] = field(default_factory=dict)  # flat indices of some wrong elements, by output
+    run: int = 0  # the index of the case's run that failed
+    assessed: tuple[Assessment, ...] = ()  # the error of each compared output, if it was measured
+
+    @property
+    def signature(self) -> Signature:
+        """The failure signature. It ignores how far off values are, since that changes as a case shrinks."""
+        if self.symptom is Symptom.WRONG_VALUES:
+            return Signature(self.status, self.symptom, _LATER_RUN if self.run else "")
+        return Signature(self.status, self.symptom, "" if self.status is Status.TIMEOUT else self.cause)
 
 
 def is_finding(status: str, strict: bool = False) -> bool:
-    """Whether a status makes the exit status 1."""
+    """Return whether a status makes the command exit with status 1."""
     return status in _FINDINGS or (strict and status == Status.DIFFERS)
 
 
-def ask(worker: Worker, case: Case, *, measure: bool = False) -> tuple[Verdict, list[Reply]]:
-    """Run a case. The verdict is about `replies[verdict.run]`."""
-    replies = worker.run_all(case.graph, [run.inputs for run in case.later_runs])
-    return judge_runs(case, replies, measure=measure), replies
-
-
 def judge_runs(case: Case, replies: Sequence[Reply], *, measure: bool = False) -> Verdict:
-    """The verdict on the first run that does not pass."""
+    """Return the verdict on the first of a case's runs that does not pass, or a pass if all do."""
     runs = case.runs()
     assessed: tuple[Assessment, ...] = ()
     for index, run in enumerate(runs):
@@ -64,44 +94,38 @@ def judge_runs(case: Case, replies: Sequence[Reply], *, measure: bool = False) -
             continue
         if len(runs) == 1 or (verdict.status in DECLINED and not index):
             return verdict
-        cause = f"on a later run: {verdict.cause}" if index else verdict.cause
-        return replace(
-            verdict,
-            message=f"run {index + 1} of {len(runs)}: {verdict.message}",
-            cause=cause,
-            run=index,
-            assessed=assessed,
-        )
+        message = f"run {index + 1} of {len(runs)}: {verdict.message}"
+        cause = f"{_LATER_RUN}: {verdict.cause}" if index else verdict.cause
+        return replace(verdict, message=message, cause=cause, run=index, assessed=assessed)
     return Verdict(Status.PASS, assessed=assessed)
 
 
 def judge(case: Case, reply: Reply, *, measure: bool = False) -> Verdict:
-    """Of the first run alone."""
-    message = hide_paths(reply.message[:_LONGEST_MESSAGE].rstrip())
-    wrong = Status.DIFFERS if case.level == Level.ADVISORY else Status.FAIL
+    """Return the verdict on a case's first run. With `measure`, also record each output's error, which is slower."""
+    message = hide_paths(reply.message[:_MAX_MESSAGE_LENGTH].rstrip())
+    status = Status.DIFFERS if case.level == Level.ADVISORY else Status.FAIL
     if reply.kind.is_fatal:
-        return Verdict(Status.CRASH if reply.kind is ReplyKind.CRASH else Status.TIMEOUT, message, gist(message))
+        return from_message(Status.CRASH if reply.kind is ReplyKind.CRASH else Status.TIMEOUT, message, Symptom.CRASH)
     if reply.kind is ReplyKind.UNSUPPORTED:
-        return Verdict(Status.MISSING if case.level == Level.REQUIRED else Status.UNSUPPORTED, message, gist(message))
+        status = Status.MISSING if case.level == Level.REQUIRED else Status.UNSUPPORTED
+        return from_message(status, message, Symptom.DECLINED)
     if reply.kind is ReplyKind.ERROR:
         if case.expected is None and reply.error_type == "TypeError":
             return Verdict(Status.PASS)
-        wanted = "expected a TypeError, got" if case.expected is None else "error on a valid graph:"
-        message = f"{wanted} {reply.error_type[:100]}: {message}"
-        return Verdict(wrong, message, gist(message))
+        problem = "expected a TypeError, got" if case.expected is None else "error on a valid graph:"
+        return from_message(status, f"{problem} {reply.error_type[:100]}: {message}", Symptom.ERROR)
     if case.expected is None:
         rules = [tag.removeprefix("rule:") for tag in case.tags if tag.startswith("rule:")]
         broken = f" (it breaks rule {', '.join(rules)})" if rules else ""
-        return Verdict(
-            wrong, f"expected a TypeError, but the invalid graph was accepted{broken}", "invalid graph accepted"
-        )
+        message = f"expected a TypeError, but the invalid graph was accepted{broken}"
+        return Verdict(status, message, "invalid graph accepted", Symptom.WRONG_OUTPUT)
     if reply.kind is ReplyKind.MALFORMED:
-        return Verdict(wrong, message, "malformed output")
+        return Verdict(status, message, "malformed output", Symptom.WRONG_OUTPUT)
 
     mismatches, assessed = {}, []
     for name, expected in case.expected.items():
         if name not in reply.outputs:
-            return Verdict(wrong, f"output {name!r} is missing from the reply", "output missing")
+            return Verdict(status, f"output {name!r} is missing from the reply", "output missing", Symptom.WRONG_OUTPUT)
         output = name, expected, reply.outputs[name], case.tolerance
         if measure:
             assessed.append(assess(*output))
@@ -111,11 +135,17 @@ def judge(case: Case, reply: Reply, *, measure: bool = False) -> Verdict:
         return Verdict(Status.PASS, assessed=tuple(assessed))
     first = next(iter(mismatches.values()))
     others = f" (and {len(mismatches) - 1} more outputs)" if len(mismatches) > 1 else ""
-    places = {name: mismatch.wrong for name, mismatch in mismatches.items()}
-    return Verdict(wrong, first.message + others, first.cause, places, assessed=tuple(assessed))
+    wrong = {name: mismatch.wrong for name, mismatch in mismatches.items()}
+    symptom = Symptom.WRONG_VALUES if any(wrong.values()) else Symptom.WRONG_OUTPUT
+    return Verdict(status, first.message + others, first.cause, symptom, wrong=wrong, assessed=tuple(assessed))
 
 
-def gist(message: str) -> str:
-    """A message's first line, less the numbers and quoted names that vary from case to case."""
-    line = message.partition("\n")[0][:600]
-    return VARYING.sub(lambda match: "'_'" if match[0].startswith("'") else "N", line)[:240]
+def from_message(status: Status, message: str, symptom: Symptom) -> Verdict:
+    """Return the verdict on a failure of which only an error message is known."""
+    headline = message.partition("\n")[0][:600]
+    return Verdict(status, message, masked(headline), symptom, headline)
+
+
+def masked(headline: str) -> str:
+    """Return an error message with placeholders for its quoted names and numbers, which vary from case to case."""
+    return NAME_OR_NUMBERS.sub(lambda match: "'_'" if match[0].startswith("'") else "N", headline)[:240]

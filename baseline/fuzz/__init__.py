@@ -1,1 +1,1 @@
-"""Fuzzing whole graphs, shrinking failures, and writing them up."""
+"""The fuzzer: random graphs, adapted to what the backend supports."""

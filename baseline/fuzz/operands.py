@@ -1,4 +1,4 @@
-"""Choosing the operand that a random graph goes on from."""
+"""Choosing the existing tensor that the next node of a random graph reads."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -8,7 +8,7 @@ from ..generate.sketch import Sketch
 
 
 def recent(sketch: Sketch, fits: Callable[[str], bool]) -> str | None:
-    """Mostly the newest operand that fits, which makes a chain; otherwise an older one, which makes a branch."""
+    """Return a tensor for which `fits` is true: mostly the newest, which makes a chain, or else an older one."""
     names = [name for node in sketch.nodes for name in (next(node.operands())[1], *node.outputs) if fits(name)]
     if not names:
         return None
@@ -16,7 +16,7 @@ def recent(sketch: Sketch, fits: Callable[[str], bool]) -> str | None:
 
 
 def operand_for(sketch: Sketch, data_types: Sequence[str], ranks: range) -> str | None:
-    """An existing operand, reshaped if none has a rank that suits."""
+    """Return an existing tensor of one of these data types and ranks. If no rank suits, add a reshape."""
     tensors = sketch.tensors
     given = recent(sketch, lambda name: tensors[name].data_type in data_types and tensors[name].rank in ranks)
     if given is None and (other := recent(sketch, lambda name: tensors[name].data_type in data_types)):

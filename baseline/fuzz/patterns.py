@@ -1,4 +1,7 @@
-"""The suite's short graphs and quantized layers, as parts of a random graph."""
+"""Adding the suite's rewrite patterns and quantized layers to a random graph.
+
+A rewrite pattern is a few nodes that an optimizer is likely to fuse or simplify.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,7 +26,7 @@ _LAYERS = [(operator, form) for operator, forms in FORMS.items() for form in for
 
 
 def add_pattern_in_turn(sketch: Sketch, seed: int, turn: int) -> None:
-    """Each kind of rewrite and each form of quantized product has its turn, and so has each variant within it."""
+    """Add the pattern for this turn. Turns cycle through all kinds of pattern, with another variant in each cycle."""
     again, kind = divmod(turn, len(_KINDS) + len(_LAYERS))
 
     def variant(variants: Sequence[Variant]) -> Variant:
@@ -37,12 +40,12 @@ def add_pattern_in_turn(sketch: Sketch, seed: int, turn: int) -> None:
 
 
 def add_any_pattern(sketch: Sketch) -> None:
-    """Each kind of rewrite is as likely as any other, however many variants it has."""
+    """Add a random rewrite pattern. Each kind is equally likely, however many variants it has."""
     _add_rewrite(sketch, sketch.random.choice(sketch.random.choice(_KINDS)))
 
 
 def add_pattern_around(sketch: Sketch, operator: str) -> None:
-    """The operator in the company that models give it. Adds nothing if it has no such pattern."""
+    """Add a quantized layer or a rewrite pattern that contains the operator, if there is one."""
     random = sketch.random
     if is_quantizable(operator) and random.random() < (0.6 if operator in FORMS else 0.15):
         _add_quantized(sketch, operator)
@@ -51,7 +54,7 @@ def add_pattern_around(sketch: Sketch, operator: str) -> None:
 
 
 def _add_rewrite(sketch: Sketch, rewrite: Rewrite) -> None:
-    """On an operand that is there, or on new data of the kind that the pattern is sensitive to."""
+    """Add a rewrite pattern, on an existing tensor or on new data that would reveal a wrong rewrite."""
     random, tensors = sketch.random, sketch.tensors
     ranks = [4] if len(rewrite.shape) == 4 else range(2, 7)
     x = recent(sketch, lambda name: tensors[name].data_type in rewrite.data_types and tensors[name].rank in ranks)
@@ -73,7 +76,7 @@ def _add_quantized(sketch: Sketch, operator: str) -> None:
 
 
 def _varied(random: Random, recipe: Recipe) -> Recipe:
-    """Other sizes, and other values for some of the options that leave the operands' roles as they are."""
+    """Return the recipe with slightly larger sizes, and with random strides, padding and similar options."""
     offered = FAMILIES[recipe.operator].choices
     free = [key for key in ("alpha", "beta", "strides", "dilations", "padding") if key in offered]
     options = {key: random.choice(offered[key]) for key in free if random.random() < 0.4}

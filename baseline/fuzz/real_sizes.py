@@ -1,4 +1,4 @@
-"""Calls as large as a small model's layers, where kernels tile, block and use threads."""
+"""Sizes like those of a small model's layers, at which kernels use tiles and threads."""
 
 from dataclasses import replace
 from random import Random
@@ -17,6 +17,7 @@ _SHAPES = ((1, 24, 28, 28), (2, 14, 14, 64), (2, 50, 192), (130, 257))
 
 
 def at_real_size(random: Random, recipe: Recipe) -> Recipe:
+    """Return the recipe with the sizes of a real layer."""
     roles = [role for role in FAMILIES[recipe.operator].sizes if role in _SIZES]
     if roles:
         sizes = {role: random.choice(_SIZES[role]) for role in roles}

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from ..backends.protocol import ReplyKind
+from ..accuracy.expected import track
 from ..core.data_types import Array
 from ..core.tensor import Tensor
+from ..failures.session import Session
 from ..failures.shrinking.nodes import alone
-from ..failures.trial import Ask
+from ..failures.verdict import DECLINED, FAILING, Status
+from ..fixtures.making import tracked_case
 from ..graph.model import CaseGraph
 from ..graph.program import Node
 
@@ -24,11 +26,11 @@ class Support:
     """What a backend has run, declined or got wrong so far. The fuzzer avoids what keeps failing.
 
     Every record belongs to one operator, so a decline never counts against another. A probe is a request for a single
-    node, which shows whether the backend declines it. Without `ask`, no probe is sent.
+    node, which shows whether the backend declines it. Without a session, no probe is sent.
     """
 
-    def __init__(self, ask: Ask | None = None) -> None:
-        self._ask = ask
+    def __init__(self, session: Session | None = None) -> None:
+        self._session = session
         self._successes: Counter[Feature] = Counter()
         self._failures: Counter[Feature] = Counter()
         self._graphs = self._declined_graphs = 0
@@ -38,27 +40,29 @@ class Support:
         """Whether so many graphs were declined that each new node should be probed before it is used."""
         return self._declined_graphs > _MAX_DECLINED_SHARE * self._graphs
 
-    def count_graph(self, *, declined: bool) -> None:
-        """Record that a whole graph was sent, and whether it was declined."""
+    def learn_from(self, graph: CaseGraph, status: Status) -> None:
+        """Record how a graph fared. If it was declined, probe its nodes to find out why."""
         self._graphs += 1
-        self._declined_graphs += declined
+        if status is Status.UNSUPPORTED:
+            self._declined_graphs += 1
+            self.probe(graph, graph.nodes, track(graph).values)
+        elif status not in FAILING:
+            self._successes.update(x for node in graph.nodes for x in _features(node, graph.tensors))
 
-    def note_success(self, node: Node, tensors: Mapping[str, Tensor]) -> None:
-        """Record that the backend ran this node."""
-        self._successes.update(_features(node, tensors))
-
-    def note_fault(self, node: Node, tensors: Mapping[str, Tensor]) -> None:
-        """Record that the backend gets this node wrong, so that one fault does not fill the whole run."""
-        self._failures.update(_features(node, tensors))
+    def avoid(self, culprit: CaseGraph) -> None:
+        """Record a graph that the backend gets wrong, if it is a single node, so that one fault does not fill a run."""
+        if len(culprit.nodes) == 1:
+            self._failures.update(_features(culprit.nodes[0], culprit.tensors))
 
     def probe(self, graph: CaseGraph, nodes: Iterable[Node], values: Mapping[str, Array]) -> bool:
         """Probe those of `nodes` whose support is in doubt, and return whether the backend declined none."""
         runs_all = True
         for node in nodes:
             features = _features(node, graph.tensors)
-            if self._ask is None or all(self._successes[x] and not self._failures[x] for x in features[2:]):
+            if self._session is None or all(self._successes[x] and not self._failures[x] for x in features[2:]):
                 continue
-            if self._ask(alone(graph, node, values), ())[0].kind is ReplyKind.UNSUPPORTED:
+            single = alone(graph, node, values)
+            if self._session.run(tracked_case("probe", single, track(single))).verdict.status in DECLINED:
                 self._failures.update(self._suspects(features))
                 runs_all = False
             else:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Protocol, TypeVar
 
 from ..core.data_types import Array
+from ..failures.minimizing import minimize
 from ..failures.verdict import Status
 from ..formats.onnx.importing import ImportedModel, Layer
 from ..ops.traits import Kind
@@ -14,7 +15,6 @@ from .distance import Arrays
 from .engine import TOO_LARGE, Engine
 from .inputs import varied_inputs
 from .judging import Judge
-from .narrowing import narrowed
 from .noise import reference_outputs
 from .outcome import Negligible, Outcome
 from .piece import Piece
@@ -128,7 +128,7 @@ class Search:
             self.diagnosis.blame(fewest, self._judge_together(fewest))
 
     def _fewest(self, layers: Layers, symptom: str) -> Layers:
-        return narrowed(layers, lambda some: self._judge_together(some).symptom == symptom)
+        return minimize(layers, lambda some: self._judge_together(some).symptom == symptom)
 
     def _judge_together(self, layers: Layers) -> Outcome:
         if len(layers) < 2:  # it has passed alone

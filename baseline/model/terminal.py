@@ -2,8 +2,7 @@
 
 from collections import Counter
 
-from ..failures.result import Result
-from ..failures.verdict import DECLINED, Status
+from ..failures.verdict import DECLINED, SEVERITY, Status
 from ..report.terminal import Terminal
 from ..support.text import counted, printable
 from .comparing import ABOVE_NOISE, times
@@ -11,7 +10,6 @@ from .diagnosis import Diagnosis, listed
 from .outcome import Blame, Outcome
 
 _MOSTLY_JUDGED = 0.9
-_GRAVEST_FIRST = (Status.FAIL, Status.CRASH, Status.TIMEOUT, Status.DIFFERS, Status.MISSING, Status.UNSUPPORTED)
 
 
 def show(diagnosis: Diagnosis, title: str, terminal: Terminal) -> None:
@@ -27,7 +25,7 @@ def show(diagnosis: Diagnosis, title: str, terminal: Terminal) -> None:
         where = f"layer {where}" if len(blame.layers) == 1 else f"layers {where}, only together"
         details = ", ".join(filter(None, [operators, where, outcome.error_text]))
         name = f"{listed([layer.name for layer in blame.layers])} ({details})"
-        terminal.failure(Result(name=name, operators=[], status=outcome.status, message=outcome.message))
+        terminal.problem(outcome.status, name, outcome.message)
     for (status, operators), count in seen.items():
         if (more := count - _max_shown(status)) > 0:
             terminal.say(f"... and {more} more {operators}: {status}; --json or --html lists them all")
@@ -49,7 +47,7 @@ def _max_shown(status: Status) -> int:
 
 def ranked(diagnosis: Diagnosis) -> list[Blame]:
     """Return the blames, the most severe first."""
-    return sorted(diagnosis.blames, key=lambda blame: _GRAVEST_FIRST.index(blame.outcome.status))
+    return sorted(diagnosis.blames, key=lambda blame: SEVERITY.index(blame.outcome.status))
 
 
 def describe_whole(whole: Outcome) -> str:

@@ -1,1 +1,1 @@
-"""The pytest plugin, once one of its options is given. pytest_webnn_baseline.py is its entry point."""
+"""The body of the pytest plugin. pytest_webnn_baseline.py imports it only when one of its options is given."""

@@ -14,14 +14,17 @@ from ..report.run import NOTHING_RAN
 from ..support.errors import InputError
 from ..support.text import printable
 from ..validate.criteria import Criteria
+from ..validate.entries import Selected
 from ..validate.expectations import Expectations, describe_unmatched
 from ..validate.runner import Runner
-from ..validate.selection import Selected, Selection
+from ..validate.selection import Selection
 
 _STATUS = "webnn-status"
 
 
-class ConformanceSession:
+class ConformancePlugin:
+    """The pytest hooks and the state that all cases of one pytest process share."""
+
     def __init__(self, config: pytest.Config) -> None:
         option = config.option
         try:
@@ -41,27 +44,30 @@ class ConformanceSession:
             self.runner = Runner(launch, timeout, expectations=self.expectations, partial=option.baseline_partial)
         except (InputError, ValueError) as error:
             raise pytest.UsageError(printable(str(error))) from None
-        config.add_cleanup(lambda: self.runner.__exit__(None))
+        config.add_cleanup(lambda: self.runner.__exit__(None, None, None))
         self._statuses: set[object] = set()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(
         self, collector: pytest.Collector
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        """Add the conformance cases to the tests that pytest has collected."""
         report = yield
         if isinstance(collector, pytest.Session):
             report.result.append(_Suite.from_parent(collector, name="webnn", nodeid="webnn", owner=self))
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        """Under pytest-xdist, only these reports reach the process that sets the exit status."""
+        """Record each case's status. Under pytest-xdist, only these reports reach the main process."""
         self._statuses.update(value for key, value in report.user_properties if key == _STATUS)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        """Turn a run in which every case was declined into an error."""
         if self._nothing_ran and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.NO_TESTS_COLLECTED
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        """Say if no case ran, and list the entries of the expectation file that match no case."""
         if self._nothing_ran:
             terminalreporter.write_line(f"error: {NOTHING_RAN}", red=True)
         if text := describe_unmatched(self.expectations, self.selection):
@@ -73,7 +79,9 @@ class ConformanceSession:
 
 
 class _Suite(pytest.Collector):
-    def __init__(self, *, owner: ConformanceSession, **keywords: Any) -> None:
+    """The collector that makes a test of each selected case."""
+
+    def __init__(self, *, owner: ConformancePlugin, **keywords: Any) -> None:
         super().__init__(**keywords)
         self.owner = owner
 
@@ -85,7 +93,9 @@ class _Suite(pytest.Collector):
 
 
 class _CaseItem(pytest.Item):
-    def __init__(self, *, entry: Selected, owner: ConformanceSession, **keywords: Any) -> None:
+    """The test for one case."""
+
+    def __init__(self, *, entry: Selected, owner: ConformancePlugin, **keywords: Any) -> None:
         super().__init__(**keywords)
         self._entry, self._owner = entry, owner
 

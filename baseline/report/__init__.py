@@ -1,1 +1,1 @@
-"""Reports: terminal, JSON, JUnit and HTML."""
+"""Reports of results: for the terminal, and as JSON, JUnit XML and HTML."""

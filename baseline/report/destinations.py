@@ -1,78 +1,50 @@
-"""Where reports go. A report replaces only a report of its own kind."""
+"""The files that reports are written to. A report replaces only an earlier report of its own kind."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from ..fixtures.reading import JSON_REPORT_START
 from ..support.errors import InputError
-from ..support.files import is_stream, open_descriptor, read_start
-from .html import write_html
-from .json_report import check_holds_no_other_shard, write_json
+from ..support.files import open_descriptor
+from ..support.overwriting import guard_report
+from .html import TITLE, write_html
+from .json_report import write_json
 from .junit import write_junit
 from .run import Run
+from .templates import page_start
 
 _JUNIT_START = re.compile(
     r'<\?xml[^>]*>\s*<testsuites[^>]*>\s*<testsuite [^>]*>\s*<properties>\s*<property name="backend"'
 )
-_HTML_START = re.compile(r"<!doctype html>.{0,1000}<title>WebNN conformance report</title>", re.DOTALL)
+_STARTS = {"--json": JSON_REPORT_START, "--junit": _JUNIT_START, "--html": page_start(TITLE)}
 
 
-@dataclass(frozen=True, slots=True)
 class Destinations:
-    json: Path | None = None
-    junit: Path | None = None
-    html: Path | None = None
+    """The reports that a command was asked to write. Raises InputError if one would replace another kind of file."""
 
-    @property
-    def paths(self) -> list[Path]:
-        return [path for path in (self.json, self.junit, self.html) if path]
-
-    @property
-    def takes_standard_output(self) -> bool:
-        return any(open_descriptor(path) == 1 for path in self.paths)
-
-    def check(self) -> None:
-        for option, path, start in (
-            ("--json", self.json, JSON_REPORT_START),
-            ("--junit", self.junit, _JUNIT_START),
-            ("--html", self.html, _HTML_START),
-        ):
-            if (
-                path
-                and not is_stream(path)
-                and path.exists()
-                and path.stat().st_size
-                and not start.match(read_start(path))
-            ):
-                raise InputError(
-                    f"{path}: not overwritten, as it is not a report that {option} wrote; "
-                    f"{option} takes the name of the file to write"
-                )
+    def __init__(self, json: Path | None, junit: Path | None, html: Path | None) -> None:
+        self._paths = {option: path for option, path in zip(_STARTS, (json, junit, html)) if path}
+        self.takes_standard_output = any(open_descriptor(path) == 1 for path in self._paths.values())
+        for option, path in self._paths.items():
+            guard_report(path, _STARTS[option], option)
 
     def write(self, runs: Sequence[Run]) -> None:
-        """One that cannot be written does not cost the others."""
-        if len(runs) > 1 and (self.json or self.junit):
+        """Write every report. If one cannot be written, write the others before raising InputError."""
+        if len(runs) > 1 and self._paths.keys() - {"--html"}:
             raise InputError(
                 "--json and --junit merge the shards of one run, but these reports come from several runs: "
                 "their engines, settings or selected cases differ, or a shard is given twice"
             )
         problems = []
-        for single in (Destinations(json=self.json), Destinations(junit=self.junit), Destinations(html=self.html)):
+        for option, path in self._paths.items():
             try:
-                single.check()  # again: a run takes time
-                if single.json:
-                    write_json(runs[0], single.json)
-                if single.junit:
-                    write_junit(runs[0], single.junit)
-                if single.html:
-                    write_html(runs, single.html)
+                guard_report(path, _STARTS[option], option)  # again, since the file may have changed during the run
+                if option == "--html":
+                    write_html(runs, path)
+                else:
+                    (write_json if option == "--json" else write_junit)(runs[0], path)
             except InputError as error:
                 problems.append(str(error))
         if problems:
             raise InputError("\n".join(problems))
-
-    def check_merge(self, runs: Sequence[Run]) -> None:
-        if self.json and not is_stream(self.json) and self.json.exists() and self.json.stat().st_size:
-            check_holds_no_other_shard(self.json, runs[0])

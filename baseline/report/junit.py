@@ -1,4 +1,4 @@
-"""JUnit XML, as CI systems read it."""
+"""The JUnit XML report, for CI systems."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -15,6 +15,7 @@ _INCOMPLETE = "incomplete"
 
 
 def _outcome(result: Result) -> str:
+    """Return the name of the XML element that describes a result, or an empty string for a pass."""
     if result.get("finding"):
         return "error" if result["status"] in (*CRASHES, Status.INVALID, _INCOMPLETE) else "failure"
     return "" if result["status"] == Status.PASS else "skipped"
@@ -25,14 +26,15 @@ def _attributes(**values: object) -> str:
 
 
 def _tests(run: Run) -> Iterator[Result]:
-    """A CI system sees only tests, so work that was not done has to be one."""
+    """Yield the results, and a failing test if the run is incomplete, since a CI system sees only tests."""
     yield from run.results()
-    if run.shortfall:
-        name = "the run is complete"
-        yield Result(name=name, operators=["baseline"], status=_INCOMPLETE, message=run.shortfall, finding=True)
+    if run.why_not_a_pass:
+        name, message = "the run is complete", run.why_not_a_pass
+        yield Result(name=name, operators=["baseline"], status=_INCOMPLETE, message=message, finding=True)
 
 
 def write_junit(run: Run, path: Path) -> None:
+    """Write a run as one test suite, with a test for each case."""
     counts = Counter(map(_outcome, _tests(run)))
     totals = _attributes(
         tests=counts.total(), failures=counts["failure"], errors=counts["error"], skipped=counts["skipped"]

@@ -1,14 +1,14 @@
-"""The record of one run. Results wait on disk, so memory does not grow with their number."""
+"""The record of one `validate` run, from which every kind of report is made."""
 
 import json
-import math
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from ..failures.private_paths import hide_paths
 from ..failures.result import Result
+from ..failures.session import engine_title
 from ..failures.verdict import DECLINED, STATUSES
 from ..fixtures.writing import dumps
 from .causes import Causes
@@ -19,13 +19,15 @@ NO_REPORT = "no report was given for shard"
 
 
 class Run:
+    """The results of one run, with their totals. They are kept in a temporary file, so memory does not grow."""
+
     def __init__(self, backend: str) -> None:
         self.backend = backend
         self.engine: dict[str, Any] = {}
         self.shards: list[str] = []
         self.selection = ""  # a digest of the cases of all its shards
-        self.is_merged = False  # read back from reports, so that every shard should be there
-        self.is_partial = False  # nothing was required of the engine
+        self.is_merged = False  # read back from JSON reports, so no shard should be missing
+        self.is_partial = False  # run with --partial
         self.stopped = ""  # why the run ended early, if it did
         self.summary: Counter[str] = Counter(dict.fromkeys(STATUSES, 0))
         self.by_operator: defaultdict[str, Counter[str]] = defaultdict(Counter)
@@ -41,6 +43,7 @@ class Run:
         self._spool.close()
 
     def add(self, result: Result) -> None:
+        """Record one result."""
         self._spool.write(dumps(result) + "\n")
         self.summary[result["status"]] += 1
         for operator in result["operators"] or ["(none)"]:
@@ -54,15 +57,17 @@ class Run:
 
     @property
     def judged(self) -> float | None:
-        """The share of the output elements compared whose allowance is small enough to mean something."""
+        """The share of the compared output elements whose allowed error is small enough to reveal a fault."""
         return self._judged / self.elements if self.elements else None
 
     @property
     def nothing_ran(self) -> bool:
+        """Whether the backend declined every case."""
         return 0 < self.summary.total() == sum(self.summary[status] for status in DECLINED)
 
     @property
     def missing_shards(self) -> list[str]:
+        """The shards of a merged run for which no report was given."""
         total = self.shards[0].partition("/")[2] if self.shards and self.is_merged else ""
         every = [f"{i + 1}/{total}" for i in range(int(total))] if total.isdecimal() and len(total) < 6 else []
         given = set(self.shards)
@@ -70,44 +75,45 @@ class Run:
 
     @property
     def incomplete(self) -> str:
-        """Why some of its cases have no result."""
+        """Why some cases have no result, or an empty string."""
         missing = f"{NO_REPORT} {', '.join(self.missing_shards)}" if self.missing_shards else ""
         return "; ".join(filter(None, [hide_paths(self.stopped), missing]))
 
     @property
-    def shortfall(self) -> str:
-        """Why it must not be taken for a pass, whatever its results."""
+    def why_not_a_pass(self) -> str:
+        """Why the run must not count as a pass even if nothing failed, or an empty string."""
         return self.incomplete or (NOTHING_RAN if self.nothing_ran else "")
 
     @property
     def scope(self) -> str:
-        """What a reader must know before taking its counts for those of a whole, strict run."""
-        is_part = self.shards and (self.missing_shards or not self.is_merged)
-        return ", ".join([f"only shard {', '.join(self.shards)}"] * bool(is_part) + ["--partial"] * self.is_partial)
+        """A note that the run covers only some shards or used --partial, or an empty string."""
+        notes = ["--partial"] if self.is_partial else []
+        if self.shards and (self.missing_shards or not self.is_merged):
+            notes.insert(0, f"only shard {', '.join(self.shards)}")
+        return ", ".join(notes)
 
     def lines(self) -> Iterator[str]:
-        """Each result as JSON. Call it once all have been added."""
+        """Return each result as a line of JSON. Call it only after all results have been added."""
         self._spool.seek(0)
         return (line.rstrip("\n") for line in self._spool)
 
     def results(self) -> Iterator[Result]:
+        """Return an iterator over the results."""
         return map(json.loads, self.lines())
 
     @property
     def title(self) -> str:
+        """The engine's name, version and settings on one line."""
         return engine_title(self.backend, self.engine)
 
 
-def engine_title(backend: str, engine: Mapping[str, Any]) -> str:
-    words = [str(engine.get("name") or backend), str(engine.get("version", ""))]
-    settings = engine.get("settings")
-    if isinstance(settings, dict) and (given := [f"{key}={value}" for key, value in settings.items() if value]):
-        words.append(f"({', '.join(given)})")
-    return hide_paths(" ".join(filter(None, words)))
+def describe_judged(share: float | None, elements: int) -> str:
+    """Return a sentence on how many compared elements had an allowed error too large to reveal a fault.
 
-
-def judged_share(run: Run) -> str:
-    if run.judged is None:
+    `share` is the share of the others. It is None if nothing was compared, and the sentence is then empty.
+    """
+    if share is None:
         return ""
-    share = math.floor(run.judged * 1000 + 1e-9) / 1000  # never rounded up to all
-    return f"{share:.1%} of {run.elements:,} output elements were judged"
+    loose = round((1 - share) * elements)
+    note = f"for {loose:,} of them, the allowed error is too large to reveal a fault"
+    return f"Output elements compared: {elements:,}" + (f" ({note})" if loose else "")

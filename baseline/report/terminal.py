@@ -1,4 +1,4 @@
-"""What a run shows on the terminal."""
+"""Terminal output for every command: failures, tables, summaries and progress bars."""
 
 import sys
 import textwrap
@@ -10,14 +10,17 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
+from ..failures.findings import describe_graph
+from ..failures.investigating import Conclusion, Investigation
 from ..failures.result import Result
 from ..failures.verdict import STATUSES, Status, is_finding
 from ..support.text import counted, printable
-from .measured import BEHAVIOUR_COLUMNS
-from .run import Run, judged_share
+from .causes import Key, key_of
+from .measured import BEHAVIOUR_COLUMNS, WORST_ERROR_COLUMN
+from .run import Run, describe_judged
 
-_SHOWN_IN_FULL = 30  # after these, only the first failure of each kind
-_CAUSES_SHOWN = 25
+_ALWAYS_SHOWN, _MAX_SHOWN = 30, 1000  # findings; between these counts, only the first of each cause is shown
+_MAX_CAUSES_SHOWN = 25
 _QUIET_STYLES: dict[str, str] = {Status.PASS: "green", Status.DIFFERS: "yellow"}
 
 
@@ -26,6 +29,8 @@ def _style(status: str) -> str:
 
 
 class Terminal:
+    """Prints to standard output or standard error. Text from fixtures and backends is never read as markup."""
+
     def __init__(self, verbose: bool = False, *, to_stderr: bool = False) -> None:
         self._is_terminal = (sys.stderr if to_stderr else sys.stdout).isatty()
         width = None if self._is_terminal else 200
@@ -33,41 +38,51 @@ class Terminal:
             markup=False, highlight=False, emoji=False, soft_wrap=True, width=width, stderr=to_stderr
         )
         self._verbose = verbose
-        self._kinds: set[tuple[str, ...]] = set()
+        self._keys: set[Key] = set()
         self._shown = self._hidden = 0
 
     def say(self, text: str = "", style: str = "") -> None:
+        """Print a line in one of rich's styles."""
         self._console.print(Text(printable(text), style))
 
     def progress(self) -> Progress:
-        """A progress bar, which shows only on a terminal."""
+        """Return a progress bar, which is shown only on a terminal."""
         columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
         return Progress(*columns, console=self._console, transient=True, disable=not self._is_terminal)
 
-    def failure(self, result: Result, heading: str = "") -> None:
-        heading = heading or ("UNEXPECTED PASS" if result["status"] == Status.PASS else result["status"].upper())
-        name = printable(result["name"], one_line=True)
-        lines = [result["message"]]
-        if "file" in result and ("rerun" not in result or result["status"] == Status.INVALID):
-            lines.append(f"in {result['file']}")
-        if "rerun" in result:
-            lines.append(f"rerun: {printable(result['rerun'], one_line=True)}")
-        body = textwrap.indent(printable("\n".join(lines)), "  ")
-        self._console.print(Text.assemble((heading, "bold red"), " ", (name, "bold"), "\n", body))
+    def problem(self, heading: str, name: str, message: str, rerun: str = "") -> None:
+        """Show one failure: a heading such as its status, its name, the indented message, and its rerun command."""
+        if rerun:
+            message += f"\nrerun: {printable(rerun, one_line=True)}"
+        name, body = printable(name, one_line=True), textwrap.indent(printable(message), "  ")
+        self._console.print(Text.assemble((heading.upper(), "bold red"), " ", (name, "bold"), "\n", body))
+
+    def investigation(self, investigation: Investigation) -> None:
+        """Show the finding that an investigation led to, if it is new."""
+        if investigation.conclusion is Conclusion.NEW and (finding := investigation.finding):
+            trial = finding.trial
+            lines = [*describe_graph(trial), trial.verdict.message]
+            lines += [f"it passes alone, and fails after {', '.join(x.graph.operator_names)}" for x in trial.earlier]
+            self.problem(trial.verdict.status, str(finding.path), "\n".join(lines), finding.rerun)
 
     def result(self, result: Result) -> None:
-        """Show a finding, unless many like it have been shown."""
-        if not (result.get("finding") or (self._verbose and result["status"] != Status.PASS)):
+        """Show a result if it is a finding, unless many have been shown and one of them had the same cause."""
+        status, message = result["status"], result["message"]
+        if not (result.get("finding") or (self._verbose and status != Status.PASS)):
             return
-        kind = (result["status"], result.get("cause", ""), *result["operators"])
-        if self._verbose or self._shown < _SHOWN_IN_FULL or (kind not in self._kinds and len(self._kinds) < 1000):
-            self._shown += 1
-            self._kinds.add(kind)
-            self.failure(result)
-        else:
+        key = key_of(result)
+        if not self._verbose and self._shown >= _ALWAYS_SHOWN and (key in self._keys or self._shown >= _MAX_SHOWN):
             self._hidden += 1
+            return
+        self._shown += 1
+        self._keys.add(key)
+        if "rerun" not in result or status == Status.INVALID:
+            message += f"\nin {result['file']}"
+        heading = "unexpected pass" if status == Status.PASS else status
+        self.problem(heading, result["name"], message, result.get("rerun", ""))
 
     def table(self, columns: Sequence[str], rows: Iterable[Sequence[str | Text]], left: int = 1) -> None:
+        """Print a table. The first `left` columns are aligned left, and the others right."""
         table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
         for i, column in enumerate(columns):
             table.add_column(Text(printable(column)), justify="left" if i < left else "right", overflow="fold")
@@ -76,6 +91,7 @@ class Terminal:
         self._console.print(table, soft_wrap=False)
 
     def summary(self, run: Run, *, by_operator: bool = False) -> None:
+        """Print the end of a run's output: what was measured, the findings by cause, and the totals."""
         if self._hidden:
             self.say(f"... and {self._hidden} more like those above; --verbose or --html shows them all")
         if by_operator:
@@ -90,12 +106,13 @@ class Terminal:
         ]
         columns: list[str] = ["operator", *statuses]
         if errors := run.measured.worst_errors():
-            columns.append("worst error of allowed, ULP")
+            columns.append(WORST_ERROR_COLUMN)
             rows = [[*row, errors.get(operator, "")] for row, operator in zip(rows, sorted(run.by_operator))]
         if rows:
             self.table(columns, rows)
 
     def comparison(self, runs: Sequence[Run]) -> None:
+        """Print a table of the operators on which runs differ, and then a summary of each run."""
         operators = sorted({operator for run in runs for operator in run.by_operator})
         rows: list[list[str | Text]] = []
         for name in operators:
@@ -113,13 +130,13 @@ class Terminal:
         if rows := run.measured.behaviour_rows():
             self.table(BEHAVIOUR_COLUMNS, rows, left=len(BEHAVIOUR_COLUMNS))
         self._causes(run)
-        self.totals(run)
+        self._totals(run)
 
     def _causes(self, run: Run) -> None:
         groups = [group for group in run.causes.groups() if group.key.is_finding]
         if not groups:
             return
-        shown = groups if self._verbose else groups[:_CAUSES_SHOWN]
+        shown = groups if self._verbose else groups[:_MAX_CAUSES_SHOWN]
         self.say(f"\nFound in {counted(run.findings, 'case')}, by cause:", "bold")
         for group in shown:
             hints = "; ".join(run.causes.hints(group))
@@ -133,13 +150,13 @@ class Terminal:
         if rest := groups[len(shown) :]:
             cases = counted(sum(group.count for group in rest), "case")
             self.say(f"... and {counted(len(rest), 'more cause')} in {cases}; --verbose or --html shows them all")
-        if run.summary[Status.MISSING] and any(group.key.status == Status.MISSING for group in groups):
-            self.say("If the engine does not claim WebNN, --partial makes what is missing unsupported.", "dim")
+        if any(group.key.status == Status.MISSING for group in groups):
+            self.say("If the engine is not meant to implement all of WebNN, --partial accepts what it lacks.", "dim")
         self.say()
 
-    def totals(self, run: Run) -> None:
-        if share := judged_share(run):
-            self.say(share, "dim")
+    def _totals(self, run: Run) -> None:
+        if compared := describe_judged(run.judged, run.elements):
+            self.say(compared, "dim")
         line = Text.assemble(
             printable(run.title, one_line=True), f": {counted(run.summary.total(), 'case')}: ", _counts(run.summary)
         )
@@ -151,4 +168,5 @@ class Terminal:
 
 
 def _counts(counts: Mapping[str, int]) -> Text:
+    """Return text such as "3 pass, 1 fail"."""
     return Text(", ").join(Text(f"{counts[s]} {s}", _style(s)) for s in STATUSES if counts.get(s))

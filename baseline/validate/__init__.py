@@ -1,1 +1,1 @@
-"""Comparing outputs, running cases, and expectations."""
+"""Running suites and fixture files on a backend: selecting cases, and comparing results with known failures."""

@@ -1,4 +1,4 @@
-"""Auditing fixture files: are they well-formed, and are their expected values right?"""
+"""Checking that fixture files are well-formed, and that their expected values are right."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -10,7 +10,6 @@ import numpy as np
 from ..accuracy.allowance import Expected, Tolerance
 from ..accuracy.compare import compare
 from ..core.spelling import encode_data
-from ..failures.result import Result
 from ..failures.verdict import Status
 from ..fixtures.case import Case, Level
 from ..fixtures.fields import inside
@@ -21,18 +20,18 @@ from ..fixtures.reading import Entry, read_entries
 from ..fixtures.schema import check_case_schema, check_header_schema
 from ..support.errors import InputError
 
-_LISTED = 8  # wrong elements
+_MAX_LISTED = 8  # wrong elements
 _WORDS = ("stored", "right value")
 
 
 class Audit:
-    """Of files that are used together, and so must not share a case's name."""
+    """Checks a set of fixture files that are used together, so no two of their cases may have the same name."""
 
     def __init__(self) -> None:
         self._files_by_name: dict[str, Path] = {}
 
-    def results(self, path: Path) -> Iterator[Result]:
-        """Each case as passed, failed or invalid. Raises InputError, before any case, for an unusable file."""
+    def results(self, path: Path) -> Iterator[tuple[str, Status, str]]:
+        """Yield each case's name, status and problem. For an unusable file, raise InputError before any case."""
         header: dict[str, Any] = {}
         for _ in read_entries(path, header):
             pass
@@ -44,19 +43,18 @@ class Audit:
                 status = Status.INVALID
                 message = f"an earlier case in {'this file' if first == path else first} has the same name"
             self._files_by_name.setdefault(entry.name, path)
-            yield Result(
-                name=entry.name, operators=entry.operator_names, status=status, message=message, file=str(path)
-            )
+            yield entry.name, status, message
 
 
 def _audit_entry(entry: Entry, header: Mapping[str, Any]) -> tuple[Status, str]:
+    """Return a case's status, which is pass, fail or invalid, and what is wrong with it."""
     try:
         check_keys(entry.raw)
         case = entry.decode()
         check_case_schema(entry.raw)
         for member in SECOND_VERSION_MEMBERS:
             if member in entry.raw and header.get("formatVersion") != 2:
-                raise InputError(f'"{member}" needs "formatVersion": 2, or an older reader would pass over it')
+                raise InputError(f'"{member}" needs "formatVersion": 2, or an older reader would ignore it')
         problem = _problem(case, exact=header.get("provenance", {}).get("exact") is True)
     except (InputError, IndexError) as error:
         return Status.INVALID, str(error)
@@ -64,6 +62,7 @@ def _audit_entry(entry: Entry, header: Mapping[str, Any]) -> tuple[Status, str]:
 
 
 def _problem(case: Case, exact: bool) -> str:
+    """Return what is wrong with a case's expectations, or an empty string."""
     if case.expected is None:
         try:
             case.graph.validate()
@@ -80,6 +79,7 @@ def _problem(case: Case, exact: bool) -> str:
 
 
 def _wrong_values(case: Case, exact: bool) -> Iterator[str]:
+    """Yield lines about stored values that disagree with the reference. With `exact`, every bit must agree."""
     for name, right in case.graph.reference_outputs().items():
         stored = (case.expected or {})[name]
         if exact:
@@ -87,17 +87,17 @@ def _wrong_values(case: Case, exact: bool) -> Iterator[str]:
         else:
             mismatch = compare(name, stored, right, case.tolerance, _WORDS)
             if not mismatch and stored.bounds is not None and stored.values.tobytes() != right.tobytes():
-                mismatch = compare(name, _held_to_rounding(case, name), right, case.tolerance, _WORDS)
+                mismatch = compare(name, _with_derived_bounds(case, name), right, case.tolerance, _WORDS)
         if mismatch:
             yield mismatch.message
-            for index in mismatch.wrong[1:_LISTED]:
+            for index in mismatch.wrong[1:_MAX_LISTED]:
                 location = [int(i) for i in np.unravel_index(index, right.shape)]
                 was, should_be = (encode_data(array.flat[index : index + 1])[0] for array in (stored.values, right))
                 yield f"{name}{location}: stored {was}, right value {should_be}"
 
 
-def _held_to_rounding(case: Case, name: str) -> Expected:
-    """A file's own bounds cannot vouch for its values. These are what a correct backend is allowed."""
+def _with_derived_bounds(case: Case, name: str) -> Expected:
+    """Return a stored output with the error bounds that we derive, since the file's own may hide wrong values."""
     stored, derived = (case.expected or {})[name], make_case(case.name or "case", case.graph)
     right = (derived.expected or {})[name]
     with np.errstate(all="ignore"):

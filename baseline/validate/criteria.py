@@ -1,29 +1,26 @@
-"""Choosing cases by pattern, data type, level and tag."""
+"""Choosing cases by name pattern, data type, level and tag."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from ..core.data_types import DATA_TYPES
 from ..failures.result import main_data_type
 from ..fixtures.case import Level, decode_labels
 from ..fixtures.reading import Entry
 from ..support.errors import InputError, brief, suggestion
+from .entries import Selected
 from .name_sets import NameSet
-
-if TYPE_CHECKING:
-    from .selection import Selected
 
 
 @dataclass(frozen=True)
 class Criteria:
-    """A case must meet each kind that is given, by any one of its values."""
+    """Conditions on cases. For each kind of condition that is given, a case must match at least one of its values."""
 
     patterns: NameSet = field(default_factory=NameSet.of)
     data_types: frozenset[str] = frozenset()
     levels: frozenset[str] = frozenset()
     tags: frozenset[str] = frozenset()
-    _made: dict[tuple[str, int | str], bool] = field(default_factory=dict)  # so that a case is made for this only once
+    _answers: dict[tuple[str, int | str], bool] = field(default_factory=dict)  # loading a case may be slow
 
     @classmethod
     def of(
@@ -33,6 +30,7 @@ class Criteria:
         levels: Sequence[str] = (),
         tags: Sequence[str] = (),
     ) -> "Criteria":
+        """Return the criteria for the values of --match, --data-type, --level and --tag, or raise InputError."""
         for kind, given, known in (("data type", data_types, DATA_TYPES), ("level", levels, list(map(str, Level)))):
             for value in (value for value in given if value not in known):
                 hint = suggestion(value, known) or "."
@@ -43,6 +41,7 @@ class Criteria:
         return bool(self.patterns or self.data_types or self.levels or self.tags)
 
     def describe(self) -> list[str]:
+        """Return a phrase for each kind of condition, such as "have level required", for messages."""
         kinds = {
             "match": [brief(pattern, 200) for pattern in self.patterns.patterns],
             "have data type": sorted(self.data_types),
@@ -51,21 +50,23 @@ class Criteria:
         }
         return [f"{words} {' or '.join(values)}" for words, values in kinds.items() if values]
 
-    def admits(self, entry: "Selected") -> bool:
+    def admits(self, entry: Selected) -> bool:
+        """Return whether a case meets the criteria."""
         if self.patterns and entry.name not in self.patterns:
             return False
         if not (self.data_types or self.levels or self.tags):
             return True
         key = entry.place, entry.position if isinstance(entry, Entry) else entry.name
-        if key not in self._made:
+        if key not in self._answers:
             try:
-                self._made[key] = self._has_labels(entry)
+                self._answers[key] = self._has_labels(entry)
             except InputError:  # let it run, and be reported as invalid
-                self._made[key] = True
-        return self._made[key]
+                self._answers[key] = True
+        return self._answers[key]
 
-    def _has_labels(self, entry: "Selected") -> bool:
-        if isinstance(entry, Entry) and isinstance(entry.raw, dict):  # most can be settled without their tensors
+    def _has_labels(self, entry: Selected) -> bool:
+        """Return whether a case has a wanted data type, level and tag."""
+        if isinstance(entry, Entry) and isinstance(entry.raw, dict):  # most can be decided without loading tensors
             level, tags, advisory, _ = decode_labels(entry.raw)
             types = entry.input_types
             if not self._meets(types or self.data_types, {level} if level else self.levels, {*tags, advisory}):
@@ -73,11 +74,12 @@ class Criteria:
             if (level or not self.levels) and (len(types) == 1 or not self.data_types):
                 return True
         case = entry.decode()
-        # An invalid graph is filed under no type, so any of its inputs' will do.
+        # An invalid graph has no main data type, so the type of any input counts.
         sources = {tensor.data_type for tensor in case.graph.sources.values()}
         types = sources if case.expected is None else {main_data_type(case.graph)}
         return self._meets(types, {case.level}, {*case.tags, case.advisory})
 
     def _meets(self, *offered: set[str] | frozenset[str]) -> bool:
+        """Return whether the offered data types, levels and tags each include a wanted one."""
         wanted = self.data_types, self.levels, self.tags
         return all(not values or not values.isdisjoint(has) for values, has in zip(wanted, offered))

@@ -1,4 +1,4 @@
-"""The record of which optional cases a backend declines, kept short with patterns."""
+"""The part of an expectation file that records which optional cases a backend declines."""
 
 import heapq
 from collections import defaultdict
@@ -9,34 +9,42 @@ from typing import Any
 from ..fixtures import fields
 from .name_sets import NAME_KEYS, NameSet, compiled
 
-_WORTH_A_PATTERN = 3  # names
+_MIN_NAMES_PER_PATTERN = 3
 
 
 @dataclass
 class Declined:
+    """The optional cases that a backend is known to decline. Patterns keep the list short."""
+
     cases: NameSet
     operators: frozenset[str] = frozenset()  # if any, only the cases that use one of them have been recorded
 
     @classmethod
     def decode(cls, raw: Mapping[str, Any]) -> "Declined":
+        """Read the "declined" member of an expectation file."""
         fields.check_known(raw, ("operators", *NAME_KEYS))
         operators = [fields.expect(name, str, "an operator") for name in fields.field(raw, "operators", list, [])]
         return cls(NameSet.decode(raw), frozenset(operators))
 
     def encode(self) -> dict[str, list[str]]:
+        """Return the "declined" member of an expectation file."""
         scope = {"operators": sorted(self.operators)} if self.operators else {}
         return scope | {key: sorted(items) for key, items in self.cases.encode().items()}
 
     def allows(self, name: str, operators: Collection[str]) -> bool:
+        """Return whether declining this case is expected, or lies outside the operators that were recorded."""
         return bool(self.operators and self.operators.isdisjoint(operators)) or name in self.cases
 
     def update(self, is_declined: Mapping[str, bool], other_names: Callable[[], Iterable[str]]) -> None:
-        """`other_names` are those of cases that did not run. They stay in or out of the record, as they are."""
+        """Record which cases of a run were declined.
+
+        `other_names` returns the names of cases that may not have run. They stay in or out of the record, as they were.
+        """
         cases = self.cases
         changed = [name for name, declined in is_declined.items() if declined != (name in cases)]
         outdated = [name for name in changed if not is_declined[name] and cases.matches(name)]
         states = {name: is_declined[name] for name in changed}
-        if outdated or len(changed) >= _WORTH_A_PATTERN:
+        if outdated or len(changed) >= _MIN_NAMES_PER_PATTERN:
             states = {name: name in cases for name in other_names()} | dict(is_declined)
         cases.patterns = {text: p for text, p in cases.patterns.items() if not any(map(p.match, outdated))}
         cases.names = {name: None for name in cases.names if states.get(name, True)}
@@ -50,7 +58,7 @@ class Declined:
 
 
 def _covering(names: Iterable[str], others: Iterable[str]) -> Iterator[str]:
-    """Greedily, patterns for many of `names` that none of `others` would suggest."""
+    """Yield patterns that cover many of `names` and are not candidates for any of `others` (greedy set cover)."""
     groups = defaultdict[str, set[str]](set)
     for name in names:
         for pattern in _patterns_for(name):
@@ -58,11 +66,11 @@ def _covering(names: Iterable[str], others: Iterable[str]) -> Iterator[str]:
     for name in others if groups else ():
         for pattern in _patterns_for(name):
             groups.pop(pattern, None)
-    # Among equals the longest comes first: it presumes least of cases that are yet to be written.
+    # Of patterns that cover equally many, the longest wins, since it is least likely to match future cases.
     heap = [(-len(group), -len(pattern), pattern) for pattern, group in groups.items()]
     heapq.heapify(heap)
     covered: set[str] = set()
-    while heap and -heap[0][0] >= _WORTH_A_PATTERN:
+    while heap and -heap[0][0] >= _MIN_NAMES_PER_PATTERN:
         size, length, pattern = heapq.heappop(heap)
         groups[pattern] -= covered
         if len(groups[pattern]) == -size:
@@ -73,7 +81,7 @@ def _covering(names: Iterable[str], others: Iterable[str]) -> Iterator[str]:
 
 
 def _patterns_for(name: str) -> set[str]:
-    """A generated name is an operator, a data type, a rank or shape, and then what else the case fixes."""
+    """Return candidate patterns for a name, which in a suite is an operator, a data type, a shape and options."""
     words = name.replace("*", "?").split(" ")
     patterns = {" ".join(words[:length]) + " *" for length in range(1, min(len(words), 5))}
     if len(words) > 2:

@@ -1,4 +1,4 @@
-"""The format of expectation files."""
+"""Reading and writing expectation files, which list a backend's known failures."""
 
 import json
 from dataclasses import dataclass, field
@@ -19,15 +19,18 @@ _KEYS = ("reason", "observed", "status", "flaky", "restart", *NAME_KEYS)
 
 @dataclass(eq=False)
 class Expectation:
+    """One entry of an expectation file: some cases that are known to fail, and why."""
+
     cases: NameSet
     reason: str = ""
     status: Status | None = None  # if set, failing in another way is a new failure
-    flaky: bool = False  # if set, a pass is no surprise
-    restart: bool = False  # the failure shows a worker that an earlier case has damaged
-    written: dict[str, Any] = field(default_factory=dict)  # its members but for the cases, as the file has them
+    flaky: bool = False  # if set, a pass is accepted too
+    restart: bool = False  # if set, the worker is replaced after the failure
+    written: dict[str, Any] = field(default_factory=dict)  # its other members, as the file has them
 
     @classmethod
     def decode(cls, raw: dict[str, Any]) -> "Expectation":
+        """Read one entry, or raise InputError."""
         fields.check_known(raw, _KEYS)
         cases = NameSet.decode(raw)
         if not cases:
@@ -43,10 +46,13 @@ class Expectation:
         )
 
     def covers(self, status: str) -> bool:
+        """Return whether this entry accepts a failure with this status."""
         return self.status in (None, status)
 
 
 class ExpectationFile:
+    """The contents of an expectation file. Without a path, it is empty."""
+
     def __init__(self, path: Path | None = None) -> None:
         self._header: dict[str, Any] = {}
         self.entries: list[Expectation] = []
@@ -57,13 +63,16 @@ class ExpectationFile:
         self._patterned = [entry for entry in self.entries if entry.cases.patterns]
 
     def matching(self, name: str) -> list[Expectation]:
+        """Return the entries for a case: first the one that names it, then those whose patterns match it."""
         named = [self._by_name[name]] if name in self._by_name else []
         return named + [entry for entry in self._patterned if entry.cases.matches(name)]
 
     def save(self, path: Path) -> None:
+        """Write the file, in the lowest format version that can hold it."""
         entries = [entry for entry in self.entries if entry.cases]
-        is_new = any("restart" in entry.written for entry in entries) or (self.declined and self.declined.cases)
-        document = {"formatVersion": 0} | self._header | {"formatVersion": 2 if is_new else 1}
+        needs_two = any("restart" in entry.written for entry in entries) or (self.declined and self.declined.cases)
+        version = {"formatVersion": 2 if needs_two else 1}
+        document: dict[str, Any] = version | self._header | version  # the version comes first in the file
         document["expectations"] = [entry.written | entry.cases.encode() for entry in entries]
         if self.declined is not None:
             document["declined"] = self.declined.encode()

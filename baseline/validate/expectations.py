@@ -1,4 +1,4 @@
-"""Holding results against an expectation file."""
+"""Comparing results with an expectation file, to tell new failures from known ones."""
 
 import re
 from collections.abc import Iterable
@@ -13,10 +13,15 @@ from .expectation_file import Expectation, ExpectationFile
 from .selection import Selection, names_in
 from .updating import Update
 
-_UNMATCHED_SHOWN = 20
+_MAX_UNMATCHED_SHOWN = 20
 
 
 class Expectations:
+    """An expectation file as it is used during one run. Without a path, every failure is new.
+
+    With `strict`, the status `differs` counts as a failure. With `updating`, results are collected in `update`.
+    """
+
     def __init__(self, path: Path | None = None, *, strict: bool = False, updating: bool = False) -> None:
         self.path, self._strict = path, strict
         self.update = Update(path, strict) if path is not None and updating else None
@@ -28,7 +33,7 @@ class Expectations:
         self.newly_supported = 0  # cases that ran, though recorded as declined
 
     def notice(self, name: str) -> None:
-        """A case of this name exists, whether or not it runs."""
+        """Record that a case of this name exists, whether or not it runs."""
         self._unmatched_names.pop(name, None)
         for text in [text for text, pattern in self._unmatched_patterns.items() if pattern.match(name)]:
             del self._unmatched_patterns[text]
@@ -36,24 +41,26 @@ class Expectations:
             self.update.names.add(name)
 
     def unmatched(self, elsewhere: Iterable[str] = ()) -> list[str]:
-        """The names and patterns that match no case noticed, nor any of `elsewhere`, which is read only if need be."""
+        """Return the names and patterns that match no case that was noticed, and none of the names in `elsewhere`."""
         names = iter(elsewhere)
         while (self._unmatched_names or self._unmatched_patterns) and (name := next(names, None)) is not None:
             self.notice(name)
         return [*self._unmatched_names, *self._unmatched_patterns]
 
     def known(self, result: Result) -> Expectation | None:
+        """Return the entry that lists this failure, if there is one."""
         entries = self._file.matching(result["name"]) if is_finding(result["status"], strict=True) else ()
         return next((entry for entry in entries if entry.covers(result["status"])), None)
 
     def is_new_failure(self, result: Result) -> bool:
+        """Return whether a result is a failure or a decline that the file does not allow for."""
         if result["status"] == Status.UNSUPPORTED:
             record = self._file.declined
             return not (record is None or self.update or record.allows(result["name"], result["operators"]))
         return is_finding(result["status"], self._strict) and self.known(result) is None
 
     def apply(self, result: Result) -> None:
-        """Mark a result as known, or as a finding. While updating, nothing is a finding."""
+        """Mark a result as known, or as a finding. While the file is being updated, nothing is a finding."""
         name, status = result["name"], result["status"]
         if known := self.known(result):
             result["known"] = known.reason
@@ -76,10 +83,10 @@ class Expectations:
 
 
 def describe_unmatched(expectations: Expectations, selection: Selection, *, in_full: bool = False) -> str:
-    """One file may serve all the suites, so an entry for another suite is not stale."""
+    """Return a note on the file's entries that match no case of any suite, or an empty string."""
     suites = selection.suites if selection.has_own_files else SUITES
     unmatched = expectations.unmatched(names_in(suites, like=expectations.unmatched()))
-    shown = unmatched if in_full else unmatched[:_UNMATCHED_SHOWN]
+    shown = unmatched if in_full else unmatched[:_MAX_UNMATCHED_SHOWN]
     lines = [f"{expectations.path} lists these, which match no case:", *(f"  {brief(text, 300)}" for text in shown)]
     if len(shown) < len(unmatched):
         lines.append(f"  and {len(unmatched) - len(shown)} more; --verbose names them all")

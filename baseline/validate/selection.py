@@ -1,4 +1,4 @@
-"""Which cases a run covers."""
+"""Selecting the cases of a run from fixture files and suites."""
 
 import hashlib
 import re
@@ -7,61 +7,37 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
-from ..fixtures.case import Case
 from ..fixtures.planned import Planned
-from ..fixtures.reading import Entry, core_suite, find_files, read_entries
+from ..fixtures.reading import core_suite, find_files, read_entries
 from ..generate.suite import planned_cases
 from ..ops import OPERATORS, find_operator
 from ..support.errors import InputError, brief, suggestion
 from ..support.shell import unescape_name
 from .criteria import Criteria
+from .entries import STORED_SUITE, Generated, Selected
 
-STORED_SUITE = "core"  # for seed 0, it ships as files
-_BY_OPERATOR = ("core", "full")  # a case's name starts with the one operator that it is listed under
-
-
-@dataclass(frozen=True, slots=True)
-class Generated:
-    """A case of a suite that is not stored. It is made each time that it is needed."""
-
-    suite: str
-    seed: int
-    planned: Planned
-
-    @property
-    def name(self) -> str:
-        return self.planned.name
-
-    @property
-    def operator_names(self) -> list[str]:
-        return list(self.planned.operator_names)
-
-    @property
-    def place(self) -> str:
-        return f"the {self.suite} suite"
-
-    def decode(self) -> Case:
-        return self.planned.make()
-
-
-Selected: TypeAlias = Entry | Generated
+_BY_OPERATOR = ("core", "full")  # suites that can be listed for some operators only
 
 
 @dataclass(frozen=True, slots=True)
 class Survey:
-    total: int  # in this shard
+    """What is known of a selection before any case runs."""
+
+    total: int  # the number of cases in this shard
     digest: str  # of the cases of all shards, so that shards of other runs can be told apart
 
 
 @dataclass(frozen=True)
 class Selection:
+    """The fixture files and suites of a run, with the filters that choose among their cases."""
+
     files: Sequence[Path]
     operators: frozenset[str] = frozenset()
     names: tuple[str, ...] = ()
     shard: tuple[int, int] = (1, 1)
-    suites: tuple[str, ...] = ()  # to generate
+    suites: tuple[str, ...] = ()  # those that are generated, not read from files
     seed: int = 0
     criteria: Criteria = field(default_factory=Criteria)
 
@@ -76,9 +52,9 @@ class Selection:
         seed: int = 0,
         criteria: Criteria | None = None,
     ) -> "Selection":
-        """With neither paths nor suites, the core suite."""
+        """Return the selection for a command's options. With neither paths nor suites, it is the core suite."""
         if seed and paths and not suites:
-            raise InputError("--seed goes with --suite: the cases of a file are what they are")
+            raise InputError("--seed goes with --suite: it cannot change the cases of a file")
         wanted = frozenset(find_operator(name).name for name in operators)
         generated = dict.fromkeys(suites if suites or paths else [STORED_SUITE])
         if "full" in generated:  # it contains the core suite
@@ -86,34 +62,31 @@ class Selection:
         if STORED_SUITE in generated and not seed:
             del generated[STORED_SUITE]
             paths = [*paths, core_suite()]
-        return cls(
-            find_files(paths),
-            wanted,
-            tuple(dict.fromkeys(names)),
-            shard,
-            tuple(generated),
-            seed,
-            criteria or Criteria(),
-        )
+        names = tuple(dict.fromkeys(names))
+        return cls(find_files(paths), wanted, names, shard, tuple(generated), seed, criteria or Criteria())
 
     @property
     def is_whole(self) -> bool:
+        """Whether no filter or shard leaves any case out."""
         return not (self.operators or self.names or self.criteria) and self.shard[1] == 1
 
     @property
     def has_own_files(self) -> bool:
+        """Whether it includes a file that is not part of the core suite."""
         return any(file.parent != core_suite() for file in self.files)
 
     def entries(self) -> Iterator[Selected]:
+        """Return an iterator over the selected cases of this shard."""
         return islice(self._chosen(self.all_entries()), self.shard[0] - 1, None, self.shard[1])
 
     def count(self) -> int:
+        """Return the number of selected cases. Raise InputError if there are none, or if a file is unusable."""
         return self.survey().total
 
-    def survey(self, notice: Callable[[str], object] = len) -> Survey:
-        """Reads every file to its end, so that an unusable one is refused before anything runs.
+    def survey(self, notice: Callable[[str], object] = lambda name: None) -> Survey:
+        """Read every file to its end, so that a bad file or an empty selection raises InputError before anything runs.
 
-        `notice` is given the name of each case in the files, selected or not, and of those listed from suites.
+        `notice` is called with the name of each case that is seen, whether or not it is selected.
         """
         headers: list[dict[str, Any]] = []
 
@@ -133,7 +106,9 @@ class Selection:
             nearest = suggestion(name, (entry.name for entry in self.all_entries() if entry.name[:4] == name[:4]))
             raise InputError(f"no selected case is named {brief(name, 200)}{nearest}")
         if not (total := len(range(self.shard[0] - 1, chosen, self.shard[1]))):
-            wants = [f"use {' or '.join(sorted(self.operators))}"] * bool(self.operators) + self.criteria.describe()
+            wants = self.criteria.describe()
+            if self.operators:
+                wants.insert(0, f"use {' or '.join(sorted(self.operators))}")
             using = f" that {' and '.join(wants)}" if wants else ""
             if any("*" not in pattern for pattern in self.criteria.patterns.patterns):
                 using += "; a pattern must match the whole name, so put * around a part"
@@ -141,6 +116,7 @@ class Selection:
         return Survey(total, digest.hexdigest()[:16])
 
     def all_entries(self, headers: list[dict[str, Any]] | None = None) -> Iterator[Selected]:
+        """Yield the cases before filtering, and append each file's header to `headers`."""
         for file in self.files:
             header: dict[str, Any] = {}
             yield from read_entries(file, header)
@@ -150,28 +126,32 @@ class Selection:
             yield from (Generated(suite, self.seed, case) for case in self._planned(suite))
 
     def _planned(self, suite: str) -> Iterator[Planned]:
+        """Yield a generated suite's cases, skipping those that the filters are sure to reject."""
         filed_under = _first_words(self.names) or _first_words(self.criteria.patterns.patterns)
         if not (self.operators and suite in _BY_OPERATOR):
             yield from _planned(suite, self.seed, self.operators or filed_under)
             return
-        users = self._stored_users
-        for case in _planned(suite, self.seed, filed_under or self.operators | _first_words(users)):
-            others = users.get(re.sub(r" #\d+$", "", case.name), ())
+        stored = self._stored_operators
+        for case in _planned(suite, self.seed, filed_under or self.operators | _first_words(stored)):
+            others = stored.get(re.sub(r" #\d+$", "", case.name), ())
             yield replace(case, operator_names=list(dict.fromkeys([*case.operator_names, *others])))
 
     @cached_property
-    def _stored_users(self) -> dict[str, list[str]]:
-        """A graph's operators are not known until it is made, so those of its stored namesake stand for them."""
+    def _stored_operators(self) -> dict[str, list[str]]:
+        """The operators of each stored core case that --op selects, by the case's name.
+
+        A generated case's operators are unknown until it is made, so those of the stored case of that name are used.
+        """
         stored = Selection(find_files([core_suite()]), self.operators)
         return {entry.name: entry.operator_names for entry in stored.entries()}
 
     @cached_property
     def _order(self) -> dict[str, int]:
-        """A name may be given as it is, or as a rerun line spells it."""
+        """The position of each --case name, both as given and with a rerun command's escapes undone."""
         return {spell(name): i for spell in (unescape_name, str) for i, name in enumerate(self.names)}
 
     def _chosen(self, entries: Iterable[Selected]) -> Iterable[Selected]:
-        """Named cases run in the order of their names, so that a command can say "this one, and then that"."""
+        """Apply the filters. Cases named with --case come in the order given, so that one can run after another."""
         if self.operators:
             entries = (entry for entry in entries if not self.operators.isdisjoint(entry.operator_names))
         if self.names:
@@ -180,17 +160,17 @@ class Selection:
 
 
 def names_in(suites: Iterable[str], like: Iterable[str] = ()) -> Iterator[str]:
-    """The names of the suites' cases: at least those that start with the same word as one of `like`."""
+    """Return the names of the suites' cases. Those that start with another word than any of `like` may be omitted."""
     operators = _first_words(like)
     return (planned.name for suite in suites for planned in _planned(suite, 0, operators))
 
 
 def _first_words(names: Iterable[str]) -> frozenset[str]:
-    """Nothing, unless each is an operator."""
+    """Return the first words of the names if all of those are operators, and otherwise an empty set."""
     words = frozenset(name.partition(" ")[0] for name in names)
     return words if words <= OPERATORS.keys() else frozenset()
 
 
 def _planned(suite: str, seed: int, operators: frozenset[str]) -> Iterator[Planned]:
-    """Even listing the full suite takes seconds, so it is listed only for the operators given, if any."""
+    """List a suite's cases, only for `operators` if it can be, since listing the full suite takes seconds."""
     return planned_cases(suite, seed, operators) if operators and suite in _BY_OPERATOR else planned_cases(suite, seed)

@@ -90,7 +90,7 @@ def test_einval_means_a_closed_pipe_only_on_windows(monkeypatch, platform, is_er
 
     with monkeypatch.context() as patch:
         patch.setattr(sys, "platform", platform)
-        output = runpy.run_path(ROOT / "baseline/cli/streams.py")["_Tolerant"](1)
+        output = runpy.run_path(ROOT / "baseline/cli/streams.py")["_TolerantStream"](1)
         patch.setattr(os, "write", write)
         assert output.write(b"text") == 4
     assert (output.failure is not None) == is_error

@@ -1,23 +1,19 @@
+"""Random graphs, and the findings that `fuzz` and `shrink` make of their failures."""
+
 import json
 import os
 import subprocess
 import sys
-from functools import partial
 
 import numpy as np
 import pytest
 from faulty import Float32Backend
 from helpers import ROOT, baseline, case, python_command, tensor, validate, write_cases
-from hypothesis import given
-from hypothesis import strategies as st
-from score_fuzzer import Unkept, accusations, hunt
+from score_fuzzer import InProcess, accusations, hunt
 
 from baseline.accuracy.expected import track
 from baseline.backends import CaseGraph, Node, Unsupported
-from baseline.backends.protocol import call_all
-from baseline.failures.confirming import fewest
 from baseline.failures.grouping import same_fault
-from baseline.failures.trial import Failure
 from baseline.fixtures.case import encode_case
 from baseline.fixtures.making import tracked_case
 from baseline.fixtures.reading import read_cases
@@ -139,13 +135,13 @@ def off_by_one_in(operator):
 
 @pytest.mark.parametrize("operator", OPERATORS)
 def test_a_fault_of_one_operator_is_one_tiny_finding(operator):
-    campaign = Campaign(partial(call_all, off_by_one_in(operator)), Unkept(), operators=frozenset([operator]))
+    campaign = Campaign(InProcess(off_by_one_in(operator)), operators=frozenset([operator]))
     for index in range(40):
         campaign.try_graph(index)
         if campaign.statuses["fail"] == 2:
             break
-    (finding,) = campaign.findings
-    graph = finding.case.graph
+    (finding,) = campaign.investigator.findings
+    graph = finding.trial.case.graph
     assert [node.name for node in graph.nodes] == [operator]
     assert max(np.prod(tensor.shape) for tensor in graph.tensors.values()) <= 16
 
@@ -159,13 +155,13 @@ def test_fuzzing_learns_what_a_backend_declines():
             raise Unsupported
         return graph.reference_outputs()
 
-    campaign = Campaign(partial(call_all, narrow), Unkept())
+    campaign = Campaign(InProcess(narrow))
     for index in range(100):
         campaign.try_graph(index)
     assert campaign.statuses == {"pass": 96, "unsupported": 4}
 
 
-def test_fuzz_hands_over_a_fixture_and_a_report(tmp_path):
+def test_fuzz_writes_a_fixture_and_a_report(tmp_path):
     backend = "--backend", "faulty:Float32Backend", "--set", "fault=in-place-on-output"
     done = baseline("fuzz", *backend, "--out", tmp_path / "out", "--cases", 300, env=WITH_SCRIPTS)
     assert (done.returncode, "1 distinct finding" in done.stdout) == (1, True)
@@ -179,7 +175,7 @@ def test_fuzz_hands_over_a_fixture_and_a_report(tmp_path):
 def test_fuzz_stops_at_its_time_and_finds_nothing_in_the_reference(tmp_path):
     done = baseline("fuzz", "--backend", "reference", "--out", tmp_path, "--time", 1)
     assert (done.returncode, list(tmp_path.iterdir())) == (0, [])
-    assert "were judged" in done.stdout
+    assert "Output elements compared" in done.stdout
 
 
 @pytest.mark.parametrize(("way", "status"), [("abort", "crash"), ("hang", "timeout")])
@@ -208,16 +204,16 @@ def test_shrink_writes_a_reproducer_that_shows_a_real_engine_s_fault(tmp_path):
     assert (done.returncode, "Traceback" in done.stderr) == (1, False)
 
 
-SPOILED = """
+DAMAGED_ENGINES = """
 import pathlib
 from baseline.backends import Backend
 
-class Spoiled(Backend):
-    spoiled = False
+class Damaged(Backend):
+    damaged = False
 
     def run(self, graph):
-        outputs = {name: array + self.spoiled for name, array in graph.reference_outputs().items()}
-        self.spoiled |= "abs" in graph.operator_names
+        outputs = {name: array + self.damaged for name, array in graph.reference_outputs().items()}
+        self.damaged |= "abs" in graph.operator_names
         return outputs
 
 class Once(Backend):
@@ -233,16 +229,16 @@ class Stale(Backend):
 
 
 def shrunk_on(tmp_path, backend, path):
-    (tmp_path / "engine.py").write_text(SPOILED)
+    (tmp_path / "engine.py").write_text(DAMAGED_ENGINES)
     return baseline("shrink", path, "--backend", f"engine:{backend}", "--out", "out", cwd=tmp_path)
 
 
-def test_a_failure_that_needs_an_earlier_case_is_handed_over_with_it(tmp_path):
+def test_a_failure_that_needs_an_earlier_case_is_written_with_it(tmp_path):
     cases = [case("before"), case("culprit", expected=[1, 2], operator="abs"), case("victim"), case("another")]
-    done = shrunk_on(tmp_path, "Spoiled", write_cases(tmp_path, *cases))
+    done = shrunk_on(tmp_path, "Damaged", write_cases(tmp_path, *cases))
     assert "fails after abs" in done.stdout
     (fixture,) = (tmp_path / "out").glob("*.json")
-    assert validate(tmp_path, fixture, "--backend", "engine:Spoiled", cwd=tmp_path).statuses == ["pass", "fail"]
+    assert validate(tmp_path, fixture, "--backend", "engine:Damaged", cwd=tmp_path).statuses == ["pass", "fail"]
 
 
 def test_no_report_is_written_for_what_does_not_happen_again(tmp_path):
@@ -267,18 +263,20 @@ def test_a_wrong_build_time_shape_is_one_finding_whatever_reads_it():
                 raise ValueError(f"{node.name} dislikes its operand")
         return graph.reference_outputs()
 
-    campaign = Campaign(partial(call_all, run), Unkept(), operators=frozenset(["slice"]))
+    campaign = Campaign(InProcess(run), operators=frozenset(["slice"]))
     for index in range(60):
         campaign.try_graph(index)
     assert campaign.statuses["fail"] > 3
-    assert [finding.case.graph.operator_names for finding in campaign.findings] == [["slice", "reshape"]]
+    assert [finding.trial.case.graph.operator_names for finding in campaign.investigator.findings] == [
+        ["slice", "reshape"]
+    ]
 
 
 def test_reductions_before_one_consumer_are_one_finding():
     def failure(first, second):
         nodes = [Node(first, {"input": "x"}, ("t",)), Node(second, {"input": "t"}, ("y",))]
         graph = CaseGraph({"x": np.array(2, np.float32)}, frozenset(), nodes, ["y"])
-        return Failure.of(tracked_case("", graph, track(graph)), partial(call_all, lambda _: {"y": np.float32(9)}))
+        return InProcess(lambda _: {"y": np.float32(9)}).run(tracked_case("", graph, track(graph)))
 
     assert same_fault(failure("reduceSum", "neg"), failure("reduceMean", "neg"))
     assert not same_fault(failure("reduceSum", "neg"), failure("abs", "neg"))
@@ -289,15 +287,9 @@ def test_an_option_or_a_cast_that_could_not_be_dropped_tells_two_faults_apart():
         nodes = [Node(operator, {"input": "x", **arguments}, ("t",)), Node(second, {"input": "t"}, ("y",))]
         graph = CaseGraph({"x": np.array(2, np.float32)}, frozenset(), nodes, ["y"])
         wrong = {"y": np.array(99, graph.tensors["y"].data_type)}
-        return Failure.of(tracked_case("", graph, track(graph)), partial(call_all, lambda _: wrong))
+        return InProcess(lambda _: wrong).run(tracked_case("", graph, track(graph)))
 
     assert same_fault(failure("linear", alpha=2), failure("linear", "abs", alpha=3))
     assert not same_fault(failure("linear", alpha=2), failure("linear", beta=2))
     assert same_fault(failure("cast", dataType="int8"), failure("cast", dataType="int32"))
     assert not same_fault(failure("cast", dataType="float16"), failure("cast", dataType="int32"))
-
-
-@given(st.integers(1, 300), st.data())
-def test_the_earlier_cases_that_matter_are_found(count, data):
-    needed = data.draw(st.sets(st.integers(0, count - 1), min_size=1, max_size=2))
-    assert fewest(list(range(count)), needed.issubset) == sorted(needed)

@@ -1,13 +1,10 @@
 """The fuzzer keeps an engine busy even if it has few operators or data types."""
 
-from functools import partial
-
 import pytest
 from helpers import invoke, python_command
-from score_fuzzer import Unkept
+from score_fuzzer import InProcess
 
 from baseline.backends import Unsupported
-from baseline.backends.protocol import call_all
 from baseline.fuzz.campaign import Campaign
 
 FIVE = {"add", "relu", "matmul", "gather", "softmax"}
@@ -23,7 +20,7 @@ def fuzzed(supports, count, seed=0):
         ran.append(graph)
         return graph.reference_outputs()
 
-    campaign = Campaign(partial(call_all, run), Unkept(), seed)
+    campaign = Campaign(InProcess(run), seed=seed)
     for index in range(count):
         campaign.try_graph(index)
     return campaign, ran

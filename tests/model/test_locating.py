@@ -6,14 +6,11 @@ import pytest
 pytest.importorskip("onnx")
 
 from faulty import TRANSFORMS, Float32Backend
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from model_backends import TanhIsSigmoid, feeds
 from model_search import blames, search
 from real_models.small import model_of, noise
 
 from baseline.backends import Node, Unsupported
-from baseline.model.narrowing import narrowed
 from baseline.model.outcome import Probe
 
 
@@ -164,9 +161,3 @@ def test_permitted_arithmetic_never_fails(dtype, backend, expected):
     diagnosis = search(long_product(dtype), backend)
     assert blames(diagnosis) == expected
     assert [outcome.judged for outcome in diagnosis.alone.values()] == [1, 1]
-
-
-@settings(max_examples=40)
-@given(st.sets(st.integers(0, 49), min_size=1, max_size=4))
-def test_narrowing_leaves_just_the_cause(cause):
-    assert narrowed(list(range(50)), cause.issubset) == sorted(cause)

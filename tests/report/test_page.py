@@ -10,7 +10,7 @@ from helpers import HOSTILE, graph_of, invoke
 from baseline.accuracy.allowance import Expected
 from baseline.backends.protocol import Reply, ReplyKind
 from baseline.failures.result import result_of
-from baseline.failures.verdict import judge
+from baseline.failures.trial import Trial
 from baseline.fixtures.case import Case
 
 REFUSAL = "Failed to execute 'concat' on 'MLGraphBuilder': rank 7 of input 'x{}'"
@@ -54,8 +54,7 @@ def entry(name, status="pass", data_type="float32", rank=2, operators=None, **mo
 def judged(name, reply):
     x = np.arange(1, 1 + 3 * 20 * 40, dtype="float32").reshape(1, 3, 20, 40)
     case = Case(name, graph_of("neg", input=x), {"y": Expected(-x)})
-    answer = reply(-x)
-    return result_of(case, judge(case, answer), [answer]) | {"rerun": RERUN.replace("neg edge", name)}
+    return result_of(Trial.of(case, [reply(-x)])) | {"rerun": RERUN.replace("neg edge", name)}
 
 
 def spoil_the_edge(y):
@@ -309,8 +308,8 @@ def test_the_page_has_the_measurements(tmp_path, measured_run, page):
     page.click("#runs summary")
     page.wait_for_selector(".measured")
     assert page.locator(".measured td").all_inner_texts()[1:] == [
-        "arithmetic 1/2",
+        "arithmetic 1 of 2",
         "activation",
         "neg",
-        "3 of 4 (float32)",
+        "3, allowed 4 (float32)",
     ]

@@ -22,6 +22,6 @@ def test_reports_say_what_the_engine_was_measured_to_do(tmp_path, measured_run):
         "behaviour": {"subnormal": {"activation": {"cases": 1, "differ": 0}, "arithmetic": {"cases": 2, "differ": 1}}},
         "worstErrors": {"neg": {"error": 3, "allowed": 4, "dataType": "float32", "case": "close"}},
     }
-    assert "3 of 4 (float32)" in measured_run.stdout
+    assert "3, allowed 4 (float32)" in measured_run.stdout
     for text in (measured_run.stdout, invoke("report", tmp_path / "report.out").stdout):
-        assert "subnormals are flushed arithmetic 1/2 activation" in " ".join(text.split())
+        assert "flushing subnormals to zero arithmetic 1 of 2 activation" in " ".join(text.split())

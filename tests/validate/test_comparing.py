@@ -10,7 +10,7 @@ from helpers import ROOT, case, tensor, write_cases
 
 from baseline.backends.wire import decode_reply
 from baseline.failures.result import result_of
-from baseline.failures.verdict import judge_runs
+from baseline.failures.trial import Trial
 from baseline.fixtures.case import decode_case
 from baseline.fixtures.tensors import encode_tensor
 from baseline.support.errors import InputError
@@ -26,9 +26,10 @@ def our_verdict(raw, replies):
     except InputError:
         return "invalid"
     answers = [decode_reply(1, {"id": 1} | reply, b"", "outputs") for reply in replies]
-    verdict = judge_runs(decoded, answers)
+    trial = Trial.of(decoded, answers)
+    verdict = trial.verdict
     if wrong := verdict.wrong.get("y"):  # a report marks the elements that the verdict is about
-        (shown,) = result_of(decoded, verdict, answers)["detail"]["outputs"]
+        (shown,) = result_of(trial)["detail"]["outputs"]
         assert [shown["start"] + index for index in shown["wrong"]] == sorted(wrong)
     return verdict.status
 

@@ -1,4 +1,4 @@
-"""Simpler calls: default options, common data types and plain values."""
+"""Shrinking passes that simplify options, data types and input values."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -16,26 +16,28 @@ _COMMON_TYPES = ("float32", "int32")
 
 
 def default_options(graph: CaseGraph, values: Mapping[str, Array]) -> Iterator[CaseGraph]:
+    """Yield graphs in which one option is left out, or one number or list among the arguments is smaller."""
     for position, node in enumerate(graph.nodes):
         for name, value in node.arguments.items():
             parameter = node.operator.parameters[name]
             if parameter.is_option:
                 others = {key: item for key, item in node.arguments.items() if key != name}
                 count = len(node.outputs) - (name == "returnSequence" and value is True)
-                yield _with_call(_fitted_to_default(graph, node, name), position, others, count)
+                yield _with_arguments(_fitted_to_default(graph, node, name), position, others, count)
             for simpler in () if parameter.is_operand else _smaller(value):
                 count = len(node.outputs) if name != "splits" else simpler if isinstance(simpler, int) else len(simpler)
-                yield _with_call(graph, position, {**node.arguments, name: simpler}, count)
+                yield _with_arguments(graph, position, {**node.arguments, name: simpler}, count)
 
 
-def _with_call(graph: CaseGraph, position: int, arguments: Mapping[str, Any], output_count: int) -> CaseGraph:
+def _with_arguments(graph: CaseGraph, position: int, arguments: Mapping[str, Any], output_count: int) -> CaseGraph:
+    """Return the graph with new arguments for the node at `position`, which keeps its first `output_count` outputs."""
     node = graph.nodes[position]
     kept = [output for output in graph.outputs if output not in node.outputs[output_count:]]
     return with_node(graph.changed(outputs=kept), position, Node(node.name, arguments, node.outputs[:output_count]))
 
 
 def _fitted_to_default(graph: CaseGraph, node: Node, option: str) -> CaseGraph:
-    """A layout or a direction decides the shapes of operands, which must change with it."""
+    """Return the graph with a node's inputs rearranged to suit the default of a layout or direction option."""
     inputs, old, new = dict(graph.inputs), node[option], node.operator.parameters[option].default
     for parameter, name in node.operands():
         if name not in inputs:
@@ -51,7 +53,7 @@ def _fitted_to_default(graph: CaseGraph, node: Node, option: str) -> CaseGraph:
 
 
 def implicit_sizes(graph: CaseGraph, values: Mapping[str, Array]) -> Iterator[CaseGraph]:
-    """outputSizes ties the input to one size. Its equivalents leave the input free to shrink."""
+    """Yield graphs that replace `outputSizes` by rounding or padding options, which leave the input free to shrink."""
     for position, node in enumerate(graph.nodes):
         if "outputSizes" in node.arguments:
             others = {key: value for key, value in node.arguments.items() if key != "outputSizes"}
@@ -62,6 +64,7 @@ def implicit_sizes(graph: CaseGraph, values: Mapping[str, Array]) -> Iterator[Ca
 
 
 def _smaller(value: Any) -> Iterator[Any]:
+    """Yield integers nearer to zero, or lists with one item removed or made smaller."""
     if isinstance(value, list | tuple):
         for i, item in enumerate(value):
             yield [*value[:i], *value[i + 1 :]]
@@ -74,6 +77,7 @@ def _smaller(value: Any) -> Iterator[Any]:
 
 
 def common_types(graph: CaseGraph, values: Mapping[str, Array]) -> Iterator[CaseGraph]:
+    """Yield graphs in which a constant becomes an input, or a data type becomes float32 or int32."""
     for name in sorted(graph.constants):
         yield graph.changed(constants=graph.constants - {name})
     for data_type in dict.fromkeys(map(data_type_of, graph.inputs.values())):
@@ -84,19 +88,21 @@ def common_types(graph: CaseGraph, values: Mapping[str, Array]) -> Iterator[Case
 
 
 def plain_values(graph: CaseGraph, values: Mapping[str, Array]) -> Iterator[CaseGraph]:
+    """Yield graphs in which one input holds simpler numbers, such as ones, or 1, 2, 3, ..."""
     for name, array in graph.inputs.items():
         for simpler in _simpler_arrays(array):
-            if _intricacy(simpler) < _intricacy(array):
+            if _complexity(simpler) < _complexity(array):
                 yield graph.with_inputs({name: simpler})
 
 
 def _simpler_arrays(array: Array) -> Iterator[Array]:
+    """Yield replacements for a whole array, and then, if it is small, for one element at a time."""
     counting = np.arange(1, array.size + 1).reshape(array.shape)
     with np.errstate(all="ignore"):
-        wholesale = [np.ones(array.shape), counting, -counting]
+        replacements = [np.ones(array.shape), counting, -counting]
         if type_of(array).is_float:
-            wholesale += [np.rint(array), np.round(array.astype(np.float64), 1)]
-        candidates = [np.asarray(values).astype(array.dtype) for values in wholesale]
+            replacements += [np.rint(array), np.round(array.astype(np.float64), 1)]
+        candidates = [np.asarray(values).astype(array.dtype) for values in replacements]
     yield from candidates
     for index in range(array.size if array.size <= 32 else 0):
         for source in (np.zeros_like(array), *candidates[:1], *candidates[3:]):
@@ -105,8 +111,8 @@ def _simpler_arrays(array: Array) -> Iterator[Array]:
             yield changed
 
 
-def _intricacy(array: Array) -> tuple[int, float]:
-    """Falls with every accepted change, so that shrinking ends."""
+def _complexity(array: Array) -> tuple[int, float]:
+    """Return the printed length and total magnitude of an array. Each step must lower it, so shrinking ends."""
     sample = array.flat[:1000].astype(np.int8) if type_of(array).is_packed else array.flat[:1000]
     return len("".join(sample.astype(str))), float(
         np.abs(np.nan_to_num(sample.astype(np.float64), posinf=0, neginf=0)).sum()

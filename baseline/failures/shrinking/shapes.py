@@ -1,4 +1,4 @@
-"""Smaller tensors: lower ranks and shorter axes, with arguments and indices mended to fit."""
+"""Shrinking passes that lower ranks and shorten axes, and adjust arguments and indices to fit."""
 
 import contextlib
 import math
@@ -16,16 +16,17 @@ from ...graph.model import CaseGraph
 from ...graph.program import Node
 from ...ops import OPERATORS
 
-Place = tuple[str, int]  # an input, and one of its axes
+InputAxis = tuple[str, int]  # an input's name, and one of its axes
 Tensors = Mapping[str, Tensor]
 Arguments = dict[str, Any]
 
 
 def lower_ranks(graph: CaseGraph, values: Mapping[str, Array]) -> Iterator[CaseGraph]:
+    """Yield graphs whose inputs are flattened, or have lost one axis."""
     rank = max(array.ndim for array in graph.inputs.values())
     if rank > 1:  # for a fault that depends only on the number of elements
         flat = {name: array.ravel() if array.ndim > 1 else array for name, array in graph.inputs.items()}
-        yield _mended(graph.changed(inputs=flat))
+        yield _repaired(graph.changed(inputs=flat))
     for axis in range(rank):
         # The axis is counted from the left in the inputs of full rank, or from the right in all.
         for from_right in (False, True):
@@ -36,13 +37,16 @@ def lower_ranks(graph: CaseGraph, values: Mapping[str, Array]) -> Iterator[CaseG
                 else array
                 for name, array in graph.inputs.items()
             }
-            yield _mended(graph.changed(inputs=inputs, nodes=[_without_axis(node, axis, rank) for node in graph.nodes]))
+            yield _repaired(
+                graph.changed(inputs=inputs, nodes=[_without_axis(node, axis, rank) for node in graph.nodes])
+            )
     for name, array in graph.inputs.items():
         for axis in range(array.ndim):
-            yield _mended(graph.with_inputs({name: np.asarray(array.take(-1, axis))}))
+            yield _repaired(graph.with_inputs({name: np.asarray(array.take(-1, axis))}))
 
 
 def _without_axis(node: Node, axis: int, rank: int) -> Node:
+    """Return the node with its arguments adjusted for an input that has lost `axis`."""
     arguments = dict(node.arguments)
     for name, value in node.arguments.items():
         if name == "axis" and isinstance(value, int):
@@ -57,53 +61,58 @@ def _without_axis(node: Node, axis: int, rank: int) -> Node:
 
 
 def shorter_axes(graph: CaseGraph, values: Mapping[str, Array]) -> Iterator[CaseGraph]:
-    """Axes that must agree have equal sizes, so try those of one size together, then in smaller sets."""
-    places: defaultdict[int, list[Place]] = defaultdict(list)
+    """Yield graphs with cropped inputs.
+
+    Axes that must agree have equal sizes, so all axes of one size are cropped together first, then subsets of them.
+    """
+    by_size: defaultdict[int, list[InputAxis]] = defaultdict(list)
     for name, array in graph.inputs.items():
         for axis, size in enumerate(array.shape):
-            places[size].append((name, axis))
+            by_size[size].append((name, axis))
     yield from _fewer_hidden_units(graph)
-    for size in sorted((size for size in places if size > 1), reverse=True):
+    for size in sorted((size for size in by_size if size > 1), reverse=True):
         sets = [
-            places[size],
-            *(s for n in (1, 2, 3, 4) if n < len(places[size]) for s in combinations(places[size], n)),
+            by_size[size],
+            *(s for n in (1, 2, 3, 4) if n < len(by_size[size]) for s in combinations(by_size[size], n)),
         ]
-        multiples = [(place, other // size) for other in places if other % size == 0 for place in places[other]]
+        multiples = [(axis, other // size) for other in by_size if other % size == 0 for axis in by_size[other]]
         for shorter in sorted({n for n in (1, 2, 4, (size + 1) // 2, size - 1) if n < size}):
-            yield _cropped(graph, {place: slice(times * shorter) for place, times in multiples})  # groups and blocks
+            yield _cropped(graph, {axis: slice(times * shorter) for axis, times in multiples})  # groups and blocks
             for chosen in islice(sets, 150):
                 for start in (0, size - shorter):
-                    yield _cropped(graph, {place: slice(start, start + shorter) for place in chosen})
+                    yield _cropped(graph, {axis: slice(start, start + shorter) for axis in chosen})
 
 
 def _fewer_hidden_units(graph: CaseGraph) -> Iterator[CaseGraph]:
+    """Yield graphs in which a recurrent node has a smaller hidden size."""
     for node in graph.nodes:
         size = node.arguments.get("hiddenSize", 0)
         for shorter in dict.fromkeys((1, size - 1)) if size > 1 else ():
-            cuts: dict[Place, slice] = {}
+            slices: dict[InputAxis, slice] = {}
             for parameter, name in node.operands():
                 shape = graph.inputs[name].shape if name in graph.inputs and parameter != "input" else ()
                 axes = {"weight": [-2], "recurrentWeight": [-2, -1]}.get(parameter, [-1]) if shape else []
-                cuts |= {(name, len(shape) + axis): slice(shape[axis] // size * shorter) for axis in axes}
-            yield _cropped(graph, cuts)
+                slices |= {(name, len(shape) + axis): slice(shape[axis] // size * shorter) for axis in axes}
+            yield _cropped(graph, slices)
 
 
-def _cropped(graph: CaseGraph, cuts: Mapping[Place, slice]) -> CaseGraph:
+def _cropped(graph: CaseGraph, slices: Mapping[InputAxis, slice]) -> CaseGraph:
+    """Return the graph with its inputs sliced along the given axes."""
     inputs = {
-        name: np.asarray(array[tuple(cuts.get((name, axis), slice(None)) for axis in range(array.ndim))])
+        name: np.asarray(array[tuple(slices.get((name, axis), slice(None)) for axis in range(array.ndim))])
         for name, array in graph.inputs.items()
     }
-    return _mended(graph.changed(inputs=inputs))
+    return _repaired(graph.changed(inputs=inputs))
 
 
-def _mended(graph: CaseGraph) -> CaseGraph:
-    """Fit arguments and indices to the new shapes, as far as that goes. The result may yet be invalid."""
+def _repaired(graph: CaseGraph) -> CaseGraph:
+    """Adjust arguments and indices to the inputs' new shapes where possible. The result may still be invalid."""
     inputs, nodes = dict(graph.inputs), list(graph.nodes)
     tensors = {name: Tensor.of(array) for name, array in inputs.items()}
     with contextlib.suppress(TypeError, IndexError, ValueError, KeyError):
         for i, node in enumerate(nodes):
             shape = tensors[next(node.operands())[1]].shape
-            if fit := _FITS.get(node.name):
+            if fit := _ARGUMENT_FIXES.get(node.name):
                 nodes[i] = node = replace(node, arguments={**node.arguments, **fit(node, shape, tensors)})
             if (
                 node.operator.traits.indexes_leading_axes
@@ -126,7 +135,7 @@ def _fit_slice(node: Node, shape: Shape, tensors: Tensors) -> Arguments:
 
 
 def _fit_reshape(node: Node, shape: Shape, tensors: Tensors) -> Arguments:
-    return {"newShape": _holding(node["newShape"], math.prod(shape))}
+    return {"newShape": _shape_with_count(node["newShape"], math.prod(shape))}
 
 
 def _fit_expand(node: Node, shape: Shape, tensors: Tensors) -> Arguments:
@@ -153,8 +162,8 @@ def _fit_groups(node: Node, shape: Shape, tensors: Tensors) -> Arguments:
     return {"groups": shape[node["inputLayout"].index("c")] // each}
 
 
-# The arguments that must change with the shape of the first operand.
-_FITS: dict[str, Callable[[Node, Shape, Tensors], Arguments]] = {
+# By operator, a function that returns new values for the arguments that depend on the first operand's shape.
+_ARGUMENT_FIXES: dict[str, Callable[[Node, Shape, Tensors], Arguments]] = {
     "slice": _fit_slice,
     "reshape": _fit_reshape,
     "expand": _fit_expand,
@@ -164,8 +173,8 @@ _FITS: dict[str, Callable[[Node, Shape, Tensors], Arguments]] = {
 }
 
 
-def _holding(shape: Sequence[int], count: int) -> list[int]:
-    """A shape like this one, with `count` elements."""
+def _shape_with_count(shape: Sequence[int], count: int) -> list[int]:
+    """Return a shape that has `count` elements, and whose sizes divide those of `shape` except for the last."""
     sizes = []
     for size in shape[:-1]:
         sizes.append(math.gcd(size, count))
@@ -174,6 +183,7 @@ def _holding(shape: Sequence[int], count: int) -> list[int]:
 
 
 def _in_range(node: Node, indices: Array, shape: Shape) -> Array:
+    """Return a node's indices, clamped to the valid range for an input of this shape."""
     axis = node["axis"] if "axis" in node.operator.parameters else 0
     sizes = np.array(shape[: indices.shape[-1]] if node.operator.traits.indexes_leading_axes else shape[axis])
     return np.asarray(np.clip(indices.astype(np.int64), -sizes, sizes - 1)).astype(indices.dtype)

@@ -1,4 +1,4 @@
-"""Reducing a failing case while it keeps failing in the same way."""
+"""Test-case reduction: greedily simplifying a failing case while its failure signature stays the same."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,16 +16,19 @@ from ...graph.disputes import disputed_point
 from ...graph.model import CaseGraph
 from ...graph.program import run
 from ...support.errors import InputError
-from ..trial import Ask, Failure
+from ..session import Session
+from ..trial import Trial
+from ..verdict import Status
 from .arguments import common_types, default_options, implicit_sizes, plain_values
-from .nodes import fewer_operators, plain_names, plainer_operators, with_flipped
+from .nodes import fewer_operators, plain_names, simpler_operators, with_flipped
 from .shapes import lower_ranks, shorter_axes
 
+# Given a graph and the values of all its tensors, a pass yields simpler graphs to try. They need not be valid.
 Pass = Callable[[CaseGraph, Mapping[str, Array]], Iterator[CaseGraph]]
 
-STRUCTURE: Sequence[Pass] = (fewer_operators, plainer_operators)
-EVERYTHING: Sequence[Pass] = (
-    *STRUCTURE,
+NODE_PASSES: Sequence[Pass] = (fewer_operators, simpler_operators)
+ALL_PASSES: Sequence[Pass] = (
+    *NODE_PASSES,
     implicit_sizes,
     default_options,
     lower_ranks,
@@ -38,50 +41,56 @@ _MAX_RUNS = 1500
 
 
 class Shrinker:
-    """`best` is the smallest failure so far, so an interrupted search still has a result."""
+    """Shrinks one failing trial. `best` is the smallest failure found so far.
 
-    def __init__(
-        self, failure: Failure, ask: Ask, *, quick_ask: Ask | None = None, keep_tolerance: bool = False
-    ) -> None:
-        """`quick_ask` gives up sooner than `ask`. What it finds is confirmed with `ask`."""
-        if failure.case.later_runs and not failure.verdict.run:  # the later runs play no part
-            failure = Failure.of(failure.case.runs()[0], lambda *_: failure.replies)
-        self._quick_ask = quick_ask
-        self.best, self._ask, self._keep_tolerance = failure, ask, keep_tolerance
-        self._original = failure
-        self._tried = {fingerprint(failure.case.graph)}
+    Each smaller case gets newly derived error bounds, or with `keep_tolerance` the original's tolerance.
+    """
+
+    def __init__(self, failed: Trial, session: Session, *, keep_tolerance: bool = False) -> None:
+        if failed.case.later_runs and not failed.verdict.run:  # the later runs play no part
+            failed = Trial.of(failed.case.runs()[0], failed.replies)
+        self.best = self._original = failed
+        self._session, self._keep_tolerance = session, keep_tolerance
+        # While a hang is shrunk, most attempts hang too, so they get a tenth of the time.
+        hangs = failed.verdict.status is Status.TIMEOUT
+        self._short_timeout = max(session.timeout / 10, min(session.timeout, 1)) if hangs else None
+        self._tried = {fingerprint(failed.case.graph)}
         self._runs = 0
 
-    def shrink(self, passes: Sequence[Pass] = EVERYTHING) -> Failure:
+    def shrink(self, passes: Sequence[Pass] = ALL_PASSES) -> Trial:
+        """Apply the passes until none makes progress, and return the smallest failing trial."""
+        if self.best.case.expected is None:  # removing a node needs its values, and an invalid graph has none
+            passes = [each for each in passes if each not in NODE_PASSES]
         start, progress = self.best, True
         while progress:
             progress = False
-            for reduce in passes:
-                if self.best.case.expected is None and reduce in STRUCTURE:  # an invalid graph has no values to cut at
-                    continue
-                while any(map(self._accept, reduce(self.best.case.graph, self._values()))):
+            for candidates in passes:
+                while any(map(self._accept, candidates(self.best.case.graph, self._values()))):
                     progress = True
-        if self._quick_ask and self.best is not start:
-            confirmed = Failure.of(self.best.case, self._ask)
-            self.best = confirmed if confirmed.manner == start.manner else start
+        if self._short_timeout and self.best is not start:
+            unhurried = self._session.run(self.best.case)
+            self.best = unhurried if unhurried.verdict.signature == start.verdict.signature else start
         return self.best
 
-    def rederived(self, graph: CaseGraph) -> Case | None:
-        """The case for a graph, with fresh expected values; None if the graph is not of the original's kind."""
+    def case_like_original(self, graph: CaseGraph) -> Case | None:
+        """Return a case for `graph` with fresh expected values, or None if it would not test the same thing.
+
+        An invalid graph must break the same rule as the original, and a valid one must stay valid.
+        """
         original = self._original.case
         if original.expected is None:
             return replace(original, graph=graph) if rule_broken_by(graph) == rule_broken_by(original.graph) else None
-        first = self._one_run(graph)
+        first = self._case_for_one_run(graph)
         if first is None or not original.later_runs:
             return first
         if graph is original.graph:
             later = [run.graph for run in original.runs()[1:]]
         else:
             later = [with_flipped(graph, graph.needed_inputs)]
-        cases = [case for case in map(self._one_run, later) if case]
+        cases = [case for case in map(self._case_for_one_run, later) if case]
         return with_later_runs(first, *cases) if len(cases) == len(later) else None
 
-    def _one_run(self, graph: CaseGraph) -> Case | None:
+    def _case_for_one_run(self, graph: CaseGraph) -> Case | None:
         original = self._original.case
         advisory = (original.advisory or original.level) if original.level is Level.ADVISORY else ""
         try:
@@ -93,20 +102,18 @@ class Shrinker:
             tracker = track(graph, tight=advisory in TIGHT_REASONS)
         except (TypeError, IndexError, KeyError, InputError):
             return None
-        if tracker.has_unspecified() and not self._has_unspecified():  # such as a scale of 0: no maintainer would care
-            return None
-        opened = "" if advisory == disputed_point(graph) else advisory  # a disputed call keeps its usual bounds
-        case = tracked_case(original.name, graph, tracker, opened, original.tags)
+        if tracker.has_unspecified() and not track(self.best.case.graph).has_unspecified():
+            return None  # such as a scale of 0, for which any result is allowed
+        reason = "" if advisory == disputed_point(graph) else advisory  # an ambiguous node keeps its usual bounds
+        case = tracked_case(original.name, graph, tracker, reason, original.tags)
         if self._keep_tolerance:
             expected = {name: Expected(tracker.values[name]) for name in graph.outputs}
             return replace(case, expected=expected, tolerance=original.tolerance)
         return replace(case, tolerance=replace(case.tolerance, signed_zero=original.tolerance.signed_zero))
 
-    def _has_unspecified(self) -> bool:
-        return track(self.best.case.graph).has_unspecified()
-
     @cached_property
     def _was_in_range(self) -> bool:
+        """Whether all indices of the original case were in range."""
         graph = self._original.case.graph
         try:
             run(graph.nodes, graph.inputs, graph.outputs)
@@ -115,6 +122,7 @@ class Shrinker:
         return True
 
     def _values(self) -> Mapping[str, Array]:
+        """Return the reference's values for the tensors of the best case, as far as the passes need them."""
         graph = self.best.case.graph
         if len(graph.nodes) == 1 or self.best.case.expected is None:
             return graph.inputs
@@ -122,22 +130,24 @@ class Shrinker:
         return {**graph.inputs, **run(graph.nodes, graph.inputs, names, "clamp")}
 
     def _accept(self, graph: CaseGraph) -> bool:
+        """Run a candidate graph, and make it the best case if it fails with the same signature."""
         digest = fingerprint(graph)
         if self._runs >= _MAX_RUNS or not graph.nodes or digest in self._tried:
             return False
         self._tried.add(digest)
-        case = self.rederived(graph)
+        case = self.case_like_original(graph)
         if case is None:
             return False
         self._runs += 1
-        failure = Failure.of(case, self._quick_ask or self._ask)
-        if failure.manner != self._original.manner:
+        trial = self._session.run(case, timeout=self._short_timeout)
+        if trial.verdict.signature != self._original.verdict.signature:
             return False
-        self.best = failure
+        self.best = trial
         return True
 
 
 def fingerprint(graph: CaseGraph) -> bytes:
+    """Return a digest of a graph and its input values."""
     digest = hashlib.sha256(repr((list(graph.nodes), sorted(graph.constants), tuple(graph.outputs))).encode())
     for name, array in graph.inputs.items():
         digest.update(repr((name, array.dtype, array.shape)).encode() + array.tobytes())

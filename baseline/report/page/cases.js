@@ -1,8 +1,12 @@
-// Groups of cases with one cause, and each case in full.
+// Draws the list of cases, grouped by cause, and the details of an opened case.
 
+// Returns the [title, text] pairs that an opened case shows below its message.
 function sectionsOf(row, detail) {
   const sections = [];
-  if (row.judged !== null && row.judged < 1) sections.push(["Judged", `${Math.floor(row.judged * 100)}% of the output elements`]);
+  if (row.judged !== null && row.judged < 1) {
+    const share = Math.ceil((1 - row.judged) * 100);
+    sections.push(["Note", `For ${share}% of the output elements, the allowed error is too large to reveal a fault.`]);
+  }
   if (row.known !== null) sections.push(["Known", row.known || "No reason given"]);
   if (detail) sections.push(["Graph", detail.graph.join("\n")]);
   for (const input of detail?.inputs ?? []) {
@@ -12,7 +16,7 @@ function sectionsOf(row, detail) {
   return sections;
 }
 
-// What the search reads of an open case.
+// Returns the texts that an opened case shows, for the search.
 function caseTexts(row) {
   const { message, rerun, detail } = detailsOf(row);
   return [message ?? "", ...sectionsOf(row, detail).flat(), ...(detail?.outputs ?? []).flatMap(outputTexts), rerun ?? ""];
@@ -66,7 +70,7 @@ function drawCase(row, isOpen) {
 const groupNotes = ({ isNew, isKnown, hints }) => [...(isNew ? ["new"] : isKnown ? ["known"] : []), ...hints].join(" \u00b7 ");
 const groupHeading = (group) => `${group.status} ${group.subjects} ${group.title} ${groupNotes(group)}`;
 
-// A group's title and hints are about all of its cases, however few the filters leave.
+// A group's title and hints describe all of its cases, including those that the filters hide.
 function drawGroup(rows, opened, isOnly) {
   const [{ run, group }] = rows;
   const whole = rows.length < group.count ? `${group.count} without the filters` : "";

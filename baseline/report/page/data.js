@@ -1,4 +1,4 @@
-// The embedded results.
+// Reads the results that are embedded in the page. A "row" is one case of one run.
 
 const about = JSON.parse(byId("about").textContent);
 const linesOf = (id) => byId(id).textContent.split("\n").slice(0, -1);
@@ -13,8 +13,8 @@ const cases = about.runs.flatMap(({ groups }, run) =>
     row.group = groups[row.group];
     return row;
   }));
-const namesakes = groupBy(severalRuns ? cases : [], (row) => row.name);
-const onOtherRuns = (row) => (namesakes.get(row.name) ?? []).filter((other) => other.run !== row.run);
+const rowsByName = groupBy(severalRuns ? cases : [], (row) => row.name);
+const onOtherRuns = (row) => (rowsByName.get(row.name) ?? []).filter((other) => other.run !== row.run);
 
 const isDeclined = (row) => row.status === "unsupported" || row.status === "missing";
 const isProblem = (row) => row.group.isNew || !["pass", "unsupported"].includes(row.status);

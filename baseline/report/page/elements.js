@@ -1,4 +1,4 @@
-// Text from fixtures and backends enters the page only as text nodes and attribute values.
+// Helpers that build DOM elements. Text from fixtures and backends enters only as text nodes and attribute values.
 
 const PAGE_SIZE = 50;
 const byId = (id) => document.getElementById(id);
@@ -27,6 +27,7 @@ function groupBy(items, keyOf) {
   return groups;
 }
 
+// Returns a <details> element whose content is made by `fill` when it is first opened.
 function lazyDetails(summary, fill, open = false) {
   const node = element("details", { open }, element("summary", {}, ...summary));
   if (open) fill(node);
@@ -34,7 +35,8 @@ function lazyDetails(summary, fill, open = false) {
   return node;
 }
 
-// The page of the item at index `through` is drawn at once. The button stays last in `outer`, and keeps the focus.
+// Appends items one page at a time, with a "Show more" button at the end of `outer`. At first it draws all pages up to
+// the one with the item at index `through`.
 function appendInPages(parent, items, draw, { through = 0, outer = parent, size = PAGE_SIZE } = {}) {
   let shown = 0;
   const more = button("", () => showUpTo(shown + size));

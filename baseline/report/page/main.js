@@ -1,8 +1,8 @@
-// The header, and what each action redraws.
+// Draws the header, and connects the user's actions to redrawing.
 
 function drawMeasured(tables) {
   const table = (rows) => element("table", { className: "measured" }, ...rows.map((cells, i) => tableRow(i ? "td" : "th", cells)));
-  return lazyDetails(["What the engine was measured to do"], (node) => node.append(...tables.map(table)));
+  return lazyDetails(["Measurements of the engine's arithmetic"], (node) => node.append(...tables.map(table)));
 }
 
 function drawRuns() {
@@ -40,7 +40,7 @@ function draw() {
   drawList();
 }
 
-function arrive() {
+function drawFromAddress() {
   draw();
   document.querySelector(".case[open]")?.scrollIntoView();
 }
@@ -72,9 +72,9 @@ byId("cell").onclick = () => {
   drawList();
   byId("groups-title").focus();
 };
-addEventListener("popstate", arrive);
+addEventListener("popstate", drawFromAddress);
 
 drawRuns();
 fillFilters();
 listenToMatrix(openCell);
-arrive();
+drawFromAddress();

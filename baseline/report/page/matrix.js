@@ -1,16 +1,17 @@
-// Operators by data type and rank. It is one tab stop, and the arrow keys move within it.
+// Draws the matrix of operators by data type and rank. It is one tab stop, and the arrow keys move within it.
 
 const GRAPHS = "(graphs)";
 const matrix = byId("matrix");
-const matrixCells = new Map(); // by the name that the address gives a cell: its node, and the cases that it opens
+const matrixCells = new Map(); // by a cell's name in the URL: its element, and the cases that a click lists
 
-// A data type that is declined at every rank says nothing about ranks, and the other way round.
+// Groups rows by data type or by rank. A data type that is declined at every rank is left out of the rank cells, since
+// it says nothing about ranks, and the same holds the other way round.
 function casesBy(key, otherKey, rows) {
   const running = new Set(rows.filter((row) => !isDeclined(row)).map((row) => row[otherKey]));
   const cells = groupBy(rows, (row) => row[key]);
   for (const [value, members] of cells) {
-    const telling = members.filter((row) => running.has(row[otherKey]));
-    if (telling.length) cells.set(value, telling);
+    const relevant = members.filter((row) => running.has(row[otherKey]));
+    if (relevant.length) cells.set(value, relevant);
   }
   return cells;
 }
@@ -62,7 +63,7 @@ function matrixHead(dataTypes, ranks) {
 function drawMatrix(rows) {
   const dataTypes = about.dataTypes.filter((type) => rows.some((row) => row.dataType === type));
   const ranks = distinct(rows.map((row) => row.rank)).sort((a, b) => a - b);
-  // A graph of several operators would blame them all for the fault of one, so it has its own row.
+  // Graphs of several operators get a row of their own, so that the fault of one operator does not mark the others.
   const bySubject = groupBy(rows, (row) => (row.operators.length === 1 ? row.operators[0] : GRAPHS));
   matrixCells.clear();
   const bodies = [...bySubject.keys()].sort().map((subject) => {

@@ -1,4 +1,4 @@
-// An output's values, and pictures of where the wrong ones lie.
+// Draws an output's values, and heat maps of where the wrong ones lie.
 
 function locationOf(index, shape) {
   const coordinates = [];
@@ -9,7 +9,7 @@ function locationOf(index, shape) {
   return `[${coordinates.join(", ")}]`;
 }
 
-// The wrong elements, and then the others of the stretch that the report keeps.
+// Returns [index, expected, got, isWrong] for each element that the report holds, with the wrong ones first.
 function elementsOf(output) {
   const wrongNearby = new Set(output.wrong);
   const nearby = output.expected.map((value, i) => [output.start + i, value, output.got[i], wrongNearby.has(i)]);
@@ -34,7 +34,7 @@ function outputNote(output, elements) {
   return `${wrong} of ${counted(output.size, "element")} wrong. ${which}; unmarked rows are within their allowance.`;
 }
 
-// Each row is a string with a digit for each block of elements: 0 if none is wrong, and up to 9 if all are.
+// Draws a heat map. Each row is a string with a digit for each block of elements: 0 if none is wrong, and up to 9 if all are.
 function picture(rows, label, height) {
   const canvas = element("canvas", { width: rows[0].length, height: rows.length, role: "img", ariaLabel: label });
   const context = canvas.getContext("2d");
@@ -49,7 +49,7 @@ function picture(rows, label, height) {
 
 const axisLabel = ({ axis, size, where }) => `axis ${axis}, of ${size}: wrong ${where}`;
 
-function drawPlaces({ plane, axes }) {
+function drawErrorMap({ plane, axes }) {
   const strips = element("div", {}, ...axes.map((strip) => picture([strip.shades], axisLabel(strip), 12)));
   if (!plane) return element("div", { className: "places" }, strips);
   const height = Math.max(24, Math.min(240, (240 * plane.rows.length) / plane.rows[0].length));
@@ -65,7 +65,7 @@ function drawOutput(output) {
   const table = element("table", {}, tableRow("th", ["location", "expected", "got"].slice(0, columns)));
   const values = element("div", { className: "values", tabIndex: 0, role: "group", ariaLabel: "Values" }, table);
   appendInPages(table, elements, line, { outer: values, size: 512 });
-  const places = output.places ? [drawPlaces(output.places)] : [];
+  const places = output.places ? [drawErrorMap(output.places)] : [];
   return [element("h4", {}, outputTitle(output)), quiet(outputNote(output, elements)), ...places, values];
 }
 

@@ -1,4 +1,5 @@
-// What is shown. The address holds all of it, so that a view can be sent, reloaded and gone back to.
+// The filters, the chosen cell and the opened case. They are kept in the URL's fragment, so that a link, a reload and the
+// Back button all restore them.
 
 const form = byId("filters");
 const view = () => new URLSearchParams(location.hash.slice(1));
@@ -11,7 +12,7 @@ function remember(changes, { replace = false, from = view() } = {}) {
   if (`${from}` !== `${view()}`) history[replace ? "replaceState" : "pushState"](null, "", `#${from}`);
 }
 
-// As an address spells it, which is not the name itself if that holds half a surrogate pair.
+// Returns a case's name as it comes back from a URL, which replaces any unpaired surrogate.
 const caseKey = (row) => new URLSearchParams({ key: runPrefix(row.run) + row.name }).get("key");
 const plain = (text) => text.toLowerCase().replace(/\s+/g, " ");
 
@@ -57,7 +58,7 @@ function fillFilters() {
   form.elements.engine.hidden = form.elements.disagree.hidden = !severalRuns;
 }
 
-// A value that this report does not offer is no filter, so what the form shows is always what is applied.
+// Sets the form from the URL. A value that this report does not offer is ignored.
 function showFilters() {
   for (const name in FILTERS) {
     const [field, value] = [form.elements[name], view().get(name) ?? ""];

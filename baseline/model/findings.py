@@ -1,0 +1,114 @@
+"""Turning blamed layers into findings: one for each fault, with as little of the user's data as it needs."""
+
+import io
+import zipfile
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from ..accuracy.expected import track
+from ..failures.findings import finding_name, write_missing_files
+from ..failures.investigating import Conclusion, Investigation, Investigator
+from ..failures.rerun import rerun_command
+from ..failures.session import Session
+from ..failures.shrinking.nodes import plain_names
+from ..failures.verdict import DECLINED, FAILING, Status
+from ..fixtures.limits import check_limits
+from ..fixtures.making import tracked_case
+from ..report.terminal import Terminal
+from ..support.errors import InputError
+from ..support.text import counted
+from .anonymizing import anonymized
+from .outcome import Blame
+from .piece import Piece
+from .rebuilding import rebuilt
+from .search import Progress, Search
+
+_MAX_ATTEMPTS = 3  # after these, blames with the same symptom, operators and data type count as repeats
+
+
+def write_findings(search: Search, session: Session, out: Path, terminal: Terminal, progress: Progress) -> None:
+    """Write a finding in `out` for each distinct fault, and record each blamed layer's file in the diagnosis."""
+    diagnosis, investigator = search.diagnosis, Investigator(session, out, private=True)
+    attempts: Counter[object] = Counter()
+    files: dict[object, str] = {}
+    out.mkdir(parents=True, exist_ok=True)
+    blames = [blame for blame in diagnosis.blames if blame.outcome.status not in DECLINED]
+    for blame in progress(sorted(blames, key=lambda blame: _cost(search, blame)), "shrinking"):
+        outcome, last = blame.outcome, diagnosis.model.values[blame.layers[-1].outputs[0]]
+        key = (outcome.status, outcome.symptom, last.data_type, *(layer.op_type for layer in blame.layers))
+        attempts[key] += 1
+        if attempts[key] <= _MAX_ATTEMPTS and not files.get(key, "").endswith(".onnx"):
+            if (private_free := _without_own_data(search, blame)) is None:
+                terminal.say(f"no finding for {blame.layers[0].name!r}: the fault does not show in a rebuilt model")
+                continue
+            piece, kept = private_free
+            found = _as_fixture(piece, outcome.status, session, investigator)
+            if found and found.finding and found.finding.path:
+                terminal.investigation(found)
+                files[key], is_new = found.finding.path.name, found.conclusion is Conclusion.NEW
+            elif is_new := key not in files:
+                files[key] = _as_model(piece, blame, session, out, terminal)
+            if kept and is_new:
+                terminal.say(f"  it shows only with your own values of {', '.join(kept)}, so it may hold some of them")
+        if key in files:
+            diagnosis.findings |= dict.fromkeys(blame.layers, files[key])
+    terminal.say(f"{counted(len(set(diagnosis.findings.values())), 'distinct finding')} in {out}")
+
+
+def _cost(search: Search, blame: Blame) -> int:
+    """Return the number of terms that the blamed layers compute. The cheapest are the quickest to shrink."""
+    return search.diagnosis.model.graph_of(blame.layers, blame.layers[-1].outputs).terms
+
+
+def _without_own_data(search: Search, blame: Blame) -> tuple[Piece, list[str]] | None:
+    """Return the blamed layers rebuilt and anonymized, with the names of the user's tensors that the fault needs.
+
+    Return None if the fault does not survive the rebuilding.
+    """
+    own = search.subgraph(blame.layers)
+    failing = search.judge.with_failing_data(own, blame.outcome)
+
+    def shows_fault(other: Piece) -> bool:
+        outcome = search.judge.on_given_data(other)
+        return (outcome.status, outcome.symptom) == (blame.outcome.status, blame.outcome.symptom)
+
+    original = own.data
+    test_data = {
+        name for name, array in failing.data.items() if name in original and array.tobytes() != original[name].tobytes()
+    }
+    for keep_ifs in (False, True):
+        if shows_fault(new := rebuilt(failing, keep_ifs)):
+            return anonymized(new, [name for name in new.data if name not in test_data], shows_fault)
+    return None
+
+
+def _as_fixture(piece: Piece, status: Status, session: Session, investigator: Investigator) -> Investigation | None:
+    """Shrink the layers' WebNN graph to a fixture. Return None if that graph does not fail with `status`."""
+    if status not in FAILING:
+        return None
+    graph = next(plain_names(piece.graph, {}), piece.graph)
+    try:
+        check_limits(graph)
+    except InputError:
+        return None
+    trial = session.run(tracked_case("layers", graph, track(graph)))
+    return investigator.investigate(trial) if trial.verdict.status is status else None
+
+
+def _as_model(piece: Piece, blame: Blame, session: Session, out: Path, terminal: Terminal) -> str:
+    """Write the layers at full size as an ONNX model with its inputs, and return the model's file name."""
+    content, arrays = piece.onnx().SerializeToString(), io.BytesIO()
+    with zipfile.ZipFile(arrays, "w") as archive:  # not savez, which takes some names for its own options
+        for name, array in piece.inputs.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array.astype(piece.model.values[name].dtype), allow_pickle=False)
+    status = blame.outcome.status
+    name = finding_name(piece.graph.operator_names, status, [content, *(x.tobytes() for x in piece.inputs.values())])
+    write_missing_files(out, {f"{name}.onnx": content, f"{name}.npz": arrays.getvalue()})
+    arguments: list[str | Path] = ["model", out / f"{name}.onnx", "--inputs", out / f"{name}.npz"]
+    message = f"{' + '.join(layer.op_type for layer in blame.layers)}, as ONNX: {blame.outcome.cause}"
+    rerun = rerun_command(arguments, session.launch, session.timeout, status)
+    terminal.problem(status, str(arguments[1]), message, rerun)
+    return f"{name}.onnx"
