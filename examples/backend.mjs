@@ -1,8 +1,8 @@
-// A backend in JavaScript with one float32 kernel, softplus, written the way many first kernels are.
+// A backend in JavaScript with one float32 kernel, a naive softplus.
 //
 //     baseline validate --command "node examples/backend.mjs" --op softplus
 //
-// It overflows on large inputs, and the suite says so. The mend is Math.max(x, 0) + Math.log1p(exp(-Math.abs(x))).
+// The suite reports that it overflows on large inputs. The fix is Math.max(x, 0) + Math.log1p(exp(-Math.abs(x))).
 import { createInterface } from "node:readline";
 
 const exp = (x) => Math.fround(Math.exp(x));
@@ -15,6 +15,7 @@ function decode({ descriptor, data }) {
 }
 const encode = (x) => (Object.is(x, -0) ? "-0" : Number.isFinite(x) ? x : String(x));
 
+// Return the reply to a graph: its outputs, a TypeError if it is invalid, or why it is not supported.
 function answer({ inputs, operators }) {
   const [operator] = operators;
   if (operators.length !== 1 || operator.name !== "softplus") return { unsupported: "only a lone softplus" };

@@ -1,8 +1,8 @@
-// The comparison rule of docs/comparing.md, with nothing but Node.js.
+// The comparison rule of docs/comparing.md, implemented with only Node.js.
 //
 //     node examples/compare.mjs testdata/comparing/vectors.json
 //
-// prints the verdict on each vector, and exits with status 1 if one is not the verdict in the file.
+// prints the verdict for each test vector, and exits with status 1 if any differs from the verdict in the file.
 import { createHash } from "node:crypto";
 import { readFileSync, realpathSync } from "node:fs";
 import { dirname, isAbsolute, relative, resolve, sep } from "node:path";
@@ -15,7 +15,8 @@ const FLOATS = {
   float32: { fractionBits: 23, lowestExponent: -126, infinity: 2 ** 128 },
 };
 
-// The bit pattern of |x| as a sum of two parts. The second has a fraction if x lies between two numbers of the type.
+// Return the bit pattern of |x| as two parts to add, from its exponent and its significand. The second is not an
+// integer if x lies between two values of the type.
 function bitsOf(x, { fractionBits, lowestExponent, infinity }) {
   const size = Math.min(Math.abs(x), infinity);
   const double = new DataView(new ArrayBuffer(8));
@@ -24,31 +25,35 @@ function bitsOf(x, { fractionBits, lowestExponent, infinity }) {
   return [(exponent - lowestExponent) * 2 ** fractionBits, size / 2 ** (exponent - fractionBits)];
 }
 
+// Return the non-negative number that has this bit pattern.
 function fromBits(bits, { fractionBits, lowestExponent, infinity }) {
-  const octave = Math.max(Math.floor(bits / 2 ** fractionBits) - 1, 0);
-  const size = (bits - octave * 2 ** fractionBits) * 2 ** (octave + lowestExponent - fractionBits);
+  const binade = Math.max(Math.floor(bits / 2 ** fractionBits) - 1, 0);
+  const size = (bits - binade * 2 ** fractionBits) * 2 ** (binade + lowestExponent - fractionBits);
   return size < infinity ? size : size === infinity ? Infinity : NaN;
 }
 
 const isNegative = (x) => x < 0 || Object.is(x, -0);
 
+// Round to the nearest value of the type, ties to even.
 function round(x, format) {
   const [base, steps] = bitsOf(x, format);
   const nearest = steps % 1 === 0.5 ? 2 * Math.round(steps / 2) : Math.round(steps);
   return (isNegative(x) ? -1 : 1) * fromBits(base + nearest, format);
 }
 
-function place(x, format) {
+// Return x's signed position among the values of the type. Two positions differ by their distance in ULP.
+function ordinal(x, format) {
   const [base, steps] = bitsOf(x, format);
   return Math.sign(x) * (base + steps);
 }
 
+// Return whether the value g is close enough to the expected value e. For integers, `format` is undefined.
 function isRight(e, g, bound, { metricType, value, signedZero }, format) {
   if (Number.isNaN(e) || Number.isNaN(g)) return Number.isNaN(e) && Number.isNaN(g);
   if (e === g) return !signedZero || Object.is(e, g);
   const finite = (x) => (format ? Math.max(-format.infinity, Math.min(format.infinity, x)) : x);
   const error = Math.abs(Number(finite(e) - finite(g)));
-  const measure = format && metricType === "ULP" ? Math.abs(place(e, format) - place(g, format)) : error;
+  const measure = format && metricType === "ULP" ? Math.abs(ordinal(e, format) - ordinal(g, format)) : error;
   if (e === Infinity || e === -Infinity) return error < bound;
   if (g === Infinity || g === -Infinity) return error < bound || measure < value;
   return error <= bound || measure <= value;
@@ -68,8 +73,8 @@ const READ_ELEMENT = {
   uint4: nibble,
 };
 
-// A function from a key to its bytes, or null if the file is not the one that the case names.
-function openSideFile({ path, bytes, sha256 }, folder) {
+// Return a function from a key to its bytes in a case's tensor file, or null if the file's path, size or hash is wrong.
+function openTensorFile({ path, bytes, sha256 }, folder) {
   let file;
   try {
     const inside = relative(realpathSync(folder), realpathSync(resolve(folder, path)));
@@ -84,28 +89,28 @@ function openSideFile({ path, bytes, sha256 }, folder) {
   return (key) => file.subarray(...header[key].data_offsets.map((offset) => start + offset));
 }
 
-// Each of these gives a function from a flat index to a value.
+// listed, valuesOf and boundsOf each return a function from a flat index to a value.
 const listed = (data) => (i) => (Array.isArray(data) ? data[i] : data);
 
-function valuesOf({ descriptor: { dataType }, data }, side) {
-  const bytes = data.tensor && side(data.tensor);
+function valuesOf({ descriptor: { dataType }, data }, stored) {
+  const bytes = data.tensor && stored(data.tensor);
   const raw = bytes ? (i) => READ_ELEMENT[dataType](bytes, i) : listed(data);
   return dataType in FLOATS ? (i) => round(Number(raw(i)), FLOATS[dataType]) : (i) => BigInt(raw(i));
 }
 
-function boundsOf({ errorBound = 0 }, side) {
+function boundsOf({ errorBound = 0 }, stored) {
   if (!errorBound.palette) return (i) => Number(listed(errorBound)(i));
-  const [palette, indices] = [side(errorBound.palette), inflateSync(side(errorBound.indices))];
+  const [palette, indices] = [stored(errorBound.palette), inflateSync(stored(errorBound.indices))];
   const width = palette.length / 8 <= 256 ? 1 : palette.length / 8 <= 65536 ? 2 : 4;
   return (i) => palette.readDoubleLE(8 * indices.readUIntLE(width * i, width));
 }
 
-function outputIsRight(expected, given, tolerance, side) {
+function outputIsRight(expected, given, tolerance, stored) {
   const { dataType, shape } = expected.descriptor;
   const count = shape.reduce((a, b) => a * b, 1);
   if (given?.descriptor.dataType !== dataType || `${given.descriptor.shape}` !== `${shape}`) return false;
   if (Array.isArray(given.data) && given.data.length !== count) return false;
-  const [e, g, bound] = [valuesOf(expected, side), valuesOf(given), boundsOf(expected, side)];
+  const [e, g, bound] = [valuesOf(expected, stored), valuesOf(given), boundsOf(expected, stored)];
   const unspecified = new Set(expected.unspecified);
   const alternatives = new Set(expected.alternatives?.map(String));
   for (let i = 0; i < count; i++) {
@@ -115,18 +120,19 @@ function outputIsRight(expected, given, tolerance, side) {
   return true;
 }
 
-// `replies` has one for each run, up to the first that gives no outputs. `folder` is that of the fixture file.
+// Return a case's status. `replies` holds the backend's reply for each run, up to the first that has no outputs.
+// `folder` is the folder of the fixture file.
 export function verdict(testCase, replies, folder) {
   const { graph, level, expectedError, laterRuns = [], tensorFile } = testCase;
-  const side = tensorFile && openSideFile(tensorFile, folder);
-  if (side === null) return "invalid";
+  const stored = tensorFile && openTensorFile(tensorFile, folder);
+  if (stored === null) return "invalid";
   const wrong = level === "advisory" ? "differs" : "fail";
   for (const [i, run] of [graph, ...laterRuns].entries()) {
     const { outputs, error, unsupported } = replies[i];
     if (unsupported !== undefined) return level === "required" ? "missing" : "unsupported";
     if (expectedError) return error?.type === "TypeError" ? "pass" : wrong;
     const tolerance = run.tolerance ?? testCase.tolerance ?? { metricType: "ULP", value: 0 };
-    const isGiven = ([name, expected]) => outputIsRight(expected, outputs[name], tolerance, side);
+    const isGiven = ([name, expected]) => outputIsRight(expected, outputs[name], tolerance, stored);
     if (error || !Object.entries(run.expectedOutputs).every(isGiven)) return wrong;
   }
   return "pass";

@@ -8,7 +8,9 @@ from baseline.backends.onnx_engine import Loaded, OnnxEngine
 
 
 class Evaluator(OnnxEngine):
-    declines = "NotImplementedError"  # errors by which the engine says what it lacks
+    """A backend for the reference evaluator that comes with the onnx package."""
+
+    declines = "NotImplementedError"  # errors that match this mean "not supported"
 
     def describe(self) -> dict[str, str]:
         return {"name": "onnx.reference", "version": onnx.__version__}

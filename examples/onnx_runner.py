@@ -1,4 +1,4 @@
-"""Runs what `baseline export-onnx` wrote, with only onnx and ONNX Runtime: python onnx_runner.py DIR"""
+"""Run the tests that `baseline export-onnx` wrote, with only onnx and ONNX Runtime: python onnx_runner.py DIR"""
 
 import json
 import os
@@ -9,7 +9,7 @@ from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it is read on import
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it must be set before onnxruntime is imported
 
 import numpy as np
 import onnx
@@ -17,11 +17,13 @@ import onnxruntime
 
 
 def tensors(folder: Path, kind: str) -> dict[str, Any]:
+    """Return the "input" or "output" tensors of one data set, by name."""
     protos = [onnx.load_tensor(path) for path in folder.glob(f"{kind}_*.pb")]
     return {proto.name: onnx.numpy_helper.to_array(proto) for proto in protos}
 
 
 def check(test: Path) -> str:
+    """Run the test in one folder, and return "pass", "fail" or "not run"."""
     model, data = onnx.load(test / "model.onnx"), json.loads((test / "data.json").read_bytes())
     onnx.checker.check_model(model, full_check=True)
     ends = {value.type.tensor_type.elem_type for value in (*model.graph.input, *model.graph.output)}
@@ -44,7 +46,7 @@ def check(test: Path) -> str:
 
 
 def check_all(tests: list[Path]) -> Iterator[str]:
-    """In another process, so that a crash of the engine costs one test."""
+    """Yield each test's result. They run in another process, so that a crash of the engine costs only one test."""
     while tests:
         with ProcessPoolExecutor(1) as pool:
             try:

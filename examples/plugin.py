@@ -1,4 +1,4 @@
-"""A backend in Python: a class with a `run` method. From the folder above this one:
+"""A backend in Python: a class with a `run` method. Run it from the root of the repository:
 
 baseline validate --backend examples.plugin:NumPyBackend --op tile
 """
@@ -10,6 +10,8 @@ from baseline.backends import Backend, CaseGraph, Unsupported
 
 
 class NumPyBackend(Backend):
+    """A backend with one kernel, `tile`, which it takes from NumPy."""
+
     def describe(self) -> dict[str, str]:
         return {"name": "NumPy", "version": np.__version__}
 

@@ -1,4 +1,4 @@
-"""A backend that negates, but misbehaves in the named way when its input starts with 13."""
+"""A backend for `neg` that misbehaves if its input starts with 13. Its first argument says in what way."""
 
 import json
 import os
@@ -16,7 +16,7 @@ for line in sys.stdin:
     given = request["graph"]["inputs"]["x"]
     reply = {"id": request["id"], "outputs": {"y": given | {"data": [-x for x in given["data"]]}}}
     if given["data"][0] == 13:
-        print("last words", file=sys.stderr, flush=True)
+        print("about to fail", file=sys.stderr, flush=True)
         if way == "abort":
             os.abort()
         elif way == "hang":
@@ -46,7 +46,7 @@ for line in sys.stdin:
                 os.write(1, b"\n" * 65536)
         elif way == "endless-stderr":
             while True:
-                os.write(2, b"noise, last words\n" * 4096)
+                os.write(2, b"noise, about to fail\n" * 4096)
         elif way in ("short-tensors", "not-safetensors", "huge-tensors"):
             length = {"short-tensors": 99, "not-safetensors": 8, "huge-tensors": 2**50}[way]
             print(json.dumps(reply | {"safetensors": length}), "rubbish!", sep="\n", end="", flush=True)

@@ -1,6 +1,7 @@
-"""The backend protocol, and one adapter for each engine.
+"""The interface that a backend implements, the protocol that runs it in a worker process, and the built-in engines.
 
-A Python backend is a class. Its constructor takes the `--set KEY=VALUE` settings as keyword arguments, all strings.
+A backend adapts an engine so that baseline can send it graphs. In Python it is a subclass of `Backend`, whose
+constructor takes the `--set KEY=VALUE` settings as keyword arguments, all strings.
 """
 
 from ..fixtures.case import Case

@@ -1,4 +1,4 @@
-"""Which program to start for a backend's name or a command line."""
+"""Turning the options --backend, --command and --set into the command line of a worker process."""
 
 import json
 import os
@@ -6,17 +6,17 @@ import re
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from importlib.metadata import entry_points, packages_distributions, version
 from importlib.util import find_spec
 
 from ..support.errors import InputError, brief, missing_extra, suggestion
 from ..support.shell import split_command
+from . import tfjs
 from .process import python_module
 
 ENTRY_POINT_GROUP = "baseline.backends"
 
-# name: (class, the modules it needs). Each extra has its backend's name.
+# For each name, the backend's class and the modules that it needs. The pip extra of the same name installs them.
 _PYTHON_BACKENDS = {
     "reference": ("baseline.backends.reference:Reference", ()),
     "onnxruntime": ("baseline.backends.onnx_runtime:OnnxRuntime", ("onnx", "onnxruntime")),
@@ -35,33 +35,33 @@ OLDEST_VERSIONS = {
     "webnn": (0, 5, 12),
 }
 _NODE_BACKENDS = ("tfjs-cpu", "tfjs-wasm")
-_PATH_SETTINGS = {"browser": "executable", "tfjs-cpu": "modules", "tfjs-wasm": "modules"}  # these expand ~ themselves
+_PATH_SETTINGS = {"browser": "executable", "tfjs-cpu": "modules", "tfjs-wasm": "modules"}  # these may start with ~
 
 
 @dataclass(frozen=True, slots=True)
 class Launch:
-    """How to start a backend."""
+    """Everything needed to start a backend's process, and to name the backend in reports."""
 
-    title: str
+    title: str  # the backend's name or command, for messages and reports
     argv: tuple[str, ...]
-    announces: bool  # it writes an "engine" or an "unavailable" line before any request
-    options: tuple[str, ...]  # the command-line options that choose it, for rerun commands
-
-
-def backend_names() -> list[str]:
-    return [*_PYTHON_BACKENDS, *_NODE_BACKENDS, *sorted(entry_points(group=ENTRY_POINT_GROUP).names)]
+    announces: bool  # whether the program always writes an "engine" or "unavailable" line when it starts
+    options: tuple[str, ...]  # the command-line options that select this backend, for rerun commands
 
 
 def launch_backend(name: str, settings: Mapping[str, str] | None = None) -> Launch:
+    """Return how to start a backend, given a built-in name, an entry point's name, or `module:name`.
+
+    Raises InputError if the name is unknown, or if a built-in backend's engine is not installed.
+    """
     settings = dict(settings or {})
     options = ["--backend", name]
     for key, value in settings.items():
         options += ["--set", f"{key}={_abbreviate_home(value) if key == _PATH_SETTINGS.get(name) else value}"]
     if name in _NODE_BACKENDS:
-        argv = import_module("baseline.backends.tfjs").command(name.removeprefix("tfjs-"), settings)
+        argv = tuple(tfjs.command(name.removeprefix("tfjs-"), settings))
     else:
         argv = python_module("baseline.backends.serve", _python_target(name), json.dumps(settings))
-    return Launch(name, tuple(argv), True, tuple(options))
+    return Launch(name, argv, True, tuple(options))
 
 
 def _abbreviate_home(path: str) -> str:
@@ -71,6 +71,7 @@ def _abbreviate_home(path: str) -> str:
 
 
 def launch_command(command: str) -> Launch:
+    """Return how to start a program that speaks the line protocol, given its command line as one string."""
     try:
         argv = split_command(command)
     except ValueError as error:
@@ -82,6 +83,7 @@ def launch_command(command: str) -> Launch:
 
 
 def _python_target(name: str) -> str:
+    """Return the `module:name` of the class or function that implements the Python backend `name`."""
     if name in _PYTHON_BACKENDS:
         target, modules = _PYTHON_BACKENDS[name]
         if not all(map(find_spec, modules)):
@@ -92,15 +94,18 @@ def _python_target(name: str) -> str:
         return name
     for entry in entry_points(group=ENTRY_POINT_GROUP, name=name):
         return f"{entry.module}:{entry.attr}"
-    known = backend_names()
+    known = [*_PYTHON_BACKENDS, *_NODE_BACKENDS, *sorted(entry_points(group=ENTRY_POINT_GROUP).names)]
     raise InputError(
         f"unknown backend {brief(name)}{suggestion(name, known) or '.'} "
         f"Choose from {', '.join(known)}, or give module:name"
     )
 
 
-def too_old(name: str) -> str:
-    """Why a backend did not start, if that is the reason. An old engine that does start is there to be tested."""
+def outdated_package_message(name: str) -> str:
+    """Return a message if a package that the built-in backend `name` needs is too old, and otherwise "".
+
+    Call it only after the backend failed to start, since users may want to test an old engine that does start.
+    """
     for module in _PYTHON_BACKENDS.get(name, ("", ()))[1]:
         oldest = OLDEST_VERSIONS[module]
         for distribution in packages_distributions().get(module, [])[:1]:  # such as onnxruntime-gpu
@@ -113,7 +118,7 @@ def too_old(name: str) -> str:
 
 
 def choose_launch(backend: str | None, command: str | None, settings: Sequence[str] = ()) -> Launch:
-    """From the options --backend, --command and --set."""
+    """Return the Launch for the options --backend, --command and --set. Raise InputError if they conflict."""
     if (backend is None) == (command is None):
         raise InputError("give exactly one of --backend NAME and --command CMD")
     for setting in settings:

@@ -1,4 +1,4 @@
-"""What a Python backend implements."""
+"""The base class of Python backends, and helpers for writing one."""
 
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -10,68 +10,115 @@ from ..fixtures.case import Case
 from ..graph.model import CaseGraph, Graph
 from ..support.errors import Unsupported
 
-Built: TypeAlias = Callable[[Mapping[str, Array]], Mapping[str, Array]]  # from inputs to outputs, both by name
+# A built graph: a function from inputs to outputs, both by name.
+Built: TypeAlias = Callable[[Mapping[str, Array]], Mapping[str, Array]]
 
-_WORTH_THREADS = 1 << 18  # terms
+_MIN_TERMS_FOR_THREADS = 1 << 18  # values summed or compared, as `Graph.terms` counts them
 
 
 class Unavailable(Exception):
-    """The backend cannot start. The message says what to install or change."""
+    """Raised by a backend's constructor if its engine cannot start.
+
+    The run then stops with exit status 2, and shows the message, which should say what to install or change.
+    """
 
 
 @dataclass(frozen=True, slots=True)
 class Reproducer:
-    """What shows a failure with nothing but the engine: a script, a folder of files, or both."""
+    """A script, a folder of files, or both, that show a failure with only the engine installed.
 
-    suffix: str = ""  # the script's, such as ".py"
+    Attributes:
+        suffix: The script's file extension, such as ".py". It may not be ".json" or ".md".
+        text: The script's source, or "" if there are only files.
+        files: The contents of further files, by relative path such as "data/input_0.pb".
+    """
+
+    suffix: str = ""
     text: str = ""
-    files: Mapping[str, bytes] = field(default_factory=dict)  # by relative path, such as "data/input_0.pb"
+    files: Mapping[str, bytes] = field(default_factory=dict)
 
 
 class Backend:
-    """An engine that computes graphs. It lives in a worker process, so it may crash, hang or print.
+    """The base class of adapters that run WebNN graphs on an engine.
 
-    Define `run` or `build`. In both, raise TypeError to refuse an invalid graph, or Unsupported to decline.
+    Define either `run` or `build`. The constructor receives each `--set KEY=VALUE` as a string keyword argument, and
+    may raise `Unavailable`. The object lives in a worker process, so a crash or a hang costs only one case.
+
+    Attributes:
+        extension_types: The data types beyond WebNN's that the engine takes, such as "int4". Graphs with any other
+            extension type are reported as unsupported without being sent.
     """
 
-    extension_types: Collection[str] = ()  # graphs with any other data type that WebNN lacks are kept away
+    extension_types: Collection[str] = ()
 
     def describe(self) -> Mapping[str, Any]:
-        """The engine's "name", "version" and "settings", for reports."""
+        """Return the engine's "name", "version" and "settings" for reports. Each key is optional.
+
+        Shards of a run are merged only if their descriptions are equal, so leave out what depends on the machine.
+        """
         return {}
 
     def run(self, graph: CaseGraph) -> Mapping[str, Array]:
-        """The graph's outputs by name."""
+        """Compute `graph` once. The default calls `build`.
+
+        Args:
+            graph: The nodes to run, with a NumPy array in `graph.inputs` for each input and constant. The arrays may be
+                read-only. The graph may be invalid, to test that the engine refuses it.
+
+        Returns:
+            An array for each name in `graph.outputs`.
+
+        Raises:
+            TypeError: The graph is invalid. Any other error, except Unsupported, fails the case.
+            Unsupported: The engine lacks something that the graph needs.
+        """
         if type(self).build is Backend.build:
             raise NotImplementedError(f"{type(self).__name__} defines neither run nor build")
         return self.build(graph)(runtime_inputs(graph))
 
     def build(self, graph: CaseGraph) -> Built:
-        """A function that is called for each run of the case, with the inputs that are not constants."""
+        """Compile `graph` once for all the runs of a case. The default calls `run` for each of them.
+
+        The argument and the errors are those of `run`. The returned function may raise these errors too.
+
+        Returns:
+            A function from the inputs that are not constants to the outputs, both as arrays by name.
+        """
         return lambda inputs: self.run(graph.with_inputs(inputs))
 
     def reproducer(self, cases: Sequence[Case]) -> Reproducer:
-        """It runs the cases in order, in one process. The last is the one that fails."""
+        """Return a script or files that show a failure without baseline, to attach to a bug report.
+
+        Args:
+            cases: The cases to run, in order and in one process. The last one fails. Any others must run first for it
+                to fail.
+
+        Raises:
+            Unsupported: The backend has no reproducer for these cases. This is the default.
+        """
         raise Unsupported("this backend writes no reproducers")
 
     def close(self) -> None:
-        """Release whatever the constructor started."""
+        """Release whatever the constructor started. It is called when the worker exits normally."""
 
 
 def runtime_inputs(graph: CaseGraph) -> dict[str, Array]:
+    """Return the graph's inputs that are not constants, by name."""
     return {name: array for name, array in graph.inputs.items() if name not in graph.constants}
 
 
 def check_setting(name: str, value: str, choices: Collection[str]) -> str:
+    """Return `value`, or raise Unavailable if it is not one of the `choices` for the setting `name`."""
     if value not in choices:
         raise Unavailable(f"{name}={value} is not one of {', '.join(choices)}")
     return value
 
 
-def deserves_threads(graph: Graph) -> bool:
-    """On a small graph, starting threads takes longer than the work, which an engine would not divide anyway."""
-    return graph.terms >= _WORTH_THREADS
+def benefits_from_threads(graph: Graph) -> bool:
+    """Return whether the graph has enough work to be worth the time that starting threads takes."""
+    return graph.terms >= _MIN_TERMS_FOR_THREADS
 
 
 def usable_cores() -> int:
+    """Return the number of CPU cores that this process may run on."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,4 +1,4 @@
-"""The base of backends for engines that read ONNX."""
+"""The base class of backends whose engines read ONNX models."""
 
 import contextlib
 import re
@@ -17,39 +17,63 @@ from ..graph.model import CaseGraph, Graph
 from ..support.errors import Unsupported
 from .interface import Backend, Built, Reproducer
 
+# A loaded model: a function from inputs by name to a list of outputs.
 Loaded: TypeAlias = Callable[[dict[str, Array]], Sequence[Array]]
 
 
 class OnnxEngine(Backend):
-    """Define `load`. Graphs that ONNX cannot express, and invalid ones, are declined without it."""
+    """A backend that translates each WebNN graph to an ONNX model. Subclasses define `load`.
+
+    Invalid graphs, and graphs that the opset cannot express, are declined before `load` is called.
+
+    Attributes:
+        opset: The ONNX opset version of the translated models.
+        declines: A regular expression for the errors that mean "not supported". It is searched for in "ErrorType:
+            message". An error that matches declines the case, and any other fails it.
+    """
 
     opset = DEFAULT_OPSET
-    declines = ""  # a regular expression for the errors, as "Type: message", by which the engine says what it lacks
+    declines = ""
 
     def load(self, model: onnx.ModelProto) -> Loaded:
-        """A function from the inputs, by name, to a list of the outputs. Both are in the model's order."""
+        """Load a model into the engine. It is called once for all the runs of a case.
+
+        Args:
+            model: A translated graph that has passed `onnx.checker`, or a user's own model or a part of one.
+
+        Returns:
+            A function from a dictionary of input arrays to a list of output arrays, both in the model's order.
+
+        Raises:
+            Unsupported: The engine lacks something that the model needs. An error that matches `declines` counts as
+                this, and so does one from the returned function.
+        """
         raise NotImplementedError(f"{type(self).__name__} does not define load")
 
     def to_model(self, graph: CaseGraph) -> onnx.ModelProto:
+        """Return `graph` as an ONNX model, without the nodes that no output needs. May raise Unsupported."""
         return to_onnx(graph.pruned(), self.opset)
 
     def build(self, graph: CaseGraph) -> Built:
+        """Translate the graph to ONNX, load it, and return a function that runs it."""
         return self._build_model(self.to_model(graph))
 
     def build_onnx(self, model: bytes) -> Built:
-        """A user's own model, whose nodes reach the engine unchanged."""
+        """Load a user's own serialized model, unchanged, and return a function from its inputs to its outputs."""
         return self._build_model(onnx.load_model_from_string(model))
 
     def reproducer(self, cases: Sequence[Case]) -> Reproducer:
+        """Return the cases' models and data in the folder layout of ONNX's backend tests."""
         *earlier, last = cases
         files = case_files(last, self.to_model(last.graph))
         for number, case in enumerate(earlier):
-            with contextlib.suppress(Unsupported):  # the engine never saw it
+            with contextlib.suppress(Unsupported):  # a case that cannot be translated never reached the engine
                 own = case_files(case, self.to_model(case.graph))
                 files |= {f"run_first_{number}/{name}": data for name, data in own.items()}
         return Reproducer(files=files)
 
     def _build_model(self, model: onnx.ModelProto) -> Built:
+        """Load `model` and return a function that runs it. WebNN has no bool, so callers see bool as uint8."""
         with self._declining():
             loaded = self.load(model)
         stored = {tensor.name for tensor in model.graph.initializer}  # older models list these as inputs too
@@ -61,7 +85,7 @@ class OnnxEngine(Backend):
         outputs = [value.name for value in model.graph.output]
 
         def run(inputs: Mapping[str, Array]) -> dict[str, Array]:
-            # A copy is contiguous, aligned and writable, which not every engine checks.
+            # Copy each input, because some engines assume contiguous, aligned and writable memory.
             feeds = {name: np.array(inputs[name], bool if is_bool[name] else None, order="C") for name in is_bool}
             with self._declining():
                 results = [np.asarray(result) for result in loaded(feeds)]
@@ -71,6 +95,7 @@ class OnnxEngine(Backend):
 
     @contextlib.contextmanager
     def _declining(self) -> Iterator[None]:
+        """Turn an error that matches `declines` into Unsupported."""
         try:
             yield
         except Exception as error:
@@ -80,7 +105,7 @@ class OnnxEngine(Backend):
 
 
 def has_constant_output(graph: Graph) -> bool:
-    """An engine folds such an output on the host, whatever the device."""
+    """Return whether some output depends on no runtime input. Engines compute that on the CPU, on any device."""
     varying = set(graph.needed_inputs)
     for node in graph.needed_nodes:
         if any(name in varying for _, name in node.operands()):

@@ -1,9 +1,9 @@
-"""An ONNX model as the Python statements that make it, for reproducers."""
+"""Python source code that builds an ONNX model, for reproducer scripts."""
 
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from .script_parts import arrays_source, listing
+from .python_script import arrays_source, assignment_source
 
 IMPORTS = "import onnx\nfrom onnx import TensorProto, helper, numpy_helper"
 
@@ -14,13 +14,13 @@ model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", {opset})
 
 
 def model_source(model: onnx.ModelProto) -> list[str]:
-    """They leave it in `model`."""
+    """Return Python statements that rebuild the ONNX model in a variable named `model`. They need `IMPORTS`."""
     graph = model.graph
     return [
-        listing("inputs", "[]", map(_value_source, graph.input)),
+        assignment_source("inputs", "[]", map(_value_source, graph.input)),
         arrays_source("initializers", {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}),
-        listing("nodes", "[]", map(_node_source, graph.node)),
-        listing("outputs", "[]", map(_value_source, graph.output)),
+        assignment_source("nodes", "[]", map(_node_source, graph.node)),
+        assignment_source("outputs", "[]", map(_value_source, graph.output)),
         _MAKE.format(opset=model.opset_import[0].version, ir_version=model.ir_version),
     ]
 

@@ -1,4 +1,4 @@
-"""A child process that exchanges lines, and that can always be stopped, with everything it started."""
+"""A child process with time limits on its pipes, which can be stopped together with all its descendants."""
 
 import contextlib
 import os
@@ -13,85 +13,90 @@ from typing import IO, TypeAlias, cast
 
 import psutil
 
-from .stderr_tail import LastWords
-from .watchdog import APART, Watchdog, kill_all
+from .stderr_tail import StderrTail
+from .watchdog import OWN_PROCESS_GROUP, Watchdog, kill_all
 
-_LONGEST_WAIT = 0.25  # seconds: on Windows, Ctrl-C does not interrupt a wait for a lock
+_POLL_INTERVAL = 0.25  # seconds; waits are short because on Windows Ctrl-C does not interrupt them
 
-_Order: TypeAlias = tuple[Sequence[bytes], Callable[[IO[bytes]], bytes]]  # what to write, and how to read
+_Task: TypeAlias = tuple[Sequence[bytes], Callable[[IO[bytes]], bytes]]  # bytes to write, and a function that reads
 
 
 def python_module(module: str, *arguments: str) -> tuple[str, ...]:
-    """A command that runs one of this package's modules, whether or not the package is installed."""
+    """Return a command line that runs one of this package's modules, whether or not the package is installed."""
     start = "import runpy, sys; sys.path.append(sys.argv.pop(1)); runpy.run_module(sys.argv.pop(1), None, '__main__')"
     # -P: a user's json.py or onnx/ in the working directory must not shadow the real one.
     return sys.executable, "-P", "-c", start, str(Path(__file__).resolve().parents[2]), module, *arguments
 
 
 class Process:
+    """A running child process. Its attribute `stderr` keeps the end of its standard error."""
+
     def __init__(self, argv: Sequence[str]) -> None:
         pipe = subprocess.PIPE
         self._watchdog = Watchdog()
         try:
-            # Its own session also lets one signal reach the whole group.
-            self._child = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, **APART)
+            # With its own process group, one signal also ends everything that the child started.
+            self._child = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, **OWN_PROCESS_GROUP)
         except BaseException:
-            self._watchdog.dismiss()
+            self._watchdog.stop()
             raise
         self._root: list[psutil.Process] = []
-        with contextlib.suppress(psutil.Error):  # outside Linux, one that has already exited may not be found
+        with contextlib.suppress(psutil.Error):  # outside Linux, psutil may not find a child that has exited
             self._root.append(psutil.Process(self._child.pid))
         self._watchdog.watch(self._root)
-        self._orders: queue.SimpleQueue[_Order | None] = queue.SimpleQueue()
-        self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._last_words = LastWords()
+        self._tasks: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
+        self._results: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self.stderr = StderrTail()
         self._descendants: set[psutil.Process] = set()
-        self._stopping = threading.Lock()
+        self._stop_lock = threading.RLock()
         self._stopped = False
-        # Daemon threads do all the blocking, so that no pipe can hold up the run.
-        self._drain = threading.Thread(target=self._keep_end_of_stderr, daemon=True)
-        self._drain.start()
-        threading.Thread(target=self._converse, daemon=True).start()
+        # Only daemon threads block on the pipes, so that a stuck child cannot block the caller.
+        self._stderr_reader = threading.Thread(target=self._read_stderr, daemon=True)
+        self._stderr_reader.start()
+        threading.Thread(target=self._run_tasks, daemon=True).start()
 
-    def exchange(self, parts: Sequence[bytes], longest: int, timeout: float) -> bytes | None:
-        """Write `parts` and read a line. It lacks its newline if the output ended or ran on; None is a time-out."""
+    def exchange(self, parts: Sequence[bytes], max_bytes: int, timeout: float) -> bytes | None:
+        """Write `parts` to the child, and return the next line of its output, or None after `timeout` seconds.
+
+        The line has no final newline if the output ended, or if it reached `max_bytes`.
+        """
         if parts:
-            self._last_words.begin_request()
-        return self._await((parts, lambda stream: stream.readline(longest)), timeout)
+            self.stderr.begin_request()
+        return self._submit((parts, lambda stream: stream.readline(max_bytes)), timeout)
 
     def read(self, count: int, timeout: float) -> bytes | None:
-        """It is short if the output ended; None is a time-out."""
-        return self._await(((), lambda stream: stream.read(count)), timeout)
+        """Return the next `count` bytes of output, or fewer if it ends, or None after `timeout` seconds."""
+        return self._submit(((), lambda stream: stream.read(count)), timeout)
 
-    def _await(self, order: _Order, timeout: float) -> bytes | None:
-        self._orders.put(order)
+    def _submit(self, task: _Task, timeout: float) -> bytes | None:
+        """Give a task to the I/O thread, and return what it read, or None after `timeout` seconds."""
+        self._tasks.put(task)
         deadline = time.monotonic() + timeout
         while True:
             try:
-                return self._lines.get(timeout=min(max(deadline - time.monotonic(), 0), _LONGEST_WAIT))
+                return self._results.get(timeout=min(max(deadline - time.monotonic(), 0), _POLL_INTERVAL))
             except queue.Empty:
                 if time.monotonic() >= deadline:
                     return None
 
-    def note_descendants(self) -> None:
-        """Remember them now: if the child dies first, nothing leads to those that left its group."""
-        with self._stopping:
+    def record_descendants(self) -> None:
+        """Record the child's current descendants, so that they can be killed even if the child exits first."""
+        with self._stop_lock, contextlib.suppress(psutil.Error):
             if not self._stopped:
-                self._note_descendants()
-
-    def _note_descendants(self) -> None:
-        with contextlib.suppress(psutil.Error):
-            found = {child for root in self._root for child in root.children(recursive=True)} - self._descendants
-            self._descendants |= found
-            self._watchdog.watch(found)
+                found = {child for root in self._root for child in root.children(recursive=True)} - self._descendants
+                self._descendants |= found
+                self._watchdog.watch(found)
 
     def stop(self, grace: float = 0) -> int | None:
-        """End the process. Returns its exit status, if it exited by itself within `grace` seconds."""
-        with self._stopping:
+        """Close the child's input, wait up to `grace` seconds, and kill it and its descendants.
+
+        Returns the exit status if the child exited by itself, and otherwise None.
+        """
+        with self._stop_lock:
             if self._stopped:
                 return None
-            self._note_descendants()
-            self._orders.put(None)
+            self.record_descendants()
+            self._tasks.put(None)
             try:
                 return self._child.wait(grace)
             except subprocess.TimeoutExpired:
@@ -100,36 +105,29 @@ class Process:
                 self._kill()
                 self._stopped = True
 
-    @property
-    def stderr(self) -> str:
-        return self._last_words.end
-
-    @property
-    def cause(self) -> str:
-        """The line of standard error, since the last request, that names why the process died."""
-        return self._last_words.cause
-
     def _kill(self) -> None:
         kill_all(self._child.pid, [*self._root, *self._descendants])
         self._child.wait()
-        self._watchdog.dismiss()
-        self._lines.put(b"")
-        self._drain.join(1)
+        self._watchdog.stop()
+        self._results.put(b"")
+        self._stderr_reader.join(1)
 
-    def _converse(self) -> None:
+    def _run_tasks(self) -> None:
+        """Write and read for each task in turn. At the end, discard the output, so that the child can exit."""
         stdin, stdout = cast(IO[bytes], self._child.stdin), cast(IO[bytes], self._child.stdout)
-        while (order := self._orders.get()) is not None:
-            with contextlib.suppress(OSError):  # if it has gone, the read says so
-                stdin.writelines(order[0])
+        while (task := self._tasks.get()) is not None:
+            # A closed pipe raises EPIPE, or EINVAL on Windows. The read below then reports the end of the output.
+            with contextlib.suppress(OSError):
+                stdin.writelines(task[0])
                 stdin.flush()
-            self._lines.put(order[1](stdout))
+            self._results.put(task[1](stdout))
         with contextlib.suppress(OSError):
             stdin.close()
         with stdout:
             while stdout.read(1 << 16):
                 pass
 
-    def _keep_end_of_stderr(self) -> None:
+    def _read_stderr(self) -> None:
         with cast(IO[bytes], self._child.stderr) as stream:
             while chunk := os.read(stream.fileno(), 1 << 16):
-                self._last_words.add(chunk)
+                self.stderr.add(chunk)

@@ -1,4 +1,4 @@
-"""This project acting as an implementation."""
+"""The backend `reference`, which runs graphs with baseline's own operators."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,6 +12,8 @@ from .interface import Backend, check_setting
 
 
 class Reference(Backend):
+    """A backend that gives the exact reference results. Its setting `evaluator` is `grid` (fast) or `loop`."""
+
     extension_types = FOUR_BIT
 
     def __init__(self, evaluator: str = "grid") -> None:

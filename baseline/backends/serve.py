@@ -1,4 +1,4 @@
-"""The worker process that puts a Python backend behind the line protocol."""
+"""The main program of a worker process that runs a Python backend and speaks the line protocol for it."""
 
 import faulthandler
 import inspect
@@ -25,7 +25,7 @@ from .wire import (
 
 
 def _start(target: str, settings: Mapping[str, str]) -> Any:
-    """`target` names a class, which is given the settings, or a function of the graph."""
+    """Import `target`. Return an instance made with the settings if it is a class, and otherwise the function."""
     if not target.startswith("baseline."):
         sys.path.insert(0, os.getcwd())
     found = pkgutil.resolve_name(target)
@@ -39,7 +39,17 @@ def _start(target: str, settings: Mapping[str, str]) -> Any:
 
 
 def serve(target: str, settings: Mapping[str, str]) -> None:
-    # Keep the protocol's streams to ourselves: whatever an engine prints goes to standard error.
+    """Start a Python backend, and answer requests from standard input until that ends.
+
+    This takes over the process's standard input and output. An error from the backend becomes a reply. If the backend
+    cannot start, an "unavailable" line is written and the function returns.
+
+    Args:
+        target: The backend as `module:name`, which names a class or a function of a graph. The module is looked for in
+            the working directory first.
+        settings: The keyword arguments for the class's constructor.
+    """
+    # Move the protocol to private descriptors, so that whatever the engine prints goes to standard error.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -1,6 +1,7 @@
-"""Ends a worker whose parent was killed. The worker may be hung or not ours, so it cannot be left to notice.
+"""A helper process that kills a worker if the worker's parent is killed.
 
-Run as a script, this is the watchdog: it waits for the parent's end of a pipe to close.
+The worker cannot be trusted to exit by itself, because it may hang or be a user's program. Run as a script, this file
+is the watchdog: it reads process ids from a pipe, and kills those processes when the parent's end closes.
 """
 
 import contextlib
@@ -13,53 +14,61 @@ from typing import IO, Any, cast
 
 import psutil
 
-# Apart from us, so that Ctrl-C does not reach it. Each system ignores the other's way.
-APART: dict[str, Any] = {"start_new_session": True, "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)}
+# Popen options that keep the terminal's Ctrl-C from reaching a child: the first for POSIX, the second for Windows.
+OWN_PROCESS_GROUP: dict[str, Any] = {
+    "start_new_session": True,
+    "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+}
 
 
 class Watchdog:
+    """The parent's handle on a watchdog process."""
+
     def __init__(self) -> None:
         quiet = subprocess.DEVNULL
         self._process = subprocess.Popen(
-            [sys.executable, "-P", __file__], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, **APART
+            [sys.executable, "-P", __file__], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, **OWN_PROCESS_GROUP
         )
-        self._lifeline = cast(IO[bytes], self._process.stdin)
+        self._pipe = cast(IO[bytes], self._process.stdin)
 
     def watch(self, processes: Iterable[psutil.Process]) -> None:
-        """The first ever given is the worker."""
+        """Add processes for the watchdog to kill. The first one ever added must be the worker itself."""
         for process in processes:
             with contextlib.suppress(psutil.Error, OSError):
-                os.write(self._lifeline.fileno(), f"{process.pid} {process.create_time()!r}\n".encode())
+                os.write(self._pipe.fileno(), f"{process.pid} {process.create_time()!r}\n".encode())
 
-    def dismiss(self) -> None:
+    def stop(self) -> None:
+        """End the watchdog without letting it kill anything."""
         self._process.kill()
         self._process.wait()
-        self._lifeline.close()
+        self._pipe.close()
 
 
 def kill_all(leader: int, known: Iterable[psutil.Process]) -> None:
-    """The leader's process group, the known processes, and their descendants."""
-    doomed = set(known)
-    for process in list(doomed):
+    """Kill the process group of the process `leader`, the `known` processes, and the descendants of those."""
+    targets = set(known)
+    for process in list(targets):
         with contextlib.suppress(psutil.Error):
-            doomed.update(process.children(recursive=True))
+            targets.update(process.children(recursive=True))
     if hasattr(os, "killpg"):
         with contextlib.suppress(OSError):
             os.killpg(leader, signal.SIGKILL)
-    for process in doomed:
+    for process in targets:
         with contextlib.suppress(psutil.Error):
             process.kill()
 
 
 def _watch() -> None:
-    births = [line.split() for line in sys.stdin]
+    """Wait until standard input ends, and then kill the processes that were listed on it."""
+    watched = [line.split() for line in sys.stdin]
     alive = []
-    for pid, birth in births:
+    for pid, start_time in watched:
         with contextlib.suppress(psutil.Error):
-            if abs((process := psutil.Process(int(pid))).create_time() - float(birth)) < 2:  # or the id was reused
+            # Another start time means that the id now belongs to another process.
+            if abs((process := psutil.Process(int(pid))).create_time() - float(start_time)) < 2:
                 alive.append(process)
-    if births:
-        kill_all(int(births[0][0]), alive)
+    if watched:
+        kill_all(int(watched[0][0]), alive)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,7 @@
-"""The line protocol as it travels: one JSON request, one JSON reply. Binary tensors follow their line."""
+"""Encoding and decoding the messages of the line protocol, which docs/backends.md describes.
+
+A message is one line of JSON. If it has binary tensors, their bytes follow the line, in the safetensors format.
+"""
 
 import base64
 import enum
@@ -22,11 +25,11 @@ from ..support.errors import InputError, brief
 from .interface import Reproducer
 from .protocol import Reply, ReplyKind
 
-_WORTH_STORING = 256  # elements
+_MIN_BINARY_ELEMENTS = 256  # smaller tensors stay in the JSON line
 
 
 class Feature(enum.StrEnum):
-    """What a backend's `engine` line may list under "accepts", besides data types that WebNN lacks."""
+    """The optional parts of the protocol, which a backend may list under "accepts" in its `engine` line."""
 
     RUNS = "runs"
     SAFETENSORS = "safetensors"
@@ -36,26 +39,26 @@ class Feature(enum.StrEnum):
 
 
 class Frame(NamedTuple):
-    """A message as it travels."""
+    """An encoded message: its JSON line, and the bytes that follow the line."""
 
     line: bytes
-    tail: bytes = b""  # in the safetensors format
+    tail: bytes = b""  # the message's binary tensors, in the safetensors format
 
     def write(self, stream: IO[bytes]) -> None:
+        """Write the message to `stream`, and flush it."""
         stream.writelines(self)
         stream.flush()
 
 
 def frame(message: Mapping[str, Any], store: Store | None = None) -> Frame:
-    return _with_tail(message, store.to_bytes() if store and store.arrays else b"")
-
-
-def _with_tail(message: Mapping[str, Any], tail: bytes) -> Frame:
+    """Encode a message, together with the binary tensors that `store` has collected for it."""
+    tail = _to_safetensors(store.arrays) if store and store.arrays else b""
     whole = {**message, Feature.SAFETENSORS: len(tail)} if tail else message
     return Frame(json.dumps(whole, separators=(",", ":"), default=str).encode() + b"\n", tail)
 
 
 def tail_length(message: Any) -> int:
+    """Return how many bytes of binary tensors follow a message's line. Raise InputError for a bad count."""
     length = message.get(Feature.SAFETENSORS) if isinstance(message, dict) else None
     if length is not None and (type(length) is not int or length < 0):
         raise InputError(f'"safetensors" must be a number of bytes, not {brief(length)}')
@@ -63,20 +66,22 @@ def tail_length(message: Any) -> int:
 
 
 def read_requests(stream: IO[bytes]) -> Iterator[tuple[dict[str, Any], Frame]]:
+    """Yield each request in `stream`, both parsed and as the bytes that were read."""
     for line in stream:
         request = loads(line)
         yield request, Frame(line, stream.read(tail_length(request)))
 
 
-def _stored(tail: bytes) -> dict[str, Array]:
+def _from_safetensors(tail: bytes) -> dict[str, Array]:
     try:
         return safetensors.numpy.load(tail) if tail else {}
     except (safetensors.SafetensorError, KeyError) as error:  # KeyError: a data type that NumPy lacks
         raise InputError(f"the bytes after the line are not safetensors: {error}") from None
 
 
-def _store(binary: bool) -> Store | None:
-    return Store(smallest=_WORTH_STORING) if binary else None
+def _new_store(binary: bool) -> Store | None:
+    """Return a collector for a message's large tensors, or None if all tensors must be JSON."""
+    return Store(smallest=_MIN_BINARY_ELEMENTS) if binary else None
 
 
 def _encode_tensors(arrays: Mapping[str, Array], store: Store | None) -> dict[str, Any]:
@@ -84,37 +89,39 @@ def _encode_tensors(arrays: Mapping[str, Array], store: Store | None) -> dict[st
 
 
 def graph_request(identifier: int, graph: CaseGraph, binary: bool = False) -> Frame:
-    store = _store(binary)
+    """Encode a request to build and run `graph`. With `binary`, large tensors are sent as safetensors."""
+    store = _new_store(binary)
     encoded = encode_graph(graph, short=False, store=store) | {"outputs": list(graph.outputs)}
     return frame({"id": identifier, "graph": encoded}, store)
 
 
 def requested_graph(request: Mapping[str, Any], tail: bytes = b"") -> CaseGraph:
-    return decode_graph(request["graph"], request["graph"]["outputs"], stored=_stored(tail))
+    """Decode the graph of a request from `graph_request`."""
+    return decode_graph(request["graph"], request["graph"]["outputs"], stored=_from_safetensors(tail))
 
 
 def inputs_request(identifier: int, inputs: Mapping[str, Array], binary: bool = False) -> Frame:
-    """Another run of the graph that was last sent."""
-    store = _store(binary)
+    """Encode a request to run the last graph or ONNX model again, on other inputs."""
+    store = _new_store(binary)
     return frame({"id": identifier, "inputs": _encode_tensors(inputs, store)}, store)
 
 
 def requested_inputs(request: Mapping[str, Any], tail: bytes) -> dict[str, Array]:
-    stored = _stored(tail)
+    """Decode the inputs of a request from `inputs_request`."""
+    stored = _from_safetensors(tail)
     return {name: decode_tensor(tensor, stored=stored) for name, tensor in request["inputs"].items()}
 
 
 def onnx_request(identifier: int, model: bytes, inputs: Mapping[str, Array], binary: bool = False) -> Frame:
-    """A serialized ONNX model, as a uint8 tensor, in place of a graph."""
-    store = _store(binary)
+    """Encode a request to run a serialized ONNX model, whose bytes are sent as a uint8 tensor."""
+    store = _new_store(binary)
     encoded = encode_tensor(np.frombuffer(model, np.uint8), short=False, store=store)
-    message = {"id": identifier, Feature.ONNX: encoded, "inputs": _encode_tensors(inputs, store)}
-    return _with_tail(message, _joined(store.arrays) if store and store.arrays else b"")
+    return frame({"id": identifier, Feature.ONNX: encoded, "inputs": _encode_tensors(inputs, store)}, store)
 
 
-def _joined(arrays: Mapping[str, Array]) -> bytes:
-    """In the safetensors format. The library's writer copies everything twice, and a whole model is large."""
-    widest_first = sorted(arrays.items(), key=lambda item: -item[1].itemsize)  # which keeps each aligned
+def _to_safetensors(arrays: Mapping[str, Array]) -> bytes:
+    """Serialize contiguous arrays as safetensors. The library's writer would copy a large model twice."""
+    widest_first = sorted(arrays.items(), key=lambda item: -item[1].itemsize)  # this keeps each one aligned
     header, end = {}, 0
     for key, array in widest_first:
         start, end = end, end + array.nbytes
@@ -126,40 +133,49 @@ def _joined(arrays: Mapping[str, Array]) -> bytes:
 
 
 def requested_onnx(request: Mapping[str, Any], tail: bytes) -> tuple[bytes, dict[str, Array]]:
-    stored = _stored(tail)
+    """Decode the serialized model and the inputs of a request from `onnx_request`."""
+    stored = _from_safetensors(tail)
     inputs = {name: decode_tensor(tensor, stored=stored) for name, tensor in request["inputs"].items()}
     model = request[Feature.ONNX]
-    is_stored = isinstance(model["data"], dict)  # it may then be past the limit on an operand's size
+    is_stored = isinstance(model["data"], dict)  # then skip decode_tensor, whose size limit a model may exceed
     return (stored[model["data"]["tensor"]] if is_stored else decode_tensor(model)).tobytes(), inputs
 
 
 def reproduce_request(identifier: int, cases: Sequence[Case]) -> Frame:
+    """Encode a request for a reproducer of `cases`."""
     return frame({"id": identifier, Feature.REPRODUCE: [encode_case(case) for case in cases]})
 
 
 def requested_cases(request: Mapping[str, Any]) -> list[Case]:
+    """Decode the cases of a request from `reproduce_request`."""
     return [decode_case(entry) for entry in request[Feature.REPRODUCE]]
 
 
 def encode_reply(identifier: int, reply: Reply) -> Frame:
+    """Encode a Python backend's reply to the request with the id `identifier`."""
     if reply.kind is ReplyKind.UNSUPPORTED:
         return frame({"id": identifier, "unsupported": reply.message})
     if reply.kind is ReplyKind.ERROR:
         return frame({"id": identifier, "error": {"type": reply.error_type, "message": reply.message}})
-    if made := reply.reproducer:
-        files = {path: base64.b64encode(data).decode() for path, data in made.files.items()}
-        return frame({"id": identifier, "reproducer": {"suffix": made.suffix, "text": made.text, "files": files}})
-    store = _store(binary=True)
+    if reproducer := reply.reproducer:
+        files = {path: base64.b64encode(data).decode() for path, data in reproducer.files.items()}
+        return frame(
+            {"id": identifier, "reproducer": {"suffix": reproducer.suffix, "text": reproducer.text, "files": files}}
+        )
+    store = _new_store(binary=True)
     return frame({"id": identifier, "outputs": _encode_tensors(reply.outputs, store)}, store)
 
 
-def decode_reply(identifier: int, message: Any, tail: bytes = b"", answer: str = "outputs") -> Reply:
-    """`answer` is the member that a success has. Raises InputError if the message breaks the protocol."""
+def decode_reply(identifier: int, message: Any, tail: bytes = b"", success_key: str = "outputs") -> Reply:
+    """Decode the reply to the request with the id `identifier`. Raise InputError if it breaks the protocol.
+
+    `success_key` is the member that a successful reply has: "outputs" or "reproducer".
+    """
     if type(fields.expect(message, dict, "a reply").get("id")) not in (int, float) or message["id"] != identifier:
         raise InputError(f"the reply has id {brief(message.get('id'))}, but the request had id {identifier}")
-    given = [key for key in (answer, "unsupported", "error") if message.get(key) is not None]
+    given = [key for key in (success_key, "unsupported", "error") if message.get(key) is not None]
     if len(given) != 1:
-        raise InputError(f'a reply must have exactly one of "{answer}", "unsupported" and "error"')
+        raise InputError(f'a reply must have exactly one of "{success_key}", "unsupported" and "error"')
     if given == ["unsupported"]:
         return Reply(ReplyKind.UNSUPPORTED, str(message["unsupported"]))
     if given == ["error"]:
@@ -167,7 +183,7 @@ def decode_reply(identifier: int, message: Any, tail: bytes = b"", answer: str =
         return Reply(ReplyKind.ERROR, str(error.get("message", "")), str(error.get("type", "Error")))
     if given == ["reproducer"]:
         return Reply(ReplyKind.REPRODUCER, reproducer=_decode_reproducer(fields.field(message, "reproducer", dict)))
-    outputs, stored = {}, _stored(tail)
+    outputs, stored = {}, _from_safetensors(tail)
     for name, tensor in fields.field(message, "outputs", dict).items():
         try:
             outputs[name] = decode_tensor(tensor, stored=stored)
@@ -181,13 +197,14 @@ def _decode_reproducer(entry: Mapping[str, Any]) -> Reproducer:
     if files and not entry.get("text"):
         return Reproducer(files=files)
     suffix = fields.field(entry, "suffix", str)
-    # A finding's fixture and report have the same stem.
+    # The script is saved beside the finding's .json fixture and .md report, under the same stem.
     if not re.fullmatch(r"\.[A-Za-z0-9]{1,10}", suffix) or suffix.lower() in (".json", ".md"):
         raise InputError(f"a suffix is a dot and up to 10 letters or digits, but not .json or .md: {brief(suffix)}")
     return Reproducer(suffix, fields.field(entry, "text", str), files)
 
 
 def _decode_file(path: str, data: Any) -> bytes:
+    """Return the bytes of one of a reproducer's files. Raise InputError if its path could leave the folder."""
     if not all(re.fullmatch(r"\w[\w.-]{0,99}", part, re.ASCII) for part in path.split("/")):
         raise InputError(f'a file\'s path is plain names with "/" between them, not {brief(path)}')
     try:

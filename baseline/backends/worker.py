@@ -1,4 +1,4 @@
-"""The runner's end of the protocol. Whatever the backend does costs one case, and then it is restarted."""
+"""Running a backend in a child process, so that a crash or a hang costs only one case."""
 
 import contextlib
 import math
@@ -17,7 +17,7 @@ from ..fixtures.json_files import loads
 from ..graph.model import CaseGraph
 from ..graph.program import Node
 from ..support.errors import InputError, brief
-from .catalog import Launch, too_old
+from .catalog import Launch, outdated_package_message
 from .interface import Reproducer
 from .process import Process
 from .protocol import Reply, ReplyKind, run_until_failure
@@ -34,10 +34,11 @@ from .wire import (
 
 DEFAULT_TIMEOUT = 60.0
 _START_TIMEOUT = 60.0
-_LINE_ALLOWANCE = 1 << 22  # bytes, besides those for the output elements
+_BASE_REPLY_BYTES = 1 << 22  # a reply may be this long, plus _BYTES_PER_ELEMENT for each output element
 _BYTES_PER_ELEMENT = 64
-_SLOW_AS_JSON = 1 << 18  # elements
-_DEATHS_BEFORE_PROBE = 5
+_MIN_ELEMENTS_TO_PROBE = 1 << 18  # below this, sending JSON is quicker than asking whether binary is accepted
+_MAX_CRASHES_IN_A_ROW = 5
+# Trivial graphs, sent to learn whether a backend answers at all.
 _PROBES = [
     CaseGraph({"x": np.ones(2, np.float32)}, frozenset(), [node], ["y"])
     for node in (Node("add", {"a": "x", "b": "x"}, ("y",)), Node("relu", {"input": "x"}, ("y",)))
@@ -45,18 +46,24 @@ _PROBES = [
 
 
 class BackendDown(InputError):
-    """The backend cannot start, or dies on everything."""
+    """Raised when a backend cannot start, or crashes even on trivial graphs, so that the run must stop."""
 
 
 class Worker:
+    """A client of one backend process, which it starts when needed and restarts after a crash or a time-out.
+
+    Failures of the backend come back as replies. Only BackendDown is raised. `timeout` is the default limit for one
+    request, in seconds. `engine` holds the backend's description of itself once it has started.
+    """
+
     def __init__(self, launch: Launch, timeout: float = DEFAULT_TIMEOUT) -> None:
         self.launch, self.timeout = launch, timeout
         self.engine: dict[str, Any] = {}
-        self._accepted: frozenset[str] | None = None  # not known before the first line
+        self._features: frozenset[str] | None = None  # None until the backend has written a line
         self._process: Process | None = None
-        self._identifier = self._deaths = 0
+        self._identifier = self._crashes_in_a_row = 0
         self._closed = False
-        self._starting = threading.Lock()
+        self._start_lock = threading.Lock()
 
     def __enter__(self) -> "Worker":
         return self
@@ -65,19 +72,20 @@ class Worker:
         self.close(grace=0 if error_type else 2)
 
     def run(self, graph: CaseGraph, timeout: float | None = None) -> Reply:
-        if self._deaths >= _DEATHS_BEFORE_PROBE:
-            if all((probe := self._ask_graph(plain)).kind.is_fatal for plain in _PROBES):
+        """Build and run `graph` once, and return the reply."""
+        if self._crashes_in_a_row >= _MAX_CRASHES_IN_A_ROW:
+            if all((probe := self._send_graph(simple)).kind.is_fatal for simple in _PROBES):
                 raise BackendDown(
-                    f"stopped early: backend {self.launch.title} died on {self._deaths} cases in a row, "
-                    f"and then on a plain add and relu: {probe.message}"
+                    f"stopped early: backend {self.launch.title} crashed or hung on {self._crashes_in_a_row} cases "
+                    f"in a row, and then on a trivial add and relu: {probe.message}"
                 )
-            self._deaths = 0
-        # Only a source can bring such a type into a valid graph.
+            self._crashes_in_a_row = 0
+        # In a valid graph, an extension type can come only from an input or a constant.
         for data_type in sorted({tensor.data_type for tensor in graph.sources.values()}):
             if TYPES[data_type].is_extension and not self._accepts(data_type):
                 return Reply(ReplyKind.UNSUPPORTED, f"the backend does not list the extension type {data_type}")
-        reply = self._ask_graph(graph, timeout)
-        self._deaths = self._deaths + 1 if reply.kind.is_fatal else 0
+        reply = self._send_graph(graph, timeout)
+        self._crashes_in_a_row = self._crashes_in_a_row + 1 if reply.kind.is_fatal else 0
         return reply
 
     def run_all(
@@ -109,7 +117,7 @@ class Worker:
         if not self.reads_onnx():
             return Reply(ReplyKind.UNSUPPORTED, "the backend does not read ONNX")
         request = partial(onnx_request, model=model, inputs=inputs, binary=self._accepts(Feature.SAFETENSORS))
-        return self._ask(request, output_elements, timeout)
+        return self._send(request, output_elements, timeout)
 
     def run_onnx_all(
         self, model: bytes, runs: Sequence[Mapping[str, Array]], output_elements: int, timeout: float | None = None
@@ -127,27 +135,31 @@ class Worker:
         return run_until_failure(self.run_onnx(model, runs[0], output_elements, timeout), run_again, runs[1:])
 
     def reproducer(self, cases: Sequence[Case]) -> Reproducer | None:
-        """The backend's own, for cases that run in order. None if it has none; InputError if it fails to make one."""
+        """Return the backend's reproducer for cases that run in order, or None if it offers none.
+
+        Raises InputError if the backend fails while it writes one.
+        """
         if not self._accepts(Feature.REPRODUCE):
             return None
         graphs = [run.graph for case in cases for run in case.runs()]
         elements = sum(_output_elements(graph) + sum(x.size for x in graph.inputs.values()) for graph in graphs)
         request = partial(reproduce_request, cases=cases)
-        reply = self._ask(request, elements, max(self.timeout, DEFAULT_TIMEOUT), answer="reproducer")
+        reply = self._send(request, elements, max(self.timeout, DEFAULT_TIMEOUT), success_key="reproducer")
         if reply.kind not in (ReplyKind.REPRODUCER, ReplyKind.UNSUPPORTED):
             cause = f"{reply.error_type}: {reply.message}".removeprefix(": ")
             raise InputError(f"backend {self.launch.title} could not write a reproducer: {cause}")
         return reply.reproducer
 
     def close(self, grace: float = 0) -> None:
-        """May be called from another thread, to interrupt `run`."""
-        with self._starting:
+        """Stop the backend, giving it `grace` seconds to exit. Another thread may call this to interrupt `run`."""
+        with self._start_lock:
             self._closed, process = True, self._process
         if process:
             process.stop(grace)
 
     def start(self) -> Process:
-        with self._starting:
+        """Start the backend unless it is running, and return its process. Raise BackendDown if it cannot start."""
+        with self._start_lock:
             if self._process:
                 return self._process
             if self._closed:
@@ -157,105 +169,109 @@ class Worker:
             except OSError as error:
                 raise BackendDown(f"cannot start {self.launch.argv[0]!r}: {error.strerror}") from None
         if self.launch.announces:
-            reply = self._converse(process, (), _LINE_ALLOWANCE, max(self.timeout, _START_TIMEOUT))
+            reply = self._exchange(process, (), _BASE_REPLY_BYTES, max(self.timeout, _START_TIMEOUT))
             if reply.kind is not ReplyKind.ENGINE:
                 raise self._cannot_start(reply.message)
-            process.note_descendants()
+            process.record_descendants()
         return process
 
     def _cannot_start(self, reason: object) -> BackendDown:
-        reason = too_old(self.launch.title) or reason
+        reason = outdated_package_message(self.launch.title) or reason
         return BackendDown(f"backend {self.launch.title} cannot start: {reason}")
 
     def _accepts(self, feature: str) -> bool:
-        if self._accepted is None:
+        """Return whether the backend lists a protocol feature or an extension type. This may start it."""
+        if self._features is None:
             self.start()
-        if self._accepted is None:  # the `engine` line is optional, so only a reply shows that none is coming
-            self._ask_graph(_PROBES[0])
-        return feature in (self._accepted or ())
+        if self._features is None:  # the `engine` line is optional, so only a reply shows that none is coming
+            self._send_graph(_PROBES[0])
+        return feature in (self._features or ())
 
-    def _takes_binary(self, arrays: Iterable[Array]) -> bool:
-        if self._accepted is None and sum(array.size for array in arrays) < _SLOW_AS_JSON:
+    def _accepts_binary(self, arrays: Iterable[Array]) -> bool:
+        if self._features is None and sum(array.size for array in arrays) < _MIN_ELEMENTS_TO_PROBE:
             return False
         return self._accepts(Feature.SAFETENSORS)
 
-    def _ask_graph(self, graph: CaseGraph, timeout: float | None = None) -> Reply:
-        request = partial(graph_request, graph=graph, binary=self._takes_binary(graph.inputs.values()))
-        return self._ask(request, _output_elements(graph), timeout)
+    def _send_graph(self, graph: CaseGraph, timeout: float | None = None) -> Reply:
+        request = partial(graph_request, graph=graph, binary=self._accepts_binary(graph.inputs.values()))
+        return self._send(request, _output_elements(graph), timeout)
 
     def _send_inputs(self, inputs: Mapping[str, Array], elements: int, timeout: float | None) -> Reply:
         request = partial(inputs_request, inputs=inputs, binary=self._accepts(Feature.SAFETENSORS))
-        return self._ask(request, elements, timeout)
+        return self._send(request, elements, timeout)
 
-    def _ask(
-        self, request: Callable[[int], Frame], elements: int, timeout: float | None = None, answer: str = "outputs"
+    def _send(
+        self, request: Callable[[int], Frame], elements: int, timeout: float | None = None, success_key: str = "outputs"
     ) -> Reply:
-        fresh = self._process is None
+        """Send the request that `request` encodes for a new id. `elements` sets the limit on the reply's length."""
+        is_new_process = self._process is None
         process = self.start()
         self._identifier += 1
-        longest = _LINE_ALLOWANCE + _BYTES_PER_ELEMENT * elements
-        reply = self._converse(process, request(self._identifier), longest, timeout or self.timeout, answer)
-        self._accepted = self._accepted or frozenset()
-        if fresh and self._process:
-            process.note_descendants()
+        max_bytes = _BASE_REPLY_BYTES + _BYTES_PER_ELEMENT * elements
+        reply = self._exchange(process, request(self._identifier), max_bytes, timeout or self.timeout, success_key)
+        self._features = self._features or frozenset()
+        if is_new_process and self._process:
+            process.record_descendants()
         return reply
 
-    def _converse(
-        self, process: Process, request: Sequence[bytes], longest: int, timeout: float, answer: str = "outputs"
+    def _exchange(
+        self, process: Process, request: Sequence[bytes], max_bytes: int, timeout: float, success_key: str = "outputs"
     ) -> Reply:
+        """Write a request and read its reply. With an empty request, wait for the backend's `engine` line."""
         deadline, starting = time.monotonic() + timeout, not request
-        lose = partial(self._lose, process)
+        abort = partial(self._abort, process)
         while True:
-            line = process.exchange(request, longest, deadline - time.monotonic())
+            line = process.exchange(request, max_bytes, deadline - time.monotonic())
             request = ()
             if line is None or time.monotonic() > deadline + 1:
-                return lose(ReplyKind.TIMEOUT, f"no reply within {timeout:g} s")
-            if len(line) >= longest:
-                return lose(ReplyKind.CRASH, f"the reply ran past {longest:,} bytes without ending")
+                return abort(ReplyKind.TIMEOUT, f"no reply within {timeout:g} s")
+            if len(line) >= max_bytes:
+                return abort(ReplyKind.CRASH, f"the reply ran past {max_bytes:,} bytes without ending")
             if not line.endswith(b"\n"):
                 half = f" in the middle of a line, {_excerpt(line)}" if line else ""
-                return lose(ReplyKind.CRASH, f"the backend's output ended{half}", grace=1)
+                return abort(ReplyKind.CRASH, f"the backend's output ended{half}", grace=1)
             if line.isspace():
                 continue
             try:
                 message = loads(line)
                 if not _is_announcement(message):
-                    return self._complete(process, message, longest, deadline, answer)
+                    return self._read_reply(process, message, max_bytes, deadline, success_key)
             except ValueError:
-                return lose(ReplyKind.CRASH, f"the backend wrote a line that is not JSON: {_excerpt(line)}")
+                return abort(ReplyKind.CRASH, f"the backend wrote a line that is not JSON: {_excerpt(line)}")
             except InputError as error:
-                return lose(ReplyKind.CRASH, str(error))
+                return abort(ReplyKind.CRASH, str(error))
             if "unavailable" in message:
                 process.stop(grace=2)
                 raise self._cannot_start(message["unavailable"])
             if isinstance(message["engine"], dict):
                 self.engine = message["engine"]
-            accepted = message.get("accepts")
-            self._accepted = frozenset(map(str, accepted if isinstance(accepted, list) else ()))
+            features = message.get("accepts")
+            self._features = frozenset(map(str, features if isinstance(features, list) else ()))
             if starting:
                 return Reply(ReplyKind.ENGINE)
 
-    def _complete(self, process: Process, message: Any, longest: int, deadline: float, answer: str) -> Reply:
-        """The reply that a line begins."""
-        if (length := tail_length(message)) > longest:
-            raise InputError(f"the reply announces {length:,} bytes of tensors, above the limit of {longest:,}")
+    def _read_reply(self, process: Process, message: Any, max_bytes: int, deadline: float, success_key: str) -> Reply:
+        """Read the binary tensors that follow the parsed line `message`, and decode the whole reply."""
+        if (length := tail_length(message)) > max_bytes:
+            raise InputError(f"the reply announces {length:,} bytes of tensors, above the limit of {max_bytes:,}")
         tail = process.read(length, deadline - time.monotonic()) if length else b""
         if tail is None:
-            return self._lose(process, ReplyKind.TIMEOUT, f"the reply's {length:,} bytes of tensors came too late")
+            return self._abort(process, ReplyKind.TIMEOUT, f"the reply's {length:,} bytes of tensors came too late")
         if len(tail) < length:
             problem = f"the backend's output ended after {len(tail):,} of {length:,} bytes of tensors"
-            return self._lose(process, ReplyKind.CRASH, problem, grace=1)
-        return decode_reply(self._identifier, message, tail, answer)
+            return self._abort(process, ReplyKind.CRASH, problem, grace=1)
+        return decode_reply(self._identifier, message, tail, success_key)
 
-    def _lose(self, process: Process, kind: ReplyKind, message: str, grace: float = 0) -> Reply:
+    def _abort(self, process: Process, kind: ReplyKind, message: str, grace: float = 0) -> Reply:
+        """Stop the process, and return a crash or time-out reply with its exit status and standard error."""
         status = process.stop(grace)
         self._process = None
         if status is not None:
             message += f"; {_describe_exit(status)}"
-        if process.cause:  # on the first line, by which crashes are grouped
-            message += f": {process.cause}"
-        if process.stderr:
-            message += f"\nstandard error ends with:\n{process.stderr}"
+        if process.stderr.cause:  # it goes on the message's first line, by which crashes are grouped
+            message += f": {process.stderr.cause}"
+        if process.stderr.end:
+            message += f"\nstandard error ends with:\n{process.stderr.end}"
         return Reply(kind, message)
 
 

@@ -1,3 +1,5 @@
+"""The browser backend: finding and starting a browser, passing data, crashes, and reproducer pages."""
+
 import json
 import os
 import signal
@@ -11,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
+from helpers import f32
 
 from baseline.accuracy.allowance import Expected, Tolerance
 from baseline.backends import Unavailable
@@ -32,10 +35,6 @@ needs_browser = pytest.mark.skipif(
     not (os.environ.get("BASELINE_BROWSER") and find_spec("playwright")), reason="needs Playwright and BASELINE_BROWSER"
 )
 needs_wpt = pytest.mark.skipif(not os.environ.get("BASELINE_WPT_DIR"), reason="BASELINE_WPT_DIR is not set")
-
-
-def f32(values):
-    return np.array(values, np.float32)
 
 
 def single(name, constants=(), **arguments):
@@ -68,7 +67,7 @@ def load_script(page):
     page.add_script_tag(content=(files("baseline.backends.browser") / "page.js").read_text())
 
 
-def test_the_setting_comes_before_the_environment_and_that_before_path(tmp_path, monkeypatch):
+def test_the_browser_is_found_by_setting_then_variable_then_path(tmp_path, monkeypatch):
     for name in ("google-chrome", "from-environment", "from-setting"):
         (tmp_path / name).touch(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
@@ -89,21 +88,21 @@ def test_features_are_merged_into_one_flag():
 
 
 @needs_browser
-def test_a_browser_without_webnn_is_named_plainly():
+def test_a_browser_without_webnn_gives_a_clear_error():
     launch = launch_backend("browser", {"flags": "--disable-blink-features=MachineLearningNeuralNetwork"})
     with Worker(launch) as worker, pytest.raises(BackendDown, match="has no WebNN backend"):
         worker.start()
 
 
 @needs_browser
-def test_a_device_that_the_browser_does_not_use_gets_no_passes(page, tmp_path):
+def test_nothing_runs_on_a_device_that_the_browser_does_not_use(page, tmp_path):
     load_script(page)
     if page.evaluate("start('npu').then(devicesForConvolution)") != ["cpu"]:
         pytest.skip("this machine has an accelerator")
     with Worker(launch_backend("browser", {"device": "npu"})) as worker, pytest.raises(BackendDown, match="says cpu"):
         worker.start()
     request = {"graph": encode_graph(RELU, None), "feeds": []}
-    assert page.evaluate("text => answer(text, 1000)", json.dumps(request)) == '{"devices":["cpu"]}'
+    assert page.evaluate("text => answer(text)", json.dumps(request)) == '{"devices":["cpu"]}'
     (tmp_path / "case.html").write_text(page_source([exact(RELU)], "npu", ""), "utf-8")
     page.goto((tmp_path / "case.html").as_uri())
     page.wait_for_function("document.getElementById('verdict').textContent === 'NOT RUN'")
@@ -124,7 +123,17 @@ def test_data_arrives_and_returns_unchanged(worker, data_type, constants):
 
 
 @needs_browser
-def test_a_tensor_longer_than_one_message(worker):
+def test_many_small_tensors_and_a_filled_one_share_one_file(worker):
+    parts = {f"x{i}": np.arange(20_000, dtype=np.float32) + i for i in range(8)}
+    parts |= {"filled": np.broadcast_to(f32(1.5), 30), "scalar": f32(7)}
+    nodes = [Node("neg", {"input": name}, (f"-{name}",)) for name in parts]
+    reply = worker.run(CaseGraph(parts, frozenset(["x1", "x6"]), nodes, [f"-{name}" for name in parts]))
+    for name, x in parts.items():
+        np.testing.assert_array_equal(reply.outputs[f"-{name}"], -x, strict=True)
+
+
+@needs_browser
+def test_a_large_tensor_arrives_and_returns_unchanged(worker):
     x = np.resize(np.arange(7, dtype=np.int32) - 3, 300_000)
     assert np.array_equal(worker.run(single("identity", input=x)).outputs["y"], x)
 
@@ -167,12 +176,12 @@ def test_arguments_are_translated(worker, graph):
 
 
 @needs_browser
-def test_refusals_and_declines(worker):
+def test_invalid_graphs_are_refused_and_unsupported_ones_declined(worker):
     reply = worker.run(MISMATCHED)
     assert reply.error_type == "TypeError" and "MLGraphBuilder" in reply.message
     assert "opSupportLimits().abs.input lacks int8" in worker.run(single("abs", input=np.ones(1, np.int8))).message
     assert "not 9" in worker.run(single("identity", input=np.ones([1] * 9, np.float32))).message
-    for values in (np.ones(1, np.uint8), f32([1])):  # valid or not, a missing method must not pass for a refusal
+    for values in (np.ones(1, np.uint8), f32([1])):  # valid or not, a missing method must not count as a refusal
         assert worker.run(single("reduceAll", input=values)).kind is ReplyKind.UNSUPPORTED
 
 
@@ -185,7 +194,9 @@ def test_wpt_cases_fail_only_by_the_browsers_known_faults(worker):
         for case in list(read_cases([Path(os.environ["BASELINE_WPT_DIR"])]))[::7]
         if all(array.size < 10**6 for array in case.graph.inputs.values())
     ]
-    assert sum(verdict.status == "pass" for _, verdict in verdicts) > 0.95 * len(verdicts) > 0
+    # The CPU decides whether sqrt passes.
+    passed = [verdict.status == "pass" for case, verdict in verdicts if case.graph.operator_names != ["sqrt"]]
+    assert (sum(passed), len(passed)) == (281, 285)
     for case, verdict in verdicts:
         is_cpus_estimate = case.graph.operator_names == ["sqrt"] and verdict.cause == "imprecise"
         if verdict.status not in ("pass", "unsupported", "missing") and not is_cpus_estimate:
@@ -248,7 +259,7 @@ def is_alive(process):
 
 @needs_browser
 @pytest.mark.parametrize("victim", ["--type=renderer", "baseline.backends.serve"])
-def test_a_death_costs_one_case_and_leaves_nothing_behind(victim, tmp_path, monkeypatch):
+def test_a_crash_costs_one_case_and_leaves_no_process_or_file(victim, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     before = psutil.Process().children(recursive=True)
     with Worker(launch_backend("browser"), timeout=20) as worker:
@@ -294,7 +305,7 @@ def test_a_long_tmpdir_works_and_holds_all_temporary_files_privately(tmp_path, m
 def test_the_page_tells_a_lost_context_from_an_error(page):
     load_script(page)
     page.evaluate("start('cpu').then(() => context.destroy())")
-    assert page.evaluate("""answer('{"graph": {"sources": [], "calls": []}}', 1000)""").startswith('{"lost":')
+    assert page.evaluate("""answer('{"graph": {"sources": [], "calls": []}}')""").startswith('{"lost":')
 
 
 HUGE = single("identity", input=f32([np.finfo("float32").max]))

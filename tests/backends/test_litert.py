@@ -1,3 +1,5 @@
+"""The LiteRT backend: lowering, declining, WPT's cases and reproducers."""
+
 import os
 import subprocess
 import sys
@@ -79,7 +81,7 @@ LOWERED = {
 @pytest.mark.parametrize("xnnpack", ["on", "off"])
 @pytest.mark.parametrize("constant", [False, True])
 @pytest.mark.parametrize("title", LOWERED)
-def test_lowering(title, constant, xnnpack):
+def test_lowered_graphs_give_the_expected_values(title, constant, xnnpack):
     operator, arguments, expected = LOWERED[title]
     got = LiteRT(xnnpack).run(graph_of(operator, constant, **arguments))["y"]
     np.testing.assert_allclose(got, expected, rtol=1e-6, strict=True)
@@ -100,7 +102,7 @@ def test_a_broadcast_select_of_high_rank_reaches_the_engine_as_it_is():
         (graph_of("conv2d", constant=True, input=ROW, filter=ROW.reshape(1, 4, 1, 1), inputLayout="nhwc"), ["CONV_2D"]),
     ],
 )
-def test_the_native_builtin_is_not_hidden(graph, builtins):
+def test_an_operator_with_a_builtin_is_lowered_to_that_builtin(graph, builtins):
     assert [each.builtin for each in translate(graph).operations] == builtins
 
 
@@ -118,7 +120,7 @@ def test_a_refusal_by_xnnpack_is_a_fault_only_if_a_builtin_kernel_could_have_run
         LiteRT().run(graph_of("matmul", a=np.ones([1] * rank, "float32"), b=f32([[1]])))
 
 
-def test_any_names_views_and_outputs_that_feed_other_nodes():
+def test_odd_names_array_views_and_outputs_that_feed_other_nodes_work():
     nodes = [
         Node("transpose", {"input": ""}, ("t0",)),
         Node("add", {"a": "t0", "b": "x\0\n"}, ("é",)),
@@ -139,12 +141,12 @@ def test_any_names_views_and_outputs_that_feed_other_nodes():
         (graph_of("reduceSum", input=np.array([1], "uint64")), "SUM has no uint64 kernel"),
     ],
 )
-def test_declines(graph, reason):
+def test_declined_graphs_come_with_a_reason(graph, reason):
     with pytest.raises(Unsupported, match=reason):
         LiteRT().run(graph)
 
 
-def test_settings():
+def test_settings_are_reported_and_bad_values_refused():
     assert LiteRT().describe()["settings"] == {"xnnpack": "on"}
     assert LiteRT("off").describe()["settings"] == {"xnnpack": "off"}
     with pytest.raises(Unavailable, match="on, off"):
@@ -162,7 +164,7 @@ def is_explained(case, verdict, xnnpack):
 @pytest.mark.skipif("BASELINE_WPT_DIR" not in os.environ, reason="BASELINE_WPT_DIR is not set")
 @pytest.mark.parametrize("xnnpack", ["on", "off"])
 @pytest.mark.whole_suite
-def test_wpt(xnnpack):
+def test_wpt_cases_fail_only_for_known_reasons(xnnpack):
     backend, statuses, unexplained = LiteRT(xnnpack), Counter(), {}
     for file in find_files([Path(os.environ["BASELINE_WPT_DIR"])]):
         for case in (entry.decode() for entry in read_entries(file)):
@@ -172,11 +174,12 @@ def test_wpt(xnnpack):
                 if verdict.status != "pass" and not is_explained(case, verdict, xnnpack):
                     unexplained[case.name] = verdict.message
     assert not unexplained
-    assert statuses["pass"] > 0.7 * statuses.total()
+    # On CPUs with AVX512-FP16, XNNPACK has further kernels, so more cases may run.
+    assert statuses.total() == 2008 and statuses["pass"] + statuses["fail"] >= {"on": 1859, "off": 1629}[xnnpack]
 
 
 @pytest.mark.parametrize(("xnnpack", "last", "status"), [("on", 3, 0), ("off", 4, 1)])
-def test_reproducer(tmp_path, xnnpack, last, status):
+def test_a_reproducer_exits_with_1_only_if_the_output_is_wrong(tmp_path, xnnpack, last, status):
     name = "\"\"\"'''\nraise SystemExit(7) # é {0}"
     node = Node("gather", {"input": name, "indices": "i"}, (name + "y",))
     inputs = {name: f32([nan, -inf, 3]), "i": np.array([0, 1, 1, 9], "uint32")}

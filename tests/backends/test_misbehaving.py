@@ -1,3 +1,5 @@
+"""A backend that crashes, hangs or breaks the protocol costs one case, and leaves no process behind."""
+
 import json
 import os
 import shutil
@@ -39,12 +41,12 @@ def misbehaving(*arguments):
         ("endless-stderr", "timeout", "no reply"),
     ],
 )
-def test_it_costs_one_case(tmp_path, way, status, message):
+def test_a_crash_hang_or_protocol_error_costs_one_case(tmp_path, way, status, message):
     done = validate(tmp_path, write_cases(tmp_path, *CASES), *misbehaving(way), "--timeout", 3)
     assert (done.returncode, done.statuses) == (1, ["pass", status, "pass"])
     reported = done.report["cases"][1]["message"]
     assert message in reported
-    assert "last words" in reported
+    assert "about to fail" in reported
     assert len(reported) < 5000
 
 
@@ -74,7 +76,7 @@ def test_a_backend_that_never_reads_cannot_block_a_large_request(tmp_path):
 
 
 @pytest.mark.parametrize("jobs", [1, 3])
-def test_a_backend_that_dies_on_everything_stops_the_run(tmp_path, jobs):
+def test_a_backend_that_crashes_on_everything_stops_the_run(tmp_path, jobs):
     done = validate(tmp_path, "--op", "add", *misbehaving("dies-at-start"), "--jobs", jobs)
     assert done.returncode == 2
     assert done.stderr.count("stopped early") == 1

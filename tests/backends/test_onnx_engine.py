@@ -1,4 +1,4 @@
-"""What a plug-in gets from OnnxEngine, shown on the example."""
+"""The base class OnnxEngine, mostly tested through examples/onnx_plugin.py."""
 
 from dataclasses import replace
 
@@ -45,12 +45,12 @@ def test_the_example_is_short_and_computes(example):
     assert example.engine["name"] == "onnx.reference"
 
 
-def test_what_onnx_cannot_say_is_declined(example):
+def test_graphs_that_onnx_cannot_express_are_declined(example):
     for graph in graph_of("relu", input=u8([1])), graph_of("pow", a=u8([1]), b=u8([1])):
         assert example.run(graph).kind is ReplyKind.UNSUPPORTED
 
 
-def test_only_the_errors_that_an_engine_names_decline():
+def test_only_errors_that_match_declines_are_unsupported():
     class Failing(OnnxEngine):
         def load(self, model):
             raise KeyError("no kernel")
@@ -157,4 +157,4 @@ def test_a_reproducer_is_the_model_and_its_data(example):
 @pytest.mark.parametrize("files", [{"../x": ""}, {"/x": ""}, {"a\\b": ""}, {"C:x": ""}, {"a/./b": ""}, {"x": "?"}])
 def test_a_reproducers_files_stay_in_their_folder(files):
     with pytest.raises(InputError):
-        decode_reply(1, {"id": 1, "reproducer": {"files": files}}, answer="reproducer")
+        decode_reply(1, {"id": 1, "reproducer": {"files": files}}, success_key="reproducer")

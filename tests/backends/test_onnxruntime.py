@@ -1,3 +1,5 @@
+"""The ONNX Runtime backend: lowering, providers, old releases, telemetry and reproducers."""
+
 import os
 import subprocess
 import sys
@@ -18,7 +20,7 @@ from baseline.backends.catalog import launch_backend
 from baseline.backends.interface import Unavailable
 from baseline.backends.onnx_runtime import OnnxRuntime
 from baseline.backends.protocol import ReplyKind, call
-from baseline.backends.script_parts import array_source, matches
+from baseline.backends.python_script import array_source, matches
 from baseline.backends.worker import BackendDown, Worker
 from baseline.failures.verdict import judge
 from baseline.fixtures.case import Case
@@ -85,7 +87,7 @@ LOWERED = {
 
 @pytest.mark.parametrize("constant", [False, True])
 @pytest.mark.parametrize("title", LOWERED)
-def test_lowering(title, constant):
+def test_lowered_graphs_give_the_expected_values(title, constant):
     operator, arguments, expected = LOWERED[title]
     got = OnnxRuntime().run(graph_of(operator, constant, **arguments))["y"]
     np.testing.assert_allclose(got, expected, rtol=1e-6, strict=True)
@@ -103,7 +105,7 @@ def test_every_operator_but_crop_and_resize_is_translated():
         (graph_of("averagePool2d", input=ROW, windowDimensions=[1, 3], padding=[0, 0, 1, 1]), ["AveragePool"]),
     ],
 )
-def test_the_native_operator_is_not_hidden(graph, operators):
+def test_an_operator_that_onnx_has_is_lowered_to_that_operator(graph, operators):
     assert [operation.operator for operation in translate(graph).operations] == operators
 
 
@@ -111,7 +113,7 @@ def test_default_dilations_are_left_out():
     assert "dilations" not in translate(graph_of("averagePool2d", input=ROW)).operations[0].attributes
 
 
-def test_any_names_views_and_outputs_that_feed_other_nodes():
+def test_odd_names_array_views_and_outputs_that_feed_other_nodes_work():
     nodes = [
         Node("transpose", {"input": ""}, ("input_0",)),
         Node("add", {"a": "input_0", "b": "x\0\n"}, ("é",)),
@@ -130,12 +132,12 @@ def test_any_names_views_and_outputs_that_feed_other_nodes():
         (graph_of("maxPool2d", input=ROW.astype("int64")), "Type Error"),
     ],
 )
-def test_declines(graph, reason):
+def test_declined_graphs_come_with_a_reason(graph, reason):
     with pytest.raises(Unsupported, match=reason):
         OnnxRuntime().run(graph)
 
 
-def test_settings():
+def test_settings_are_reported_and_bad_values_refused():
     backend = OnnxRuntime(optimization="basic")
     assert backend.describe()["settings"] == {
         "provider": "CPUExecutionProvider",
@@ -149,7 +151,7 @@ def test_settings():
 
 
 def explanation(case, verdict):
-    """The trait of the engine that a WPT case does not pass for, if it is a known one."""
+    """Return the known reason why a WPT case does not pass on ONNX Runtime, or None if there is none."""
     if verdict.status in ("missing", "unsupported") and "NOT_IMPLEMENTED" in verdict.message:
         return "no kernel"
     if case.graph.operator_names[0] == "batchNormalization" and verdict.cause == "imprecise":
@@ -164,7 +166,7 @@ def explanation(case, verdict):
 
 @pytest.mark.skipif("BASELINE_WPT_DIR" not in os.environ, reason="BASELINE_WPT_DIR is not set")
 @pytest.mark.whole_suite
-def test_wpt():
+def test_wpt_cases_fail_only_for_known_reasons():
     backend, statuses, unexplained = OnnxRuntime(), Counter(), {}
     for file in find_files([Path(os.environ["BASELINE_WPT_DIR"])]):
         for case in (entry.decode() for entry in read_entries(file)):
@@ -174,11 +176,11 @@ def test_wpt():
                 if verdict.status != "pass" and not explanation(case, verdict):
                     unexplained[case.name] = verdict.message
     assert not unexplained
-    assert statuses["pass"] > 0.98 * statuses.total()
+    assert (statuses["pass"] + statuses["fail"], statuses.total()) == (2006, 2008)  # the CPU decides a few failures
 
 
 @pytest.mark.parametrize(("last", "status"), [(3, 0), (4, 1)])
-def test_reproducer(tmp_path, last, status):
+def test_a_reproducer_exits_with_1_only_if_the_output_is_wrong(tmp_path, last, status):
     name = "\"\"\"'''\nraise SystemExit(7) # é {0}"
     node = Node("gather", {"input": name, "indices": "i"}, (name + "y",))
     inputs = {name: f32([nan, -inf, 3]), "i": np.array([0, 1, 1, 9], "uint32")}
@@ -230,7 +232,7 @@ def test_a_script_judges_by_the_tolerance(got, want, tolerance, extra, right):
     assert matches("y", got, want, tolerance.metric, tolerance.value, tolerance.signed_zero, **extra) is right
 
 
-def test_a_provider_gets_no_pass_for_what_the_cpu_computes(tmp_path):
+def test_a_graph_that_would_fall_back_to_the_cpu_is_declined(tmp_path):
     backend = OnnxRuntime(provider="AzureExecutionProvider")  # every build has it, and it has no kernels
     for constant in (False, True):
         with pytest.raises(Unsupported, match="AzureExecutionProvider"):

@@ -1,3 +1,5 @@
+"""The OpenVINO backend: precision, devices, telemetry, reproducers and known results."""
+
 import json
 import os
 import subprocess
@@ -28,7 +30,7 @@ def engine():
 
 @pytest.fixture
 def watched(tmp_path):
-    """Runs a program beside a stand-in for the telemetry package, which ends it with status 77 if it is imported."""
+    """Return a function that runs a program with a fake telemetry package, whose import exits with status 77."""
     (tmp_path / "openvino_telemetry.py").write_text("import os; os._exit(77)")
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [tmp_path, ROOT]))}
     no_sockets = "import os, sys; sys.addaudithook(lambda event, _: event.startswith('socket.') and os._exit(78))\n"
@@ -76,12 +78,12 @@ def test_a_precision_is_refused_unless_it_runs(precision, kept, lost):
 
 
 @pytest.mark.parametrize("device", ["AUTO", "HETERO:GPU,CPU", "GPU.9"])
-def test_a_device_must_be_one_that_is_there(device):
+def test_a_device_that_the_engine_does_not_list_is_refused(device):
     with pytest.raises(Unavailable, match="is not one of CPU"):
         OpenVino(device=device)
 
 
-def test_folding_is_not_credited_to_another_device(engine, monkeypatch):
+def test_a_constant_output_is_declined_on_devices_other_than_the_cpu(engine, monkeypatch):
     compile_on_cpu = OpenVino()._compile
     monkeypatch.setattr(engine, "_compile", compile_on_cpu)
     monkeypatch.setattr(engine, "_device", "GPU")
@@ -109,7 +111,7 @@ def test_the_suite_finds_its_faults(engine, tmp_path):
 
 @pytest.mark.whole_suite
 def test_a_quarter_of_the_core_suite_gives_the_known_results(engine, tmp_path, monkeypatch):
-    """All of it takes ten minutes of CPU, which CI does not have."""
+    """Only a quarter runs, because the whole suite takes OpenVINO ten minutes of CPU."""
     # Compiling is mostly allocation, and takes a third less time if glibc keeps what is freed.
     monkeypatch.setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=60000:glibc.malloc.trim_threshold=500000000")
     assert known_run(engine, tmp_path, "--shard", "1/4").report["summary"]["pass"] > 3000

@@ -1,4 +1,4 @@
-"""What a backend is sent: nothing new, unless its `engine` line asks."""
+"""The line protocol. A backend is sent only the optional features that its `engine` line lists."""
 
 import json
 import sys
@@ -76,7 +76,7 @@ def test_a_program_that_asks_gets_a_four_bit_graph_even_as_its_first(tmp_path):
 @pytest.mark.parametrize(
     "launch", [launch_command(python_command("examples/backend.py")), launch_backend("examples.plugin:NumPyBackend")]
 )
-def test_a_released_backend_is_not_blamed_for_a_type_it_cannot_know(launch, monkeypatch):
+def test_an_extension_type_is_unsupported_unless_the_backend_lists_it(launch, monkeypatch):
     monkeypatch.chdir(ROOT)
     with Worker(launch) as worker:
         reply = worker.run(FOUR_BIT)
@@ -84,7 +84,7 @@ def test_a_released_backend_is_not_blamed_for_a_type_it_cannot_know(launch, monk
 
 
 class Accumulating(Backend):
-    """It forgets to clear its output buffer between runs, and hands that buffer out."""
+    """A faulty backend that does not clear its output buffer between runs, and returns that same buffer."""
 
     def build(self, graph):
         total = np.zeros(2, "float32")
@@ -99,7 +99,7 @@ def test_a_graph_is_built_once(backend, second):
     assert [reply.outputs["y"].tolist() for reply in replies] == [[-1, -2], second]
 
 
-def test_build_alone_gives_run_and_neither_is_an_error():
+def test_run_defaults_to_build_and_defining_neither_is_an_error():
     assert Accumulating().run(NEG)["y"].tolist() == [-1, -2]
     assert "neither run nor build" in call_all(Backend(), NEG, [{}])[-1].message
 

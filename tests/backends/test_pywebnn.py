@@ -1,4 +1,4 @@
-"""pywebnn needs Python 3.12, so its worker may run on another interpreter than the tests."""
+"""The pywebnn backend. It needs Python 3.12, so its worker may use another interpreter than the tests."""
 
 import json
 import os
@@ -69,7 +69,7 @@ def test_calls_are_translated(worker, name):
 
 
 @pytest.mark.parametrize("name", FAULTS)
-def test_its_faults_are_not_hidden(worker, name):
+def test_known_faults_of_pywebnn_fail(worker, name):
     assert status(worker, make_case(name, FAULTS[name])) == "fail"
 
 

@@ -1,4 +1,4 @@
-"""Adapters give an engine what a converted model would, and 4-bit types where it has them."""
+"""Adapters reach the kernels that real models use, such as 4-bit, integer, SAME-padded and threaded ones."""
 
 import os
 
@@ -77,7 +77,7 @@ def test_same_padding_shows_the_depthwise_fault_of_tfjs_wasm(worker):
 
 
 def quantized(operator, activations, weights, per_channel, **options):
-    """A layer of 4 output channels with an int32 bias and a relu."""
+    """Return a quantized layer of 4 output channels, with an int32 bias and a relu."""
     random, inputs, nodes = np.random.default_rng(1), {}, []
 
     def convert(direction, source, name, rank, scale, zero_point, axis=0):
@@ -137,7 +137,7 @@ def test_onnx_runtime_fuses_a_quantized_layer(tmp_path, operator, graph):
     assert {"conv2d": "QLinearConv", "gemm": "QGemm"}[operator] in kernels
 
 
-def test_threads_are_left_to_onnx_runtime_on_a_large_graph_only():
+def test_onnx_runtime_chooses_its_thread_count_only_for_a_large_graph():
     backend = pytest.importorskip("baseline.backends.onnx_runtime").OnnxRuntime()
     for side, threads in ((4, 1), (128, 0)):
         matrix = np.ones((side, side), "float32")

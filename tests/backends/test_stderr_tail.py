@@ -1,16 +1,18 @@
+"""Finding the cause of a crash in a backend's standard error."""
+
 import shlex
 import sys
 
 import pytest
 from helpers import case, validate, write_cases
 
-from baseline.backends.stderr_tail import LastWords
+from baseline.backends.stderr_tail import StderrTail
 
 BACKTRACE = "".join(f"  {i}: some::frame\n      at ./src/lib.rs:{i}\n" for i in range(200))
 PANIC = "thread 'main' panicked at src/pool.rs:9:5:\nindex out of bounds\n"
 
 
-@pytest.mark.parametrize("piece", [7, 1 << 16])
+@pytest.mark.parametrize("chunk", [7, 1 << 16])
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -26,18 +28,18 @@ PANIC = "thread 'main' panicked at src/pool.rs:9:5:\nindex out of bounds\n"
         ("loading\n", ""),
     ],
 )
-def test_the_cause_outlives_a_long_backtrace(text, cause, piece):
-    words, data = LastWords(), (BACKTRACE + text + BACKTRACE).encode()
-    for start in range(0, len(data), piece):
-        words.add(data[start : start + piece])
-    assert words.cause == cause
-    assert words.end.endswith("lib.rs:199")
-    words.begin_request()
-    words.add(b"bye\n")
-    assert words.cause == ""
+def test_the_cause_is_kept_despite_a_long_backtrace(text, cause, chunk):
+    tail, data = StderrTail(), (BACKTRACE + text + BACKTRACE).encode()
+    for start in range(0, len(data), chunk):
+        tail.add(data[start : start + chunk])
+    assert tail.cause == cause
+    assert tail.end.endswith("lib.rs:199")
+    tail.begin_request()
+    tail.add(b"bye\n")
+    assert tail.cause == ""
 
 
-def test_a_crash_is_filed_under_its_cause(tmp_path):
+def test_a_crash_is_grouped_by_its_cause(tmp_path):
     (tmp_path / "dies.py").write_text(f"import sys; input(); sys.exit({PANIC + BACKTRACE!r})")
     command = shlex.join([sys.executable, "-S", str(tmp_path / "dies.py")])
     done = validate(tmp_path, write_cases(tmp_path, case()), "--command", command)

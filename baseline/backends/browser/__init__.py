@@ -1,4 +1,4 @@
-"""WebNN itself, in Chrome, Edge or Chromium."""
+"""The backend `browser`: the WebNN implementation of Chrome, Edge or Chromium."""
 
 from .backend import Browser
 from .discovery import find_browser

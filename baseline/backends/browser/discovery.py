@@ -1,4 +1,4 @@
-"""Finding the user's browser."""
+"""Finding the executable of the user's Chrome, Edge or Chromium."""
 
 import os
 import shutil
@@ -21,9 +21,9 @@ _COMMANDS = (
     "chromium",
     "chromium-browser",
 )
-_LINUX_PLACES = ("/opt/google/chrome/chrome", "/opt/microsoft/msedge/msedge", "/snap/bin/chromium")
+_LINUX_PATHS = ("/opt/google/chrome/chrome", "/opt/microsoft/msedge/msedge", "/snap/bin/chromium")
 _MACOS_APPLICATIONS = ("Google Chrome", "Google Chrome Canary", "Microsoft Edge", "Chromium")
-_WINDOWS_PLACES = (
+_WINDOWS_PATHS = (
     "Google/Chrome/Application/chrome.exe",
     "Google/Chrome SxS/Application/chrome.exe",
     "Microsoft/Edge/Application/msedge.exe",
@@ -32,13 +32,16 @@ _WINDOWS_PLACES = (
 
 
 def find_browser(executable: str = "") -> str:
-    """The path of `executable`, else of BASELINE_BROWSER, else of a browser on PATH or in its usual place."""
+    """Return the absolute path of the browser to use, or raise Unavailable.
+
+    The first choice is `executable`, then BASELINE_BROWSER, then a browser on PATH, then one in its default folder.
+    """
     if chosen := executable or os.environ.get("BASELINE_BROWSER"):
         if found := shutil.which(os.path.expanduser(chosen)):
             return os.path.abspath(found)
         source = "executable" if executable else "BASELINE_BROWSER"
         raise Unavailable(f"{source}={chosen} is not a program that can be run")
-    for candidate in (*_COMMANDS, *_usual_places()):
+    for candidate in (*_COMMANDS, *_default_install_paths()):
         if found := shutil.which(candidate):
             return os.path.abspath(found)
     raise Unavailable(
@@ -46,15 +49,15 @@ def find_browser(executable: str = "") -> str:
     )
 
 
-def _usual_places() -> Iterator[str]:
+def _default_install_paths() -> Iterator[str]:
     if sys.platform == "darwin":
         for name in _MACOS_APPLICATIONS:
             for root in (Path("/"), Path.home()):
                 yield str(root / "Applications" / f"{name}.app" / "Contents" / "MacOS" / name)
     elif sys.platform == "win32":
-        for place in _WINDOWS_PLACES:
+        for place in _WINDOWS_PATHS:
             for variable in ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA"):
                 if variable in os.environ:
                     yield str(Path(os.environ[variable], place))
     else:
-        yield from _LINUX_PLACES
+        yield from _LINUX_PATHS

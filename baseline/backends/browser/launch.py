@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
+from unittest.mock import patch
 
 from ...support.shell import command_line, split_command
 from ..interface import Unavailable
@@ -18,13 +19,13 @@ _WEBNN = "WebMachineLearningNeuralNetwork"
 _OFFLINE = ("--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic")
 # WebNN needs a secure context, which loopback is. Playwright answers the request itself, so no port is opened.
 _PAGE_ADDRESS = "http://127.0.0.1/baseline"
-_PAGE = "<!doctype html><input type=file>"  # the way in for large tensors
+_PAGE = "<!doctype html><input type=file>"  # large tensors reach the page as this input's file
 # In bytes. Chromium binds a Unix socket up to 53 bytes below its temporary folder, and such a path has at most 107.
 _MAX_TMPDIR_LENGTH = 50
 
 
 def webnn_flags(flags: str) -> list[str]:
-    """A browser heeds only its last --enable-features, so the user's are merged with WebNN's."""
+    """Return the user's flags with WebNN switched on. All --enable-features are merged, as only the last counts."""
     given = _split_flags(flags)
     features = [_WEBNN]
     for flag in given:
@@ -52,38 +53,45 @@ def _split_flags(flags: str) -> list[str]:
 
 @contextmanager
 def open_page(executable: str, flags: str = "", scratch: ScratchFolder | None = None) -> Iterator["Page"]:
-    from playwright.sync_api import Error, sync_playwright  # an extra
+    """Start the browser with WebNN enabled, yield a blank page, and close the browser afterwards.
+
+    Its profile and temporary files go in `scratch`, or else in a new folder. Raises Unavailable if it does not start.
+    """
+    from playwright.sync_api import Error, sync_playwright  # an optional dependency
 
     arguments = [*_OFFLINE, *webnn_flags(flags)]
     with ExitStack() as stack:
         scratch = scratch or stack.enter_context(ScratchFolder())
-        with _temporary_files_in(stack.enter_context(_short_path(scratch.path))):
+        folder = stack.enter_context(_short_path(scratch.path))
+        # Playwright's driver takes its temporary folder from the environment, and passes it on to the browser.
+        with patch.dict(os.environ, TMPDIR=folder, TEMP=folder, TMP=folder):
             playwright = stack.enter_context(sync_playwright())
         try:
-            # Any other context is incognito, where Chromium keeps no weights file, and refuses a constant over 128 MiB.
+            # A context that is not persistent is incognito, and there Chromium refuses constants over 128 MiB.
             profile = os.path.join(scratch.path, "profile")
             context = playwright.chromium.launch_persistent_context(profile, executable_path=executable, args=arguments)
             page = context.pages[0]
             page.route(_PAGE_ADDRESS, lambda route: route.fulfill(body=_PAGE, content_type="text/html"))
             page.goto(_PAGE_ADDRESS)
         except Error as error:
-            raise Unavailable(f"{executable} did not start: {_launch_problem(error.message)}") from None
+            raise Unavailable(f"{executable} did not start: {_launch_error(error.message)}") from None
         try:
             yield page
         finally:
-            with suppress(Exception):  # it may have died already
+            with suppress(Exception):  # the browser may have crashed
                 context.close()
 
 
 def browser_version(page: "Page") -> str:
+    """Return the full version number of the browser that shows `page`."""
     product: str = page.context.new_cdp_session(page).send("Browser.getVersion")["product"]
     return product.partition("/")[2]
 
 
-def _launch_problem(log: str) -> str:
-    """Playwright's first line, and the last things the browser said, such as a missing library."""
-    said = dict.fromkeys(line.partition("[err]")[2].strip() for line in log.splitlines() if "[err]" in line)
-    return "\n".join([log.partition("\n")[0], *list(said)[-3:]])
+def _launch_error(log: str) -> str:
+    """Return the first line of Playwright's error and the browser's last three, which may name a missing library."""
+    errors = dict.fromkeys(line.partition("[err]")[2].strip() for line in log.splitlines() if "[err]" in line)
+    return "\n".join([log.partition("\n")[0], *list(errors)[-3:]])
 
 
 @contextmanager
@@ -99,18 +107,3 @@ def _short_path(folder: str) -> Iterator[str]:
     with ScratchFolder("/tmp") as short:
         os.symlink(folder, link := os.path.join(short.path, "tmp"))
         yield link
-
-
-@contextmanager
-def _temporary_files_in(folder: str) -> Iterator[None]:
-    """Playwright's driver, and the browser after it, take the place for profiles from the environment."""
-    before = {name: os.environ.get(name) for name in ("TMPDIR", "TEMP", "TMP")}
-    os.environ.update(dict.fromkeys(before, folder))
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                del os.environ[name]
-            else:
-                os.environ[name] = value

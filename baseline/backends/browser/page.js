@@ -1,7 +1,8 @@
-// The page's half of the browser backend. backend.py calls start, receive, answer, nextPiece and download.
+// The part of the browser backend that runs in the page. backend.py calls start, devicesForConvolution, answer and
+// download. messages.py defines the format of graphs and tensors.
 "use strict";
 
-// Browsers from before Float16Array take float16 as its bits.
+// The typed array for each data type. Browsers without Float16Array take the bits of float16 in a Uint16Array.
 const VIEWS = {
   float32: Float32Array,
   float16: globalThis.Float16Array ?? Uint16Array,
@@ -15,17 +16,16 @@ const VIEWS = {
   uint4: Uint8Array,
 };
 
-const WORTH_A_FILE = 1 << 19; // bytes
+const MIN_FILE_BYTES = 1 << 19; // from this total on, outputs are downloaded, since the DevTools pipe is slow
 
 let context;
 let device;
-let lost; // resolves to the reply for a context that has died
+let lost; // a promise of the reply to give once the context is lost
 let built; // the last graph, with the tensors that each of its runs uses
-let resources = []; // all of it that must be destroyed
-let incoming = "";
-let outgoing = "";
-let bulk = []; // the long outputs of the last run
+let resources = []; // that graph and its tensors, which must be destroyed
+let toDownload = []; // the bytes of the last run's outputs, if they are large
 
+/** Create the context, and return the browser's name and limits, or else a `problem`. */
 async function start(wanted) {
   device = wanted;
   if (!navigator.ml) return { problem: "navigator.ml is missing" };
@@ -41,7 +41,7 @@ async function start(wanted) {
   return { name, limits: JSON.stringify(context.opSupportLimits()) };
 }
 
-/** Where the browser puts the kind of graph that accelerators are made for. A device option is only a hint. */
+/** Return the devices that the browser chooses for a large float16 convolution. The device option is only a hint. */
 async function devicesForConvolution() {
   const builder = new MLGraphBuilder(context);
   const image = builder.input("image", { dataType: "float16", shape: [1, 64, 128, 128] });
@@ -52,40 +52,29 @@ async function devicesForConvolution() {
   return devices;
 }
 
-function receive(piece) {
-  incoming += piece;
-}
-
-async function answer(lastPiece, pieceLength) {
-  const request = JSON.parse(incoming + lastPiece);
-  incoming = "";
+/** Build the request's graph if it has one, run the last graph on its feeds if it has any, and return JSON text. */
+async function answer(text) {
+  const request = JSON.parse(text);
   let reply;
   try {
     if (request.graph) await build(request.graph);
     reply = request.feeds ? await dispatch(request.feeds) : { outputs: [] };
   } catch (error) {
-    // A dying context rejects what is pending a moment before it says that it is lost.
-    const patience = ["InvalidStateError", "UnknownError"].includes(error.name) ? 20 : 0;
+    // A context rejects its pending promises just before it reports that it is lost, so wait briefly for that report.
+    const delay = ["InvalidStateError", "UnknownError"].includes(error.name) ? 20 : 0;
     const thrown = { error: error.name, message: error.message };
-    reply = await Promise.race([lost, patience ? new Promise((done) => setTimeout(done, patience, thrown)) : thrown]);
+    reply = await Promise.race([lost, delay ? new Promise((done) => setTimeout(done, delay, thrown)) : thrown]);
   }
-  // Only in ASCII do Python and JavaScript agree on the length of a piece.
-  const escape = (unit) => "\\u" + unit.charCodeAt(0).toString(16).padStart(4, "0");
-  outgoing = JSON.stringify(reply).replace(/[\u0080-\uffff]/g, escape);
-  return nextPiece(pieceLength);
+  return JSON.stringify(reply);
 }
 
-function nextPiece(length) {
-  const piece = outgoing.slice(0, length);
-  outgoing = outgoing.slice(length);
-  return piece;
-}
-
+/** Return a graph or tensor, after listing it to be destroyed when the next graph is built. */
 function keep(resource) {
   resources.push(resource);
   return resource;
 }
 
+/** Build a graph from its builder calls, in place of the previous one. */
 async function build({ sources, calls, outputs }) {
   for (const resource of resources.splice(0)) resource.destroy();
   const builder = new MLGraphBuilder(context);
@@ -102,6 +91,7 @@ async function build({ sources, calls, outputs }) {
   built = { graph, operands, outputs, tensors: new Map() };
 }
 
+/** Run the last graph and return its outputs. If it would not run on the chosen device alone, return its devices. */
 async function dispatch(feeds) {
   const { graph, operands, tensors } = built;
   const devices = [...(graph.devices ?? ["cpu"])];
@@ -117,15 +107,23 @@ async function dispatch(feeds) {
   ]);
   for (const feed of feeds) context.writeTensor(tensors.get(feed.name), await valuesOf(feed));
   context.dispatch(graph, Object.fromEntries(inputs), Object.fromEntries(outputs));
-  const read = async ([name, tensor]) => {
-    const all = new Uint8Array(await context.readTensor(tensor));
-    const data = outbound(oneIfFilled(all, VIEWS[tensor.dataType].BYTES_PER_ELEMENT));
-    return { name, dataType: tensor.dataType, shape: tensor.shape, data };
+  const read = async ([, tensor]) => {
+    return oneIfFilled(new Uint8Array(await context.readTensor(tensor)), VIEWS[tensor.dataType].BYTES_PER_ELEMENT);
   };
-  bulk = [];
-  return { outputs: await Promise.all(outputs.map(read)) };
+  const results = await Promise.all(outputs.map(read));
+  const isLarge = results.reduce((sum, bytes) => sum + bytes.length, 0) >= MIN_FILE_BYTES;
+  toDownload = isLarge ? results : [];
+  let end = 0;
+  const encode = ([name, { dataType, shape }], i) => {
+    const { length } = results[i];
+    end += length;
+    const data = isLarge ? { offset: end - length, length } : { base64: toBase64(results[i]) };
+    return { name, dataType, shape, data };
+  };
+  return { outputs: outputs.map(encode) };
 }
 
+/** Return an argument with operands, BigInts and non-finite numbers in place of the tagged objects for them. */
 function decodeArgument(value, operands) {
   if (value === null || typeof value !== "object") return value;
   if (Array.isArray(value)) return value.map((item) => decodeArgument(item, operands));
@@ -135,6 +133,7 @@ function decodeArgument(value, operands) {
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, decodeArgument(item, operands)]));
 }
 
+/** Return a tensor's typed array, from its base64 or from the file that backend.py gave to the page's input. */
 async function valuesOf({ descriptor, data: { length, base64, offset } }) {
   const View = VIEWS[descriptor.dataType];
   if (base64 === undefined) {
@@ -143,25 +142,20 @@ async function valuesOf({ descriptor, data: { length, base64, offset } }) {
   const decoded = Uint8Array.fromBase64?.(base64) ?? Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0));
   const all = new Uint8Array(length);
   all.set(decoded);
-  for (let done = decoded.length; done < length; done *= 2) all.copyWithin(done, 0, done); // a single element fills
+  for (let done = decoded.length; done < length; done *= 2) all.copyWithin(done, 0, done); // repeat a single element
   return new View(all.buffer);
-}
-
-function outbound(bytes) {
-  if (bytes.length < WORTH_A_FILE) return { base64: toBase64(bytes) };
-  const offset = bulk.reduce((sum, part) => sum + part.length, 0);
-  bulk.push(bytes);
-  return { offset, length: bytes.length };
 }
 
 const link = Object.assign(document.createElement("a"), { download: "outputs" });
 
+/** Start a download of the last run's large outputs, joined in order. */
 function download() {
   URL.revokeObjectURL(link.href);
-  link.href = URL.createObjectURL(new Blob(bulk.splice(0)));
+  link.href = URL.createObjectURL(new Blob(toDownload.splice(0)));
   link.click();
 }
 
+/** Return only the first element's bytes if all elements are equal, and otherwise all the bytes. */
 function oneIfFilled(bytes, elementLength) {
   for (let i = elementLength; i < bytes.length; i++) if (bytes[i] !== bytes[i - elementLength]) return bytes;
   return bytes.subarray(0, elementLength);

@@ -1,4 +1,4 @@
-"""A standalone page that shows a case going wrong, for a browser's bug tracker."""
+"""Writing a standalone HTML page that shows a failure, for a browser's bug tracker."""
 
 import html
 from collections.abc import Iterator, Sequence
@@ -14,6 +14,7 @@ from .launch import webnn_flags
 
 
 def page_source(cases: Sequence[Case], device: str, flags: str) -> str:
+    """Return a page that runs the cases in order, and shows whether the last one gives its expected result."""
     *earlier, last = cases
     options = {"deviceType": device, "accelerated": device != "cpu"}
     names = [Code(f"earlier{i}") for i in range(len(earlier))]
@@ -30,7 +31,7 @@ def page_source(cases: Sequence[Case], device: str, flags: str) -> str:
 const contextOptions = {literal(options)};
 
 {functions}
-const earlier = {literal(names)}; // what must run first, in the same context
+const earlier = {literal(names)}; // these must run first, in the same context
 const expectedRuns = {literal(runs)};{" // the graph is invalid" if runs is None else ""}
 
 {files(__package__).joinpath("verdict.js").read_text("utf-8")}</script>
@@ -43,9 +44,10 @@ def _function(name: str, case: Case) -> str:
 
 
 def _statements(case: Case) -> Iterator[str]:
+    """Yield the JavaScript statements that build a case's graph and, if it is valid, run it."""
     graph = case.graph
     yield "const builder = new MLGraphBuilder(context);"
-    # Operands get variables of our own, as their names may be any text.
+    # An operand's name may be any text, so it cannot serve as a variable's name.
     variables = {name: Code(f"x{i}") for i, name in enumerate(graph.inputs)}
     results = [name for node in graph.nodes for name in node.outputs]
     variables |= {name: Code(f"y{i}") for i, name in enumerate(results)}
@@ -81,6 +83,7 @@ def _statements(case: Case) -> Iterator[str]:
 
 
 def _expectations(run: Case) -> dict[str, Any]:
+    """Return one run's tolerance and expected outputs, in the form that verdict.js reads."""
     tolerance = {"metric": run.tolerance.metric, "value": run.tolerance.value, "signedZero": run.tolerance.signed_zero}
     return {"tolerance": tolerance, "outputs": [_expectation(*item) for item in (run.expected or {}).items()]}
 

@@ -1,14 +1,17 @@
-// The rest only compares and prints.
-function ordinal(array, i) { // the steps from zero to an element: their difference is the distance in ULP
+// The rest of this script compares the outputs with the expected values, and shows the verdict.
+
+// Return an element's signed position among the values of its type. Positions differ by the distance in ULP.
+function ordinal(array, i) {
   if (!array.constructor.name.startsWith("Float")) return BigInt(array[i]);
   const Bits = array.BYTES_PER_ELEMENT === 4 ? Uint32Array : Uint16Array;
   const magnitude = BigInt(new Bits(array.constructor.of(Math.abs(array[i])).buffer)[0]);
   return array[i] < 0 ? -magnitude : magnitude;
 }
 
+// Return whether element i is within the tolerance or its own error bound, or is a listed alternative.
 function isRight({values, bounds, alternatives = []}, got, i, tolerance) {
   const want = values[i], bound = bounds?.[i] ?? 0;
-  if (bound === Infinity) return true; // unspecified
+  if (bound === Infinity) return true; // the spec leaves this element unspecified
   if (alternatives.some(([index, value]) => index === i && value == got[i])) return true;
   if (want !== want || got[i] !== got[i]) return Object.is(want, got[i]);
   if (want === got[i]) return !tolerance.signedZero || Object.is(want, got[i]);
@@ -20,6 +23,7 @@ function isRight({values, bounds, alternatives = []}, got, i, tolerance) {
   return isInfinite(got[i]) ? measured < tolerance.value || error < bound : measured <= tolerance.value || error <= bound;
 }
 
+// Return an output's values as a typed array, unpacking 4-bit integers.
 function elements(buffer, {dataType, values}) {
   if (!dataType.endsWith("int4")) return new values.constructor(buffer);
   const bytes = new Uint8Array(buffer), widen = dataType === "int4" ? (x) => (x ^ 8) - 8 : (x) => x;
@@ -33,6 +37,7 @@ function show(verdict, ...lines) {
 
 const list = (array) => Array.from(array, (value) => (Object.is(value, -0) ? "-0" : value)).join(", ");
 
+// Compare the outputs of every run, and show MATCHES, DIFFERS or NOT RUN.
 function judge({runs, devices = ["cpu"]}) {
   if (`${devices}` !== contextOptions.deviceType) {
     return show("NOT RUN", `asked for the ${contextOptions.deviceType}, but MLGraph.devices says ${devices}`);

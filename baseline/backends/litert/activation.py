@@ -1,10 +1,10 @@
-"""Activations that take options, or that LiteRT must compose."""
+"""Lowerings to LiteRT for activations that take options, or that need several builtins."""
 
 import math
 
 from ...core.data_types import cast_number
 from .model import Call, Lowering, Model, Value
-from .widening import widened
+from .widening import in_float32
 
 _BOUNDED_RELUS = {(0, 6): "RELU6", (-1, 1): "RELU_N1_TO_1", (0, 1): "RELU_0_TO_1"}
 _SOFTSIGN_SATURATION = 2.0**26  # from here on, x / (1 + |x|) rounds to 1 in float32
@@ -26,7 +26,7 @@ def _leaky_relu(model: Model, call: Call) -> Value:
 
 
 def _prelu(model: Model, call: Call) -> Value:
-    input = model.expand(call["input"], call.output.shape)  # only the slope broadcasts
+    input = model.expand(call["input"], call.output.shape)  # PRELU broadcasts only the slope
     return model.add("PRELU", input, call["slope"])
 
 
@@ -45,16 +45,16 @@ def _linear(model: Model, call: Call) -> Value:
 
 
 def _softsign(model: Model, call: Call) -> Value:
-    x = model.clamp(call["input"], -_SOFTSIGN_SATURATION, _SOFTSIGN_SATURATION)  # or infinity would give NaN
+    x = model.clamp(call["input"], -_SOFTSIGN_SATURATION, _SOFTSIGN_SATURATION)  # unclamped, infinity would give NaN
     return model.add("DIV", x, model.add("ADD", model.add("ABS", x), model.scalar(1, x)))
 
 
 LOWERINGS: dict[str, Lowering] = {
     "clamp": _clamp,
     "elu": _elu,
-    "hardSigmoid": widened(lambda model, call: model.add("RELU_0_TO_1", _linear(model, call))),
+    "hardSigmoid": in_float32(lambda model, call: model.add("RELU_0_TO_1", _linear(model, call))),
     "leakyRelu": _leaky_relu,
-    "linear": widened(_linear),
+    "linear": in_float32(_linear),
     "prelu": _prelu,
-    "softsign": widened(_softsign),
+    "softsign": in_float32(_softsign),
 }

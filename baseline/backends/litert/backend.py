@@ -1,4 +1,4 @@
-"""Running a translated graph in LiteRT."""
+"""Running graphs in LiteRT, and writing reproducer scripts for it."""
 
 import contextlib
 import functools
@@ -14,15 +14,14 @@ from ...fixtures.case import Case
 from ...graph.model import CaseGraph
 from ...ops.traits import FOUR_BIT
 from ...support.errors import Unsupported
-from ..interface import Backend, Built, Reproducer, check_setting, deserves_threads, usable_cores
-from ..script_parts import script
-from .engine import load
+from ..interface import Backend, Built, Reproducer, benefits_from_threads, check_setting, usable_cores
+from ..python_script import array_source, assignment_source, function_source, script
+from .engine import load, serialize
 from .model import Model
-from .reproducer import PREAMBLE, build_source
 from .translate import translate
 
-# LiteRT has one kind of error. These are the ways in which its kernels announce a limit on data type or rank.
-_ANNOUNCED_LIMIT = re.compile(
+# LiteRT's errors have no codes, so these messages identify a kernel's limit on data type or rank.
+_LIMIT_MESSAGE = re.compile(
     "|".join(
         [
             r"not (currently |yet )?supported|unsupported|(does not|doesn't) support",
@@ -34,13 +33,20 @@ _ANNOUNCED_LIMIT = re.compile(
     re.IGNORECASE,
 )
 
-# These builtins refuse a data type without saying why. With one of the listed types, that would be a fault.
-_SILENT_REFUSAL = re.compile(r"Node number (\d+) \((MIRROR_PAD|SUM|MEAN|REDUCE_\w+)\) failed to (prepare|invoke)")
-_SILENT_KERNEL_TYPES = ("float32", "int32", "int64", "int8", "uint8", "bool")
+# These builtins give no reason when they lack a data type. Their failure is a fault only for the types listed below.
+_UNEXPLAINED_FAILURE = re.compile(r"Node number (\d+) \((MIRROR_PAD|SUM|MEAN|REDUCE_\w+)\) failed to (prepare|invoke)")
+_TYPES_WITH_KERNELS = ("float32", "int32", "int64", "int8", "uint8", "bool")
+
+_SCRIPT_IMPORTS = """\
+import flatbuffers
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter, OpResolverType"""
 
 
 class LiteRT(Backend):
-    extension_types = FOUR_BIT if hasattr(TensorType, "UINT4") else ()  # before that, the binding took neither
+    """A backend for LiteRT. Its setting `xnnpack` switches the XNNPACK delegate on or off."""
+
+    extension_types = FOUR_BIT if hasattr(TensorType, "UINT4") else ()  # older bindings take no 4-bit type
 
     def __init__(self, xnnpack: str = "on") -> None:
         self._settings = {"xnnpack": check_setting("xnnpack", xnnpack, ("on", "off"))}
@@ -50,6 +56,7 @@ class LiteRT(Backend):
         return {"name": "LiteRT", "version": version("ai-edge-litert"), "settings": self._settings}
 
     def build(self, graph: CaseGraph) -> Built:
+        """Translate the graph, and return a function that runs it. The model is loaded during the first run."""
         model = translate(graph)
         parts = model.tensors, model.operations, model.feeds, model.outputs
         loaded = functools.cache(lambda xnnpack: load(*parts, xnnpack, _threads(graph)))
@@ -68,25 +75,43 @@ class LiteRT(Backend):
                 if "failed to delegate" not in str(error):
                     raise
                 with contextlib.suppress(RuntimeError, ValueError):
-                    attempt(inputs, xnnpack=False)  # it is a fault only if the builtin kernels do not decline too
-                # Errors are grouped by their first line, and the engine's names each node.
+                    attempt(inputs, xnnpack=False)  # this raises Unsupported if the builtin kernels decline too
+                # Errors are grouped by their first line, and the engine's own first line differs for each node.
                 raise RuntimeError(f"XNNPACK claims a node, then fails to delegate it\n{error}") from None
 
         return run
 
     def reproducer(self, cases: Sequence[Case]) -> Reproducer:
-        return script(cases, PREAMBLE, lambda graph: build_source(translate(graph), self._xnnpack, _threads(graph)))
+        """Return a Python script that builds the cases' models and runs them."""
+        return script(cases, [_SCRIPT_IMPORTS, function_source(serialize, load)], self._build_source)
+
+    def _build_source(self, graph: CaseGraph) -> list[str]:
+        """Return a reproducer's statements that make the graph's model and define `run`."""
+        model, settings = translate(graph), f"xnnpack={self._xnnpack}, threads={_threads(graph)}"
+        operators = assignment_source("operators", "[]", (repr(tuple(operation)) for operation in model.operations))
+        return [
+            assignment_source("tensors", "{}", (f"{i}: {_tensor_source(x)}" for i, x in enumerate(model.tensors))),
+            f"# builtin, input tensors, output tensors, options table, options\n{operators}",
+            f"inputs, outputs = {model.feeds!a}, {model.outputs!a}\n"
+            f"run = load(list(tensors.values()), operators, inputs, outputs, {settings})",
+        ]
+
+
+def _tensor_source(tensor: Mapping[str, Any]) -> str:
+    members = (f"{key}={array_source(value) if key == 'data' else repr(value)}" for key, value in tensor.items())
+    return f"dict({', '.join(members)})"
 
 
 def _threads(graph: CaseGraph) -> int:
-    """The engine itself never chooses more than one; applications give it the cores."""
-    return usable_cores() if deserves_threads(graph) else 1
+    """Return the thread count for a graph. LiteRT defaults to one, but applications give it all cores."""
+    return usable_cores() if benefits_from_threads(graph) else 1
 
 
 def _decline_if_limit(message: str, model: Model) -> None:
-    if _ANNOUNCED_LIMIT.search(message):
+    """Raise Unsupported if an error message from the engine means that it lacks a data type or rank."""
+    if _LIMIT_MESSAGE.search(message):
         raise Unsupported(message) from None
-    if refusal := _SILENT_REFUSAL.match(message):
+    if refusal := _UNEXPLAINED_FAILURE.match(message):
         data_type = model.tensors[model.operations[int(refusal[1])].inputs[0]]["type"]
-        if data_type not in _SILENT_KERNEL_TYPES:
+        if data_type not in _TYPES_WITH_KERNELS:
             raise Unsupported(f"{refusal[2]} has no {data_type} kernel: {message}") from None

@@ -1,4 +1,4 @@
-"""Arithmetic and logic."""
+"""Lowerings to LiteRT for elementwise arithmetic, comparisons and logic."""
 
 import math
 from functools import partial
@@ -6,9 +6,9 @@ from functools import partial
 from ...core.data_types import is_float
 from ...support.errors import Unsupported
 from .model import EIGHT_BIT_TYPES, Call, Lowering, Model, Quantization, Value
-from .widening import widened
+from .widening import in_float32
 
-_SAME_MEANING = {
+_DIRECT_BUILTINS = {
     "abs": "ABS",
     "add": "ADD",
     "ceil": "CEIL",
@@ -40,7 +40,7 @@ _COMPARISONS = {
     "lesserOrEqual": "LESS_EQUAL",
     "notEqual": "NOT_EQUAL",
 }
-_CONNECTIVES = {
+_LOGICAL_OPERATORS = {
     "logicalAnd": "LOGICAL_AND",
     "logicalNot": "LOGICAL_NOT",
     "logicalOr": "LOGICAL_OR",
@@ -52,8 +52,9 @@ def _operands(call: Call) -> list[Value]:
     return [call[parameter] for parameter in call.node.operator.operands]
 
 
-def _truth(model: Model, builtin: str, *inputs: Value) -> Value:
-    if inputs[0].data_type in EIGHT_BIT_TYPES:  # the comparisons demand a scale below 1; any keeps the order
+def _predicate(model: Model, builtin: str, *inputs: Value) -> Value:
+    """Add a builtin whose result is bool, and return that result as WebNN's uint8."""
+    if inputs[0].data_type in EIGHT_BIT_TYPES:  # comparisons need a scale below 1, which keeps the order
         inputs = tuple(model.as_quantized(value, Quantization([0.5], [0])) for value in inputs)
     return model.cast(model.add(builtin, *inputs, data_type="bool"), "uint8")
 
@@ -63,11 +64,11 @@ def _direct(builtin: str, model: Model, call: Call) -> Value:
 
 
 def _comparison(builtin: str, model: Model, call: Call) -> Value:
-    return _truth(model, builtin, *_operands(call))
+    return _predicate(model, builtin, *_operands(call))
 
 
-def _connective(builtin: str, model: Model, call: Call) -> Value:
-    return _truth(model, builtin, *(model.cast(value, "bool") for value in _operands(call)))
+def _logical(builtin: str, model: Model, call: Call) -> Value:
+    return _predicate(model, builtin, *(model.cast(value, "bool") for value in _operands(call)))
 
 
 def _div(model: Model, call: Call) -> Value:
@@ -83,7 +84,7 @@ def _tan(model: Model, call: Call) -> Value:
 def _is_infinite(model: Model, call: Call) -> Value:
     if not is_float(call["a"].data_type):
         raise Unsupported("LiteRT has no builtin for isInfinite, and an integer has no infinity to compare with")
-    return _truth(model, "EQUAL", _direct("ABS", model, call), model.scalar(math.inf, call["a"]))
+    return _predicate(model, "EQUAL", _direct("ABS", model, call), model.scalar(math.inf, call["a"]))
 
 
 def _where(model: Model, call: Call) -> Value:
@@ -91,14 +92,14 @@ def _where(model: Model, call: Call) -> Value:
 
 
 LOWERINGS: dict[str, Lowering] = {
-    **{name: partial(_direct, builtin) for name, builtin in _SAME_MEANING.items()},
+    **{name: partial(_direct, builtin) for name, builtin in _DIRECT_BUILTINS.items()},
     **{name: partial(_comparison, builtin) for name, builtin in _COMPARISONS.items()},
-    **{name: partial(_connective, builtin) for name, builtin in _CONNECTIVES.items()},
+    **{name: partial(_logical, builtin) for name, builtin in _LOGICAL_OPERATORS.items()},
     "cast": lambda model, call: model.cast(call["input"], call["dataType"]),
     "div": _div,
     "isInfinite": _is_infinite,
-    "isNaN": lambda model, call: _truth(model, "NOT_EQUAL", call["a"], call["a"]),
+    "isNaN": lambda model, call: _predicate(model, "NOT_EQUAL", call["a"], call["a"]),
     "reciprocal": lambda model, call: model.add("DIV", model.scalar(1, call["input"]), call["input"]),
-    "tan": widened(_tan),
+    "tan": in_float32(_tan),
     "where": _where,
 }

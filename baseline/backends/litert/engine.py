@@ -1,4 +1,4 @@
-"""The calls into LiteRT. Reproducers copy these functions, so they use nothing from this project."""
+"""The calls into LiteRT. Reproducers copy these functions, so they must use nothing from this package."""
 
 from typing import Any
 
@@ -9,6 +9,8 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 
 def serialize(tensors: list[Any], operators: list[Any], inputs: list[int], outputs: list[int]) -> bytes:
+    """Return the .tflite flatbuffer of a model. `inputs` and `outputs` are indices into `tensors`."""
+
     def table(kind: str, **fields: Any) -> Any:
         made = getattr(schema, kind + "T")()
         vars(made).update(fields)
@@ -29,7 +31,7 @@ def serialize(tensors: list[Any], operators: list[Any], inputs: list[int], outpu
             model.buffers.append(table("Buffer", data=data))
     for i, (builtin, reads, writes, options_table, options) in enumerate(operators):
         code = getattr(schema.BuiltinOperator, builtin)
-        version = 2 if builtin == "BROADCAST_TO" else 1  # the first that the engine registers
+        version = 2 if builtin == "BROADCAST_TO" else 1  # the lowest version that the engine registers
         model.operatorCodes.append(
             table("OperatorCode", builtinCode=code, deprecatedBuiltinCode=min(code, 127), version=version)
         )
@@ -50,12 +52,12 @@ def load(
     xnnpack: bool,
     threads: int,
 ) -> Any:
-    """A function from inputs to outputs, both by name."""
+    """Load a model into an interpreter, and return a function from inputs to outputs, both by name."""
     model = serialize(tensors, operators, list(inputs.values()), list(outputs.values()))
     resolver = OpResolverType.BUILTIN if xnnpack else OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     interpreter = Interpreter(model_content=model, num_threads=threads, experimental_op_resolver_type=resolver)
     interpreter.allocate_tensors()
-    carriers = {"int4": "int8", "uint4": "uint8"}  # what the binding takes and gives for them
+    carriers = {"int4": "int8", "uint4": "uint8"}  # the Python binding passes 4-bit values in these types
 
     def read(index: int) -> Any:
         array, declared = np.asarray(interpreter.get_tensor(index)), tensors[index]["type"]

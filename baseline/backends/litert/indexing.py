@@ -1,4 +1,4 @@
-"""Gather and scatter. LiteRT takes only indices in [0, N), so the graph clamps and wraps them first."""
+"""Lowerings to LiteRT for the gather and scatter operators."""
 
 import math
 from collections.abc import Sequence
@@ -9,11 +9,14 @@ from .model import Call, Lowering, Model, Value
 
 
 def _coordinates(model: Model, indices: Value, sizes: Sequence[int]) -> Value:
-    """The indices within [0, size). Several sizes apply in turn along the last axis."""
+    """Return the indices clamped and wrapped into [0, size), as WebNN defines and LiteRT requires.
+
+    With several `sizes`, each applies to one position of the indices' last axis.
+    """
     data_type = "int32" if indices.data_type == "int32" else "int64"
     if indices.data is not None and np.all((indices.data >= 0) & (indices.data < np.array(sizes))):
         return model.cast(indices, data_type)
-    # As a table, so that the rank limits of these helpers are not taken for those of the operator.
+    # Work at rank 2, so that the rank limits of these builtins are not mistaken for limits of the gather or scatter.
     table = model.cast(model.reshape(indices, [math.prod(indices.shape) // len(sizes), len(sizes)]), data_type)
     table = model.add("MAXIMUM", table, model.constant([-size for size in sizes], data_type))
     table = model.add("MINIMUM", table, model.constant([size - 1 for size in sizes], data_type))
@@ -30,7 +33,7 @@ def _gather(model: Model, call: Call) -> Value:
 
 
 def _rows(model: Model, call: Call) -> tuple[Value, Sequence[int]]:
-    """The rows of coordinates, and the sizes of the axes that they index."""
+    """Return the coordinates for gatherND or scatterND, and the sizes of the input axes that they index."""
     sizes = call["input"].shape[: call["indices"].shape[-1]]
     return _coordinates(model, call["indices"], sizes), sizes
 
@@ -40,7 +43,7 @@ def _gather_nd(model: Model, call: Call) -> Value:
 
 
 def _element_positions(model: Model, call: Call) -> Value:
-    """Where each index points in the flattened input."""
+    """Return the position in the flattened input of each index of gatherElements or scatterElements."""
     shape, axis, indices = call["input"].shape, call["axis"], call["indices"]
     coordinates = model.cast(_coordinates(model, indices, [shape[axis]]), "int32")
     origins = np.arange(math.prod(shape)).reshape(shape).take([0] * indices.shape[axis], axis)
@@ -53,8 +56,11 @@ def _gather_elements(model: Model, call: Call) -> Value:
     return model.reshape(picked, call.output.shape)
 
 
-def _replace_rows(model: Model, call: Call, positions: Value, row_count: int) -> Value:
-    """SCATTER_ND adds into zeros rather than replacing, so each row is gathered from the input or from an update."""
+def _scatter_rows(model: Model, call: Call, positions: Value, row_count: int) -> Value:
+    """Return the input, seen as `row_count` rows, with the rows at `positions` replaced by the updates.
+
+    LiteRT's SCATTER_ND adds into zeros and cannot replace, so each row is gathered from the input or the updates.
+    """
     (update_count,), width = positions.shape, math.prod(call.output.shape) // row_count
     rows = [model.reshape(call["input"], [row_count, width]), model.reshape(call["updates"], [update_count, width])]
     candidates = model.add("CONCATENATION", *rows, shape=[row_count + update_count, width], axis=0)
@@ -65,7 +71,7 @@ def _replace_rows(model: Model, call: Call, positions: Value, row_count: int) ->
 
 
 def _scatter_elements(model: Model, call: Call) -> Value:
-    return _replace_rows(model, call, _element_positions(model, call), math.prod(call.output.shape))
+    return _scatter_rows(model, call, _element_positions(model, call), math.prod(call.output.shape))
 
 
 def _scatter_nd(model: Model, call: Call) -> Value:
@@ -73,7 +79,7 @@ def _scatter_nd(model: Model, call: Call) -> Value:
     table = model.reshape(model.cast(rows, "int32"), [math.prod(rows.shape[:-1]), len(sizes)])
     strides = model.constant([math.prod(sizes[axis + 1 :]) for axis in range(len(sizes))])
     positions = model.reduce("SUM", model.add("MUL", table, strides), [1], keep=False)
-    return _replace_rows(model, call, positions, math.prod(sizes))
+    return _scatter_rows(model, call, positions, math.prod(sizes))
 
 
 LOWERINGS: dict[str, Lowering] = {

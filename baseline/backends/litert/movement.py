@@ -1,4 +1,4 @@
-"""Operators that move data."""
+"""Lowerings to LiteRT for operators that move data, such as slice, concat and pad."""
 
 import math
 
@@ -42,7 +42,7 @@ def _transpose(model: Model, call: Call) -> Value:
 def _reverse(model: Model, call: Call) -> Value:
     value: Value = call["input"]
     for axis in call.resolved("axes"):
-        value = model.add("REVERSE_V2", value, model.constant([axis]), shape=value.shape)  # it takes no scattered axes
+        value = model.add("REVERSE_V2", value, model.constant([axis]), shape=value.shape)  # it takes only adjacent axes
     return value
 
 
@@ -70,7 +70,7 @@ def _triangular(model: Model, call: Call) -> Value:
     input = call["input"]
     rows, columns = np.indices(input.shape[-2:], sparse=True)
     kept = columns - rows >= call["diagonal"] if call["upper"] else columns - rows <= call["diagonal"]
-    matrices = model.reshape(input, [math.prod(input.shape[:-2]), *kept.shape])  # within SELECT_V2's rank limit
+    matrices = model.reshape(input, [math.prod(input.shape[:-2]), *kept.shape])  # SELECT_V2 has a rank limit
     return model.reshape(model.select(model.constant(kept, "bool"), matrices, model.scalar(0, input)), input.shape)
 
 

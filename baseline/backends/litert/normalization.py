@@ -1,9 +1,9 @@
-"""Softmax, and the normalizations, which LiteRT composes from arithmetic."""
+"""Lowerings to LiteRT for softmax, and for the normalizations, which are composed from arithmetic builtins."""
 
 from collections.abc import Sequence
 
 from .model import Call, Lowering, Model, Value
-from .widening import widened
+from .widening import in_float32
 
 
 def _softmax(model: Model, call: Call) -> Value:
@@ -14,14 +14,15 @@ def _softmax(model: Model, call: Call) -> Value:
 
 
 def _aligned(model: Model, call: Call, parameter: str, axes: Sequence[int]) -> Value:
-    """A parameter whose axes are the input's `axes`, shaped to broadcast against the input."""
+    """Return an operand such as `scale`, whose axes are the input's `axes`, reshaped to broadcast with the input."""
     shape = [size if axis in axes else 1 for axis, size in enumerate(call.output.shape)]
     return model.reshape(model.rearrange(call[parameter], axes, sorted(axes)), shape)
 
 
 def _normalize(model: Model, call: Call, deviation: Value, variance: Value, parameter_axes: Sequence[int]) -> Value:
-    spread = model.add("SQRT", model.add("ADD", variance, model.scalar(call.number("epsilon"), variance)))
-    result = model.add("DIV", deviation, spread)
+    """Return deviation / sqrt(variance + epsilon) * scale + bias."""
+    standard_deviation = model.add("SQRT", model.add("ADD", variance, model.scalar(call.number("epsilon"), variance)))
+    result = model.add("DIV", deviation, standard_deviation)
     for builtin, parameter in (("MUL", "scale"), ("ADD", "bias")):
         if call[parameter]:
             result = model.add(builtin, result, _aligned(model, call, parameter, parameter_axes))
@@ -29,6 +30,7 @@ def _normalize(model: Model, call: Call, deviation: Value, variance: Value, para
 
 
 def _standardize(model: Model, call: Call, axes: Sequence[int], parameter_axes: Sequence[int]) -> Value:
+    """Normalize the input by its own mean and variance over `axes`."""
     deviation = model.add("SUB", call["input"], model.reduce("MEAN", call["input"], axes))
     variance = model.reduce("MEAN", model.add("SQUARE", deviation), axes)
     return _normalize(model, call, deviation, variance, parameter_axes)
@@ -51,8 +53,8 @@ def _layer_normalization(model: Model, call: Call) -> Value:
 
 
 LOWERINGS: dict[str, Lowering] = {
-    "batchNormalization": widened(_batch_normalization),
-    "instanceNormalization": widened(_instance_normalization),
-    "layerNormalization": widened(_layer_normalization),
+    "batchNormalization": in_float32(_batch_normalization),
+    "instanceNormalization": in_float32(_instance_normalization),
+    "layerNormalization": in_float32(_layer_normalization),
     "softmax": _softmax,
 }

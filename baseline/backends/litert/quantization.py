@@ -1,14 +1,17 @@
-"""Linear quantization. In LiteRT the scale and zero point are fixed properties of a tensor, not operands."""
+"""Lowerings to LiteRT for quantizeLinear and dequantizeLinear.
+
+In LiteRT a scale and a zero point are fixed properties of a tensor, not operands, so most cases need arithmetic.
+"""
 
 import numpy as np
 
 from ...support.errors import Unsupported
 from .model import QUANTIZED_TYPES, Call, Lowering, Model, Quantization, Value
-from .widening import widened
+from .widening import in_float32
 
 
 def _per_element(model: Model, call: Call, parameter: str, data_type: str = "float32") -> Value:
-    """The scale or the zero point, repeated within its blocks so that it broadcasts against the input."""
+    """Return the scale or the zero point, repeated within its blocks so that it broadcasts with the input."""
     value = model.cast(call[parameter], data_type)
     for axis, (size, count) in enumerate(zip(call.output.shape, value.shape)):
         if 1 < count < size:
@@ -19,7 +22,7 @@ def _per_element(model: Model, call: Call, parameter: str, data_type: str = "flo
 def _quantize_linear(model: Model, call: Call) -> Value:
     if call.output.data_type not in QUANTIZED_TYPES:
         raise Unsupported(f"LiteRT does not quantize to {call.output.data_type}")
-    # QUANTIZE does not round ties to even as WebNN does, so it is given whole numbers to saturate.
+    # QUANTIZE does not round ties to even as WebNN does, so round first, and use it only to saturate.
     steps = model.add("ROUND", model.add("DIV", call["input"], _per_element(model, call, "scale")))
     shifted = model.add("ADD", steps, _per_element(model, call, "zeroPoint"))
     return model.add("QUANTIZE", model.clamp(shifted, -256, 256), data_type=call.output.data_type)
@@ -40,6 +43,6 @@ def _dequantize_linear(model: Model, call: Call) -> Value:
 
 
 LOWERINGS: dict[str, Lowering] = {
-    "dequantizeLinear": widened(_dequantize_linear),
-    "quantizeLinear": widened(_quantize_linear),
+    "dequantizeLinear": in_float32(_dequantize_linear),
+    "quantizeLinear": in_float32(_quantize_linear),
 }

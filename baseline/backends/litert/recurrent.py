@@ -1,4 +1,7 @@
-"""GRU and LSTM, unrolled: LiteRT has no GRU, and its LSTM has other peepholes and fixed gate activations."""
+"""Lowerings to LiteRT for the GRU and LSTM operators, unrolled into one set of builtins for each time step.
+
+LiteRT has no GRU, and its LSTM has other peephole connections than WebNN's and fixed gate activations.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from .model import Call, Lowering, Model, Value
-from .widening import widened
+from .widening import in_float32
 
 _ACTIVATIONS = {"relu": "RELU", "sigmoid": "LOGISTIC", "tanh": "TANH"}
 _WEIGHTS = ("weight", "recurrentWeight", "bias", "recurrentBias", "peepholeWeight")
@@ -15,27 +18,30 @@ _WEIGHTS = ("weight", "recurrentWeight", "bias", "recurrentBias", "peepholeWeigh
 
 @dataclass(frozen=True, slots=True)
 class _Cell:
-    """One direction's weights, and the steps made from them. A state is the hidden state, then an LSTM's cell."""
+    """The weights of one direction. A step maps a state to the next: [hidden], or for an LSTM [hidden, cell]."""
 
     model: Model
     call: Call
     weights: Mapping[str, Value]
 
     def _part(self, value: Value, gate: str, order: str) -> Value:
+        """Return one gate's slice of the last axis. `order` has a letter for each gate."""
         size = self.call["hiddenSize"]
         starts = [0] * (len(value.shape) - 1) + [order.index(gate) * size]
         return self.model.crop(value, starts, [*value.shape[:-1], size])
 
     def _project(self, source: Value, weight: str, bias: str) -> Callable[[str], Value]:
-        """Each gate's share of source @ weight.T + bias."""
+        """Compute source @ weight.T + bias, and return a function from a gate's letter to its slice of the result."""
         operands = [self.weights[name] for name in (weight, bias) if name in self.weights]
-        shares = self.model.add("FULLY_CONNECTED", source, *operands, shape=[source.shape[0], operands[0].shape[0]])
-        return partial(self._part, shares, order=self.call["layout"])
+        projection = self.model.add("FULLY_CONNECTED", source, *operands, shape=[source.shape[0], operands[0].shape[0]])
+        return partial(self._part, projection, order=self.call["layout"])
 
     def _activate(self, which: int, value: Value) -> Value:
+        """Apply the activation at index `which` of the node's `activations` option."""
         return self.model.add(_ACTIVATIONS[self.call.resolved("activations")[which]], value)
 
     def gru_step(self, input: Value, state: Sequence[Value]) -> list[Value]:
+        """Add one GRU time step, and return the new state."""
         add, (hidden,) = self.model.add, state
         from_input = self._project(input, "weight", "bias")
         from_hidden = self._project(hidden, "recurrentWeight", "recurrentBias")
@@ -45,39 +51,42 @@ class _Cell:
         else:
             recurrent = self._project(add("MUL", reset, hidden), "recurrentWeight", "recurrentBias")("n")
         candidate = self._activate(1, add("ADD", from_input("n"), recurrent))
-        renewal = add("SUB", self.model.scalar(1, update), update)
-        return [add("ADD", add("MUL", update, hidden), add("MUL", renewal, candidate))]
+        complement = add("SUB", self.model.scalar(1, update), update)
+        return [add("ADD", add("MUL", update, hidden), add("MUL", complement, candidate))]
 
     def lstm_step(self, input: Value, state: Sequence[Value]) -> list[Value]:
+        """Add one LSTM time step, and return the new state."""
         add, (hidden, cell) = self.model.add, state
         from_input = self._project(input, "weight", "bias")
         from_hidden = self._project(hidden, "recurrentWeight", "recurrentBias")
 
         def gate(name: str) -> Value:
-            drive = add("ADD", from_input(name), from_hidden(name))
+            pre_activation = add("ADD", from_input(name), from_hidden(name))
             if "peepholeWeight" in self.weights:
-                drive = add("ADD", drive, add("MUL", self._part(self.weights["peepholeWeight"], name, "iof"), cell))
-            return self._activate(0, drive)
+                peephole = self._part(self.weights["peepholeWeight"], name, "iof")
+                pre_activation = add("ADD", pre_activation, add("MUL", peephole, cell))
+            return self._activate(0, pre_activation)
 
         candidate = self._activate(1, add("ADD", from_input("g"), from_hidden("g")))
         new_cell = add("ADD", add("MUL", gate("f"), cell), add("MUL", gate("i"), candidate))
         return [add("MUL", gate("o"), self._activate(2, new_cell)), new_cell]
 
 
-_Advance = Callable[[_Cell, Value, Sequence[Value]], list[Value]]
+_Step = Callable[[_Cell, Value, Sequence[Value]], list[Value]]
 
 
 def _weights(call: Call) -> dict[str, Value]:
     return {name: call[name] for name in _WEIGHTS if name in call.node.arguments}
 
 
-def _one_step(step: _Advance, model: Model, call: Call) -> list[Value]:
-    return step(
-        _Cell(model, call, _weights(call)), call["input"], [call[name] for name in call.node.operator.traits.states]
-    )
+def _single_step(step: _Step, model: Model, call: Call) -> list[Value]:
+    state = [call[name] for name in call.node.operator.traits.states]
+    return step(_Cell(model, call, _weights(call)), call["input"], state)
 
 
-def _unroll(step: _Advance, model: Model, call: Call) -> list[Value]:
+def _unroll(step: _Step, model: Model, call: Call) -> list[Value]:
+    """Add `step` for each time step in each direction, and return the outputs of gru or lstm."""
+
     def pick(value: Value, index: int) -> Value:
         return model.gather(value, model.constant(index), 0)
 
@@ -88,12 +97,10 @@ def _unroll(step: _Advance, model: Model, call: Call) -> list[Value]:
     passes = {"forward": [forward], "backward": [forward[::-1]], "both": [forward, forward[::-1]]}[call["direction"]]
     zeros = model.constant(np.zeros(call.output.shape[1:]), call["input"].data_type)
     last_states, histories = [], []
-    for way, times in enumerate(passes):
-        cell = _Cell(model, call, {name: pick(value, way) for name, value in _weights(call).items()})
-        state, history = (
-            [pick(call[name], way) if call[name] else zeros for name in call.node.operator.traits.states],
-            {},
-        )
+    for direction, times in enumerate(passes):
+        cell = _Cell(model, call, {name: pick(value, direction) for name, value in _weights(call).items()})
+        state = [pick(call[name], direction) if call[name] else zeros for name in call.node.operator.traits.states]
+        history = {}
         for time in times:
             state = step(cell, pick(call["input"], time), state)
             history[time] = state[0]
@@ -106,8 +113,8 @@ def _unroll(step: _Advance, model: Model, call: Call) -> list[Value]:
 
 
 LOWERINGS: dict[str, Lowering] = {
-    "gru": widened(partial(_unroll, _Cell.gru_step)),
-    "gruCell": widened(partial(_one_step, _Cell.gru_step)),
-    "lstm": widened(partial(_unroll, _Cell.lstm_step)),
-    "lstmCell": widened(partial(_one_step, _Cell.lstm_step)),
+    "gru": in_float32(partial(_unroll, _Cell.gru_step)),
+    "gruCell": in_float32(partial(_single_step, _Cell.gru_step)),
+    "lstm": in_float32(partial(_unroll, _Cell.lstm_step)),
+    "lstmCell": in_float32(partial(_single_step, _Cell.lstm_step)),
 }

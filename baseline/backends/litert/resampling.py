@@ -1,4 +1,4 @@
-"""Resizing, which LiteRT does on the middle two axes."""
+"""The lowering to LiteRT for resample2d. The builtins resize the two middle axes of an NHWC image."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from .model import Call, Lowering, Model, Value
 def _resample2d(model: Model, call: Call) -> Value:
     value: Value = call["input"]
     resized, shape = sorted(call.resolved("axes")), call.output.shape
-    # Each output pixel's centre, as a whole number of input pixels and a remainder.
+    # Each output pixel's centre, as an integer count of input pixels and a remainder.
     centres = [np.divmod((2 * np.arange(shape[axis]) + 1) * value.shape[axis], 2 * shape[axis]) for axis in resized]
     if call["mode"] != "linear" and not all(remainder.all() for _, remainder in centres):
         # A centre on the border of two pixels takes the later one in LiteRT, but the earlier one in WebNN.

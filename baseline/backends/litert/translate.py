@@ -1,4 +1,4 @@
-"""From a graph to a LiteRT graph."""
+"""Translating a WebNN graph to a LiteRT model."""
 
 from ...formats.lowering import lower_graph
 from ...graph.model import Graph
@@ -34,6 +34,7 @@ LOWERINGS: dict[str, Lowering] = {
 
 
 def translate(graph: Graph) -> Model:
+    """Return the LiteRT model for a graph. Raise Unsupported if the graph is invalid or LiteRT cannot express it."""
     model = Model()
     outputs = lower_graph(
         graph, model, LOWERINGS, "LiteRT has no builtin that means the same as", integer_layers(graph)

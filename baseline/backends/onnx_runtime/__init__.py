@@ -1,4 +1,4 @@
-"""ONNX Runtime, given one ONNX model for each case."""
+"""The backend `onnxruntime`, which translates each graph to an ONNX model for ONNX Runtime."""
 
 from .backend import OnnxRuntime
 

@@ -1,4 +1,4 @@
-"""Running a translated graph in ONNX Runtime."""
+"""Running graphs and ONNX models in ONNX Runtime, and writing reproducer scripts for it."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,17 +10,17 @@ import onnx
 from ...core.data_types import TYPES, Array
 from ...core.tensor import Tensor
 from ...fixtures.case import Case
-from ...formats.onnx.lowering.model import DEFAULT_OPSET, OPSETS, Model, element_type
+from ...formats.onnx.lowering.model import DEFAULT_OPSET, OPSETS, element_type
 from ...formats.onnx.lowering.translate import translate
 from ...graph.model import CaseGraph, Graph
 from ...graph.program import Node
 from ...ops.traits import FOUR_BIT
 from ...support.errors import Unsupported
-from ..interface import Built, Reproducer, Unavailable, check_setting, deserves_threads
+from .. import onnx_script
+from ..interface import Built, Reproducer, Unavailable, benefits_from_threads, check_setting
 from ..onnx_engine import Loaded, OnnxEngine, has_constant_output
-from ..script_parts import script
+from ..python_script import function_source, script
 from .engine import onnxruntime, open_session, run_packed, run_plain
-from .reproducer import build_source, preamble
 
 _CPU = "CPUExecutionProvider"
 _LEVELS = {
@@ -31,10 +31,25 @@ _LEVELS = {
 }
 _PROBE = Graph({"x": Tensor("float32", (2,))}, {}, [Node("relu", {"input": "x"}, ("y",))], ["y"])
 
-_LEFT_TO_THE_CPU = "fallback to CPU EP has been explicitly disabled"
+_CPU_FALLBACK_REFUSED = "fallback to CPU EP has been explicitly disabled"
+
+_SCRIPT_START = """\
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime
+
+print("ONNX Runtime", onnxruntime.__version__, flush=True)"""
+
+_SCRIPT_RUN = """\
+session = open_session(model.SerializeToString(), {arguments})
+
+def run(feeds):
+    results = {call}(session, {{fed[name]: array for name, array in feeds.items()}}, list(wanted.values()))
+    return dict(zip(wanted, results))"""
 
 
 class OnnxRuntime(OnnxEngine):
+    """A backend for ONNX Runtime, with the settings `provider`, `optimization` and `opset`."""
+
     extension_types = FOUR_BIT
     # A missing kernel, or a data type that the operator's ONNX schema does not list.
     declines = (
@@ -50,7 +65,7 @@ class OnnxRuntime(OnnxEngine):
         try:
             open_session(translate(_PROBE, self.opset).to_proto().SerializeToString(), *self._session_arguments(_PROBE))
         except Exception as error:
-            if _LEFT_TO_THE_CPU not in str(error):  # it would be every case's
+            if _CPU_FALLBACK_REFUSED not in str(error):  # every case would fail in the same way
                 version = onnxruntime.__version__
                 raise Unavailable(f"ONNX Runtime {version} cannot load opset {opset} on {provider}: {error}") from None
 
@@ -59,18 +74,23 @@ class OnnxRuntime(OnnxEngine):
 
     def load(self, model: onnx.ModelProto) -> Loaded:
         session = open_session(model.SerializeToString(), self._provider, self._level, 0)
-        ends = {value.type.tensor_type.elem_type for value in (*model.graph.input, *model.graph.output)}
-        call = run_plain if ends.isdisjoint(map(element_type, FOUR_BIT)) else run_packed
+        io_types = {value.type.tensor_type.elem_type for value in (*model.graph.input, *model.graph.output)}
+        call = run_plain if io_types.isdisjoint(map(element_type, FOUR_BIT)) else run_packed
         outputs = [value.name for value in model.graph.output]
         return lambda feeds: call(session, feeds, outputs)
 
     def build(self, graph: CaseGraph) -> Built:
-        """Not from `to_onnx`: untyped outputs test the engine's shape inference, and large models are copied less."""
+        """Translate the graph, open a session for it, and return a function that runs it.
+
+        Unlike the base class, this leaves the outputs' types undeclared, which tests the engine's shape inference. It
+        also makes fewer copies of a large model.
+        """
         model = translate(graph, self.opset)
         if self._provider != _CPU and self._level != _LEVELS["none"] and has_constant_output(graph):
             raise Unsupported(f"an output that depends on no input is folded on the CPU, not by {self._provider}")
-        session, feeds, outputs = self._open(graph, model), model.feeds, model.outputs
-        call = _caller(graph)
+        with self._declining():
+            session = open_session(model.to_proto().SerializeToString(), *self._session_arguments(graph))
+        call, feeds, outputs = _run_function(graph), model.feeds, model.outputs
 
         def run(inputs: Mapping[str, Array]) -> Mapping[str, Array]:
             with self._declining():
@@ -80,34 +100,39 @@ class OnnxRuntime(OnnxEngine):
         return run
 
     def reproducer(self, cases: Sequence[Case]) -> Reproducer:
-        call = _caller(*(case.graph for case in cases))
+        """Return a Python script that runs the cases, with their ONNX models and data as files."""
+        call = _run_function(*(case.graph for case in cases))
 
         def build(graph: CaseGraph) -> list[str]:
-            return build_source(translate(graph, self.opset), self._session_arguments(graph), call)
+            model, arguments = translate(graph, self.opset), ", ".join(map(ascii, self._session_arguments(graph)))
+            names = f"fed, wanted = {model.feeds!a}, {model.outputs!a}"
+            run = _SCRIPT_RUN.format(arguments=arguments, call=call.__name__)
+            return [*onnx_script.model_source(model.to_proto()), names, run]
 
-        written = script(cases, preamble(call), build)
-        with contextlib.suppress(Unsupported):  # the engine takes a few models that the checker refuses
+        modules = "import ctypes\nimport os" if call is run_packed else "import os"
+        preamble = [modules, onnx_script.IMPORTS, _SCRIPT_START, function_source(open_session, call)]
+        written = script(cases, preamble, build)
+        with contextlib.suppress(Unsupported):  # the engine runs a few models that onnx.checker refuses
             written = replace(written, files=super().reproducer(cases).files)
         return written
 
     def _session_arguments(self, graph: Graph) -> tuple[str, str, int]:
-        return self._provider, self._level, 0 if deserves_threads(graph) else 1
-
-    def _open(self, graph: Graph, model: Model) -> Any:
-        with self._declining():
-            return open_session(model.to_proto().SerializeToString(), *self._session_arguments(graph))
+        """Return the provider, optimization level and thread count for `open_session`."""
+        return self._provider, self._level, 0 if benefits_from_threads(graph) else 1
 
     @contextlib.contextmanager
     def _declining(self) -> Iterator[None]:
+        """Also decline a graph of which some node would have to run on the CPU instead of the chosen provider."""
         try:
             with super()._declining():
                 yield
-        except Exception as error:  # the engine's exceptions have no narrower base
-            if _LEFT_TO_THE_CPU in str(error):
+        except Exception as error:  # the engine's exceptions have no narrower base class
+            if _CPU_FALLBACK_REFUSED in str(error):
                 raise Unsupported(f"{self._provider} does not take every node of the graph") from None
             raise
 
 
-def _caller(*graphs: Graph) -> Callable[[Any, dict[str, Array], list[str]], list[Array]]:
+def _run_function(*graphs: Graph) -> Callable[[Any, dict[str, Array], list[str]], list[Array]]:
+    """Return `run_packed` if any of the graphs has a 4-bit input or constant, and otherwise `run_plain`."""
     is_packed = any(TYPES[tensor.data_type].is_packed for graph in graphs for tensor in graph.sources.values())
     return run_packed if is_packed else run_plain

@@ -1,4 +1,4 @@
-"""The calls into ONNX Runtime. Reproducers copy these functions, so they use nothing from this project."""
+"""The calls into ONNX Runtime. Reproducers copy these functions, so they must use nothing from this package."""
 
 import ctypes
 import os
@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it is read on import, and without it recent releases report usage
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it must be set before the import, or recent releases report usage
 
 import onnxruntime as onnxruntime
 
 
 def open_session(model: bytes, provider: str, level: str, threads: int) -> Any:
-    """No node runs on another provider. With 0 threads, the engine chooses."""
+    """Return a session that runs every node on `provider`. If `threads` is 0, the engine chooses the count."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4  # errors arrive as exceptions
@@ -22,7 +22,7 @@ def open_session(model: bytes, provider: str, level: str, threads: int) -> Any:
     try:
         session = onnxruntime.InferenceSession(model, options, providers=[provider], enable_fallback=False)
     except Exception as error:
-        raise error.__cause__ or error from None  # 1.22 ignores enable_fallback, and its second try fails too
+        raise error.__cause__ or error from None  # 1.22 retries despite enable_fallback; show the first error
     session.disable_fallback()
     if session.get_providers()[0] != provider:
         raise RuntimeError(f"{provider} did not load")
@@ -30,11 +30,16 @@ def open_session(model: bytes, provider: str, level: str, threads: int) -> Any:
 
 
 def run_plain(session: Any, feeds: dict[str, Any], outputs: list[str]) -> list[Any]:
+    """Run a session, and return the named outputs in order."""
     return list(session.run(outputs, {name: np.asarray(array, order="C") for name, array in feeds.items()}))
 
 
 def run_packed(session: Any, feeds: dict[str, Any], outputs: list[str]) -> list[Any]:
-    """The engine's binding converts no 4-bit arrays, so their bytes are copied: two elements each, low bits first."""
+    """Run a session that may have 4-bit inputs or outputs, and return the named outputs in order.
+
+    The engine's Python binding does not convert 4-bit arrays, so this copies their bytes: two elements in each, the
+    first in the low bits.
+    """
     codes = {"uint4": 21, "int4": 22}  # in ONNX's TensorProto
 
     def to_engine(array: Any) -> Any:

@@ -1,4 +1,4 @@
-"""OpenVINO, given one ONNX model for each case."""
+"""The backend `openvino`, which translates each graph to an ONNX model for OpenVINO."""
 
 from .backend import OpenVino
 

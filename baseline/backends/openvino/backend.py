@@ -1,4 +1,4 @@
-"""Running ONNX models in OpenVINO."""
+"""Running ONNX models in OpenVINO, and writing reproducer scripts for it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -16,17 +16,17 @@ from ...support.errors import Unsupported
 from .. import onnx_script
 from ..interface import Built, Reproducer, Unavailable, check_setting
 from ..onnx_engine import Loaded, OnnxEngine, has_constant_output
-from ..script_parts import function_source, script
+from ..python_script import function_source, script
 from .engine import compile_model, import_openvino, infer
 
 _PRECISIONS = ("f32", "f16", "bf16")
 _PROBE = Graph({"x": Tensor("float32", (64, 64))}, {}, [Node("matmul", {"a": "x", "b": "x"}, ("y",))], ["y"])
 
-_START = """\
+_SCRIPT_START = """\
 openvino = import_openvino()
 print("OpenVINO", openvino.__version__, flush=True)
 core = openvino.Core()"""
-_RUN = """\
+_SCRIPT_RUN = """\
 request = compile_model(core, model.SerializeToString(), {device!a}, {precision!a}).create_infer_request()
 
 def run(feeds):
@@ -35,20 +35,22 @@ def run(feeds):
 
 
 class OpenVino(OnnxEngine):
+    """A backend for OpenVINO, with the settings `device` and `precision`."""
+
     extension_types = FOUR_BIT
     declines = "No conversion rule found"
 
     def __init__(self, device: str = "CPU", precision: str = "f32") -> None:
         self._openvino = import_openvino()
         self._core = self._openvino.Core()
-        # Not AUTO or HETERO, which choose where to run.
+        # The list lacks AUTO and HETERO, with which a report could not say which device ran.
         self._device = check_setting("device", device, self._core.available_devices)
         self._precision = check_setting("precision", precision, _PRECISIONS)
         try:
             used = self._compile(to_onnx(_PROBE)).get_property("INFERENCE_PRECISION_HINT").get_type_name()
-        except RuntimeError as error:  # it would be every case's
+        except RuntimeError as error:  # every case would fail in the same way
             raise Unavailable(f"OpenVINO cannot compile a matmul in {precision} on {device}: {error}") from None
-        if used != precision:  # the engine takes it as a hint
+        if used != precision:  # the engine treats the precision only as a hint
             raise Unavailable(f"this {device} has no precision={precision}: OpenVINO would use {used} in its place")
 
     def describe(self) -> Mapping[str, Any]:
@@ -60,20 +62,21 @@ class OpenVino(OnnxEngine):
         return lambda feeds: infer(request, list(feeds.values()))
 
     def build(self, graph: CaseGraph) -> Built:
+        """Compile the graph, but decline it if an output would be computed on the CPU instead of the device."""
         built = super().build(graph)
         if self._device != "CPU" and has_constant_output(graph):
             raise Unsupported(f"an output that depends on no input is folded on the CPU, not by the {self._device}")
         return built
 
     def reproducer(self, cases: Sequence[Case]) -> Reproducer:
+        """Return a Python script that runs the cases, with their ONNX models and data as files."""
+
         def build(graph: CaseGraph) -> list[str]:
-            run = _RUN.format(device=self._device, precision=self._precision)
+            run = _SCRIPT_RUN.format(device=self._device, precision=self._precision)
             return [*onnx_script.model_source(self.to_model(graph)), run]
 
-        functions = "\n".join(
-            [function_source(import_openvino), function_source(compile_model), function_source(infer)]
-        )
-        written = script(cases, [onnx_script.IMPORTS, functions, _START], build)
+        functions = function_source(import_openvino, compile_model, infer)
+        written = script(cases, [onnx_script.IMPORTS, functions, _SCRIPT_START], build)
         return replace(written, files=super().reproducer(cases).files)
 
     def _compile(self, model: onnx.ModelProto) -> Any:

@@ -1,4 +1,4 @@
-"""The calls into OpenVINO. Reproducers copy these functions, so they use nothing from this project."""
+"""The calls into OpenVINO. Reproducers copy these functions, so they must use nothing from this package."""
 
 import sys
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 
 
 def import_openvino() -> Any:
-    """Importing it reports to Google Analytics, unless its telemetry package is out of reach."""
+    """Import and return `openvino` with its telemetry package blocked, which would report to Google Analytics."""
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
     import openvino
 
@@ -15,16 +15,20 @@ def import_openvino() -> Any:
 
 
 def compile_model(core: Any, model: bytes, device: str, precision: str) -> Any:
-    """By default the engine would choose bfloat16 where a CPU has it, and quantize what meets quantized weights."""
+    """Compile a serialized ONNX model for `device`, in OpenVINO's accuracy mode.
+
+    In its default mode the engine uses bfloat16 where the CPU has it, and quantizes the activations of layers with
+    quantized weights.
+    """
     config: dict[str, Any] = {"EXECUTION_MODE_HINT": "ACCURACY", "INFERENCE_PRECISION_HINT": precision}
     if device == "CPU":
-        config["ENABLE_CPU_PINNING"] = False  # or all workers would share one core
+        config["ENABLE_CPU_PINNING"] = False  # with pinning, all workers would share one core
     return core.compile_model(core.read_model(model), device, config)
 
 
 def infer(request: Any, feeds: list[Any]) -> list[Any]:
-    """The engine holds 4-bit integers two to a byte, low bits first."""
-    for i, array in enumerate(feeds):  # by position, as it renames an input that is also an output
+    """Run a request on inputs in the model's order, and return its outputs. 4-bit values are packed, low bits first."""
+    for i, array in enumerate(feeds):  # by position, as OpenVINO renames an input that is also an output
         if array.dtype.name in ("int4", "uint4"):
             halves = np.pad(array.astype("int8").ravel() & 15, (0, array.size % 2)).astype("uint8")
             request.get_input_tensor(i).data.view("uint8")[...] = halves[::2] | halves[1::2] << 4

@@ -1,4 +1,4 @@
-"""pywebnn, the Python binding of rustnn: a WebNN implementation outside browsers."""
+"""The backend `pywebnn`: the Python binding of rustnn, a WebNN implementation that needs no browser."""
 
 from .backend import PyWebNN
 

@@ -1,4 +1,4 @@
-"""Building and computing a graph with pywebnn."""
+"""Building and running graphs with pywebnn."""
 
 import contextlib
 import os
@@ -11,31 +11,32 @@ from ...fixtures.case import Case
 from ...graph.model import CaseGraph
 from ...ops import OPERATORS
 from ..interface import Backend, Built, Reproducer
-from ..support import check_support
+from ..support_limits import check_support, is_valid
 from .calls import call_arguments, from_doubles, method_name
 from .reproducer import reproducer
 
 
 class PyWebNN(Backend):
-    """On the CPU only: a context for "gpu" runs the same code, and would be credited with its results."""
+    """A backend for pywebnn. It has no device setting, because a "gpu" context also runs on the CPU."""
 
     def __init__(self) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # importing webnn loads ONNX Runtime
         self._webnn = import_module("webnn")
         self._context = self._webnn.ML().create_context(accelerated=False, device_type="cpu")
-        self._limits = _credible(self._context.op_support_limits())
+        self._limits = _without_wrong_data_types(self._context.op_support_limits())
 
     def describe(self) -> Mapping[str, Any]:
         settings = {"backend": self._context.backend_info()["backend"], "onnxruntime": metadata.version("onnxruntime")}
         return {"name": "pywebnn", "version": metadata.version("pywebnn"), "settings": settings}
 
     def build(self, graph: CaseGraph) -> Built:
-        for node in graph.nodes:  # a missing method or option must not pass for the refusal of an invalid graph
+        """Build the graph with pywebnn's MLGraphBuilder, and return a function that computes it."""
+        for node in graph.nodes:  # decline a missing method or option now, or it would count as a refusal
             call_arguments(self._webnn.MLGraphBuilder, node, str)
         with self._declining(graph):
             built, data_types = self._build(graph)
-        if not _is_valid(graph):
-            return lambda inputs: {}  # the builder had to refuse it
+        if not is_valid(graph):
+            return lambda inputs: {}  # the builder accepted an invalid graph, so there is nothing to run
 
         def compute(inputs: Mapping[str, Array]) -> dict[str, Array]:
             with self._declining(graph):
@@ -48,6 +49,7 @@ class PyWebNN(Backend):
         return reproducer(self._webnn.MLGraphBuilder, cases)
 
     def _build(self, graph: CaseGraph) -> tuple[Any, dict[str, str]]:
+        """Return the built graph, and the data type that pywebnn gives each output."""
         builder, operands = self._context.create_graph_builder(), dict[str, Any]()
         try:
             for name, array in graph.inputs.items():
@@ -61,32 +63,31 @@ class PyWebNN(Backend):
                 operands.update(zip(node.outputs, result if isinstance(result, list) else [result]))
             outputs = {name: operands[name] for name in graph.outputs}
             return builder.build(outputs), {name: operand.data_type for name, operand in outputs.items()}
-        except (ValueError, OverflowError) as error:  # how it refuses a call
+        except (ValueError, OverflowError) as error:  # pywebnn raises these where the spec says TypeError
             raise TypeError(str(error)) from None
 
     @contextlib.contextmanager
     def _declining(self, graph: CaseGraph) -> Iterator[None]:
-        """The builder does not enforce op_support_limits(). Beyond them an error declines, but a value is judged."""
+        """Turn an error into Unsupported if the graph is beyond the context's op_support_limits().
+
+        pywebnn does not enforce those limits and often runs such graphs, so they are tried and their outputs are
+        checked.
+        """
         try:
             yield
         except BaseException as error:
-            if type(error).__name__ == "PanicException":  # Rust's, which no module exports
+            if type(error).__name__ == "PanicException":  # a Rust panic; no module exports its class
                 raise RuntimeError(f"panicked: {error}") from None
             if isinstance(error, Exception):
                 check_support(graph, self._limits)
             raise
 
 
-def _is_valid(graph: CaseGraph) -> bool:
-    try:
-        graph.validate()
-    except TypeError:
-        return False
-    return True
+def _without_wrong_data_types(limits: dict[str, Any]) -> dict[str, Any]:
+    """Return `limits` without the lists of data types that share none with the spec's.
 
-
-def _credible(limits: dict[str, Any]) -> dict[str, Any]:
-    """It lists only floats for the results of comparisons and the operands of logical operators."""
+    For example, pywebnn lists only floats for the outputs of comparisons, which are always uint8.
+    """
     for name in limits.keys() & OPERATORS.keys():
         for key, allowed in OPERATORS[name].limits.items():
             if key in limits[name] and set(allowed.data_types).isdisjoint(limits[name][key]["dataTypes"]):

@@ -1,4 +1,4 @@
-"""A graph as calls of pywebnn's builder, for the backend and for reproducers."""
+"""Translating a node to a call of pywebnn's graph builder, for both the backend and its reproducers."""
 
 import inspect
 from collections.abc import Callable
@@ -15,11 +15,16 @@ _OPTIONS = {"padding": "pads"}
 
 
 def method_name(node: Node) -> str:
+    """Return the name of the pywebnn builder method for the node's operator."""
     return _METHODS.get(node.name, snake_case(node.name))
 
 
 def call_arguments(builder: type, node: Node, operand: Callable[[str], Any]) -> tuple[list[Any], dict[str, Any]]:
-    """Positional and keyword arguments. An absent option stays absent, so that the engine's default is tested."""
+    """Return the positional and keyword arguments of a node's builder method, with `operand(name)` for each operand.
+
+    An option that the node omits stays omitted, so that the engine's default is tested. Raises Unsupported if the
+    builder class lacks the method, or an option that the node sets.
+    """
     if not hasattr(builder, method_name(node)):
         raise Unsupported(f"MLGraphBuilder has no {method_name(node)}")
     accepted = inspect.signature(getattr(builder, method_name(node))).parameters
@@ -49,7 +54,10 @@ def _joined_padding(before: Any, after: Any) -> list[Any]:
 
 
 def from_doubles(array: Any, data_type: str) -> Any:
-    """compute() gives float64, whatever the operand's data type. The largest 64-bit integers round up out of range."""
+    """Convert an output from float64, which pywebnn's compute() always returns, to its operand's data type.
+
+    The largest 64-bit integers round up to a float64 beyond their type's range, so such values saturate.
+    """
     if np.dtype(data_type).kind == "f":
         return array.astype(data_type)
     highest = np.array(np.iinfo(data_type).max, data_type)

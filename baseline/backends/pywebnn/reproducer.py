@@ -1,4 +1,4 @@
-"""A script that shows a case in pywebnn, and needs nothing from this project."""
+"""Writing a standalone Python script that shows a failure in pywebnn."""
 
 import textwrap
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ...fixtures.case import Case
 from ...graph.model import CaseGraph
 from ..interface import Reproducer
-from ..script_parts import array_source, function_source, script
+from ..python_script import array_source, function_source, script
 from .calls import call_arguments, from_doubles, method_name
 
 _START = """\
@@ -42,11 +42,14 @@ else:
 
 
 class _Variable(str):
+    """A variable's name, which `repr` prints without quotes."""
+
     def __repr__(self) -> str:
         return str(self)
 
 
 def reproducer(builder: type, cases: Sequence[Case]) -> Reproducer:
+    """Return a script that runs the cases in order, or, if the last is invalid, checks that pywebnn refuses it."""
     if cases[-1].expected is None:
         calls = textwrap.indent(_calls_source(builder, cases[-1].graph), "    ")
         return Reproducer(".py", _REFUSAL.format(start=_START, name=cases[-1].name, calls=calls))
@@ -60,6 +63,7 @@ def reproducer(builder: type, cases: Sequence[Case]) -> Reproducer:
 
 
 def _calls_source(builder: type, graph: CaseGraph) -> str:
+    """Return the statements that build the graph, in the variables `outputs` and `graph`."""
     names = [*graph.inputs, *(name for node in graph.nodes for name in node.outputs)]
     variables = {name: _Variable(f"v{i}") for i, name in enumerate(names)}  # an operand's name may be any text
     lines = ["builder = context.create_graph_builder()"]
@@ -71,7 +75,9 @@ def _calls_source(builder: type, graph: CaseGraph) -> str:
     for node in graph.nodes:
         positional, keywords = call_arguments(builder, node, variables.__getitem__)
         arguments = [*map(ascii, positional), *(f"{keyword}={value!a}" for keyword, value in keywords.items())]
-        targets = ", ".join(variables[name] for name in node.outputs) + ", *_" * node.operator.returns_list
+        targets = ", ".join(variables[name] for name in node.outputs)
+        if node.operator.returns_list:
+            targets += ", *_"
         lines.append(f"{targets} = builder.{method_name(node)}({', '.join(arguments)})")
     outputs = {name: variables[name] for name in graph.outputs}
     return "\n".join([*lines, f"outputs = {outputs!a}", "graph = builder.build(outputs)"])

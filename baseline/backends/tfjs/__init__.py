@@ -1,4 +1,4 @@
-"""TensorFlow.js on Node, with its cpu or wasm backend."""
+"""The backends `tfjs-cpu` and `tfjs-wasm`, which run graphs with TensorFlow.js in Node.js."""
 
 from collections.abc import Mapping
 
@@ -10,9 +10,9 @@ __all__ = ["command"]
 
 
 def command(kind: str, settings: Mapping[str, str]) -> list[str]:
-    """The Node program that speaks the line protocol, behind the gate that declines invalid graphs."""
+    """Return the worker's command line for `kind`, "cpu" or "wasm". Raise InputError if something is missing."""
     for key in settings:
         if key != "modules":
             raise InputError(f"backend tfjs-{kind} has no setting {key!r}; the settings are: modules")
     node, modules = find_node(), str(find_packages(settings.get("modules", "")))
-    return list(python_module("baseline.backends.tfjs.gate", node, kind, modules))
+    return list(python_module("baseline.backends.tfjs.relay", node, kind, modules))

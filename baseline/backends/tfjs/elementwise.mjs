@@ -1,7 +1,8 @@
-// Arithmetic, logic and activations.
+// WebNN's arithmetic, logical and activation operators, as TensorFlow.js calls.
 import { tf, Unsupported } from "./engine.mjs";
-import { lacks, optionFor } from "./tensors.mjs";
+import { castOption, unsupportedType } from "./tensors.mjs";
 
+// UNARY and BINARY map WebNN's names to the engine's functions. `same` lists those whose names are equal.
 const same = (names) => Object.fromEntries(names.split(" ").map((name) => [name, name]));
 const UNARY = {
   ...same("abs ceil cos erf exp floor log neg reciprocal sign sin sqrt tan"),
@@ -17,18 +18,18 @@ const BINARY = {
   lesser: "less",
   lesserOrEqual: "lessEqual",
 };
-const direct = (names, call) => Object.fromEntries(Object.entries(names).map(([name, own]) => [name, call(own)]));
+const direct = (names, call) => Object.fromEntries(Object.entries(names).map(([name, tfName]) => [name, call(tfName)]));
 
 function linear(x, { alpha = 1, beta = 0 } = {}) {
-  return tf.add(tf.mul(x, optionFor(x, alpha)), optionFor(x, beta));
+  return tf.add(tf.mul(x, castOption(x, alpha)), castOption(x, beta));
 }
 
 export const ELEMENTWISE = {
-  ...direct(UNARY, (own) => (x) => tf[own](x)),
-  ...direct(BINARY, (own) => (a, b) => tf[own](a, b)),
+  ...direct(UNARY, (tfName) => (x) => tf[tfName](x)),
+  ...direct(BINARY, (tfName) => (a, b) => tf[tfName](a, b)),
   linear,
   where: (condition, a, b) => tf.where(condition, a, b),
-  leakyRelu: (x, { alpha = 0.01 } = {}) => tf.leakyRelu(x, optionFor(x, alpha)),
+  leakyRelu: (x, { alpha = 0.01 } = {}) => tf.leakyRelu(x, castOption(x, alpha)),
   hardSigmoid: (x, { alpha = 0.2, beta = 0.5 } = {}) => tf.clipByValue(linear(x, { alpha, beta }), 0, 1),
 
   div(a, b) {
@@ -37,21 +38,21 @@ export const ELEMENTWISE = {
   },
 
   cast(x, dataType) {
-    if (dataType !== "float32" && dataType !== "int32") throw lacks(dataType);
+    if (dataType !== "float32" && dataType !== "int32") throw unsupportedType(dataType);
     return tf.cast(x, dataType);
   },
 
   clamp(x, { minValue = -Infinity, maxValue = Infinity } = {}) {
-    const [lowest, highest] = [optionFor(x, minValue), optionFor(x, maxValue)];
+    const [lowest, highest] = [castOption(x, minValue), castOption(x, maxValue)];
     return tf.clipByValue(x, Number.isNaN(lowest) ? -Infinity : lowest, Number.isNaN(highest) ? Infinity : highest);
   },
 
   elu(x, { alpha = 1 } = {}) {
     const unscaled = tf.elu(x);
-    return alpha === 1 ? unscaled : tf.where(tf.less(x, 0), tf.mul(unscaled, optionFor(x, alpha)), unscaled);
+    return alpha === 1 ? unscaled : tf.where(tf.less(x, 0), tf.mul(unscaled, castOption(x, alpha)), unscaled);
   },
 
-  // The wasm kernel takes one slope for each index on the last axis, so every element gets an index of its own.
+  // The wasm kernel takes one slope for each index of the last axis, so both operands are broadcast and flattened.
   prelu(x, slope) {
     if (x.dtype !== "float32") throw new Unsupported("tf.prelu always gives float32");
     const shape = tf.backend_util.assertAndGetBroadcastShape(x.shape, slope.shape);

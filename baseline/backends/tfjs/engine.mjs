@@ -1,8 +1,9 @@
-// Loading TensorFlow.js, and telling its announced limits from its faults.
+// Loading TensorFlow.js, and recognizing the errors by which it says that something is not supported.
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { format } from "node:util";
 
+/** Thrown to decline a graph. The message says what the engine lacks. */
 export class Unsupported extends Error {}
 
 /** The engine's API, once `load` has finished. */
@@ -23,6 +24,7 @@ const LIMIT = new RegExp(
 
 let printed = [];
 
+/** Load the engine with its "cpu" or "wasm" backend from a node_modules folder, and return its version. */
 export async function load(kind, modules) {
   // Standard output belongs to the protocol. Emscripten binds these methods as it loads, so this comes first.
   console.log = console.info = console.warn = console.error = (...parts) => {
@@ -37,13 +39,16 @@ export async function load(kind, modules) {
   return tf.version_core;
 }
 
-/** Put a stand-in between the operators and the engine. */
+/** Replace `tf` with `wrap(tf)` for all operators. trace.mjs records calls in this way. */
 export function intercept(wrap) {
   tf = wrap(tf);
 }
 
-/** Run kernels. The wasm ones announce a limit by printing it, and leave their output unwritten. */
-export function heedingLimits(run) {
+/**
+ * Return `run()`, or throw Unsupported if the engine reports one of its limits. The wasm kernels only print such a
+ * report, and leave their output unwritten, so the printed lines are checked too.
+ */
+export function decliningOnLimits(run) {
   printed = [];
   let result;
   try {

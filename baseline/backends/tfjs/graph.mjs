@@ -1,19 +1,19 @@
-// Running a valid graph, one operator after another.
+// Running a valid WebNN graph with TensorFlow.js, one operator after another.
 import { ELEMENTWISE } from "./elementwise.mjs";
-import { heedingLimits, tf, Unsupported } from "./engine.mjs";
-import { FOLDS } from "./folds.mjs";
+import { decliningOnLimits, tf, Unsupported } from "./engine.mjs";
 import { IMAGES } from "./images.mjs";
 import { MOVEMENT } from "./movement.mjs";
-import { decodeTensor, encodeTensor, lacks } from "./tensors.mjs";
+import { REDUCTIONS } from "./reductions.mjs";
+import { decodeTensor, encodeTensor, unsupportedType } from "./tensors.mjs";
 
-// Each takes the arguments of its MLGraphBuilder method, with tensors for operands.
-const OPERATORS = { ...ELEMENTWISE, ...MOVEMENT, ...FOLDS, ...IMAGES };
-const TAKE_TRUTH = ["logicalAnd", "logicalOr", "logicalXor", "logicalNot", "reduceAll", "reduceAny"];
-// Among the operators above, these are the only strings that do not name an operand.
+// Each function takes the arguments of its MLGraphBuilder method, with tensors for operands.
+const OPERATORS = { ...ELEMENTWISE, ...MOVEMENT, ...REDUCTIONS, ...IMAGES };
+const LOGICAL_OPERATORS = ["logicalAnd", "logicalOr", "logicalXor", "logicalNot", "reduceAll", "reduceAny"];
+// The parameters whose string values are not the names of operands.
 const NOT_OPERANDS = ["label", "dataType", "outputDataType", "mode", "method", "layout", "inputLayout", "filterLayout",
   "outputShapeRounding", "minValue", "maxValue", "value", "extrapolationValue", "alpha", "beta", "epsilon"];
 
-/** As in an application, the constants stay in the engine from one run to the next. */
+/** A graph that can run several times. Its constants stay in the engine between runs, as in an application. */
 export class BuiltGraph {
   constants = new Map();
 
@@ -21,6 +21,7 @@ export class BuiltGraph {
     this.graph = graph;
   }
 
+  /** Run the graph, and return its outputs encoded for a reply. All tensors but the constants are then released. */
   run(inputs, stored, outgoing) {
     tf.engine().startScope();
     try {
@@ -31,6 +32,7 @@ export class BuiltGraph {
     }
   }
 
+  /** Run the graph, and return its output tensors in order. `stored` gives the bytes of a binary tensor. */
   compute(inputs, stored) {
     for (const { name } of this.graph.operators) {
       if (!Object.hasOwn(OPERATORS, name)) throw new Unsupported(`TensorFlow.js has no kernel for ${name}`);
@@ -55,17 +57,18 @@ function runOperators(graph, operands) {
       if (key === "options") return Object.fromEntries(Object.entries(value).map(([k, v]) => [k, resolve(k, v)]));
       if (key === "inputs") return value.map((name) => resolve("input", name));
       if (typeof value !== "string" || NOT_OPERANDS.includes(key)) return value;
-      if (operands.get(value).dtype === "bool" && !boolSuffices(node, key, graph.inputs, value)) throw lacks("uint8");
-      return operands.get(value);
+      const tensor = operands.get(value);
+      if (tensor.dtype === "bool" && !boolSuffices(node, key, graph.inputs, value)) throw unsupportedType("uint8");
+      return tensor;
     };
     const values = node.arguments.flatMap(Object.entries).map(([key, value]) => resolve(key, value));
-    const results = [heedingLimits(() => OPERATORS[node.name](...values))].flat();
+    const results = [decliningOnLimits(() => OPERATORS[node.name](...values))].flat();
     [node.outputs].flat().forEach((name, i) => operands.set(name, results[i]));
   }
 }
 
-/** Whether only an operand's truth is read, or it was computed and so is 0 or 1. */
+/** Return whether bool can stand for a uint8 operand: the node only tests it for zero, or it is already 0 or 1. */
 function boolSuffices(node, key, inputs, name) {
   if (node.name === "cast") return !Object.hasOwn(inputs, name);
-  return TAKE_TRUTH.includes(node.name) || key === "condition";
+  return LOGICAL_OPERATORS.includes(node.name) || key === "condition";
 }

@@ -1,4 +1,5 @@
-// The line protocol for TensorFlow.js: node main.mjs cpu|wasm NODE_MODULES. gate.py keeps invalid graphs away.
+// The program that answers line protocol requests with TensorFlow.js. relay.py starts it, and sends only valid graphs.
+// Usage: node main.mjs cpu|wasm NODE_MODULES
 import { load, Unsupported } from "./engine.mjs";
 import { BuiltGraph } from "./graph.mjs";
 import { Outgoing, requests, send } from "./wire.mjs";
@@ -15,7 +16,7 @@ function answer({ graph, inputs }, stored, outgoing) {
     return { outputs: built.run(graph?.inputs ?? inputs, stored, outgoing) };
   } catch (error) {
     if (error instanceof Unsupported) return { unsupported: error.message };
-    // After a trap the wasm heap cannot be trusted: count a crash, and have the runner start afresh.
+    // After a WebAssembly trap the heap may be corrupt, so crash, and let the next case get a new process.
     if (error instanceof WebAssembly.RuntimeError || !(error instanceof Error)) throw error;
     return { error: { type: error.name, message: error.message } };
   }

@@ -1,8 +1,8 @@
-// Operators that move data.
+// WebNN's data movement operators, as TensorFlow.js calls.
 import { tf, Unsupported } from "./engine.mjs";
-import { optionFor } from "./tensors.mjs";
+import { castOption } from "./tensors.mjs";
 
-/** The engine refuses indices outside [0, size). WebNN clamps them, and counts negative ones from the end. */
+/** Return indices within [0, size), as the engine requires. WebNN clamps them, and counts negatives from the end. */
 function coordinates(indices, sizes) {
   const ints = (change) => tf.tensor(Array.isArray(sizes) ? sizes.map(change) : change(sizes), undefined, "int32");
   const clamped = tf.minimum(tf.maximum(indices, ints((size) => -size)), ints((size) => size - 1));
@@ -42,10 +42,10 @@ export const MOVEMENT = {
     if (x.rank === 0) return tf.clone(x);
     if (mode === "edge") throw new Unsupported("TensorFlow.js has no kernel for edge padding");
     const paddings = before.map((amount, axis) => [amount, after[axis]]);
-    return mode === "reflection" ? tf.mirrorPad(x, paddings, "reflect") : tf.pad(x, paddings, optionFor(x, value));
+    return mode === "reflection" ? tf.mirrorPad(x, paddings, "reflect") : tf.pad(x, paddings, castOption(x, value));
   },
 
-  // The selection that tf.linalg.bandPart makes, which itself cannot leave out the main diagonal.
+  // This selects with a mask as tf.linalg.bandPart does. That function cannot leave out the main diagonal.
   triangular(x, { upper = true, diagonal = 0 } = {}) {
     const [rows, columns] = x.shape.slice(-2).map((size) => tf.range(0, size, 1, "int32"));
     const offsets = tf.sub(columns, tf.expandDims(rows, 1));

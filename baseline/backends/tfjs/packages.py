@@ -1,4 +1,4 @@
-"""Where the TensorFlow.js packages are, and installing them."""
+"""Finding and installing Node.js's TensorFlow.js packages."""
 
 import os
 import shutil
@@ -13,6 +13,7 @@ PACKAGES = ("@tensorflow/tfjs-core", "@tensorflow/tfjs-backend-cpu", "@tensorflo
 
 
 def cache_folder() -> Path:
+    """Return the default folder for the packages, inside the user's cache folder."""
     if sys.platform == "win32":
         root = os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local"
     elif sys.platform == "darwin":
@@ -23,17 +24,19 @@ def cache_folder() -> Path:
 
 
 def chosen_folder(setting: str = "") -> Path:
+    """Return the folder for the packages: `setting`, or else BASELINE_TFJS_DIR, or else the default."""
     return Path(setting or os.environ.get("BASELINE_TFJS_DIR") or cache_folder()).expanduser().absolute()
 
 
 def find_node() -> str:
+    """Return the path of Node.js, or raise InputError if it is not on PATH."""
     if node := shutil.which("node"):
         return node
     raise InputError("TensorFlow.js needs Node.js, which is not on PATH. Install it, then run: baseline install tfjs")
 
 
 def find_packages(setting: str = "") -> Path:
-    """The node_modules folder. The user may name it, or the folder that holds it."""
+    """Return the node_modules folder that holds the packages, or raise InputError. `setting` is it or its parent."""
     folder = chosen_folder(setting)
     modules = folder if folder.name == "node_modules" else folder / "node_modules"
     for package in PACKAGES:
@@ -44,6 +47,7 @@ def find_packages(setting: str = "") -> Path:
 
 
 def install_packages(folder: Path) -> None:
+    """Install the pinned TensorFlow.js packages in `folder` with npm. Raise InputError if that fails."""
     find_node()
     npm = shutil.which("npm")
     if npm is None:

@@ -1,4 +1,4 @@
-"""A standalone Node script with the engine calls of a case, for TensorFlow.js's bug tracker."""
+"""Writing a standalone Node.js script that shows a failure, for the bug tracker of TensorFlow.js."""
 
 import contextlib
 import json
@@ -17,7 +17,7 @@ from ..interface import Reproducer
 from .packages import VERSION
 
 _TRACE_TIMEOUT = 30  # seconds
-_DECLINED = 3  # trace.mjs's exit status
+_DECLINED = 3  # the exit status of trace.mjs for an unsupported graph
 
 _SHOW = """
 const list = (tensor) => Array.from(tensor.dataSync(), (value) => (Object.is(value, -0) ? "-0" : value)).join(", ");
@@ -26,6 +26,7 @@ const show = (got) => console.log(`expected ${expected.shift()}\\ngot      ${got
 
 
 def reproducer(cases: Sequence[Case], node: str, kind: str, modules: str) -> Reproducer:
+    """Return a script that makes the cases' engine calls, and prints the last one's actual and expected outputs."""
     *earlier, last = cases
     if last.expected is None:
         raise Unsupported("TensorFlow.js is never given an invalid graph")
@@ -37,9 +38,9 @@ def reproducer(cases: Sequence[Case], node: str, kind: str, modules: str) -> Rep
     argv = [node, str(Path(__file__).with_name("trace.mjs")), kind, modules]
     calls = ""
     for case in earlier:
-        if case.expected is not None and (steps := _trace(case, argv, is_judged=False)[0]):
+        if case.expected is not None and (steps := _trace(case, argv, prints_outputs=False)[0]):
             calls += f"try {{ // this must run first\n{textwrap.indent(steps, '  ')}}} catch {{}}\n\n"
-    steps, status = _trace(last, argv, is_judged=True)
+    steps, status = _trace(last, argv, prints_outputs=True)
     if status == _DECLINED:
         raise Unsupported("TensorFlow.js declines the graph")
     calls += steps if status == 0 else f"{steps}// The graph is valid, but the last call does not succeed.\n"
@@ -54,19 +55,20 @@ const expected = {json.dumps(expected, indent=2)};{_SHOW}
     return Reproducer(".mjs", script)
 
 
-def _trace(case: Case, argv: Sequence[str], is_judged: bool) -> tuple[str, int | None]:
-    """The calls and the exit status of a real run, so they cannot differ from the adapter's.
+def _trace(case: Case, argv: Sequence[str], prints_outputs: bool) -> tuple[str, int | None]:
+    """Run a case under trace.mjs, and return the calls that it made and its exit status, which is None after a hang.
 
-    Each case has a process of its own, where no other can spoil it.
+    Recording a real run ensures that the script makes the same calls as the adapter. Each case gets its own process, so
+    that no other case affects it.
     """
     request = {
         "graph": encode_graph(case.graph) | {"outputs": list(case.graph.outputs)},
         "laterInputs": [{name: encode_tensor(x) for name, x in run.inputs.items()} for run in case.later_runs],
-        "isJudged": is_judged,
+        "printsOutputs": prints_outputs,
     }
     status, text, quiet = None, json.dumps(request).encode(), subprocess.DEVNULL
     with tempfile.TemporaryFile() as calls:
-        with contextlib.suppress(subprocess.TimeoutExpired):  # the calls up to the one that hangs are what is wanted
+        with contextlib.suppress(subprocess.TimeoutExpired):  # after a hang, keep the calls up to the one that hung
             status = subprocess.run(argv, input=text, stdout=calls, stderr=quiet, timeout=_TRACE_TIMEOUT).returncode
         calls.seek(0)
         return calls.read().decode(), status

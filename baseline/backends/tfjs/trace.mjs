@@ -1,10 +1,11 @@
-// Prints the engine calls that a graph becomes, for a reproducer: node trace.mjs cpu|wasm NODE_MODULES < case.json
+// Runs a graph and prints each TensorFlow.js call as a line of JavaScript, for a reproducer.
+// Usage: node trace.mjs cpu|wasm NODE_MODULES < case.json
 import { writeSync } from "node:fs";
 import { json } from "node:stream/consumers";
 import { intercept, load, tf, Unsupported } from "./engine.mjs";
 import { BuiltGraph } from "./graph.mjs";
 
-const variables = new Map(); // by tensor
+const variables = new Map(); // for each tensor, its variable in the printed script
 let calls = 0;
 
 function literal(value) {
@@ -14,13 +15,14 @@ function literal(value) {
   return typeof value === "string" ? JSON.stringify(value) : String(value);
 }
 
+/** Return a proxy of `api` that prints each call before it makes it. */
 function recording(api, path) {
   const get = (_, name) => {
     if (name === "image") return recording(api.image, `${path}.image`);
     if (typeof api[name] !== "function") return api[name];
     return (...given) => {
       const variable = `t${calls++}`;
-      // The line goes out before the call, which may be the one that ends the process.
+      // Print first, because the call may crash the process.
       write(`const ${variable} = ${path}.${name}(${given.map(literal).join(", ")});`);
       const result = api[name](...given);
       if (Array.isArray(result)) result.forEach((part, i) => variables.set(part, `${variable}[${i}]`));
@@ -36,18 +38,18 @@ function write(line) {
   for (let done = 0; done < bytes.length; ) done += writeSync(1, bytes, done);
 }
 
-const { graph, laterInputs, isJudged } = await json(process.stdin);
+const { graph, laterInputs, printsOutputs } = await json(process.stdin);
 await load(...process.argv.slice(2));
 const engine = tf.engine();
 intercept((api) => recording(api, "tf"));
 const built = new BuiltGraph(graph);
 const constants = () => literal([...built.constants.values()]);
 for (const inputs of [graph.inputs, ...laterInputs]) {
-  // Memory is released as the adapter does it, since a fault may depend on what is reused.
+  // Release tensors as the adapter does, since a fault may depend on which memory is reused.
   write("tf.engine().startScope();");
   engine.startScope();
   try {
-    write(`${literal(built.compute(inputs))}.forEach(${isJudged ? "show" : "list"});`);
+    write(`${literal(built.compute(inputs))}.forEach(${printsOutputs ? "show" : "list"});`);
   } catch (error) {
     process.exit(error instanceof Unsupported ? 3 : 1);
   }

@@ -1,7 +1,7 @@
-// The line protocol's framing: a JSON line, then as many bytes of safetensors as it announces.
+// Reading and writing the line protocol's messages: a JSON line, then as many bytes of safetensors as it announces.
 const DTYPES = new Map([[Float32Array, "F32"], [Int32Array, "I32"], [Uint8Array, "U8"]]);
 
-/** Each request, with a function that gives the bytes of a stored tensor. */
+/** Yield each request, with a function that returns the bytes of one of its binary tensors by key. */
 export async function* requests(stream) {
   let chunks = [];
   let length = 0;
@@ -16,7 +16,7 @@ export async function* requests(stream) {
     length += chunk.length;
     for (;;) {
       if (!request) {
-        const last = chunks.at(-1); // the earlier ones have been searched
+        const last = chunks.at(-1); // the earlier chunks hold no newline
         const end = last.indexOf("\n");
         if (end < 0) break;
         request = JSON.parse(take(length - last.length + end + 1));
@@ -32,7 +32,7 @@ function reader(bytes) {
   if (!bytes.length) return undefined;
   const start = 8 + Number(bytes.readBigUInt64LE());
   const header = JSON.parse(bytes.subarray(8, start));
-  // A copy, which is aligned for any typed array.
+  // Copy the bytes, so that they are aligned for any typed array.
   return (key) => new Uint8Array(bytes.subarray(...header[key].data_offsets.map((offset) => start + offset))).buffer;
 }
 
@@ -51,6 +51,7 @@ export class Outgoing {
   }
 }
 
+/** Write a message to standard output, followed by its binary tensors, if any. */
 export function send(message, outgoing) {
   if (!outgoing?.parts.length) return process.stdout.write(`${JSON.stringify(message)}\n`);
   const header = Buffer.from(JSON.stringify(outgoing.header));

@@ -1,4 +1,4 @@
-"""What a context's opSupportLimits() declines."""
+"""Checking a graph against the limits that a WebNN context reports in opSupportLimits()."""
 
 import math
 from collections.abc import Mapping
@@ -10,27 +10,25 @@ from ..graph.model import CaseGraph
 from ..support.errors import Unsupported
 
 
-def check_support(graph: CaseGraph, limits: Mapping[str, Any]) -> bool:
-    """Whether the graph is valid. Raises Unsupported if the context need not take it."""
-    _check_operators(graph, limits)
+def is_valid(graph: CaseGraph) -> bool:
+    """Return whether the WebNN spec allows the graph."""
     try:
         graph.validate()
     except TypeError:
         return False
-    _check_operands(graph, limits)
     return True
 
 
-def _check_operators(graph: CaseGraph, limits: Mapping[str, Any]) -> None:
-    """Also for invalid graphs: calling a missing method throws a TypeError, which would pass for a refusal."""
+def check_support(graph: CaseGraph, limits: Mapping[str, Any]) -> None:
+    """Raise Unsupported if the graph needs an operator, data type, rank or size that `limits` excludes."""
+    # Check the operators of invalid graphs too. A missing method throws a TypeError, which would count as a refusal.
     for node in graph.nodes:
         if node.operator.is_extension:
             raise Unsupported(f"{node.name} is an extension, not part of WebNN")
         if node.name not in limits:
             raise Unsupported(f"opSupportLimits() does not list {node.name}")
-
-
-def _check_operands(graph: CaseGraph, limits: Mapping[str, Any]) -> None:
+    if not is_valid(graph):
+        return
     for node in graph.nodes:
         for key, tensor, _ in graph.uses(node):
             _check_tensor(f"{node.name}.{key}", tensor, limits[node.name].get(key, {}))
@@ -39,10 +37,10 @@ def _check_operands(graph: CaseGraph, limits: Mapping[str, Any]) -> None:
         _check_tensor(kind, graph.tensors[name], limits.get(kind, {}))
     for name in graph.outputs:
         _check_tensor("output", graph.tensors[name], limits.get("output", {}))
-    most = limits.get("maxTensorByteLength", math.inf)
+    max_bytes = limits.get("maxTensorByteLength", math.inf)
     for tensor in graph.tensors.values():
-        if TYPES[tensor.data_type].byte_length(math.prod(tensor.shape)) > most:
-            raise Unsupported(f"opSupportLimits().maxTensorByteLength is {most}")
+        if TYPES[tensor.data_type].byte_length(math.prod(tensor.shape)) > max_bytes:
+            raise Unsupported(f"opSupportLimits().maxTensorByteLength is {max_bytes}")
 
 
 def _check_tensor(place: str, tensor: Tensor, limits: Mapping[str, Any]) -> None:

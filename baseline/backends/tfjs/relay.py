@@ -1,6 +1,7 @@
-"""Runs the Node program. It declines invalid graphs, as only the reference knows all rules, and writes reproducers.
+"""The worker process of the TensorFlow.js backends, which relays the line protocol to the Node program main.mjs.
 
-Other requests, and their replies, pass unchanged.
+It answers two kinds of request itself: it declines invalid graphs, since only the Python code can validate them, and it
+writes reproducers.
 """
 
 import contextlib
@@ -20,8 +21,10 @@ from ..wire import Feature, encode_reply, read_requests, requested_cases, reques
 from .reproducer import reproducer
 
 
-def guard(node: str, kind: str, modules: str) -> None:
-    def own_reply(request: Mapping[str, Any], tail: bytes) -> Reply | None:
+def relay(node: str, kind: str, modules: str) -> None:
+    """Start main.mjs with the executable `node`, and relay requests to it until standard input ends."""
+
+    def local_reply(request: Mapping[str, Any], tail: bytes) -> Reply | None:
         if Feature.REPRODUCE in request:
             cases = requested_cases(request)
             return reply_of(lambda: Reply(ReplyKind.REPRODUCER, reproducer=reproducer(cases, node, kind, modules)))
@@ -33,22 +36,22 @@ def guard(node: str, kind: str, modules: str) -> None:
         return None
 
     argv = [node, str(Path(__file__).with_name("main.mjs")), kind, modules]
-    # Node makes its standard output non-blocking, so it must not share ours.
+    # Node makes its standard output non-blocking, so it gets a pipe instead of sharing this process's.
     program = subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-    follower = threading.Thread(target=_end_with, args=(program,))
-    follower.start()
+    forwarder = threading.Thread(target=_forward_replies, args=(program,))
+    forwarder.start()
     # A write to a closed pipe raises BrokenPipeError on POSIX, but a plain OSError (EINVAL) on Windows.
     with contextlib.suppress(OSError), cast(IO[bytes], program.stdin) as requests:
         for request, frame in read_requests(sys.stdin.buffer):
-            if reply := own_reply(request, frame.tail):
+            if reply := local_reply(request, frame.tail):
                 encode_reply(request["id"], reply).write(sys.stdout.buffer)
             else:
                 frame.write(requests)
-    follower.join()
+    forwarder.join()
 
 
-def _end_with(program: subprocess.Popen[bytes]) -> None:
-    """Pass on the program's replies, and end as it does, so that the runner reports its exit status or signal."""
+def _forward_replies(program: subprocess.Popen[bytes]) -> None:
+    """Copy Node's replies to standard output, then exit with Node's status or signal, for the crash report."""
     with contextlib.suppress(OSError):
         while chunk := os.read(cast(IO[bytes], program.stdout).fileno(), 1 << 16):
             sys.stdout.buffer.write(chunk)
@@ -60,4 +63,4 @@ def _end_with(program: subprocess.Popen[bytes]) -> None:
 
 
 if __name__ == "__main__":
-    guard(*sys.argv[1:])
+    relay(*sys.argv[1:])

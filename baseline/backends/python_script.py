@@ -1,4 +1,4 @@
-"""The pieces of a standalone reproducer script that do not depend on the engine."""
+"""The engine-independent parts of a reproducer script in Python: its data, its runs and its comparison."""
 
 import contextlib
 import inspect
@@ -15,11 +15,11 @@ from ..graph.model import CaseGraph
 from ..support.errors import Unsupported
 from .interface import Reproducer
 
-_WIDTH = 116
+_WIDTH = 116  # columns of the generated source
 
 
 def array_source(array: Array) -> str:
-    """An expression that rebuilds the array exactly. The script must import `inf` and `nan` from numpy."""
+    """Return a Python expression that rebuilds the array exactly. It needs `np`, and NumPy's `inf` and `nan`."""
     data_type, shape = array.dtype.name, list(array.shape)
     if array.size > 8:
         bits = array.view(f"u{array.itemsize}")
@@ -35,23 +35,27 @@ def array_source(array: Array) -> str:
 
 def _number_source(number: Any) -> str:
     short = str(number)
-    # Python reads a float as a double first, and narrowing that can land on a neighbour.
+    # Python parses a literal as float64, and rounding that again can give a neighbouring value.
     return short if number.dtype.kind != "f" or number.dtype.type(float(short)) == number else repr(float(number))
 
 
-def listing(name: str, brackets: str, items: Iterable[str]) -> str:
-    """An assignment of a list or a dict, one item a line."""
+def assignment_source(name: str, brackets: str, items: Iterable[str]) -> str:
+    """Return source that assigns a list or a dict to `name`, one item a line. `brackets` is "[]" or "{}"."""
     lines = "".join(f"\n    {item}," for item in items)
     return f"{name} = {brackets[0]}{lines}\n{brackets[1]}" if lines else f"{name} = {brackets}"
 
 
-def function_source(function: Callable[..., Any]) -> str:
-    """A function that uses nothing of this project, set off by blank lines."""
-    return f"\n{inspect.getsource(function)}"
+def function_source(*functions: Callable[..., Any]) -> str:
+    """Return the source of functions to copy into a script. They must use nothing from this package."""
+    return "\n".join(f"\n{inspect.getsource(function)}" for function in functions)
 
 
 def script(cases: Sequence[Case], preamble: Sequence[str], build: Callable[[CaseGraph], Sequence[str]]) -> Reproducer:
-    """`build` gives the statements that define `run` for a graph: a function from inputs to outputs, by name."""
+    """Return a script that runs the cases in order, and exits with status 1 if the last one's outputs are wrong.
+
+    `preamble` holds the engine's imports and helper functions. `build` returns, for a graph, the statements that define
+    `run`, a function from inputs to outputs, both by name.
+    """
     *earlier, last = cases
     parts = [
         '"""Exits with 1 if the result differs from the expected one, and with 0 if not."""',
@@ -60,7 +64,7 @@ def script(cases: Sequence[Case], preamble: Sequence[str], build: Callable[[Case
         function_source(matches),
     ]
     for case in earlier:
-        with contextlib.suppress(Unsupported):  # the engine never saw it
+        with contextlib.suppress(Unsupported):  # a case that cannot be translated never reached the engine
             steps = [*build(case.graph), *(f"{_feeds_source(run.graph)}\nrun(feeds)" for run in case.runs())]
             body = textwrap.indent("\n".join(steps), "    ")
             parts.append(f"print('first:', {case.name!a})\ntry:\n{body}\nexcept Exception as error:\n    print(error)")
@@ -69,7 +73,9 @@ def script(cases: Sequence[Case], preamble: Sequence[str], build: Callable[[Case
         tolerance, expected = run.tolerance, run.expected or {}
         parts += [
             _feeds_source(run.graph),
-            listing("expected", "{}", (f"{name!a}: {_expected_source(each)}" for name, each in expected.items())),
+            assignment_source(
+                "expected", "{}", (f"{name!a}: {_expected_source(each)}" for name, each in expected.items())
+            ),
             f"tolerance = dict(metric={str(tolerance.metric)!r}, allowed={tolerance.value!r}, "
             f"signed_zero={tolerance.signed_zero})\n"
             "got = run(feeds)\n"
@@ -82,7 +88,8 @@ def script(cases: Sequence[Case], preamble: Sequence[str], build: Callable[[Case
 
 
 def arrays_source(variable: str, arrays: Mapping[str, Array]) -> str:
-    return listing(variable, "{}", (f"{name!a}: {array_source(array)}" for name, array in arrays.items()))
+    """Return source that assigns a dictionary of the arrays to `variable`."""
+    return assignment_source(variable, "{}", (f"{name!a}: {array_source(array)}" for name, array in arrays.items()))
 
 
 def _feeds_source(graph: CaseGraph) -> str:
@@ -108,7 +115,11 @@ def matches(
     bounds: Any = 0,
     alternatives: Any = (),
 ) -> bool:
-    """`bounds` is an absolute error allowed for each element; where it is infinite, any value is right."""
+    """Print an output beside its expected value, and return whether every element is within the tolerance.
+
+    An element is right if its error in `metric` is at most `allowed`, or its absolute error is at most its entry in
+    `bounds`. An infinite bound accepts any value. `alternatives` lists further right answers as (flat index, value).
+    """
     print(f"{name!a} expected {want.dtype} {list(want.shape)}\n{want}\ngot {got.dtype} {list(got.shape)}\n{got}")
     if (got.dtype, got.shape) != (want.dtype, want.shape):
         return False
