@@ -132,7 +132,7 @@ def test_a_backend_is_skipped_only_where_another_gives_the_same_bits(form, about
 
 def test_large_cases_are_selected_by_name(capsys):
     assert score_faults.main(["--large", "convTranspose2d float16 * strided, filterWidth *"]) == 0
-    assert "0 false positives in 8 runs of 2 cases" in capsys.readouterr().out
+    assert "0 false positives in 12 runs of 3 cases" in capsys.readouterr().out
     assert score_faults.main(["--large", "no such case"]) == 1
 
 
