@@ -43,7 +43,7 @@ _NEEDING_ONNX = {"to_onnx": ".formats.onnx.exporting", "load_onnx": ".formats.on
 
 
 def _find_lazily(name: str) -> Any:
-    """The onnx package is an extra, so it is imported at first use. Without it, only calling is an error."""
+    """Import `load_onnx` or `to_onnx` at first use. Without the optional onnx package, calling them raises an error."""
     if name not in _NEEDING_ONNX:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if find_spec("onnx"):

@@ -1,4 +1,4 @@
-"""What can be judged in reasonable time and memory. The importer has limits of its own."""
+"""The largest model that can be judged in reasonable time and memory. The importer has limits of its own."""
 
 import math
 
@@ -11,10 +11,11 @@ MAX_TERMS = 1 << 40
 
 
 def check_size(model: ImportedModel) -> None:
+    """Raise InputError if a model has no layers, or is past the limits on tensor size or total work."""
     if not model.layers:
         raise InputError("no layer is left to run: the outputs are constants, or copies of the inputs")
     for name, tensor in model.graph.tensors.items():
         if name not in model.graph.constants and (count := math.prod(tensor.shape)) > MAX_TENSOR_ELEMENTS:
             raise InputError(f"{brief(name)} has {count:,} elements, above the limit of {MAX_TENSOR_ELEMENTS:,}")
     if model.graph.terms > MAX_TERMS:
-        raise InputError(f"the layers fold {model.graph.terms:,} terms, above the limit of {MAX_TERMS:,}")
+        raise InputError(f"the layers sum {model.graph.terms:,} terms, above the limit of {MAX_TERMS:,}")

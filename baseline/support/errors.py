@@ -1,15 +1,18 @@
-"""Errors that are the input's fault, and are shown without a traceback."""
+"""Errors that are caused by the user's input and shown without a traceback, and helpers to word them."""
 
 import difflib
 from collections.abc import Iterable
 
 
 class InputError(Exception):
-    """A file, case or setting that cannot be used. The message names the cause and the place."""
+    """Raised for a file, case or setting that cannot be used. The message names the cause and the place."""
 
 
 class Unsupported(Exception):
-    """The backend declines this graph. The message says why."""
+    """Raised by a backend to decline a graph that its engine cannot run. The message says what the engine lacks.
+
+    The case then gets the status `unsupported`, or `missing` if WebNN requires it. Any other exception is a `fail`.
+    """
 
 
 def missing_extra(user: str, extra: str) -> str:
@@ -19,14 +22,16 @@ def missing_extra(user: str, extra: str) -> str:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
+    """Return "; did you mean ...?" with the known name closest to a misspelt one, or "" if none is close."""
     by_lower_case = {candidate.lower(): candidate for candidate in known}
     nearest = difflib.get_close_matches(name[:100].lower(), by_lower_case, n=1)
     return f"; did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
 
 
-def brief(value: object, most: int = 80) -> str:
+def brief(value: object, max_length: int = 80) -> str:
+    """Return a value's repr for an error message, cut to `max_length` characters."""
     try:
         text = repr(value)
     except (ValueError, RecursionError):  # Python refuses to print thousands of digits or brackets
         text = f"a huge {type(value).__name__}"
-    return text if len(text) <= most else text[: most - 3] + "..."
+    return text if len(text) <= max_length else text[: max_length - 3] + "..."

@@ -1,4 +1,4 @@
-"""Command lines as text: those that we print for users to paste, and those that users give us."""
+"""Quoting the command lines that we print for users to paste, and splitting those that users give us."""
 
 import os
 import re
@@ -8,12 +8,12 @@ from collections.abc import Iterable
 
 _WINDOWS = sys.platform == "win32"
 _BARE_ON_WINDOWS = re.compile(r"(?!-\w*[.:])[\w./\\:=+-]+", re.ASCII)
-_LIVE_ON_WINDOWS = '"%!$`\u201c\u201d\u201e'  # between double quotes, to cmd or to PowerShell
+_SPECIAL_ON_WINDOWS = '"%!$`\u201c\u201d\u201e'  # between double quotes, to cmd or to PowerShell
 _ESCAPE = re.compile(r"\\(?:[tnr]|x[0-9a-f]{2}|u[0-9a-f]{4}|U000[0-9a-f]{5}|U0010[0-9a-f]{4})")
 
 
 def command_line(words: Iterable[str], *, windows: bool = _WINDOWS) -> str:
-    """Quoted for this system's shells."""
+    """Join arguments into a command line, quoted for this system's shells."""
     return " ".join(map(_quote_for_windows if windows else _quote_for_posix, words))
 
 
@@ -29,30 +29,31 @@ def _octal(character: str) -> str:
 
 
 def _quote_for_windows(word: str) -> str:
-    """The C runtime reads two quotes as one, as PowerShell does, and halves the backslashes before a quote."""
+    """Quote an argument for both cmd and PowerShell, by doubling each quote and the backslashes before it."""
     if _BARE_ON_WINDOWS.fullmatch(word):
         return word
     return '"' + re.sub(r'(\\+)(?="|\Z)', r"\1\1", word).replace('"', '""') + '"'
 
 
 def escape_name(name: str, *, windows: bool = _WINDOWS) -> str:
-    """A case's name for --case, with Python's escapes for what no quoting would bring through every shell."""
-    live = _LIVE_ON_WINDOWS if windows else ""
-    if name.isprintable() and not any(c in live for c in name):
+    """Return a case's name for --case, with Python escapes for characters that some shell would alter in quotes."""
+    special = _SPECIAL_ON_WINDOWS if windows else ""
+    if name.isprintable() and not any(c in special for c in name):
         return name
-    return "".join(f"\\x{ord(c):02x}" if c in live + "\\" and c.isascii() else _spelled(c, live) for c in name)
+    return "".join(f"\\x{ord(c):02x}" if c in special + "\\" and c.isascii() else _escaped(c, special) for c in name)
 
 
-def _spelled(character: str, live: str) -> str:
-    return character if character.isprintable() and character not in live else ascii(character)[1:-1]
+def _escaped(character: str, special: str) -> str:
+    return character if character.isprintable() and character not in special else ascii(character)[1:-1]
 
 
 def unescape_name(text: str) -> str:
+    """Undo `escape_name`."""
     return _ESCAPE.sub(lambda match: match[0].encode().decode("unicode_escape"), text)
 
 
 def split_command(text: str, *, windows: bool = _WINDOWS) -> list[str]:
-    """Raises ValueError for an open quote. On Windows, a backslash is part of a path."""
+    """Split a command line into arguments. On Windows a backslash is literal. Raises ValueError for an open quote."""
     lexer = shlex.shlex(text, posix=True)
     lexer.whitespace_split, lexer.commenters = True, ""
     if windows:
