@@ -42,9 +42,7 @@ def _parse_dims(context: click.Context, parameter: click.Parameter, texts: tuple
     help="Also exit with 1 for `differs`: an error far above rounding noise, but within bounds.",
 )
 @click.option("--partial", is_flag=True, help="Accept a backend that declines layers, however many.")
-@click.pass_context
 def model(
-    context: click.Context,
     path: Path,
     backend: str | None,
     command: str | None,
@@ -74,4 +72,4 @@ def model(
             f"only {checked} of {total} layers were checked, since the backend declined the rest; "
             "give --partial to accept that"
         )
-    context.exit(options.FOUND if found else 0)
+    options.finish(found=bool(found))

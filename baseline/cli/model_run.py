@@ -17,12 +17,13 @@ from ..failures.session import Session, engine_title
 from ..formats.onnx.importing import ImportedModel, import_model
 from ..model.diagnosis import Diagnosis, write_json
 from ..model.findings import write_findings
-from ..model.html import write_html
+from ..model.html import TITLE, write_html
 from ..model.inputs import drawn_inputs, given_inputs, read_inputs
 from ..model.limits import check_size
 from ..model.search import Search
 from ..model.store import Store
 from ..model.terminal import show
+from ..report.templates import page_start
 from ..report.terminal import Terminal
 from ..support.errors import InputError
 from ..support.files import open_descriptor
@@ -32,11 +33,12 @@ from . import options
 Item = TypeVar("Item")
 
 _JSON_START = re.compile(r'\{\s*"summary":\s*\{[^{}]*\},\s*"baseline":\s*"[^"]*",\s*"model":')
-_HTML_START = re.compile(r"<!doctype html>.{0,1000}<title>Model report</title>", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
 class Job:
+    """The arguments of one `baseline model` command."""
+
     path: Path
     launch: Launch
     timeout: float
@@ -50,6 +52,7 @@ class Job:
 
 
 def run(job: Job) -> Diagnosis:
+    """Search the model, print the result, and write the findings and reports, also after an interruption."""
     _check_destinations(job)
     terminal = Terminal(to_stderr=any(path and open_descriptor(path) == 1 for path in (job.json, job.html)))
     model, inputs = _load(job)
@@ -60,13 +63,13 @@ def run(job: Job) -> Diagnosis:
         try:
             try:
                 with terminal.progress() as progress:
-                    search.run(partial(_tracked, progress, diagnosis))
+                    search.run(partial(_with_progress, progress, diagnosis))
             finally:
                 if diagnosis.alone:
                     show(diagnosis, engine_title(job.launch.title, worker.engine), terminal)
             if job.out:
                 with Session(job.launch, job.timeout) as session, terminal.progress() as progress:
-                    write_findings(search, session, job.out, terminal, partial(_tracked, progress, diagnosis))
+                    write_findings(search, session, job.out, terminal, partial(_with_progress, progress, diagnosis))
         finally:
             if diagnosis.alone:
                 _write_reports(job, diagnosis, worker)
@@ -75,7 +78,7 @@ def run(job: Job) -> Diagnosis:
 
 def _check_destinations(job: Job) -> None:
     options.check_outputs([job.json, job.html, job.out and job.out / "finding.json"], [job.path, job.inputs])
-    for option, path, start in (("--json", job.json, _JSON_START), ("--html", job.html, _HTML_START)):
+    for option, path, start in (("--json", job.json, _JSON_START), ("--html", job.html, page_start(TITLE))):
         if path:
             guard_report(path, start, f"baseline model {option}")
 
@@ -90,7 +93,7 @@ def _load(job: Job) -> tuple[ImportedModel, dict[str, Array]]:
     return model, given_inputs(model, arrays, job.inputs) if job.inputs else drawn_inputs(model, job.seed)
 
 
-def _tracked(progress: Progress, diagnosis: Diagnosis, items: Sequence[Item], description: str) -> Iterator[Item]:
+def _with_progress(progress: Progress, diagnosis: Diagnosis, items: Sequence[Item], description: str) -> Iterator[Item]:
     task = progress.add_task(description, total=len(items))
     for item in items:
         yield item

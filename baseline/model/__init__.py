@@ -1,1 +1,1 @@
-"""Finding the wrong layer of a real model. `search.py` is the outline; this package needs `onnx`."""
+"""Finding the layers of an ONNX model that a backend gets wrong. Start reading at `search.py`. Needs `onnx`."""

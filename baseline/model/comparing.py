@@ -10,7 +10,7 @@ from ..accuracy.compare import Assessment, assess, compare
 from ..accuracy.profile import FLOAT32
 from ..backends.protocol import Reply, ReplyKind
 from ..core.data_types import Array, is_float
-from ..failures.verdict import Status, judge
+from ..failures.verdict import Status, Symptom, judge
 from ..fixtures.case import Case, Level, level_of
 from ..graph.disputes import disputed_point
 from ..ops.traits import Kind
@@ -34,18 +34,20 @@ def reply_problem(subgraph: Piece, reply: Reply, must_support: bool) -> Outcome 
     With `must_support`, declining what WebNN requires is `missing`, and not just `unsupported`.
     """
     if reply.error_type == "NotSupportedError":
-        return Outcome(Status.UNSUPPORTED, reply.message, reply.error_type)
+        return Outcome(Status.UNSUPPORTED, reply.message, reply.error_type, Symptom.DECLINED)
     if reply.kind is not ReplyKind.OUTPUTS:
         level = level_of(subgraph.graph) if must_support and reply is not TOO_LARGE else Level.OPTIONAL
         verdict = judge(Case("", subgraph.graph, {}, level=level), reply)
-        return Outcome(verdict.status, verdict.message, verdict.cause)
+        return Outcome(verdict.status, verdict.message, verdict.cause, verdict.symptom)
     for name in (*subgraph.outputs, *subgraph.passed_through):
         if name not in reply.outputs:
-            return Outcome(Status.FAIL, f"output {name!r} is missing from the reply", "output missing")
+            return Outcome(
+                Status.FAIL, f"output {name!r} is missing from the reply", "output missing", Symptom.WRONG_OUTPUT
+            )
         got, value = reply.outputs[name], subgraph.model.values[name]
         if (got.dtype.name, got.shape) != (value.data_type, value.shape):
             message = f"{name}: expected {value.data_type} {list(value.shape)}, got {got.dtype} {list(got.shape)}"
-            return Outcome(Status.FAIL, message, "wrong type or shape")
+            return Outcome(Status.FAIL, message, "wrong type or shape", Symptom.WRONG_OUTPUT)
     return None
 
 
@@ -75,6 +77,7 @@ def compare_by_bounds(subgraph: Piece, proof: Proof, got: Arrays) -> Outcome:
             status=Status.DIFFERS if disputed else Status.FAIL,
             message=f"{disputed}: {each.mismatch.message}" if disputed else each.mismatch.message,
             cause=each.mismatch.cause,
+            symptom=Symptom.WRONG_VALUES,
             negligible=None,
             histogram=ErrorHistogram.of(name, want[name], got[name]),
         )
@@ -119,8 +122,15 @@ def compare_by_noise(
     if gross := [name for name in want if is_float(want[name].dtype.name) and has_gross_error(want[name], got[name])]:
         name, cause = gross[0], GROSS_ERROR
         message = "it has lost a mask or an infinity" if ratio < math.inf else "it holds a wrong NaN or infinity"
-    histogram = ErrorHistogram.of(name, want[name], got[name])
-    return replace(outcome, status=Status.DIFFERS, message=f"{name}: {message}", cause=cause, histogram=histogram)
+    return replace(
+        outcome,
+        status=Status.DIFFERS,
+        message=f"{name}: {message}",
+        cause=cause,
+        symptom=Symptom.WRONG_VALUES,
+        negligible=None,
+        histogram=ErrorHistogram.of(name, want[name], got[name]),
+    )
 
 
 def times(ratio: float) -> str:

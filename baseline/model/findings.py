@@ -40,10 +40,10 @@ def write_findings(search: Search, session: Session, out: Path, terminal: Termin
         key = (outcome.status, outcome.symptom, last.data_type, *(layer.op_type for layer in blame.layers))
         attempts[key] += 1
         if attempts[key] <= _MAX_ATTEMPTS and not files.get(key, "").endswith(".onnx"):
-            if (private_free := _without_own_data(search, blame)) is None:
+            if (prepared := _without_own_data(search, blame)) is None:
                 terminal.say(f"no finding for {blame.layers[0].name!r}: the fault does not show in a rebuilt model")
                 continue
-            piece, kept = private_free
+            piece, kept = prepared
             found = _as_fixture(piece, outcome.status, session, investigator)
             if found and found.finding and found.finding.path:
                 terminal.investigation(found)

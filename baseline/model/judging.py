@@ -10,7 +10,7 @@ from ..accuracy.compare import compare
 from ..accuracy.tightness import count_judged
 from ..backends.protocol import Reply
 from ..core.data_types import is_float
-from ..failures.verdict import Status
+from ..failures.verdict import Status, Symptom
 from ..formats.onnx.importing import Layer
 from .comparing import GROSS_ERROR, compare_by_bounds, compare_by_noise, expected_values, measured, reply_problem
 from .distance import Arrays, distance, error_in_roundings, huge_threshold
@@ -139,7 +139,8 @@ class Judge:
         got = reply.outputs
         for name, array in subgraph.passed_through.items():
             if mismatch := compare(name, Expected(array), got[name], EXACT):
-                return Outcome(Status.FAIL, f"an output that is an input or a constant: {mismatch.message}")
+                message = f"an output that is an input or a constant: {mismatch.message}"
+                return Outcome(Status.FAIL, message, mismatch.cause, Symptom.WRONG_VALUES)
         outcome = measured(want, got)
         if unknown := sum(np.count_nonzero(x != x) for x in want.values()) / sum(x.size for x in want.values()):
             message = f"{max(unknown, 0.01):.0%} of the reference's output is NaN, and was not compared"

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..accuracy.parts import parts
 from ..core.data_types import Array
-from ..failures.verdict import CRASHES, DECLINED, Status
+from ..failures.verdict import Verdict
 from ..formats.onnx.importing import Layer
 from ..support.integers import ceil_div
 from .distance import absolute_errors
@@ -52,12 +52,9 @@ class Negligible(enum.Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
-    """The status of some layers, with the measurements behind it."""
+class Outcome(Verdict):
+    """The verdict on some layers, with the measurements behind it."""
 
-    status: Status
-    message: str = ""
-    cause: str = ""  # what outcomes of one kind have in common
     error: float | None = None  # relative L2; None if no values came back to be compared
     largest_error: float | None = None  # absolute
     over_allowed: float | None = None  # the worst element's error divided by its error bound
@@ -66,17 +63,6 @@ class Outcome:
     probe: Probe | None = None  # the data on which the layers went wrong, if not their own
     negligible: Negligible | None = None
     histogram: ErrorHistogram | None = None
-
-    @property
-    def symptom(self) -> str:
-        """The way in which the layers went wrong, which must stay the same while they are narrowed down."""
-        if self.status is Status.PASS:
-            return ""
-        if self.status in DECLINED:
-            return "declined"
-        if self.status in CRASHES:
-            return "crash"
-        return "error" if self.error is None else "wrong values"
 
     @property
     def error_text(self) -> str:

@@ -6,7 +6,7 @@ from typing import Protocol, TypeVar
 
 from ..core.data_types import Array
 from ..failures.minimizing import minimize
-from ..failures.verdict import Status
+from ..failures.verdict import Status, Symptom
 from ..formats.onnx.importing import ImportedModel, Layer
 from ..ops.traits import Kind
 from ..support.errors import InputError
@@ -112,8 +112,14 @@ class Search:
             return
         for layer in tails:
             alone = self.diagnosis.alone[layer]
-            message = f"{alone.message}, and later layers amplify that"
-            outcome = replace(alone, status=Status.DIFFERS, message=message, cause="amplified error", negligible=None)
+            outcome = replace(
+                alone,
+                status=Status.DIFFERS,
+                message=f"{alone.message}, and later layers amplify that",
+                cause="amplified error",
+                symptom=Symptom.WRONG_VALUES,
+                negligible=None,
+            )
             self.diagnosis.alone[layer] = outcome
             self.diagnosis.blame([layer], outcome)
 
@@ -127,7 +133,7 @@ class Search:
             fewest = self._fewest(layers, outcome.symptom)
             self.diagnosis.blame(fewest, self._judge_together(fewest))
 
-    def _fewest(self, layers: Layers, symptom: str) -> Layers:
+    def _fewest(self, layers: Layers, symptom: Symptom) -> Layers:
         return minimize(layers, lambda some: self._judge_together(some).symptom == symptom)
 
     def _judge_together(self, layers: Layers) -> Outcome:
