@@ -1,1 +1,1 @@
-"""How far a correct backend may be from the reference, and whether an output is within that."""
+"""Error bounds for correct backends, and the comparison of a backend's output with the expected one."""

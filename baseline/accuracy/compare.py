@@ -1,4 +1,4 @@
-"""Judging one output by the stored fixture alone: type, then shape, then values."""
+"""Comparing one output of a backend with its expected data type, shape and values. See docs/comparing.md."""
 
 import math
 from dataclasses import dataclass
@@ -8,23 +8,28 @@ import numpy as np
 from ..core.data_types import Array, Values, type_of
 from ..core.spelling import encode_data
 from .allowance import Expected, Tolerance
-from .parts import PART, parts
+from .parts import PART_ELEMENTS, parts
 from .tightness import count_judged
 
 _MAX_LISTED = 512
-_WORDS = ("expected", "got")
+_LABELS = ("expected", "got")
 
 
 @dataclass(frozen=True, slots=True)
 class Mismatch:
-    cause: str  # a few words that similar mismatches share
+    """A description of how an output differs from the expected one."""
+
+    cause: str  # a short label, such as "imprecise", by which reports group failures
     message: str
     wrong: tuple[int, ...] = ()  # flat indices: the worst element, then the first few others
 
 
 @dataclass(frozen=True, slots=True)
 class Worst:
-    """The finite element that uses the largest share of its allowance. In ULP, or in steps for integers."""
+    """The error and the allowed error of the finite element whose ratio of the two is highest.
+
+    Both are in ULP. For integers, one ULP is 1.
+    """
 
     error: float
     allowed: float
@@ -32,51 +37,62 @@ class Worst:
 
 @dataclass(frozen=True, slots=True)
 class Assessment:
+    """The result of comparing an output, with figures for reports."""
+
     mismatch: Mismatch | None
-    judged: int  # elements
-    worst: Worst | None  # None if no specified, finite element has an error
+    judged: int  # the number of elements whose allowed error is small; see tightness.py
+    worst: Worst | None  # None if every finite element that is compared is exact
 
 
 def compare(
-    name: str, expected: Expected, got: Array, tolerance: Tolerance, words: tuple[str, str] = _WORDS
+    name: str, expected: Expected, got: Array, tolerance: Tolerance, labels: tuple[str, str] = _LABELS
 ) -> Mismatch | None:
-    return _examine(name, expected, got, tolerance, words)[0]
+    """Return how the output `name` differs from what is expected, or None if it is right.
+
+    `labels` are the words that the message puts before the expected value and the value given.
+    """
+    return _examine(name, expected, got, tolerance, labels)[0]
 
 
 def assess(name: str, expected: Expected, got: Array, tolerance: Tolerance) -> Assessment:
-    """The verdict of `compare`, with how much it is worth and how close it was."""
-    mismatch, closest = _examine(name, expected, got, tolerance, _WORDS)
+    """Compare as `compare` does, and also count the tightly checked elements and find the worst error."""
+    mismatch, closest = _examine(name, expected, got, tolerance, _LABELS)
     worst = None if closest is None else _in_ulps(expected, got, closest, tolerance)
     return Assessment(mismatch, count_judged(expected, tolerance), worst)
 
 
 def wrong_elements(expected: Expected, got: Array, tolerance: Tolerance) -> Array:
-    """A mask, for an output of the right type and shape."""
+    """Return a mask of the wrong elements of an output that has the right data type and shape."""
     wrong = np.zeros(got.shape, bool)
     for part in parts(got.shape):
         bounds = None if expected.bounds is None else np.ravel(expected.bounds[part])
-        right = _judge(np.ravel(expected.values[part]), np.ravel(got[part]), bounds, tolerance)[0]
+        right = _compare_elements(np.ravel(expected.values[part]), np.ravel(got[part]), bounds, tolerance)[0]
         wrong[part] = ~right.reshape(np.shape(got[part]))
-    wrong.put([index for index, value in expected.alternatives if got.flat[index] == value], False)
+    wrong.put(_matched_alternatives(expected, got), False)
     return wrong
 
 
+def _matched_alternatives(expected: Expected, got: Array) -> Array:
+    """Return the flat indices at which `got` holds one of the alternative right values."""
+    return np.array([index for index, value in expected.alternatives if got.flat[index] == value], np.int64)
+
+
 def _examine(
-    name: str, expected: Expected, got: Array, tolerance: Tolerance, words: tuple[str, str]
+    name: str, expected: Expected, got: Array, tolerance: Tolerance, labels: tuple[str, str]
 ) -> tuple[Mismatch | None, int | None]:
-    """The mismatch, and the flat index of the finite element that uses the largest share of its allowance."""
+    """Return the mismatch, and the flat index of the finite element that uses most of its allowed error."""
     want = expected.values
     if got.dtype != want.dtype:
-        message = f"{name}: {words[0]} data type {want.dtype}, {words[1]} {got.dtype}"
+        message = f"{name}: {labels[0]} data type {want.dtype}, {labels[1]} {got.dtype}"
         return Mismatch("wrong data type", message), None
     if got.shape != want.shape:
-        message = f"{name}: {words[0]} shape {list(want.shape)}, {words[1]} {list(got.shape)}"
+        message = f"{name}: {labels[0]} shape {list(want.shape)}, {labels[1]} {list(got.shape)}"
         return Mismatch("wrong shape", message), None
-    if want.size <= PART and want.tobytes() == got.tobytes():
+    if want.size <= PART_ELEMENTS and want.tobytes() == got.tobytes():
         return None, None
 
-    excused = np.array([index for index, value in expected.alternatives if got.flat[index] == value], np.int64)
-    count, end, worst, closest = 0, 0, _Highest(), _Highest()
+    alternative_indices = _matched_alternatives(expected, got)
+    count, end, worst, closest = 0, 0, _RunningArgmax(), _RunningArgmax()
     first: list[int] = []
     for part in parts(want.shape):
         wanted, given = np.ravel(want[part]), np.ravel(got[part])
@@ -84,44 +100,46 @@ def _examine(
         if wanted.tobytes() == given.tobytes():
             continue
         bounds = None if expected.bounds is None else np.ravel(expected.bounds[part])
-        right, share = _judge(wanted, given, bounds, tolerance)
-        others = excused[(start <= excused) & (excused < end)] - start
+        right, share = _compare_elements(wanted, given, bounds, tolerance)
+        others = alternative_indices[(start <= alternative_indices) & (alternative_indices < end)] - start
         right[others], share[others] = True, 0
-        closest.offer(start, share if share.max() < np.inf else np.where(share < np.inf, share, 0))
+        closest.update(start, share if share.max() < np.inf else np.where(share < np.inf, share, 0))
         if not right.all():
             wrong = np.flatnonzero(~right)
-            worst.offer(start, np.where(right, 0, np.maximum(share, 1)))
+            worst.update(start, np.where(right, 0, np.maximum(share, 1)))
             first += (wrong[: _MAX_LISTED - len(first)] + start).tolist()
             count += wrong.size
     if worst.index is None:
         return None, closest.index
-    cause, detail = _describe(expected, got, worst.index, tolerance, words)
+    cause, detail = _describe(expected, got, worst.index, tolerance, labels)
     location = [int(i) for i in np.unravel_index(worst.index, want.shape)]
     message = f"{name}{location}: {detail}; {count} of {want.size} elements wrong"
     return Mismatch(cause, message, (worst.index, *(index for index in first if index != worst.index))), closest.index
 
 
 @dataclass(slots=True)
-class _Highest:
-    """The first place of the highest positive score."""
+class _RunningArgmax:
+    """The flat index of the highest positive score seen so far. The first one wins a tie."""
 
     index: int | None = None
     score: float = 0
 
-    def offer(self, start: int, scores: Array) -> None:
+    def update(self, start: int, scores: Array) -> None:
+        """Take in the scores of consecutive elements, the first of which has the flat index `start`."""
         at = int(scores.argmax())
         if scores[at] > self.score:
             self.index, self.score = start + at, float(scores[at])
 
 
 def ulp_distance(a: Array, b: Array) -> Array:
-    """WPT's distance: between sign times the bits of |x| for floats, and between the values for integers."""
+    """Return the number of representable values from each element of `a` to that of `b`, as WPT counts ULP."""
     a, b = _ordinal(a), _ordinal(b)
     distance: Array = np.maximum(a, b).astype(np.uint64) - np.minimum(a, b).astype(np.uint64)
     return distance
 
 
 def _ordinal(values: Array) -> Array:
+    """Map values to integers such that neighbouring representable values differ by 1, and both zeros are 0."""
     record = type_of(values)
     if not record.is_float:
         return values.astype(np.int8) if record.is_packed else values
@@ -131,7 +149,7 @@ def _ordinal(values: Array) -> Array:
 
 
 def past_largest(values: Array) -> float:
-    """What an infinity counts as: the power of two that follows the largest finite number."""
+    """Return the power of two above the data type's largest number. Comparisons count an infinity as this."""
     return math.ldexp(1, math.frexp(type_of(values).highest)[1])
 
 
@@ -142,8 +160,11 @@ def _absolute_error(want: Array, got: Array) -> Values:
         return np.abs(want.astype(np.float64) - got.astype(np.float64))
 
 
-def _judge(want: Array, got: Array, bounds: Array | None, tolerance: Tolerance) -> tuple[Array, Array]:
-    """Which elements are right, and each error as a share of its allowance: infinite for a wrong NaN or infinity."""
+def _compare_elements(want: Array, got: Array, bounds: Array | None, tolerance: Tolerance) -> tuple[Array, Array]:
+    """Return a mask of the right elements, and the ratio of each element's error to its allowed error.
+
+    The ratio is infinite for a wrong NaN or infinity.
+    """
     with np.errstate(all="ignore"):
         error = _absolute_error(want, got)
         measured = ulp_distance(want, got).astype(np.float64) if tolerance.metric == "ULP" else error
@@ -153,7 +174,7 @@ def _judge(want: Array, got: Array, bounds: Array | None, tolerance: Tolerance) 
             share = np.fmin(share, error / bounds)
         if not error.max() < np.inf:
             at = np.flatnonzero(~np.isfinite(error))
-            right[at] = _match_beyond_finite(want[at], got[at], 0.0 if bounds is None else bounds[at], tolerance)
+            right[at] = _compare_non_finite(want[at], got[at], 0.0 if bounds is None else bounds[at], tolerance)
             share[at] = np.where(right[at], 0, np.inf)
         if tolerance.signed_zero and type_of(want).is_float:
             flipped = (want == 0) & (got == 0) & (np.signbit(want) != np.signbit(got))
@@ -161,8 +182,11 @@ def _judge(want: Array, got: Array, bounds: Array | None, tolerance: Tolerance) 
         return right, share
 
 
-def _match_beyond_finite(want: Array, got: Array, bounds: Values, tolerance: Tolerance) -> Values:
-    """For pairs with a NaN or an infinity. Only an allowance that reaches past the type's range admits an overflow."""
+def _compare_non_finite(want: Array, got: Array, bounds: Values, tolerance: Tolerance) -> Values:
+    """Return a mask of the right elements, among pairs that hold a NaN or an infinity.
+
+    An infinity matches a finite number only if the allowed error reaches beyond the data type's range.
+    """
     limit = past_largest(want)
     error = np.abs(np.clip(want.astype(np.float64), -limit, limit) - np.clip(got.astype(np.float64), -limit, limit))
     measured = ulp_distance(want, got) if tolerance.metric == "ULP" else error
@@ -171,6 +195,7 @@ def _match_beyond_finite(want: Array, got: Array, bounds: Values, tolerance: Tol
 
 
 def _in_ulps(expected: Expected, got: Array, index: int, tolerance: Tolerance) -> Worst:
+    """Return the error and the allowed error of the element at a flat index, both converted to ULP."""
     want, given = expected.values.flat[index : index + 1], got.flat[index : index + 1]
     distance = float(ulp_distance(want, given)[0])
     absolute = 0.0 if expected.bounds is None else float(expected.bounds.flat[index])
@@ -181,11 +206,12 @@ def _in_ulps(expected: Expected, got: Array, index: int, tolerance: Tolerance) -
 
 
 def _describe(
-    expected: Expected, got_values: Array, index: int, tolerance: Tolerance, words: tuple[str, str]
+    expected: Expected, got_values: Array, index: int, tolerance: Tolerance, labels: tuple[str, str]
 ) -> tuple[str, str]:
+    """Return the short cause and the full description of the wrong element at a flat index."""
     want, got = expected.values.flat[index : index + 1], got_values.flat[index : index + 1]
     error, distance = float(_absolute_error(want, got)[0]), int(ulp_distance(want, got)[0])
-    text = f"{words[0]} {encode_data(want)[0]}, {words[1]} {encode_data(got)[0]}"
+    text = f"{labels[0]} {encode_data(want)[0]}, {labels[1]} {encode_data(got)[0]}"
     allowance = f"{tolerance.value:g} ULP" if tolerance.metric == "ULP" else f"{tolerance.value:g}"
     if expected.bounds is not None and expected.bounds.flat[index]:
         allowance += f" or {expected.bounds.flat[index]:g}"

@@ -1,4 +1,4 @@
-"""The arithmetic that a backend is assumed to do, on which every error bound rests."""
+"""Arithmetic profiles: the precision that error bounds assume a backend has."""
 
 import math
 from collections.abc import Mapping
@@ -8,12 +8,12 @@ import numpy as np
 
 from ..core.data_types import TYPES, Values
 
-_SPARE_ROUNDINGS = 4  # for a bias, a scale, a division and the result
+_SPARE_ROUNDINGS = 4  # one each for a bias, a scale, a division and the result
 
 
 @dataclass(frozen=True, slots=True)
 class Precision:
-    """A floating-point format."""
+    """The properties of a floating-point format that error bounds depend on."""
 
     epsilon: float  # one ULP at 1: twice the error of one rounding
     smallest_normal: float
@@ -29,7 +29,7 @@ PRECISIONS = {"float32": FLOAT32, "float16": FLOAT16}
 
 @dataclass(frozen=True, slots=True)
 class Arithmetic:
-    """How tensors of one data type are computed."""
+    """The precisions in which a backend stores, multiplies and adds tensors of one data type."""
 
     stored: Precision
     operand: Precision  # of the factors of a dot product
@@ -37,12 +37,15 @@ class Arithmetic:
     flushing: bool
 
     def gamma(self, terms: Values) -> Values:
-        """The relative error of a sum of that many terms, in any order, with a few roundings to spare."""
+        """Return the error bound of a sum of `terms` terms in any order, relative to the sum of their magnitudes.
+
+        This is the gamma of standard rounding error analysis, with a few extra roundings.
+        """
         roundings = terms * self.accumulator.epsilon + _SPARE_ROUNDINGS * self.stored.epsilon
         return np.expm1(np.minimum(roundings / 2, 100))
 
     def dot_gamma(self, terms: Values) -> Values:
-        """The same for products, whose factors may first be cut short."""
+        """Return `gamma` for a dot product, whose factors may first be truncated to the `operand` precision."""
         gamma = self.gamma(terms)
         if self.operand.epsilon <= self.stored.epsilon:
             return gamma
@@ -50,11 +53,12 @@ class Arithmetic:
 
     @property
     def underflow(self) -> float:
-        """The most that a result loses by being too small."""
+        """The largest absolute error that underflow can cause in a stored result."""
         return self._underflow(self.stored)
 
     @property
     def term_underflow(self) -> float:
+        """The largest absolute error that underflow can cause in one term or partial sum."""
         return self._underflow(self.accumulator)
 
     def sum_underflow(self, terms: Values, magnitude: Values) -> Values:
@@ -66,22 +70,26 @@ class Arithmetic:
         return np.minimum(terms * excess, magnitude)
 
     def _underflow(self, precision: Precision) -> float:
-        return precision.smallest_normal * (1 if self.flushing else precision.epsilon)
+        return precision.smallest_normal if self.flushing else precision.smallest_normal * precision.epsilon
 
 
 @dataclass(frozen=True, slots=True)
 class Profile:
-    """The least that a backend does; anything more precise passes. A data type that is not listed stands for itself."""
+    """The lowest precision that a backend may use for each data type. Anything more precise also passes.
+
+    A data type that is missing from `operand` or `accumulator` is computed in its own precision.
+    """
 
     operand: Mapping[str, Precision] = field(default_factory=dict)
     accumulator: Mapping[str, Precision] = field(default_factory=dict)
     flushing: bool = True  # whether subnormal inputs, intermediates and results may become zero
 
     def arithmetic(self, data_type: str) -> Arithmetic:
+        """Return the precisions for tensors of a float data type."""
         own = PRECISIONS[data_type]
         return Arithmetic(own, self.operand.get(data_type, own), self.accumulator.get(data_type, own), self.flushing)
 
 
-PERMITTED = Profile()  # beyond its bounds, a backend fails
+PERMITTED = Profile()  # the profile of fixtures: a backend that exceeds its bounds fails
 GRADUAL_UNDERFLOW = Profile(flushing=False)  # for the advisory cases that detect flushing
-CAREFUL = Profile(accumulator={"float16": FLOAT32}, flushing=False)  # what users expect
+CAREFUL = Profile(accumulator={"float16": FLOAT32}, flushing=False)  # float16 is summed in float32

@@ -1,4 +1,7 @@
-"""Rounding bounds up, so that they are short to write, few in kind, and blind to the CPU's last bits."""
+"""Rounding error bounds up to a coarse grid.
+
+Rounded bounds are short to write and compress well, and do not depend on the last bits of a CPU's results.
+"""
 
 import math
 from functools import cache
@@ -7,16 +10,16 @@ import numpy as np
 
 from ..core.data_types import Array
 
-_STEPS = 16  # in each octave
-_OFFSET = 1.0137  # a whole step and an odd bit more, so that round numbers do not lie on the edge of a step
-_LARGEST = 1e300
+_STEPS_PER_BINADE = 16  # a binade is the range from one power of two to the next
+_OFFSET = 1.0137  # slightly more than one step, so that no round number lies on the boundary between two steps
+_MAX_BOUND = 1e300
 
 
 def round_up(bounds: Array) -> Array:
-    """To a step of its octave, and on to two decimal digits. Whole numbers below 100 stay as they are."""
-    fraction, octave = np.frexp(np.minimum(bounds, _LARGEST))
-    step = (fraction * (2 * _STEPS) + _OFFSET).astype(np.int64)
-    keys = np.ravel(octave * _STEPS + step - _STEPS)
+    """Round each bound up by at most 17%, to a number of two decimal digits. Integers below 100 are unchanged."""
+    fraction, exponent_of_two = np.frexp(np.minimum(bounds, _MAX_BOUND))
+    step = (fraction * (2 * _STEPS_PER_BINADE) + _OFFSET).astype(np.int64)
+    keys = np.ravel(exponent_of_two * _STEPS_PER_BINADE + step - _STEPS_PER_BINADE)
     lowest = int(keys.min())
     table = np.bincount(keys - lowest).astype(np.float64)
     present = np.flatnonzero(table)
@@ -27,8 +30,9 @@ def round_up(bounds: Array) -> Array:
 
 @cache
 def _two_digits(key: int) -> float:
-    octave, step = divmod(key, _STEPS)
-    value = math.ldexp((_STEPS + step) / (2 * _STEPS), octave)
+    """Return the grid point with index `key`, rounded up to two decimal digits."""
+    exponent_of_two, step = divmod(key, _STEPS_PER_BINADE)
+    value = math.ldexp((_STEPS_PER_BINADE + step) / (2 * _STEPS_PER_BINADE), exponent_of_two)
     digits, exponent = f"{value:.1e}".split("e")
     nearest = float(f"{digits}e{exponent}")
     return nearest if nearest >= value else float(f"{float(digits) + 0.1:.1f}e{exponent}")

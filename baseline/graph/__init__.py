@@ -1,1 +1,1 @@
-"""Direct calls, the graph builder, and execution."""
+"""Graphs: building and computing them, and calling single operators on NumPy arrays."""

@@ -1,4 +1,4 @@
-"""Turning what a Python caller passes into arrays of WebNN's data types."""
+"""Converting the arrays, lists and numbers that a caller passes to arrays of WebNN's data types."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,15 +14,17 @@ _PYTHON_KINDS: dict[type, str] = {bool: "b", int: "i", float: "f"}
 
 
 def has_own_type(value: Any) -> bool:
+    """Return whether a value has a data type of its own, as arrays do and Python lists and numbers do not."""
     return hasattr(value, "dtype")
 
 
 def holds_floats(value: Any) -> bool:
+    """Return whether a number, array or nested list contains a float."""
     return "f" in _kinds(value)
 
 
 def _kinds(value: Any) -> set[str]:
-    """NumPy's letter for each kind of item in a nested list, and "masked" if a mask hides one."""
+    """Return the `dtype.kind` letters of the items in a nested list, and "masked" if a masked array hides one."""
     if isinstance(value, list | tuple):
         classes = set(map(type, value))
         if classes <= _PYTHON_KINDS.keys():
@@ -38,9 +40,11 @@ def _kinds(value: Any) -> set[str]:
 
 
 def as_array(name: str, value: Any, wanted: Sequence[str] = SPEC_TYPES, *, matched: bool = False) -> Array:
-    """An array keeps its data type, except that bool is uint8. A list or number takes one of the `wanted` types.
+    """Convert the argument `name` to an array, or raise RuleError.
 
-    If the value is `matched` to another operand's type, it holds quantities and not indices.
+    An array keeps its data type, except that bool becomes uint8. A list or number takes one of the `wanted` types.
+    Booleans are refused as integers, since they may be a mask passed as indices, unless `matched` says that the value
+    only has to match the type of another operand.
     """
     array = _numbers(name, value)
     if has_own_type(value):
@@ -51,7 +55,7 @@ def as_array(name: str, value: Any, wanted: Sequence[str] = SPEC_TYPES, *, match
 
 
 def _numbers(name: str, value: Any) -> Array:
-    """An array of a type that we have, or of objects where a list holds integers beyond 64 bits."""
+    """Return a value as an array of a supported type, or of Python objects if it has integers beyond 64 bits."""
     if type(value) is np.ndarray and data_type_of(value) in TYPES and value.dtype.isnative:
         return value
     try:
@@ -72,7 +76,7 @@ def _numbers(name: str, value: Any) -> Array:
 
 
 def constant_array(value: Any, data_type: str | None) -> Array:
-    """A copy of the value. With a data type, each number is cast to it as the spec casts a scalar constant."""
+    """Return a copy of a value as an array. With `data_type`, each number is cast as the spec casts a scalar."""
     array = _numbers("constant", value)
     if data_type is None:
         usual = "float32" if holds_floats(value) else "uint8" if _kinds(value) == {"b"} else "int32"
@@ -91,7 +95,7 @@ def constant_array(value: Any, data_type: str | None) -> Array:
 
 
 def _python_numbers(value: Any) -> Array:
-    """As objects, since no NumPy type holds every mix of Python's numbers."""
+    """Return an array of Python objects, since no NumPy type holds every mix of ints and floats exactly."""
     numbers = np.asarray(value, object)
     plain = [number.item() if has_own_type(number) else number for number in numbers.flat]
     return np.array(plain, object).reshape(numbers.shape)
@@ -103,6 +107,7 @@ def _cast_each(value: Any, data_type: str) -> Array:
 
 
 def _adopt_type(name: str, value: Any, array: Array, wanted: Sequence[str]) -> Array:
+    """Convert a list or number to one of the `wanted` data types, or raise RuleError if it fits none."""
     if data_type_of(array) in wanted:
         return array
     if all(map(is_float, wanted)) or (any(map(is_float, wanted)) and holds_floats(value)):

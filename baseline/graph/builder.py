@@ -1,4 +1,4 @@
-"""MLGraphBuilder and MLGraph, in Python's spelling."""
+"""The spec's MLGraphBuilder, with Python names."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -19,7 +19,11 @@ from .program import Node, needed_nodes
 
 
 class GraphBuilder(OperatorMethods):
-    """Builds a graph from inputs, constants and operators. Every call is checked as it is made."""
+    """Builds a graph from inputs, constants and operators, like the spec's MLGraphBuilder.
+
+    Each operator is a method with the same name and options as the function in `baseline`. It takes and returns
+    `Operand`s, and raises TypeError at once for a call that the spec refuses. The builder stays usable after `build`.
+    """
 
     def __init__(self) -> None:
         self._tensors: dict[str, Tensor] = {}
@@ -28,7 +32,19 @@ class GraphBuilder(OperatorMethods):
         self._nodes: list[Node] = []
 
     def input(self, name: str, data_type: str, shape: Sequence[int]) -> Operand:
-        """An operand whose data is given to `compute`."""
+        """Declare an input, whose data is passed to `Graph.compute` later.
+
+        Args:
+            name: A name that is not empty, and that no other input of this builder has.
+            data_type: A WebNN data type, such as "float32".
+            shape: The size of each axis. Sizes are positive, and `[]` is a scalar.
+
+        Returns:
+            The input's `Operand`.
+
+        Raises:
+            TypeError: If the name, data type or shape is not valid.
+        """
         if not isinstance(name, str) or not name:
             raise TypeError(f"input: name must be a string that is not empty, not {brief(name)}")
         if name in self._inputs:
@@ -41,10 +57,19 @@ class GraphBuilder(OperatorMethods):
         return operand
 
     def constant(self, value: ArrayLike, data_type: str | None = None) -> Operand:
-        """An operand that holds a copy of `value`.
+        """Declare a constant that holds a copy of `value`.
 
-        An array keeps its data type. A list or number is cast to `data_type`: by default float32, or int32 if it
-        holds only integers.
+        Args:
+            value: An array, a nested list or a number.
+            data_type: The type to cast to. Casts to an integer type round to nearest even, and saturate. By default an
+                array keeps its type, and a list or number is float32 if it has a float, uint8 if it has only booleans,
+                and otherwise int32.
+
+        Returns:
+            The constant's `Operand`.
+
+        Raises:
+            TypeError: If the value is not a rectangular array of numbers, is empty, or has a type that WebNN lacks.
         """
         if data_type is not None:
             _check_data_type("constant", data_type)
@@ -54,7 +79,14 @@ class GraphBuilder(OperatorMethods):
         return operand
 
     def build(self, outputs: Mapping[str, Operand]) -> Graph:
-        """The graph that computes the named operands."""
+        """Return the `Graph` that computes some operands. Nodes that they do not depend on are left out.
+
+        Args:
+            outputs: The operands to compute, by the names that `Graph.compute` will give them.
+
+        Raises:
+            TypeError: If there are no outputs, or one is an input, a constant or an operand of another builder.
+        """
         if not isinstance(outputs, Mapping) or not outputs:
             raise TypeError("build: outputs must be a dictionary of at least one named operand")
         sources = {*self._constants, *(operand._key for operand in self._inputs.values())}
@@ -66,7 +98,7 @@ class GraphBuilder(OperatorMethods):
         return self._named({name: operand._key for name, operand in outputs.items()})
 
     def _named(self, outputs: Mapping[str, str]) -> Graph:
-        """The graph under the user's names, with made-up ones for all other operands."""
+        """Return the graph with the user's names for inputs and outputs, and generated names for the rest."""
         names = {operand._key: name for name, operand in self._inputs.items()}
         taken = {*self._inputs, *outputs}
 
@@ -79,7 +111,7 @@ class GraphBuilder(OperatorMethods):
         nodes = needed_nodes(self._nodes, outputs.values())
         results = {fresh(name) if name in self._inputs else name: name for name in outputs}
         for result, name in results.items():
-            if (key := outputs[name]) in names:  # one operand under a second name
+            if (key := outputs[name]) in names:  # the operand is already an output under another name
                 nodes.append(Node("identity", {"input": key}, (f"copy {result}",)))
                 key = nodes[-1].outputs[0]
             names[key] = result
@@ -94,6 +126,7 @@ class GraphBuilder(OperatorMethods):
         return Graph(sources, weights, [node.renamed(names.__getitem__) for node in nodes], tuple(results), aliases)
 
     def _add(self, operator: Operator, arguments: dict[str, Any]) -> list[Operand]:
+        """Validate a call of an operator, append its node, and return its outputs."""
         title = operator.title(arguments)
         for name, value in arguments.items():
             parameter = operator.parameters[name]
@@ -121,6 +154,7 @@ class GraphBuilder(OperatorMethods):
         return Operand(data_type, shape, self, key)
 
     def _key_of(self, title: str, name: str, value: object) -> str:
+        """Return the internal name of an operand, or raise TypeError if `value` is not one of this builder's."""
         if not isinstance(value, Operand):
             raise TypeError(f"{title}: {name} must be an operand from input(), constant() or an operator")
         if value._builder is not self:

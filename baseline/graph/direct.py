@@ -1,4 +1,4 @@
-"""Each operator as a function of NumPy arrays. `direct.pyi` shows them to editors and type checkers."""
+"""Each operator as a function of NumPy arrays. `direct.pyi` declares them for editors and type checkers."""
 
 from collections.abc import Callable
 from typing import Any
@@ -14,22 +14,25 @@ from .signatures import bind, publish
 
 
 def _precedence(value: Any) -> int:
-    """Of operands that must share a data type, an array settles it, or else floats do."""
+    """Return a sort key for operands that must share a data type. The first one decides that type.
+
+    Arrays come first, then lists with floats, then lists of integers.
+    """
     return 0 if has_own_type(value) else 1 if holds_floats(value) else 2
 
 
 def _tensors(operator: Operator, arguments: dict[str, Any]) -> dict[str, Any]:
-    """Operands as tensors. A list takes its data type from an array that it has to match."""
+    """Convert a call's operands to tensors. A list takes the data type of an operand that it has to match."""
     tensors: dict[str, Any] = {}
-    settled: dict[str, str] = {}
+    group_types: dict[str, str] = {}
 
     def convert(parameter: str, name: str, value: Any) -> Tensor:
         limits = operator.limits[parameter]
         group = limits.data_type_of or parameter
-        matched = group in settled
-        array = as_array(name, value, [settled[group]] if matched else limits.data_types, matched=matched)
+        matched = group in group_types
+        array = as_array(name, value, [group_types[group]] if matched else limits.data_types, matched=matched)
         check_dimensions(name, array.shape, may_be_empty=parameter in operator.traits.may_be_empty)
-        settled.setdefault(group, data_type_of(array))
+        group_types.setdefault(group, data_type_of(array))
         return Tensor.of(array)
 
     given = [name for name in operator.operands if name in arguments]
@@ -47,6 +50,8 @@ def _tensors(operator: Operator, arguments: dict[str, Any]) -> dict[str, Any]:
 
 
 def _function(operator: Operator) -> Callable[..., Any]:
+    """Return the public function of an operator."""
+
     def call(*args: Any, **keywords: Any) -> Array | list[Array]:
         arguments = bind(operator, call.__signature__, args, keywords)  # type: ignore[attr-defined]
         out_of_bounds = keywords.get("out_of_bounds", "raise")

@@ -1,4 +1,7 @@
-"""Calls that the spec allows, but that WPT or a browser refuses. Neither a result nor a TypeError is wrong for them."""
+"""Recognizing disputed calls: those that the spec allows, but that WPT or a browser refuses.
+
+A backend may compute such a call or raise TypeError, so a case that has one is advisory.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -16,12 +19,12 @@ Call = Mapping[str, Any]
 
 
 def disputed_point(graph: Graph) -> str:
-    """The advisory reason that a valid graph rests on, or "" if it rests on none."""
+    """Return the advisory tag of the first disputed call in a valid graph, or "" if it has none."""
     return next(filter(None, (disputed_node(node, graph.tensors) for node in graph.nodes)), "")
 
 
 def disputed_node(node: Node, tensors: Mapping[str, Tensor]) -> str:
-    """The same for one call. `tensors` holds its outputs too."""
+    """Return the advisory tag of a node if it is disputed, or "". `tensors` must include the node's outputs."""
     check = _CHECKS.get(node.name)
     return check(node.resolved(tensors), tensors[node.outputs[0]]) if check and node.outputs else ""
 
@@ -34,7 +37,8 @@ def _pad(call: Call, output: Tensor) -> str:
     return "" if output.rank else SCALAR_PAD
 
 
-def _steps_beyond(call: Call, sizes: tuple[int, ...]) -> str:
+def _stride_above(call: Call, sizes: tuple[int, ...]) -> str:
+    """Return the advisory tag if a stride or dilation exceeds the height or width in `sizes`, or ""."""
     steps = map(max, call["strides"], call["dilations"])
     return STRIDE_ABOVE_SIZE if any(step > size for step, size in zip(steps, sizes)) else ""
 
@@ -45,20 +49,20 @@ def _padded_sizes(call: Call, layout: str) -> tuple[int, int]:
 
 
 def _convolution(call: Call, output: Tensor) -> str:
-    return _steps_beyond(call, _padded_sizes(call, call["inputLayout"]))
+    return _stride_above(call, _padded_sizes(call, call["inputLayout"]))
 
 
 def _transposed_convolution(call: Call, output: Tensor) -> str:
-    """The window moves over the output."""
-    return _steps_beyond(call, unpack(output.shape, call["inputLayout"], "hw"))
+    """Check the strides against the output's size, since the window moves over the output."""
+    return _stride_above(call, unpack(output.shape, call["inputLayout"], "hw"))
 
 
 def _pool(call: Call, output: Tensor) -> str:
-    """Rounding up can find room for one window where none fits."""
+    """Check the strides, and also the window: with "ceil" rounding it can be larger than the padded input."""
     sizes = _padded_sizes(call, call["layout"])
     both = slides(call["windowDimensions"], call["padding"], call["strides"], call["dilations"])
     overhangs = any(slide.span > size for slide, size in zip(both, sizes))
-    return WINDOW_ABOVE_SIZE if overhangs else _steps_beyond(call, sizes)
+    return WINDOW_ABOVE_SIZE if overhangs else _stride_above(call, sizes)
 
 
 _CHECKS: dict[str, Callable[[Call, Tensor], str]] = {

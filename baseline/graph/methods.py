@@ -1,4 +1,4 @@
-"""Each operator as a method of the graph builder. `methods.pyi` shows them to editors and type checkers."""
+"""Each operator as a method of the graph builder. `methods.pyi` declares them for editors and type checkers."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,10 +8,12 @@ from .signatures import bind, publish
 
 
 class OperatorMethods:
-    pass
+    """The base class of `GraphBuilder` that holds one method for each operator."""
 
 
 def _method(operator: Operator) -> Callable[..., Any]:
+    """Return the builder's method for an operator."""
+
     def call(self: Any, *args: Any, **keywords: Any) -> Any:
         operands = self._add(operator, bind(operator, call.__signature__, (self, *args), keywords))  # type: ignore[attr-defined]
         return operands if operator.returns_list else operands[0]

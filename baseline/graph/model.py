@@ -1,4 +1,4 @@
-"""The graph that the builder, fixtures, generators and backends all share."""
+"""The graph classes that the builder, fixtures, generators and backends share."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +19,18 @@ from .program import Node, check_out_of_bounds, needed_nodes, run
 
 
 class Graph:
-    """Operators over named operands. It holds no data but its constants', and can be computed any number of times."""
+    """A list of operator calls over named operands, like the spec's MLGraph. It can be computed many times.
+
+    Get one from `GraphBuilder.build` or `load_onnx`. It holds the data of its constants, but not of its inputs.
+
+    Attributes:
+        sources: The `data_type` and `shape` of each input and constant, by name.
+        weights: The array of each constant, by name.
+        constants: The names of the constants.
+        nodes: The `Node`s, in an order in which they can be computed.
+        outputs: The names of the operands that are outputs.
+        aliases: For an output that was renamed because an input has its name, the name that `compute` returns it under.
+    """
 
     def __init__(
         self,
@@ -29,28 +40,29 @@ class Graph:
         outputs: Sequence[str],
         aliases: Mapping[str, str] | None = None,
     ) -> None:
-        self.sources = sources  # the data type and shape of each input and constant
-        self.weights = weights  # the data of each constant
+        self.sources = sources
+        self.weights = weights
         self.constants = frozenset(weights)
         self.nodes, self.outputs = nodes, outputs
-        self.aliases = aliases or {}  # what compute() calls an output, where an input already has that name
+        self.aliases = aliases or {}
 
     def validate(self) -> None:
-        """Raises TypeError if the spec refuses this graph."""
+        """Raise TypeError if the spec refuses this graph."""
         _ = self._inferred
 
     @property
     def tensors(self) -> dict[str, Tensor]:
-        """The data type and shape of every operand. Only a valid graph has them."""
+        """The `data_type` and `shape` of every operand, by name. Raises TypeError if the graph is invalid."""
         return self._inferred[0]
 
     @property
     def terms(self) -> int:
-        """How many values are summed or compared, over all elements of all operands."""
+        """The number of values that are summed or compared in one run, as a measure of its work."""
         return self._inferred[1]
 
     @cached_property
     def _inferred(self) -> tuple[dict[str, Tensor], int]:
+        """The results of shape inference, `tensors` and `terms`. Computing them validates the graph."""
         tensors, terms = dict(self.sources), 0
         for name, tensor in tensors.items():
             check_dimensions(f"input {name!r}", tensor.shape)
@@ -71,25 +83,30 @@ class Graph:
 
     @property
     def operator_names(self) -> list[str]:
+        """The distinct operators of the graph, in order of first use."""
         return list(dict.fromkeys(node.name for node in self.nodes))
 
     @cached_property
     def needed_nodes(self) -> list[Node]:
-        """Those that the outputs depend on."""
+        """The nodes that the outputs depend on."""
         return needed_nodes(self.nodes, self.outputs)
 
     @cached_property
     def needed_sources(self) -> list[str]:
+        """The names of the inputs and constants that the outputs depend on."""
         read = {name for node in self.needed_nodes for _, name in node.operands()}
         return [name for name in self.sources if name in read]
 
     @property
     def needed_inputs(self) -> list[str]:
-        """What each run must be given."""
+        """The names of the inputs that `compute` must be given."""
         return [name for name in self.needed_sources if name not in self.constants]
 
     def uses(self, node: Node) -> Iterator[tuple[str, Tensor, Limits]]:
-        """Each operand and output of a node: its key in opSupportLimits(), its descriptor and the spec's limits."""
+        """Yield a tuple for each input and output of a node, to check it against the spec's limits.
+
+        The tuple holds the operand's key in `op_support_limits()`, its data type and shape, and the limits.
+        """
         limits = node.operator.limits
         for parameter, name in node.operands():
             yield parameter, self.tensors[name], limits[parameter]
@@ -99,7 +116,7 @@ class Graph:
             yield key, self.tensors[name], limits[key]
 
     def is_required(self) -> bool:
-        """Whether every operand is within the data types and ranks that the spec requires."""
+        """Return whether the spec requires every implementation to support the data types and ranks of this graph."""
         return all(
             tensor.data_type in limits.required_data_types and tensor.rank in limits.required_ranks
             for node in self.nodes
@@ -107,7 +124,15 @@ class Graph:
         )
 
     def bind(self, inputs: Mapping[str, ArrayLike] | None = None, *, caller: str = "bind") -> "CaseGraph":
-        """What the outputs depend on, with the data of one run. Raises TypeError for inputs that do not fit."""
+        """Return a `CaseGraph` that has this graph's needed nodes, and the data of one run.
+
+        Args:
+            inputs: The data of each input, as for `compute`.
+            caller: The function name that error messages start with.
+
+        Raises:
+            TypeError: If an input is missing or unknown, or has another data type or shape than was declared.
+        """
         inputs = {} if inputs is None else inputs
         if not isinstance(inputs, Mapping):
             raise TypeError(f"{caller}: inputs must be a dictionary of arrays by name, not {type(inputs).__name__}")
@@ -135,7 +160,20 @@ class Graph:
     def compute(
         self, inputs: Mapping[str, ArrayLike] | None = None, *, out_of_bounds: Literal["raise", "clamp"] = "raise"
     ) -> dict[str, Array]:
-        """The outputs by name. With out_of_bounds="clamp", indices are clamped as in a browser."""
+        """Compute the graph with the reference. Each intermediate is rounded to its own data type.
+
+        Args:
+            inputs: The data of each input, by name. An array must have the declared data type, and a list is converted
+                to it.
+            out_of_bounds: "raise" to refuse an index that is out of range, or "clamp" to clamp it as a browser does.
+
+        Returns:
+            A new array for each output, by name.
+
+        Raises:
+            TypeError: If an input is missing or unknown, or has another data type or shape than was declared.
+            IndexError: If an index is out of range and is not clamped.
+        """
         check_out_of_bounds(out_of_bounds)
         self.validate()
         results = run(self.nodes, self.bind(inputs, caller="compute").inputs, self.outputs, out_of_bounds)
@@ -143,36 +181,48 @@ class Graph:
 
 
 class CaseGraph(Graph):
-    """A graph with the data of one run: what a backend is asked to compute. It never holds expected values."""
+    """A `Graph` with the input data of one run. This is what a backend is asked to compute.
+
+    It never holds expected values. It may be invalid, if the case tests that the backend refuses it.
+
+    Args:
+        inputs: The array of every input and constant, by name. It stays available as the attribute `inputs`.
+        constants: The names in `inputs` that are constants.
+        nodes: The `Node`s, in an order in which they can be computed.
+        outputs: The names of the operands to return.
+    """
 
     def __init__(
         self, inputs: Mapping[str, Array], constants: frozenset[str], nodes: Sequence[Node], outputs: Sequence[str]
     ) -> None:
         sources = {name: Tensor(data_type_of(array), array.shape) for name, array in inputs.items()}
         super().__init__(sources, {name: inputs[name] for name in inputs if name in constants}, nodes, outputs)
-        self.inputs = inputs  # the constants too
+        self.inputs = inputs
+
+    @property
+    def runtime_inputs(self) -> dict[str, Array]:
+        """The data of the inputs that are not constants, by name."""
+        return {name: array for name, array in self.inputs.items() if name not in self.constants}
 
     def changed(self, **parts: Any) -> "CaseGraph":
-        """A copy with some of the constructor's arguments replaced."""
-        own: dict[str, Any] = {
-            "inputs": self.inputs,
-            "constants": self.constants,
-            "nodes": self.nodes,
-            "outputs": self.outputs,
-        }
+        """Return a copy in which the constructor's arguments that are given as keywords are replaced."""
+        own: dict[str, Any] = {name: getattr(self, name) for name in ("inputs", "constants", "nodes", "outputs")}
         return CaseGraph(**own | parts)
 
     def with_inputs(self, inputs: Mapping[str, Array]) -> "CaseGraph":
-        """The same graph, with other data for these inputs."""
+        """Return the same graph with new data for the named inputs. The other inputs keep their data."""
         if all(self.inputs.get(name) is array for name, array in inputs.items()):
-            return self  # with what it has inferred
+            return self  # this keeps the cached shape inference
         return self.changed(inputs={**self.inputs, **inputs})
 
     def pruned(self) -> "CaseGraph":
-        """Without what no output depends on."""
+        """Return a copy without the nodes, inputs and constants that no output depends on."""
         return self.changed(inputs={name: self.inputs[name] for name in self.needed_sources}, nodes=self.needed_nodes)
 
     def reference_outputs(self) -> dict[str, Array]:
-        """With indices clamped, as an implementation must."""
+        """Return the reference's outputs by name, with out-of-range indices clamped.
+
+        Raises TypeError if the graph is invalid.
+        """
         self.validate()
         return run(self.nodes, self.inputs, self.outputs, "clamp")

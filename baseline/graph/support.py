@@ -1,4 +1,4 @@
-"""The spec's MLOpSupportLimits for this implementation."""
+"""The spec's MLOpSupportLimits for the reference."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,9 +9,11 @@ from ..ops.signature import MAX_DIMENSION, MAX_RANK
 
 
 def op_support_limits() -> dict[str, Any]:
-    """The data types and ranks of every operand, as `MLContext.opSupportLimits()` gives them.
+    """Return the data types and ranks that the reference supports, as `MLContext.opSupportLimits()` does.
 
-    Like the spec's dictionary, it leaves out the extensions.
+    Returns:
+        A new dictionary with the spec's keys. For example, `["conv2d"]["filter"]` has "dataTypes" and "rankRange".
+        Operators and data types that are not part of WebNN are left out.
     """
     limits: dict[str, Any] = {"preferredInputLayout": "nchw", "maxTensorByteLength": 8 * MAX_DIMENSION}
     for role in ("input", "constant", "output"):

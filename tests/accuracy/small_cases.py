@@ -1,4 +1,4 @@
-"""Cases written in a line or two."""
+"""Helpers that build and check a small case in a line or two."""
 
 import numpy as np
 
@@ -24,5 +24,6 @@ def passes(case, got, output="y"):
 
 
 def widest(case, output="y"):
+    """Return the largest error bound of an output."""
     bounds = case.expected[output].bounds
     return 0 if bounds is None else bounds.max()

@@ -1,4 +1,4 @@
-"""Rules that once let a wrong result pass, accused a right one, or judged nothing."""
+"""The error bounds admit correct algorithms, and are tight enough to reject wrong results."""
 
 import numpy as np
 import pytest
@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from score_faults import false_accusations
 
-from baseline.accuracy import parts
-from baseline.accuracy.expected import PEEPHOLE, REQUANTIZING
+from baseline.accuracy.expected import PEEPHOLE, REQUANTIZING, track
+from baseline.accuracy.parts import PART_ELEMENTS
 from baseline.accuracy.profile import CAREFUL, TF32, Profile
 from baseline.accuracy.rounding import round_up
 from baseline.graph.program import Node
@@ -21,19 +21,19 @@ def normal(seed, *shape, data_type="float32"):
     return np.random.default_rng(seed).normal(size=shape).astype(data_type)
 
 
-def test_only_a_narrow_overflow_may_be_missed():
+def test_a_finite_result_passes_only_where_the_true_one_barely_overflows():
     x = np.float16([11.09375, 12])  # exp gives 65759, whose allowance reaches below 65504, and 162755
     case = case_of(node("exp", input="x"), inputs={"x": x})
     assert passes(case, [np.inf, np.inf]) and passes(case, [65504, np.inf])
     assert not passes(case, [np.inf, 65504]) and not passes(case, [60000, np.inf])
 
 
-def test_float16_softmax_far_from_zero_is_judged():
+def test_float16_softmax_of_large_inputs_has_a_tight_bound():
     case = case_of(node("softmax", input="x", axis=0), inputs={"x": np.float16([1000, 999, 995])})
-    assert widest(case) < 0.04
+    assert widest(case) == 0.023
 
 
-def test_a_budget_of_a_whole_octave_gives_way_to_the_derived_bound():
+def test_a_wpt_budget_that_spans_a_factor_of_two_is_replaced_by_the_derived_bound():
     case = case_of(node("instanceNormalization", input="x"), inputs={"x": normal(0, 1, 2, 3, 4, data_type="float16")})
     assert not passes(case, case.expected["y"].values * 1.1)
 
@@ -46,7 +46,7 @@ def test_a_budget_of_a_whole_octave_gives_way_to_the_derived_bound():
     st.sampled_from(["normal", "offset", "spiky", "sparse", "alike"]),
     st.integers(0, 1000),
 )
-def test_transform_algorithms_are_admitted(data_type, channels, taps, style, seed):
+def test_winograd_and_fft_convolutions_pass(data_type, channels, taps, style, seed):
     def draw(seed, *shape):
         x, y = normal(seed, 2, *shape)
         styles = {"normal": x, "offset": x / 8 + 1, "spiky": x * np.exp(2 * y) / 16, "sparse": np.sign(x) * (y > 1.5)}
@@ -58,7 +58,7 @@ def test_transform_algorithms_are_admitted(data_type, channels, taps, style, see
 
 @pytest.mark.parametrize("data_type", ["float32", "float16"])
 @pytest.mark.parametrize("taps", [2, 3])
-def test_one_product_is_admitted_at_every_place_of_a_tile(data_type, taps):
+def test_winograd_passes_with_one_product_at_any_position_of_a_tile(data_type, taps):
     def impulses(side, copies):
         places = np.tile(np.eye(side * side), (copies, 1))
         sizes = np.random.default_rng(side).uniform(1, 2, (len(places), 1))
@@ -86,7 +86,7 @@ def test_only_an_advisory_case_holds_the_output_peephole_to_the_old_state(adviso
     case = case_of(cell, inputs=inputs, advisory=advisory, tight=bool(advisory))
     assert passes(case, Float32Backend().run(case.graph)["y"])
     assert passes(case, Float32Backend(peephole="new").run(case.graph)["y"]) == admitted
-    assert widest(case, "cell") < 1e-4
+    assert widest(case, "cell") == 5.8e-6
 
 
 def test_the_accumulator_of_a_profile_decides_whether_a_sum_may_stall():
@@ -115,7 +115,7 @@ def test_a_profile_decides_whether_squares_may_be_flushed(flushing):
 
 
 @pytest.mark.parametrize("data_type", ["float32", "float16"])
-def test_masked_attention_is_judged(data_type):
+def test_masked_attention_has_a_tight_bound(data_type):
     inputs = {
         "mask": np.array([[1, 1, 1, 0, 0], [0, 0, 0, 0, 0]], data_type),
         "one": np.ones((), data_type),
@@ -131,19 +131,19 @@ def test_masked_attention_is_judged(data_type):
     ]
     case = case_of(*nodes, inputs=inputs)
     assert list(false_accusations([case])) == []
-    assert case.expected["y"].bounds[0].max() < 40 * np.finfo(data_type).eps
+    assert case.expected["y"].bounds[0].max() == {"float32": 2.8e-6, "float16": 0.016}[data_type]
     assert np.isinf(case.expected["y"].bounds[1]).all()  # every score of that row may overflow
     assert np.isinf(case_of(*nodes[:3], node("neg", input="masked"), inputs=inputs).expected["y"].bounds[0, 3])
 
 
-def test_a_square_near_zero_is_judged():
+def test_a_square_near_zero_has_a_tight_bound():
     inputs = {"x": np.float32([1, 2, 3]), "two": np.float32([2])}
     nodes = node("reduceMean", "mean", input="x"), node("sub", "d", a="x", b="mean"), node("pow", a="d", b="two")
-    assert widest(case_of(*nodes, inputs=inputs)) < 1e-4
+    assert widest(case_of(*nodes, inputs=inputs)) == 1.2e-5
 
 
 def quantized_layer(**tracking):
-    """The case, its integer sums, and the multiplier of each column."""
+    """Return the case of a quantized gemm, its exact integer sums, and the requantization factor of each column."""
     random = np.random.default_rng(0)
     x, w = random.integers(0, 256, (16, 256), np.uint8), random.integers(-127, 128, (256, 8), np.int8)
     bias, x_scale = random.integers(-50000, 50000, (1, 8), np.int32), np.float32([[0.013]])
@@ -163,20 +163,21 @@ def quantized_layer(**tracking):
 
 
 def stored(steps):
+    """Add the output's zero point, and saturate to int8."""
     return np.clip(steps - 3, -128, 127)
 
 
 def fixed_point(sums, multiplier):
-    """A 31-bit multiplier, then a shift. Each rounds."""
+    """Requantize as integer kernels do: by a 31-bit multiplier and a shift, each of which rounds."""
     fraction, exponent = np.frexp(multiplier.astype(np.float64))
     high = (sums * np.rint(fraction * 2**31).astype(np.int64) + 2**30) >> 31
     return np.sign(high) * ((np.abs(high) + (1 << (-exponent - 1))) >> -exponent)
 
 
-def test_a_quantized_layer_admits_integer_kernels_and_little_else():
+def test_a_quantized_layer_passes_integer_kernels_and_fails_an_error_of_two_steps():
     case, sums, multiplier = quantized_layer()
     assert passes(case, stored(fixed_point(sums, multiplier))) and passes(case, stored(np.floor(sums * multiplier)))
-    assert np.mean(case.expected["y"].bounds == 1) > 0.8 and widest(case) <= 2
+    assert (case.expected["y"].bounds == 1).all()
     assert not passes(case, stored(fixed_point(sums, multiplier) + 2))
 
 
@@ -187,7 +188,7 @@ def test_an_advisory_case_shows_a_requantization_that_truncates():
 
 
 @pytest.mark.parametrize("data_type", ["int4", "uint4"])
-def test_four_bit_steps_are_exact(data_type):
+def test_four_bit_quantization_by_powers_of_two_is_exact(data_type):
     inputs = {"x": normal(0, 3, 6) * 3, "s": np.float32([[0.5, 0.25]] * 3), "z": np.full((3, 2), 2, data_type)}
     quantize = node("quantizeLinear", input="x", scale="s", zeroPoint="z")
     steps = case_of(quantize, inputs=inputs)
@@ -205,19 +206,24 @@ def test_four_bit_steps_are_exact(data_type):
         node("gelu", input="t"),
         node("softmax", input="t", axis=1),
         node("layerNormalization", input="t", axes=[2], scale="row"),
-        node("cumulativeSum", input="t", axis=0),
+        node("cumulativeSum", input="t", axis=1),
         node("matmul", a="t", b="matrix"),
         node("quantizeLinear", input="t", scale="scale", zeroPoint="zero"),
     ],
     ids=lambda last: last.name,
 )
-def test_bounds_do_not_depend_on_the_size_of_the_parts(last, monkeypatch):
-    inputs = {"x": normal(0, 4, 5, 6), "row": normal(1, 6), "matrix": normal(2, 6, 3)}
-    inputs |= {"scale": abs(normal(3, 2, 1, 3)) * 1e-6, "zero": np.zeros((2, 1, 3), np.int32)}
-    whole = case_of(node("exp", "t", input="x"), last, inputs=inputs).expected["y"].bounds
-    monkeypatch.setattr(parts, "PART", 7)
-    np.testing.assert_array_equal(case_of(node("exp", "t", input="x"), last, inputs=inputs).expected["y"].bounds, whole)
-    assert whole.any()
+def test_a_tensor_that_is_processed_in_parts_gets_the_radii_of_its_slices(last):
+    inputs = {"row": normal(1, 60), "matrix": normal(2, 60, 60)}
+    inputs |= {"scale": abs(normal(3, 1, 2, 3)) * 1e-6, "zero": np.zeros((1, 2, 3), np.int32)}
+
+    def radii(x):
+        return track(case_of(node("exp", "t", input="x"), last, inputs=inputs | {"x": x}).graph).radii["y"]
+
+    x = normal(0, 24, 50, 60)
+    assert x[:8].size < PART_ELEMENTS < x.size / 2
+    by_slices = np.concatenate([radii(batch) for batch in np.split(x, 3)])
+    np.testing.assert_allclose(radii(x), by_slices, rtol=1e-9)
+    assert by_slices.any()
 
 
 @SEEDED

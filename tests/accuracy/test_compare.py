@@ -1,4 +1,4 @@
-"""Infinities, the worst error, and the share of elements that is judged."""
+"""How outputs are compared: infinities, the worst error, and the count of tightly checked elements."""
 
 import numpy as np
 import pytest
@@ -51,5 +51,5 @@ def test_the_worst_error_is_the_largest_share_of_an_allowance():
         (Tolerance(), np.array([INF, 0.5, 1]), 1),
     ],
 )
-def test_a_wide_tolerance_blinds_as_a_wide_bound_does(tolerance, bounds, judged):
+def test_an_element_with_a_wide_tolerance_or_bound_is_not_counted_as_judged(tolerance, bounds, judged):
     assert count_judged(Expected(np.float16([0, 1, 12]), bounds), tolerance) == judged

@@ -11,7 +11,7 @@ BOTH_TYPES = pytest.mark.parametrize("data_type", ["float32", "float16"])
 
 
 def sparse(random, shape, count, data_type):
-    """That many values of 1 or -1 for each index of the first axis."""
+    """Return an array of zeros in which each slice along the first axis has `count` values of 1 or -1."""
     rows = np.zeros((shape[0], int(np.prod(shape[1:]))), data_type)
     for row in rows:
         row[random.choice(row.size, count, replace=False)] = random.choice([-1, 1], count)
@@ -19,7 +19,7 @@ def sparse(random, shape, count, data_type):
 
 
 def layer(operator, data_type):
-    """The arguments, and the inputs x and w."""
+    """Return the arguments and the sparse inputs of a call that sums TERMS terms."""
     random = np.random.default_rng(0)
     if operator in ("matmul", "gemm"):
         x, w = sparse(random, (4, TERMS), TERMS // 2, data_type), sparse(random, (6, TERMS), 20, data_type).T
@@ -37,7 +37,8 @@ def layer(operator, data_type):
     return {"input": "x", **({} if "Pool" in operator else {"axes": [2, 3]})}, {"x": x}
 
 
-def assert_sharp(nodes, inputs, changed):
+def assert_one_wrong_term_fails(nodes, inputs, changed):
+    """Check that correct backends pass, and that dropping or doubling an element of the input `changed` fails."""
     case = case_of(*nodes, inputs=inputs)
     assert list(false_accusations([case])) == []
     shown = 0
@@ -55,19 +56,19 @@ def assert_sharp(nodes, inputs, changed):
 
 
 DOT_PRODUCTS = ["matmul", "gemm", "conv2d", "convTranspose2d"]
-FOLDS = ["reduceSum", "reduceL1", "reduceSumSquare", "reduceMean", "averagePool2d", "reduceL2", "l2Pool2d"]
+REDUCTIONS = ["reduceSum", "reduceL1", "reduceSumSquare", "reduceMean", "averagePool2d", "reduceL2", "l2Pool2d"]
 
 
 @BOTH_TYPES
-@pytest.mark.parametrize("operator", DOT_PRODUCTS + FOLDS)
-def test_one_term_of_a_lone_layer_is_seen(operator, data_type):
+@pytest.mark.parametrize("operator", DOT_PRODUCTS + REDUCTIONS)
+def test_one_wrong_term_fails_a_single_operator(operator, data_type):
     arguments, inputs = layer(operator, data_type)
-    assert_sharp([node(operator, **arguments)], inputs, "w" if "w" in inputs else "x")
+    assert_one_wrong_term_fails([node(operator, **arguments)], inputs, "w" if "w" in inputs else "x")
 
 
 @BOTH_TYPES
 @pytest.mark.parametrize("operator", ["matmul", "conv2d"])
-def test_one_term_of_a_fused_block_is_seen(operator, data_type):
+def test_one_wrong_term_fails_a_layer_with_bias_residual_and_relu(operator, data_type):
     arguments, inputs = layer(operator, data_type)
     shape = case_of(node(operator, **arguments), inputs=inputs).expected["y"].values.shape
     ones = (1,) * inputs["w"].ndim
@@ -85,13 +86,14 @@ def test_one_term_of_a_fused_block_is_seen(operator, data_type):
         node("add", "joined", a="biased", b="residual"),
         node("relu", input="joined"),
     ]
-    assert widest(assert_sharp(nodes, inputs, "q")) < 0.8
+    bounds = {"matmul": {"float32": 2e-5, "float16": 0.16}, "conv2d": {"float32": 7.3e-5, "float16": 0.6}}
+    assert widest(assert_one_wrong_term_fails(nodes, inputs, "q")) == bounds[operator][data_type]
 
 
 @BOTH_TYPES
-def test_one_term_of_a_mean_after_relu_is_seen(data_type):
+def test_one_wrong_term_fails_a_mean_after_relu(data_type):
     _, inputs = layer("averagePool2d", data_type)
-    assert_sharp([node("relu", "t", input="x"), node("averagePool2d", input="t")], inputs, "x")
+    assert_one_wrong_term_fails([node("relu", "t", input="x"), node("averagePool2d", input="t")], inputs, "x")
 
 
 def test_a_sum_may_start_from_the_bias_that_is_added_to_it():

@@ -1,4 +1,4 @@
-"""Masked arrays, booleans and huge integers, through each way in."""
+"""Masked arrays, booleans and huge integers as arguments of direct calls, as constants and as graph inputs."""
 
 import numpy as np
 import pytest
@@ -64,7 +64,7 @@ def test_booleans_are_not_indices(call):
         call()
 
 
-def test_booleans_are_still_quantities():
+def test_booleans_are_accepted_as_numbers():
     assert baseline.mul(np.int32([4, 5]), [True, False]).tolist() == [4, 0]
     assert computed("uint8", [True, False, True]).tolist() == [1, 0, 1]
 
@@ -79,7 +79,7 @@ def test_a_huge_integer_is_rounded_once(number):
     assert constant([number, 0.5])[0] == wanted
 
 
-def test_integers_at_the_end_of_the_floats():
+def test_integers_near_and_beyond_the_largest_float():
     assert baseline.sqrt(10**30) == 1e15
     assert baseline.add(np.float64(0), [2**1023, 2**1024 - 2**970 - 1, 2**1024]).tolist() == [
         2.0**1023,

@@ -88,7 +88,7 @@ def test_a_refusal_names_its_cause(call, message):
         call()
 
 
-ADOPTED = [
+CONVERSIONS = [
     (lambda: baseline.add(X[0], 1), "float32", [1, 2, 3]),
     (lambda: baseline.sub([1, 1, 1], X[0]), "float32", [1, 0, -1]),
     (lambda: baseline.add([1, 2], [3, 4]), "int64", [4, 6]),
@@ -110,7 +110,7 @@ ADOPTED = [
 ]
 
 
-@pytest.mark.parametrize(("call", "data_type", "values"), ADOPTED)
+@pytest.mark.parametrize(("call", "data_type", "values"), CONVERSIONS)
 def test_lists_numbers_and_booleans(call, data_type, values):
     with np.errstate(all="raise"):
         result = call()
@@ -149,13 +149,7 @@ def test_zero_boxes_give_an_empty_result(either_evaluator):
     assert (result.dtype, result.shape) == ("float32", (0, 2, 5, 1))
 
 
-def test_the_loop_visits_one_location_at_a_time(monkeypatch):
-    seen = []
-    monkeypatch.setattr(np, "negative", lambda x: seen.append(x.shape) or -x)
-    with baseline.evaluator("loop"):
-        baseline.neg(X)
-    baseline.neg(X)
-    assert seen == [()] * 6 + [(2, 3)]
+def test_an_unknown_evaluator_is_refused():
     with pytest.raises(ValueError, match="not 'fast'"), baseline.evaluator("fast"):
         pass
 

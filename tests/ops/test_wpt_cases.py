@@ -1,4 +1,4 @@
-"""The reference against values that others computed."""
+"""The reference reproduces the expected values of WPT and of reported faults."""
 
 import pytest
 from helpers import baseline, validate
@@ -36,7 +36,7 @@ def test_of_the_cases_outside_the_spec_the_four_bit_ones_pass(tmp_path, wpt_dir)
     assert done.statuses.count("pass") == 14
 
 
-def test_our_budgets_are_wpt_s(wpt_dir):
+def test_our_budgets_equal_the_tolerances_of_wpt(wpt_dir):
     compared = 0
     for case in read_cases([wpt_dir]):
         if len(case.graph.nodes) > 1 or any(array.size > 10**6 for array in case.graph.inputs.values()):
@@ -48,4 +48,4 @@ def test_our_budgets_are_wpt_s(wpt_dir):
         else:
             assert ours == case.tolerance or (ours.value == 0 and case.tolerance.value > 32), case.name
             compared += 1
-    assert compared > 1400
+    assert compared == 1652

@@ -1,4 +1,4 @@
-"""The table of operators in docs/tolerances.md."""
+"""The generated page docs/api/tolerances.md."""
 
 import write_tolerances
 

@@ -1,7 +1,8 @@
-"""Error bounds: how far a correct backend may be from the reference, element by element.
+"""Error bounds: how far each element of a correct backend's result may be from the reference's.
 
-Each operand carries a *radius*: every correct backend's value lies within it. None means exact, and NaN means
-unspecified, which spreads through arithmetic by itself. docs/tolerances.md derives the rules.
+Each operand has a *radius*, an array that holds this distance for each element. A radius of None means that the whole
+operand is exact. NaN marks an *unspecified* element, for which any value is right, and propagates through arithmetic.
+Each operator has a *rule* that computes its output's radius. docs/tolerances.md explains the rules.
 """
 
 from . import (  # noqa: F401 (importing registers their rules)

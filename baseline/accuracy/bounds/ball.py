@@ -1,4 +1,4 @@
-"""Arithmetic on a centre and a radius, for operators that are compositions."""
+"""Ball (midpoint-radius) arithmetic, which bounds the operators that the spec defines by several simpler steps."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,87 +9,96 @@ from ...core.data_types import Array, Values
 from ..profile import Arithmetic
 from .call import Call
 from .rules import unspecified_where
-from .terms import LONG_SUM, has_narrow_long_sum, if_few, weighty_terms
+from .terms import LONG_SUM, effective_terms, is_long_float16_sum, sparse_count_or_all
 
 
 @dataclass(frozen=True, slots=True)
 class Ball:
+    """An array of intervals, `centre ± radius`. Each operation widens them by its own rounding error."""
+
     centre: Array
     radius: Array
     arithmetic: Arithmetic
 
     @classmethod
     def of(cls, call: Call, parameter: str) -> "Ball":
+        """Return the values and radii of an operand of a call."""
         return cls(call.value(parameter), call.full_radius(parameter), call.arithmetic)
 
     def radius_about(self, point: Array) -> Values:
+        """Return the radius of the smallest interval around `point` that contains this ball."""
         return self.radius + np.abs(self.centre - point)
 
     def widened(self, extra: Values) -> "Ball":
+        """Return this ball with `extra` added to its radius."""
         return Ball(self.centre, self.radius + extra, self.arithmetic)
 
-    def joined(self, other: "Ball") -> "Ball":
-        """The smallest ball that holds both."""
+    def hull(self, other: "Ball") -> "Ball":
+        """Return the smallest ball that contains both."""
         low = np.minimum(self.centre - self.radius, other.centre - other.radius)
         high = np.maximum(self.centre + self.radius, other.centre + other.radius)
         return Ball((low + high) / 2, (high - low) / 2, self.arithmetic)
 
     @property
-    def size(self) -> Values:
+    def max_abs(self) -> Values:
+        """The largest absolute value in each interval."""
         return np.abs(self.centre) + self.radius
 
-    def moved(self, move: Callable[[Array], Array]) -> "Ball":
-        return Ball(move(self.centre), move(self.radius), self.arithmetic)
+    def map_arrays(self, function: Callable[[Array], Array]) -> "Ball":
+        """Return this ball with `function`, such as a slice or a reshape, applied to its centre and its radius."""
+        return Ball(function(self.centre), function(self.radius), self.arithmetic)
 
     def constant(self, centre: Values, radius: Values = 0.0) -> "Ball":
+        """Return a new ball that uses the same arithmetic as this one."""
         return Ball(np.asarray(centre, np.float64), radius + np.zeros(np.shape(centre)), self.arithmetic)
 
     def _rounded(self, centre: Values, radius: Values, magnitude: Values, relative: Values) -> "Ball":
+        """Return a result with a rounding error of `relative * magnitude` added. It is unspecified on overflow."""
         total = radius + relative * magnitude + self.arithmetic.underflow
         return Ball(centre, unspecified_where(magnitude > self.arithmetic.stored.largest, total), self.arithmetic)
 
     def __add__(self, other: "Ball") -> "Ball":
-        spread = self.radius + other.radius
-        return self._rounded(self.centre + other.centre, spread, self.size + other.size, self.arithmetic.stored.epsilon)
+        propagated, magnitude = self.radius + other.radius, self.max_abs + other.max_abs
+        return self._rounded(self.centre + other.centre, propagated, magnitude, self.arithmetic.stored.epsilon)
 
     def __sub__(self, other: "Ball") -> "Ball":
         return self + Ball(-other.centre, other.radius, other.arithmetic)
 
     def __mul__(self, other: "Ball") -> "Ball":
-        spread = self.size * other.radius + self.radius * np.abs(other.centre)
-        return self._rounded(self.centre * other.centre, spread, self.size * other.size, self.arithmetic.stored.epsilon)
+        propagated = self.max_abs * other.radius + self.radius * np.abs(other.centre)
+        magnitude = self.max_abs * other.max_abs
+        return self._rounded(self.centre * other.centre, propagated, magnitude, self.arithmetic.stored.epsilon)
 
     def terms_with(self, matrix: "Ball") -> Values:
-        """Those that round in each element of `times_transposed`."""
+        """Return how many terms can cause a rounding error in each element of `times_transposed(matrix)`."""
         if (count := self.centre.shape[1]) <= LONG_SUM:
             return count
-        left, right = (np.asarray(ball.size != 0, np.float32) for ball in (self, matrix))
-        return if_few(np.asarray(left @ right.T, np.float64), count)
+        left, right = (np.asarray(ball.max_abs != 0, np.float32) for ball in (self, matrix))
+        return sparse_count_or_all(np.asarray(left @ right.T, np.float64), count)
 
     def times_transposed(self, matrix: "Ball") -> "Ball":
-        def product(a: Array, b: Array) -> Values:
-            return a @ b.T
-
-        spread = product(self.size, matrix.radius) + product(self.radius, np.abs(matrix.centre))
-        terms, magnitude = self.terms_with(matrix), product(self.size, matrix.size)
-        spread += self.arithmetic.sum_underflow(terms, magnitude)
-        return self._rounded(product(self.centre, matrix.centre), spread, magnitude, self.arithmetic.dot_gamma(terms))
+        """Return the matrix product `self @ matrix.T`."""
+        propagated = self.max_abs @ matrix.radius.T + self.radius @ np.abs(matrix.centre).T
+        terms, magnitude = self.terms_with(matrix), self.max_abs @ matrix.max_abs.T
+        propagated += self.arithmetic.sum_underflow(terms, magnitude)
+        return self._rounded(self.centre @ matrix.centre.T, propagated, magnitude, self.arithmetic.dot_gamma(terms))
 
     def mean(self, axes: tuple[int, ...]) -> "Ball":
-        centre, spread, total = (np.sum(x, axes, keepdims=True) for x in (self.centre, self.radius, self.size))
+        """Return the mean over `axes`, which stay as axes of size 1."""
+        centre, propagated, total = (np.sum(x, axes, keepdims=True) for x in (self.centre, self.radius, self.max_abs))
         count = self.centre.size // np.size(centre)
-        spread = unspecified_where(total > self.arithmetic.accumulator.largest, spread)
-        is_narrow = has_narrow_long_sum(self.arithmetic, count)
-        terms = weighty_terms(self.arithmetic, self.size / total, axes) if is_narrow else count
+        propagated = unspecified_where(total > self.arithmetic.accumulator.largest, propagated)
+        is_long_float16 = is_long_float16_sum(self.arithmetic, count)
+        terms = effective_terms(self.arithmetic, self.max_abs / total, axes) if is_long_float16 else count
         # Terms may be divided by their count first. Each underflow then uses up a term that is small or negative.
         may_underflow = self.centre - self.radius < count * self.arithmetic.accumulator.smallest_normal
         underflows = np.minimum(terms, np.sum(may_underflow, axes, keepdims=True))
-        spread = spread / count + self.arithmetic.sum_underflow(underflows, total / count)
-        return self._rounded(centre / count, spread, total / count, self.arithmetic.gamma(terms))
+        propagated = propagated / count + self.arithmetic.sum_underflow(underflows, total / count)
+        return self._rounded(centre / count, propagated, total / count, self.arithmetic.gamma(terms))
 
-    def through(self, monotonic: Callable[[Values], Values], error: Callable[[Values], Values]) -> "Ball":
-        """`error` gives the function's own error from the size of its result."""
+    def apply_monotonic(self, monotonic: Callable[[Values], Values], error: Callable[[Values], Values]) -> "Ball":
+        """Return the result of a monotonic function. `error` maps a result's magnitude to the function's error."""
         centre = monotonic(self.centre)
         low, high = (np.abs(monotonic(self.centre + side * self.radius) - centre) for side in (-1, 1))
-        spread = np.maximum(low, high)
-        return Ball(centre, spread + error(np.abs(centre) + spread), self.arithmetic)
+        propagated = np.maximum(low, high)
+        return Ball(centre, propagated + error(np.abs(centre) + propagated), self.arithmetic)

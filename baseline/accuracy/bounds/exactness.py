@@ -1,6 +1,5 @@
-"""Data on which an operator that usually rounds does not."""
+"""Recognizing inputs on which a float operator has no rounding error."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -8,12 +7,13 @@ import numpy as np
 from ...core.data_types import Array, Values
 from ..parts import everywhere, finite_size
 from .call import Call
+from .subnormals import is_subnormal
 
 _UNITS = (1.0, 0.25, 0.0625)
 
 
-def unit_of(values: Array) -> float:
-    """A power of two, down to 1/16, that divides every value; or 0."""
+def common_unit(values: Array) -> float:
+    """Return the first of 1, 1/4 and 1/16 that divides every value, or 0 if none does."""
     return next((unit for unit in _UNITS if _are_multiples(values, unit)), 0.0)
 
 
@@ -22,32 +22,37 @@ def _are_multiples(values: Array, unit: float) -> bool:
 
 
 def is_exact_in_any_order(call: Call, magnitude: Values, unit: float) -> Values:
-    """Every partial sum is a multiple of `unit`, and small enough for the accumulator and the result to hold."""
+    """Return a mask of the sums that are exact in any order.
+
+    All terms are multiples of `unit`, and their absolute values add up to `magnitude`. If that is small enough, the
+    accumulator and the result hold every partial sum exactly.
+    """
     if call.chained or not unit:  # fusion may scale the terms first
         return False
     return magnitude <= unit * 2 / max(call.epsilon, call.arithmetic.accumulator.epsilon)
 
 
 def _is_mask(call: Call, parameter: str) -> bool:
+    """Return whether an operand holds only zeros and ones."""
     return everywhere(call.raw(parameter), lambda part: (part == 0) | (part == 1))
 
 
 def _combines_masks(call: Call) -> bool:
-    return all(_is_mask(call, parameter) and not call.origin(parameter).open_terms for parameter in "ab")
+    return all(_is_mask(call, parameter) and not call.origin(parameter).sum_terms for parameter in "ab")
 
 
 def _multiplies_by_mask(call: Call) -> bool:
     return _is_mask(call, "a") or _is_mask(call, "b")
 
 
-def _only_moves_the_point(call: Call) -> bool:
-    """The integers and their differences fit the float type, and each scale is a power of two."""
+def _is_exact_dequantization(call: Call) -> bool:
+    """Return whether every scale is a power of two, and the integers and their differences fit the float type."""
     span = sum(max(abs(int(call.raw(name).min())), int(call.raw(name).max())) for name in ("input", "zeroPoint"))
     scale = call.value("scale")
     return bool(
         span <= 2 / call.epsilon
         and (np.frexp(scale)[0] == 0.5).all()
-        and call.arithmetic.stored.smallest_normal <= scale.min()
+        and call.smallest_normal <= scale.min()
         and span * scale.max() <= call.largest
     )
 
@@ -56,14 +61,13 @@ _EXACT_IN_GRAPH: dict[str, Callable[[Call], bool]] = {
     "add": _combines_masks,
     "sub": _combines_masks,
     "mul": _multiplies_by_mask,
-    "dequantizeLinear": _only_moves_the_point,
+    "dequantizeLinear": _is_exact_dequantization,
 }
 
 
 def is_exact_in_graph(call: Call) -> bool:
-    """Whether a float result is the same however it is computed or fused, and so earns no budget."""
+    """Return whether a float result is the same however it is computed or fused, so that it needs no bound."""
     holds = _EXACT_IN_GRAPH.get(call.node.name)
     if not (holds and call.output_type.is_float and call.exact_inputs and holds(call)):
         return False
-    smallest = call.arithmetic.stored.smallest_normal
-    return everywhere(call.output, lambda part: ((size := np.abs(part)) == 0) | (smallest <= size) & (size < math.inf))
+    return everywhere(call.output, lambda part: np.isfinite(part) & ~is_subnormal(part))

@@ -1,4 +1,4 @@
-"""Softmax, and the normalizations: the spec's own decompositions, in ball arithmetic."""
+"""Rules for softmax and the normalizations. The latter follow the spec's steps in ball arithmetic."""
 
 # ruff: noqa: RUF001 (the bounds are written with a Greek gamma)
 
@@ -12,10 +12,10 @@ from ..parts import assemble, finite_size, part_of
 from ..profile import FLOAT32
 from .ball import Ball
 from .call import Call
-from .rules import Summed, rule, unspecified_where
-from .terms import RESCALING, has_narrow_long_sum, weighty_terms
+from .rules import SumBound, rule, unspecified_where
+from .terms import ONLINE_SOFTMAX_ROUNDINGS, effective_terms, is_long_float16_sum
 
-_LARGEST_PLAIN_EXPONENT = 12  # past it, exp overflows float16, and the maximum must be subtracted first
+_MAX_UNSHIFTED_EXPONENT = 12  # above it exp overflows float16, so a kernel must subtract the maximum first
 _DECOMPOSED = "The spec's decomposition in midpoint-radius arithmetic"
 
 
@@ -25,44 +25,49 @@ _DECOMPOSED = "The spec's decomposition in midpoint-radius arithmetic"
     "where the last term stops at 12 ε in float16",
 )
 def _softmax(call: Call) -> Values:
-    most_terms = []
+    max_terms = []
 
     def radius(part: Block) -> Values:
-        found, terms = _softmax_lanes(call.part(part))
-        most_terms.append(np.max(terms))
+        found, terms = _softmax_rows(call.part(part))
+        max_terms.append(np.max(terms))
         return found
 
     radii = assemble(call.output.shape, radius, [call.node["axis"]])
-    return Summed(radii, 0, max(most_terms) < call.terms)
+    return SumBound(radii, 0, max(max_terms) < call.terms)
 
 
-def _softmax_lanes(call: Call) -> tuple[Values, Values]:
-    """The radii, and the roundings in each lane's sum."""
-    x, size, axis = call.value("input"), call.size("input"), call.node["axis"]
+def _softmax_rows(call: Call) -> tuple[Values, Values]:
+    """Return the radii of whole softmax rows, and how many roundings the sum of each row has."""
+    x, size, axis = call.value("input"), call.magnitude("input"), call.node["axis"]
     is_masked = call.full_radius("input") == np.inf
     x[is_masked] = -np.inf
     exponent = x - x.max(axis, keepdims=True)
     # A kernel may scale x before it subtracts the maximum, or not subtract it at all.
-    unshifted = np.maximum(FLOAT32.epsilon * size, call.epsilon * np.minimum(size, _LARGEST_PLAIN_EXPONENT))
-    doubt = np.where(is_masked, 0.0, call.radius("input") + call.epsilon * finite_size(exponent) + unshifted)
-    doubt = unspecified_where(is_masked & (x.max(axis, keepdims=True) < -call.largest / 4), doubt)
-    low, high = (np.exp(np.minimum(exponent + side * doubt, 100)) for side in (-1, 1))
+    unshifted = np.maximum(FLOAT32.epsilon * size, call.epsilon * np.minimum(size, _MAX_UNSHIFTED_EXPONENT))
+    exponent_error = np.where(is_masked, 0.0, call.radius("input") + call.epsilon * finite_size(exponent) + unshifted)
+    exponent_error = unspecified_where(is_masked & (x.max(axis, keepdims=True) < -call.largest / 4), exponent_error)
+    low, high = (np.exp(np.minimum(exponent + side * exponent_error, 100)) for side in (-1, 1))
     shares, terms = high / (low.sum(axis, keepdims=True) + 1e-200), call.terms
-    if has_narrow_long_sum(call.arithmetic, terms):
-        terms = weighty_terms(call.arithmetic, shares, (axis,), RESCALING)
+    if is_long_float16_sum(call.arithmetic, terms):
+        terms = effective_terms(call.arithmetic, shares, (axis,), ONLINE_SOFTMAX_ROUNDINGS)
     slack = np.exp(np.minimum(call.arithmetic.gamma(terms) + call.function_error, 100))
     least = low / high.sum(axis, keepdims=True) / slack
     most = np.minimum(shares, 1) * slack
     return np.minimum(call.distance(least, most), 1) + (0 if call.tight else call.epsilon), terms
 
 
-Operands = Callable[[str], Ball]  # a part of each operand, shaped to broadcast against that part of the input
+# Returns a block of the named operand, shaped to broadcast against the same block of the input.
+Operands = Callable[[str], Ball]
 
 
 def _in_parts(
     call: Call, parameter_axes: Sequence[int], whole_axes: Sequence[int], moments: Callable[[Operands], Sequence[Ball]]
 ) -> Values:
-    """`moments` gives the deviation and the variance. The input's `parameter_axes` are the axes of the others."""
+    """Bound a normalization block by block, without splitting `whole_axes`.
+
+    `moments` returns `x - mean` and the variance. `parameter_axes` are the axes of the input that the other operands,
+    such as the scale, run along.
+    """
     parameter_shape = [size if axis in parameter_axes else 1 for axis, size in enumerate(call.output.shape)]
 
     def radius(part: Block) -> Values:
@@ -80,7 +85,7 @@ def _in_parts(
         result = deviation * inverse
         if call.given("scale"):
             scale = operand("scale")
-            result = (result * scale).widened(_merged_factor_underflow(call, inverse, scale) * deviation.size)
+            result = (result * scale).widened(_merged_factor_underflow(call, inverse, scale) * deviation.max_abs)
         if call.given("bias"):
             result += operand("bias")
         return result.radius_about(call.output[part])
@@ -91,16 +96,18 @@ def _in_parts(
 def _merged_factor_underflow(call: Call, inverse: Ball, scale: Ball) -> Values:
     """Return what `scale / sqrt(variance + epsilon)` loses to underflow, in a kernel that computes it first."""
     least = (np.abs(inverse.centre) - inverse.radius) * (np.abs(scale.centre) - scale.radius)
-    return np.where(least < call.smallest_normal, np.minimum(inverse.size * scale.size, call.arithmetic.underflow), 0.0)
+    lost = np.minimum(inverse.max_abs * scale.max_abs, call.arithmetic.underflow)
+    return np.where(least < call.smallest_normal, lost, 0.0)
 
 
 def _inverse_deviation(call: Call, variance: Ball) -> Ball:
+    """Return `1 / sqrt(variance + epsilon)`."""
     given = call.node["epsilon"]
     cast = float(cast_number(given, call.output_type.name))
     total = variance + variance.constant(cast, abs(cast - given))
     # A variance is never negative, so the sum is at least epsilon, unless that is flushed to zero.
     least = min(cast, given) * (cast >= call.arithmetic.underflow) * (1 - call.epsilon)
-    return total.through(lambda x: 1 / np.sqrt(np.maximum(x, least)), lambda size: 4 * call.epsilon * size)
+    return total.apply_monotonic(lambda x: 1 / np.sqrt(np.maximum(x, least)), lambda size: 4 * call.epsilon * size)
 
 
 @rule("batchNormalization", bound=_DECOMPOSED)
@@ -121,9 +128,11 @@ def _layer_normalization(call: Call) -> Values:
 
 
 def _moments(call: Call, x: Ball, axes: tuple[int, ...]) -> tuple[Ball, Ball]:
+    """Return `x - mean` and the variance over `axes`."""
     deviation = x - x.mean(axes)
     variance = (deviation * deviation).mean(axes)
     if call.tight:
         return deviation, variance
-    size = x.constant(x.size)  # one pass, as mean(x * x) - mean(x)^2, rounds at the size of x * x
+    # The one-pass variance, mean(x * x) - mean(x)^2, rounds at the magnitude of x * x.
+    size = x.constant(x.max_abs)
     return deviation, variance.widened(2 * (size * size).mean(axes).radius)

@@ -1,4 +1,4 @@
-"""The registry of rules. Each states its bound in a line, from which docs/tolerances.md takes its rows."""
+"""The registry of rules. A rule computes the error radius of an operator's output."""
 
 import math
 from collections.abc import Callable
@@ -14,32 +14,43 @@ UNSPECIFIED = math.nan
 
 
 @dataclass(frozen=True, slots=True)
-class Summed:
-    """The radius of a sum, with what the tracker must know of its terms."""
+class SumBound:
+    """The radius of a sum, with facts about its terms that the tracker needs."""
 
     radius: Values
-    terms: int  # the most that round in one element
-    replaces_budget: bool = False  # WPT's budget counts roundings that cannot happen on this data
+    terms: int  # the most terms that cause a rounding error in any one element
+    replaces_budget: bool = False  # true if WPT's budget would count roundings that cannot happen on this data
 
 
-# The output's radius, a list of them for several outputs, a `Summed`, or None if the output is exact.
+# A rule's function. It returns the output's radius, a list of radii for several outputs, or a `Summed`.
 Radius: TypeAlias = Callable[[Call], Values]
 
 
 @dataclass(frozen=True, slots=True)
 class Rule:
+    """An operator's function for its radius, with a one-line description for docs/api/tolerances.md."""
+
     radius: Radius
     bound: str
-    pointwise: bool  # it holds for any part of the output, given the same part of each broadcast operand
+    pointwise: bool  # whether the operator is element-wise, so that the rule can run on any subset of elements
+
+    def evaluate(self, call: Call) -> tuple[list[Values], SumBound]:
+        """Return the radius of each output, and what the rule says about the terms if the call is a sum."""
+        found = self.radius(call)
+        sum_bound = found if isinstance(found, SumBound) else SumBound(found, 0)
+        radius = sum_bound.radius
+        return radius if isinstance(radius, list) else [radius] * len(call.outputs), sum_bound
 
 
 RULES: dict[str, Rule] = {}
-INTEGER_RULES: dict[str, Rule] = {}  # take precedence when the lead operand holds integers
+INTEGER_RULES: dict[str, Rule] = {}  # these take precedence when the primary input holds integers
 
 
 def rule(
     *operators: str, bound: str = "0", pointwise: bool = False, table: dict[str, Rule] = RULES
 ) -> Callable[[Radius], Radius]:
+    """Return a decorator that registers a function as the rule of these operators."""
+
     def register(radius: Radius) -> Radius:
         table.update(dict.fromkeys(operators, Rule(radius, bound, pointwise)))
         return radius
@@ -48,4 +59,5 @@ def rule(
 
 
 def unspecified_where(condition: Values, radius: Values = 0.0) -> Values:
+    """Return `radius` with the elements where `condition` holds marked as unspecified."""
     return np.where(condition, UNSPECIFIED, radius) if np.count_nonzero(condition) else radius

@@ -1,4 +1,4 @@
-"""Resampling: a backend finds its sample positions in float32, so they may be a little off."""
+"""Rules for resample2d and cropAndResize. They allow for sample positions that are computed in float32."""
 
 from fractions import Fraction
 
@@ -15,14 +15,17 @@ _INTERPOLATION_STEPS = 6  # a difference, a product and a sum, along each of two
 _BOUND = "If linear, `M (4 ε + 2^-20 (height + width))`: positions are float32, and neighbours differ by at most 2 M"
 
 
-def _interpolation_error(call: Call, parameter: str, axes: tuple[int, ...], reach: float) -> Values:
-    """For each plane: neighbours differ by at most twice its largest value."""
-    largest = call.reach(parameter).max(axes, keepdims=True)
-    spread = call.full_radius(parameter).max(axes, keepdims=True)
-    radius = spread + largest * (2 * _POSITION_ERROR * reach + 4 * call.epsilon)
+def _interpolation_error(call: Call, parameter: str, axes: tuple[int, ...], max_coordinate: float) -> Values:
+    """Return one bound on the error of linear interpolation for each image plane.
+
+    A position's error is multiplied by the difference of two pixels, which is at most twice the plane's largest value.
+    """
+    largest = call.max_abs(parameter).max(axes, keepdims=True)
+    propagated = call.full_radius(parameter).max(axes, keepdims=True)
+    radius = propagated + largest * (2 * _POSITION_ERROR * max_coordinate + 4 * call.epsilon)
     radius += call.arithmetic.sum_underflow(_INTERPOLATION_STEPS, 2 * largest)
-    spoiled = np.isinf(call.raw(parameter)).any(axes, keepdims=True) | (2 * largest > call.largest)
-    return unspecified_where(spoiled, radius)
+    is_undefined = np.isinf(call.raw(parameter)).any(axes, keepdims=True) | (2 * largest > call.largest)
+    return unspecified_where(is_undefined, radius)
 
 
 @rule("resample2d", bound=_BOUND)
@@ -45,21 +48,25 @@ def _crop(call: Call) -> Values:
     if not (call.is_exact("boxIndices") and np.isfinite(call.raw("boxes")).all()):
         return UNSPECIFIED
     _, height, width, _ = call.raw("image").shape
-    stretch = max(1.0, float(call.size("boxes").max()))
+    box_scale = max(1.0, float(call.magnitude("boxes").max()))
     nearest, (rows, columns) = call.node["method"] == "nearest", call.node["cropSize"]
-    doubtful = _doubtful(call.value("boxes")[:, 0::2], rows, height, nearest, stretch)[:, :, None, None]
-    doubtful = doubtful | _doubtful(call.value("boxes")[:, 1::2], columns, width, nearest, stretch)[:, None, :, None]
-    doubtful |= (call.full_radius("boxes") != 0).any(1)[:, None, None, None]
+    in_row = _ambiguous_samples(call.value("boxes")[:, 0::2], rows, height, nearest, box_scale)
+    in_column = _ambiguous_samples(call.value("boxes")[:, 1::2], columns, width, nearest, box_scale)
+    in_row |= call.full_radius("boxes").any(1, keepdims=True)  # an inexact box leaves its whole crop unspecified
+    ambiguous = in_row[:, :, None, None] | in_column[:, None, :, None]
     if nearest:
         radius = 0.0 if call.is_exact("image") else call.apply(image=call.radius("image"), extrapolationValue=None)
     else:
-        radius = _interpolation_error(call, "image", (1, 2), stretch * (height + width))[call.raw("boxIndices")]
-    return unspecified_where(doubtful, radius)
+        radius = _interpolation_error(call, "image", (1, 2), box_scale * (height + width))[call.raw("boxIndices")]
+    return unspecified_where(ambiguous, radius)
 
 
-def _doubtful(ends: Array, count: int, size: int, nearest: bool, stretch: float) -> Array:
-    """Samples so close to the image's edge, or to a tie between pixels, that rounding could move them across."""
-    doubtful = []
+def _ambiguous_samples(ends: Array, count: int, size: int, nearest: bool, box_scale: float) -> Array:
+    """Return a mask, by box and sample, of the positions that rounding could move across a boundary.
+
+    The boundaries are the image's edges and, if `nearest`, the midpoints between pixels.
+    """
+    ambiguous = []
     for start, end in ends.tolist():
         exact = crop_positions(start, end, count, size)
         positions = np.array(exact, np.float64)
@@ -69,5 +76,5 @@ def _doubtful(ends: Array, count: int, size: int, nearest: bool, stretch: float)
         is_round = [(Fraction(x) * 256).denominator == 1 for x in (start, end, *exact[:2])]
         computed_exactly = np.full(count, all(is_round) or size == 1)
         computed_exactly[0] |= count > 1 and is_round[0]
-        doubtful.append((margin <= _POSITION_ERROR * stretch * size) & ~computed_exactly)
-    return np.array(doubtful)
+        ambiguous.append((margin <= _POSITION_ERROR * box_scale * size) & ~computed_exactly)
+    return np.array(ambiguous)

@@ -13,8 +13,8 @@ def is_subnormal(values: Array) -> Array:
     """Return a mask of the subnormal elements of a float array."""
     # Comparing the bits is several times quicker than comparing float16 numbers.
     bits = np.asarray(values).view(f"int{8 * values.itemsize}")
-    magnitude = bits & np.iinfo(bits.dtype).max
-    return np.asarray((magnitude > 0) & (magnitude < 1 << np.finfo(values.dtype).nmant))
+    magnitude_bits = bits & np.iinfo(bits.dtype).max
+    return np.asarray((magnitude_bits > 0) & (magnitude_bits < 1 << np.finfo(values.dtype).nmant))
 
 
 def widen_for_flushing(values: Array, radius: Array | None) -> Array | None:

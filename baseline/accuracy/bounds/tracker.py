@@ -1,4 +1,4 @@
-"""Evaluating a graph node by node, with a radius beside each value."""
+"""Evaluating a graph node by node, while tracking the error radius of every operand."""
 
 import math
 from collections.abc import Iterable
@@ -16,17 +16,20 @@ from ..parts import everywhere
 from ..profile import PERMITTED, Profile
 from .budgets import wpt_budget
 from .call import Call, Origin
-from .completion import complete, complete_pointwise, with_doubtful_overflow
 from .exactness import is_exact_in_graph
-from .rules import INTEGER_RULES, RULES, UNSPECIFIED, Summed
+from .finalizing import allow_borderline_overflow, finalize, finalize_pointwise
+from .rules import INTEGER_RULES, RULES, UNSPECIFIED
 from .subnormals import widen_for_flushing, with_flushed_inputs
 
 _ADDS = ("add", "sub")
-_READS_MASKED = "softmax"  # the one to which all hugely negative numbers are alike
 
 
 class Tracker:
-    """In a chained graph, radii include WPT's budgets. For a lone operator, the budget is the case's tolerance."""
+    """The reference's value and the error radius of each operand of a graph, by name.
+
+    With `chained`, for a graph of several nodes, the radii include WPT's budgets. Otherwise the single operator's
+    budget is left in `tolerance`. `tight` is for advisory cases; see `Call.tight`.
+    """
 
     def __init__(self, *, chained: bool, tight: bool = False, profile: Profile = PERMITTED) -> None:
         self.chained, self.tight, self.profile = chained, tight, profile
@@ -37,16 +40,18 @@ class Tracker:
         self._origins: dict[str, Origin] = {}
 
     def add_source(self, name: str, array: Array, radius: Array | None = None) -> None:
+        """Record an operand whose values are known. It is exact unless `radius` is given."""
         self.values[name], self.tensors[name], self.radii[name] = array, Tensor.of(array), radius
         self._origins[name] = Origin()
 
     def adopt(self, other: "Tracker", names: Iterable[str]) -> None:
+        """Copy the named operands from another tracker, so that they need not be computed again."""
         for name in names:
             self.add_source(name, other.values[name], other.radii[name])
             self._origins[name] = other._origins[name]
 
     def forget(self, name: str) -> None:
-        """Frees an operand that nothing more will read."""
+        """Free an operand that no later node reads."""
         for table in (self.values, self.tensors, self.radii, self._origins):
             del table[name]
 
@@ -56,13 +61,18 @@ class Tracker:
         return widen_for_flushing(self.values[name], radius) if self.profile.flushing and not self.tight else radius
 
     def has_unspecified(self) -> bool:
+        """Return whether any element of any operand is unspecified."""
         return any(radius is not None and not everywhere(radius, np.isfinite) for radius in self.radii.values())
 
     def add_node(self, node: Node) -> None:
+        """Compute a node's outputs and their radii, and record them."""
         self.add_outputs(node, *self.compute(node))
 
     def compute(self, node: Node, max_elements: float = math.inf) -> tuple[list[Array], int]:
-        """A node's outputs, and the terms in each element. Raises OverflowError if they would be too large."""
+        """Return a node's outputs and the number of terms in each element, without recording them.
+
+        Raises OverflowError if the outputs would have more than `max_elements` elements.
+        """
         defined = node.define(self.tensors, "clamp")
         if sum(math.prod(output.shape) for output in defined) > max_elements:
             raise OverflowError
@@ -71,12 +81,13 @@ class Tracker:
         return [evaluate(output) for output in defined], terms
 
     def add_outputs(self, node: Node, outputs: list[Array], terms: int) -> None:
+        """Record the outputs that `compute` returned for a node, and compute their radii."""
         call = self._call(node, outputs, terms)
         with np.errstate(all="ignore"):
-            radii, summed_terms = self._radii(call)
+            radii, sum_terms = self._radii(call)
         for name, output, radius in zip(node.outputs, outputs, radii):
             self.add_source(name, output, radius)
-            self._origins[name] = _origin_of(call, radius, summed_terms)
+            self._origins[name] = _origin_of(call, radius, sum_terms)
 
     def _call(self, node: Node, outputs: list[Array], terms: int) -> Call:
         names, output_type = [name for _, name in node.operands()], type_of(outputs[0])
@@ -95,51 +106,50 @@ class Tracker:
         )
 
     def _radius_for(self, node: Node, name: str) -> Array | None:
-        """Steps of an integer, and masked elements, are unspecified to the operators that cannot use them."""
+        """Return the radius of an operand as this node reads it.
+
+        An inexact integer is unspecified, except to dequantizeLinear. A masked attention score is unspecified, except
+        to data movement and to softmax, which gives any huge negative number the weight 0.
+        """
         radius = self.radii[name]
         if radius is None:
             return None
         if not type_of(self.values[name]).is_float and not node.operator.traits.dequantizes:
             return np.where(radius != 0, UNSPECIFIED, 0.0)
-        if self._origins[name].has_masked and not (node.name == _READS_MASKED or _moves(node)):
+        if self._origins[name].has_masked and node.name != "softmax" and node.operator.traits.kind is not Kind.MOVEMENT:
             return np.where(radius == np.inf, UNSPECIFIED, radius)
         return radius
 
     def _radii(self, call: Call) -> tuple[list[Array | None], int]:
-        """The radius of each output, and how many of its terms round if it is a sum."""
+        """Return the radius of each output, and the number of terms that round if the call is a sum."""
         if self.chained and is_exact_in_graph(call):
             return [None], 0
         on_integers = not type_of(call.values[call.node.primary_input]).is_float
         rule = (on_integers and INTEGER_RULES.get(call.node.name)) or RULES[call.node.name]
-        budget, summed_terms = wpt_budget(call), 0
+        budget, sum_terms = wpt_budget(call), 0
         if rule.pointwise:
-            radii = [complete_pointwise(call, rule, budget)]
+            radii = [finalize_pointwise(call, rule, budget)]
         else:
             call = with_flushed_inputs(call) if call.flushes_inputs else call
-            found = rule.radius(call)
-            if isinstance(found, Summed):
-                budget, summed_terms, found = EXACT if found.replaces_budget else budget, found.terms, found.radius
-            each = found if isinstance(found, list) else [found] * len(call.outputs)
-            radii = [complete(call, output, radius, budget) for output, radius in zip(call.outputs, each)]
+            each, sum_bound = rule.evaluate(call)
+            budget, sum_terms = EXACT if sum_bound.replaces_budget else budget, sum_bound.terms
+            radii = [finalize(call, output, radius, budget) for output, radius in zip(call.outputs, each)]
         if budget and not self.chained:
             self.tolerance = budget
-            radii = with_doubtful_overflow(call, rule, budget, radii)
-        return radii, summed_terms
+            radii = allow_borderline_overflow(call, rule, budget, radii)
+        return radii, sum_terms
 
 
-def _moves(node: Node) -> bool:
-    return node.operator.traits.kind is Kind.MOVEMENT
-
-
-def _origin_of(call: Call, radius: Array | None, summed_terms: int) -> Origin:
+def _origin_of(call: Call, radius: Array | None, sum_terms: int) -> Origin:
+    """Return the `Origin` of a call's output, from those of its inputs."""
     node, sources = call.node, call.origins.values()
     if not call.output_type.is_float:
         return Origin()
-    origin = Origin(node.operator.traits.dequantizes or any(source.dequantized for source in sources), summed_terms)
-    if node.name in _ADDS or _moves(node):
+    origin = Origin(node.operator.traits.dequantizes or any(source.dequantized for source in sources), sum_terms)
+    if node.name in _ADDS or call.is_movement:
         return replace(
             origin,
-            open_terms=max(source.open_terms for source in sources),
+            sum_terms=max(source.sum_terms for source in sources),
             is_mask_sum=radius is None and (node.name in _ADDS or any(source.is_mask_sum for source in sources)),
             has_masked=radius is not None and np.fmax.reduce(radius, None) == np.inf,
         )
