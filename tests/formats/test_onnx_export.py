@@ -1,7 +1,9 @@
 """to_onnx, held against ONNX's own checker and its reference evaluator."""
 
+import json
 import subprocess
 import sys
+from pathlib import PurePath
 
 import numpy as np
 import pytest
@@ -12,8 +14,10 @@ pytest.importorskip("onnx")
 import onnx
 from onnx.reference import ReferenceEvaluator
 
+from baseline import make_case
 from baseline.backends import CaseGraph, Node, Unsupported
 from baseline.fixtures.reading import read_cases
+from baseline.formats.onnx.data_sets import case_files, sequence_files
 from baseline.formats.onnx.exporting import to_onnx
 
 
@@ -92,3 +96,28 @@ def test_float32_cases_of_the_suite_are_not_declined():
         if case.expected and " float32 " in case.name and "int4" not in case.name:  # ONNX's Concat lacks 4-bit types
             exported += len(to_onnx(case.graph).graph.output) == len(case.expected)
     assert exported > 40
+
+
+def exp_test_files():
+    case = make_case("exp", graph_of("exp", input=f32([1, 2])))
+    return case_files(case, to_onnx(case.graph))
+
+
+def test_onnx_test_runner_finds_the_tolerance_in_config_txt():
+    files = exp_test_files()
+    config = dict(line.split(":") for line in files["config.txt"].decode().splitlines())
+    data = json.loads(files["data.json"])
+    assert data["rtol"] + data["atol"] > 0
+    assert {key: float(value) for key, value in config.items()} == {
+        "per_sample_tolerance": data["atol"],
+        "relative_per_sample_tolerance": data["rtol"],
+    }
+
+
+@pytest.mark.parametrize(("count", "tests"), [(1, ["."]), (3, ["run_first_0", "run_first_1", "run_last"])])
+def test_every_folder_beside_a_model_is_a_data_set(count, tests):
+    paths = list(map(PurePath, sequence_files([exp_test_files()] * count)))
+    assert [str(path.parent) for path in paths if path.name == "model.onnx"] == tests
+    assert {path.parent for path in paths} == {
+        PurePath(test, name) for test in tests for name in ("", "test_data_set_0")
+    }

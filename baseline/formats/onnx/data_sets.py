@@ -1,6 +1,7 @@
 """A case in the layout of ONNX's own backend tests: model.onnx, data.json and a folder for each run."""
 
 import json
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import onnx
 from ...fixtures.case import Case, encode_tolerance
 from ..wpt.tolerance import allowance_of
 
-MODEL_FILE, DATA_FILE = "model.onnx", "data.json"
+MODEL_FILE, DATA_FILE, CONFIG_FILE = "model.onnx", "data.json", "config.txt"
 _CANDIDATES = 9  # values of rtol that are tried
 
 
@@ -30,7 +31,20 @@ def case_files(case: Case, model: onnx.ModelProto) -> dict[str, bytes]:
     rtol, atol = allclose_tolerance(case)
     data: dict[str, Any] = {"name": case.name, "rtol": rtol, "atol": atol}
     data["tolerances"] = [encode_tolerance(run.tolerance) for run in runs]
+    # ONNX's test loader reads its tolerances from data.json, and ONNX Runtime's onnx_test_runner from config.txt.
+    files[CONFIG_FILE] = f"per_sample_tolerance: {atol!r}\nrelative_per_sample_tolerance: {rtol!r}\n".encode()
     return files | {DATA_FILE: (json.dumps(data, indent=1) + "\n").encode()}
+
+
+def sequence_files(tests: Sequence[Mapping[str, bytes]]) -> dict[str, bytes]:
+    """Return the files of tests, each from `case_files`, that must run in order in one process.
+
+    Several tests get sibling folders, because onnx_test_runner takes every subfolder of a test for a data set.
+    """
+    if len(tests) == 1:
+        return dict(tests[0])
+    folders = [*(f"run_first_{number}" for number in range(len(tests) - 1)), "run_last"]
+    return {f"{folder}/{name}": data for folder, files in zip(folders, tests) for name, data in files.items()}
 
 
 def allclose_tolerance(case: Case) -> tuple[float, float]:
