@@ -151,6 +151,43 @@ def test_a_tensor_past_the_limit_is_refused_before_it_is_made(body):
     assert "above the limit" in refusal(model_of(body, {"x": noise(1, 1)}, constants, outputs="c"))
 
 
+def with_functions(call, bodies):
+    """Return a model that calls the last of the functions F0, F1, ..., each of which has the attribute g."""
+    model = model_of(f"y = local.F{len(bodies) - 1}{call}(x)", {"x": X})
+    model.opset_import.add(domain="local", version=1)
+    for i, body in enumerate(bodies):
+        header = f'<domain: "local", opset_import: ["": 21, "local": 1]> F{i} <g> (a) => (c)'
+        model.functions.append(onnx.parser.parse_function(f"{header} {{ {body} }}"))
+    return model
+
+
+def doubling(first, depth):
+    return [first, *(f"b = local.F{i}(a) c = local.F{i}(b)" for i in range(depth))]
+
+
+BRANCH = "<g = t () => (float z) { z = If(x) <then_branch: graph = @g, else_branch: graph = @g> }>"
+
+
+@pytest.mark.parametrize(
+    ("call", "bodies", "message"),
+    [
+        ("", doubling("c = Neg(a)", 18), "the model has 262,144 nodes, above the limit of 200,000"),
+        ("", doubling(f"c = Constant<value_ints={[1] * 20_000}>()", 16), "bytes, above the limit of 2,147,483,647"),
+        (
+            "<g = t () => (float z) { z = Neg(x) }>",
+            ["c = If(a) <then_branch: graph = @g, else_branch: graph = @g>"]
+            + [f"c = local.F{i}{BRANCH}(a)" for i in range(17)],
+            "the model has 524,287 nodes",
+        ),
+        ("", ["c = local.F0(a)"], "functions call themselves"),
+    ],
+    ids=["calls", "constants", "subgraph-arguments", "recursion"],
+)
+def test_functions_that_expand_past_a_limit_are_refused_before_inlining(call, bodies, message, monkeypatch):
+    monkeypatch.delattr(onnx.inliner, "inline_local_functions")
+    assert message in refusal(with_functions(call, bodies))
+
+
 def test_opsets_out_of_range():
     assert "older than 7" in refusal(model_of("y = Relu(x)", {"x": X}, opset=6))
     assert "newer than" in refusal(model_of("y = Relu(x)", {"x": X}, opset=999))

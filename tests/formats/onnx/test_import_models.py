@@ -65,6 +65,18 @@ def test_outputs_that_are_inputs_constants_or_copies():
     assert outputs == {"x": X.tolist(), "y": X.tolist(), "s": [2, 3], "w": X.tolist(), "z": (X + X).tolist()}
 
 
+def test_a_subgraph_can_pass_an_input_through():
+    imported = import_model(model_of("y = Neg(x)", {"x": X, "z": X}, outputs="yz"))
+    outputs = runtime_outputs(imported.onnx_of(imported.layers, "yz"), {"x": X, "z": 2 * X})
+    np.testing.assert_array_equal(outputs["z"], 2 * X)
+
+
+def test_a_folded_output_of_a_layer_is_defined_once():
+    imported = import_model(model_of("d, mask = Dropout(x) y = Where(mask, d, x)", {"x": X}))
+    for layers in imported.layers, imported.layers[1:]:
+        onnx.checker.check_model(imported.onnx_of(layers, "y"), full_check=True)
+
+
 def test_made_up_names_avoid_the_models_own():
     model = model_of('y = Mean(x, x) "y:1" = Neg(y) "y:2" = Add("y:1", x)', {"x": X}, outputs=["y:2"])
     assert not load_onnx(model).compute({"x": X})["y:2"].any()

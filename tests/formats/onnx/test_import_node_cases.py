@@ -72,4 +72,8 @@ def test_most_pass_and_the_rest_are_refused():
         else:
             wrong.append(case.name)
     assert wrong == []
-    assert len([name for name in passed if "_expanded" not in name]) >= 800
+    originals = [name for name in passed if "_expanded" not in name]
+    if onnx.__version__.startswith("1.24."):  # each release has other tests
+        assert (len(passed), len(originals)) == (1411, 974)
+    else:
+        assert len(originals) >= 800

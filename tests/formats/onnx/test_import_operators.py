@@ -11,6 +11,7 @@ from real_models.agreement import runtime_outputs
 from real_models.small import model_of, noise
 
 from baseline.formats.onnx.importing import load_onnx
+from baseline.support.errors import InputError
 
 quick = settings(max_examples=40)
 f32 = np.float32
@@ -109,6 +110,28 @@ def test_the_usual_resizes_are_one_resample2d(attributes):
 def test_a_scale_that_float32_rounds(scale):
     body = 'y = Resize<coordinate_transformation_mode="asymmetric", nearest_mode="floor">(x, "", s)'
     check(body, noise(1, 1, 2, 10), {"s": f32([1, 1, 1, scale])})
+
+
+@pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
+def test_tf_half_pixel_for_nn_leaves_the_batch_and_channels_alone(mode):
+    attributes = f'mode="{mode}", coordinate_transformation_mode="tf_half_pixel_for_nn", nearest_mode="ceil"'
+    check(f"y = Resize<{attributes}>(x, r, s)", noise(2, 3, 4, 4), {"r": f32([]), "s": f32([1, 1, 2, 2])}, opset=11)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int32, np.float32])
+def test_shrink(dtype):
+    x = np.arange(0 if dtype == np.uint8 else -5, 6).astype(dtype)
+    check("y = Shrink<lambd=1.5, bias=1.0>(x)", x)
+
+
+def test_integer_shrink_with_a_fractional_bias_is_refused():
+    with pytest.raises(InputError, match="fractional bias"):
+        load_onnx(model_of("y = Shrink<bias=1.5>(x)", {"x": np.int32([4])}))
+
+
+@pytest.mark.parametrize(("opset", "body"), [(9, "Clip<min=0.0>(x)"), (13, "Clip(x, zero)"), (13, "Clip(x)")])
+def test_a_bound_that_clip_leaves_out_is_finite(opset, body):
+    check(f"y = {body}", f32([-np.inf, -1, 1, np.inf]), {"zero": f32(0)}, opset=opset)
 
 
 @quick

@@ -12,8 +12,10 @@ from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
+from onnx import NodeProto
 
 from .emitter import Emitter
+from .reading import domain_of
 from .values import Value
 
 MICROSOFT = "com.microsoft"
@@ -40,6 +42,11 @@ class Converter:
 
 
 CONVERTERS: dict[tuple[str, str], Converter] = {}
+
+
+def converter_of(node: NodeProto) -> Converter | None:
+    """Return the converter of the node's operator, or None if there is none."""
+    return CONVERTERS.get((domain_of(node), node.op_type))
 
 
 def converts(

@@ -13,7 +13,7 @@ from ....core.evaluate import evaluate
 from ....graph.program import Node
 from ....ops import OPERATORS, Operator
 from .limits import MAX_NODES, Budget, check_elements, check_limit
-from .values import BOOL, Value, refuse_unless, stored_as
+from .values import BOOL, SampledAxis, Value, refuse_unless, stored_as
 
 # NumPy folds these for every type and for empty tensors, and copies only what it must.
 _VIEWS: dict[str, Callable[[Array, Mapping[str, Any]], Array]] = {
@@ -31,6 +31,8 @@ class Emitter:
 
     def __init__(self, taken: Iterable[str], budget: Budget) -> None:
         self.nodes: list[Node] = []
+        self.ambiguity = ""  # converters set these two for the current layer; see `Layer`
+        self.sampled_axes: list[SampledAxis] = []
         self.constants: dict[str, Value] = {}  # those that nodes read
         self.budget = budget
         self._taken, self._stem, self._serials, self._calls = set(taken), "", count(1), 0
@@ -38,6 +40,7 @@ class Emitter:
     def start(self, stem: str) -> None:
         """Begins the nodes of a layer, whose inner operands are named after `stem`."""
         self.nodes, self._stem, self._serials = [], stem, count(1)
+        self.ambiguity, self.sampled_axes = "", []
 
     def fresh_name(self) -> str:
         name = next(name for i in self._serials if (name := f"{self._stem}:{i}") not in self._taken)

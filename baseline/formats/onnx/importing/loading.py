@@ -113,7 +113,10 @@ class _Import:
         self.scope |= {name: replace(value, name=name) for name, value in results.items()}
         computed = {name: value for name, value in results.items() if value.data is None}
         if computed:
-            self.layers.append(Layer(_name_of(node), node, tuple(inputs), tuple(computed), self._named(computed)))
+            notes = self.emit.ambiguity, tuple(self.emit.sampled_axes)
+            self.layers.append(
+                Layer(_name_of(node), node, tuple(inputs), tuple(computed), self._named(computed), *notes)
+            )
         return None
 
     def _named(self, results: Mapping[str, Value]) -> tuple[Node, ...]:

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import onnx
-import onnx.inliner
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from ....core.data_types import Array
 from ....support.errors import InputError, brief
-from .limits import MAX_FILE_BYTES, MAX_NODES, OLDEST_OPSET, Budget, check_limit
+from .functions import check_inlined_size, inline_functions
+from .limits import MAX_FILE_BYTES, OLDEST_OPSET, Budget, check_limit
 
 _NOT_ONNX = "not an ONNX model, or one that is cut short"
 
@@ -35,7 +35,7 @@ def read_model(source: Path | ModelProto, budget: Budget) -> tuple[ModelProto, d
     model.graph.ClearField("input")
     model.graph.input.extend(inputs)
     model = ModelProto.FromString(model.SerializeToString())  # protobuf frees a message's memory only as a whole
-    return _inlined(model) if model.functions else model, weights
+    return inline_functions(model) if model.functions else model, weights
 
 
 def opsets_of(owner: ModelProto | onnx.FunctionProto) -> dict[str, int]:
@@ -72,7 +72,7 @@ def _check_outline(model: ModelProto) -> None:
     # Protobuf gives bytes for a name that is not UTF-8.
     if not (model.graph.output and model.opset_import and all(isinstance(name, str) for name in _names(model))):
         raise InputError(_NOT_ONNX)
-    check_limit(len(model.graph.node), MAX_NODES, "the model has {} nodes")
+    check_inlined_size(model)
     if model.graph.sparse_initializer:
         raise InputError("sparse initializers are not supported")
     opset, newest = opsets_of(model).get("", OLDEST_OPSET), onnx.defs.onnx_opset_version()
@@ -89,13 +89,6 @@ def _names(model: ModelProto) -> Iterator[object]:
     yield from (size.dim_param for info in graph.input for size in info.type.tensor_type.shape.dim)
     for node in graph.node:
         yield from (node.name, node.op_type, node.domain, *node.input, *node.output, *(a.name for a in node.attribute))
-
-
-def _inlined(model: ModelProto) -> ModelProto:
-    try:
-        return onnx.inliner.inline_local_functions(model)
-    except (RuntimeError, onnx.checker.ValidationError) as error:
-        raise InputError(f"the model's functions cannot be inlined: {error}") from None
 
 
 def _inner_tensors(model: ModelProto) -> Iterator[TensorProto]:

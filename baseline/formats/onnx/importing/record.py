@@ -10,7 +10,7 @@ from ....core.data_types import Array
 from ....graph.model import Graph
 from ....graph.program import Node
 from .schemas import type_proto
-from .values import Value
+from .values import SampledAxis, Value
 
 _OLDEST_IR_VERSION = 4  # before it, every initializer had to be an input too
 
@@ -25,6 +25,7 @@ class Layer:
     outputs: tuple[str, ...]  # the ONNX values that `nodes` compute
     nodes: tuple[Node, ...]
     ambiguity: str = ""  # a sentence on what ONNX leaves open for this node, if engines may read it in several ways
+    sampled_axes: tuple[SampledAxis, ...] = ()  # for a Resize
 
     @property
     def op_type(self) -> str:
@@ -78,14 +79,18 @@ class ImportedModel:
 
     def _constants_of(self, layers: Sequence[Layer], outputs: Sequence[str]) -> dict[str, Array]:
         names = [*(name for layer in layers for name in layer.inputs), *outputs]
-        return {name: data for name in names if (data := self.values[name].data) is not None}
+        # A node may have a folded output beside computed ones, as Dropout's mask is. The node still defines it.
+        defined = {name for layer in layers for name in layer.proto.output}
+        return {name: data for name in names if name not in defined and (data := self.values[name].data) is not None}
 
     def _without_constants(self, layers: Sequence[Layer], outputs: Sequence[str]) -> ModelProto:
         model = ModelProto(ir_version=max(self.model.ir_version, _OLDEST_IR_VERSION))
         model.opset_import.extend(self.model.opset_import)
         model.graph.name = "layers"
         model.graph.node.extend(layer.proto for layer in layers)
-        model.graph.input.extend(map(self._info, self.inputs_of(layers)))
+        computed = {name for layer in layers for name in layer.outputs}
+        passed_on = [name for name in outputs if name not in computed and self.values[name].data is None]
+        model.graph.input.extend(map(self._info, dict.fromkeys([*self.inputs_of(layers), *passed_on])))
         model.graph.output.extend(map(self._info, outputs))
         return model
 

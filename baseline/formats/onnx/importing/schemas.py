@@ -15,7 +15,16 @@ from .reading import domain_of, subgraphs, to_array
 from .values import Refusal, Value, refuse_unless
 
 _MAX_SETTING_ELEMENTS = 64  # shape inference reads the data of shapes, axes and such, never of weights
-_RANDOM = ("Random", "Bernoulli", "Multinomial", "Dropout")
+# The operators that onnx.reference may fold. It ignores attributes of some others, such as an LSTM's `clip`, and so
+# gives wrong values. A test compares each of these with ONNX Runtime.
+_FOLDABLE_NAMES = (
+    "Abs Acos Acosh Add And Asin Asinh Atan Atanh BitShift BitwiseAnd BitwiseNot BitwiseOr BitwiseXor Cast CastLike "
+    "Ceil Concat Cos CumSum Div Equal Exp Expand Floor Gather Gemm Greater GreaterOrEqual Less LessOrEqual Log MatMul "
+    "Max Min Mod Mul Neg NonZero Not OptionalHasElement Or Pow Reciprocal ReduceL1 ReduceL2 ReduceLogSum "
+    "ReduceLogSumExp ReduceMax ReduceMin ReduceProd ReduceSum ReduceSumSquare Round Sign Sin Sqrt Sub Tan Tanh Tile "
+    "Where Xor "
+)
+FOLDABLE = frozenset(_FOLDABLE_NAMES.split())
 
 
 def schema_of(node: NodeProto, opsets: Mapping[str, int]) -> OpSchema | None:
@@ -116,9 +125,9 @@ def inferred_outputs(node: NodeProto, inputs: Sequence[Value | None], opsets: Ma
 
 
 def is_foldable(node: NodeProto, inputs: Sequence[Value | None]) -> bool:
-    if domain_of(node) or subgraphs(node) or node.op_type.startswith(_RANDOM):
-        return False
-    return all(value is None or value.data is not None for value in inputs)
+    """Return whether `folded_outputs` can be trusted with the node: a checked operator, on constants only."""
+    is_checked = not domain_of(node) and node.op_type in FOLDABLE
+    return is_checked and all(value is None or value.data is not None for value in inputs)
 
 
 def folded_outputs(

@@ -7,9 +7,9 @@ from onnx import GraphProto, NodeProto
 
 from ....support.errors import brief
 from . import operators, schemas  # noqa: F401 (importing `operators` fills the table)
-from .converters import CONVERTERS
+from .converters import converter_of
 from .emitter import Emitter
-from .reading import domain_of, opsets_of, subgraphs, to_array
+from .reading import opsets_of, subgraphs, to_array
 from .values import Refusal, Value, number, refuse_unless
 
 Scope = dict[str, Value]
@@ -41,7 +41,7 @@ def live_nodes(nodes: Sequence[NodeProto], outputs: Iterable[str]) -> tuple[list
 def check_operator(node: NodeProto, opsets: Mapping[str, int]) -> None:
     """Refuses what can be refused without knowing the node's inputs."""
     schema = schemas.schema_of(node, opsets)
-    converter = CONVERTERS.get((domain_of(node), node.op_type))
+    converter = converter_of(node)
     if converter is None:
         refuse_unless(schemas.has_body(schema) or (schema and node.op_type == "If"), "WebNN has no such operator")
         return
@@ -82,7 +82,7 @@ def _converted(
 ) -> Sequence[Value | None]:
     check_operator(node, opsets)
     schema = schemas.schema_of(node, opsets)
-    if converter := CONVERTERS.get((domain_of(node), node.op_type)):
+    if converter := converter_of(node):
         attributes = schemas.default_attributes(schema) | {attribute.name: attribute for attribute in node.attribute}
         keywords: dict[str, Any] = {name: schemas.attribute_value(item) for name, item in attributes.items()}
         keywords |= {"version": schema.since_version if schema else 1, "wanted": wanted}

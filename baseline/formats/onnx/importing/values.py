@@ -61,6 +61,17 @@ class Value:
         return Tensor.of(self.data.view(np.uint8) if self.dtype == BOOL else self.data)
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class SampledAxis:
+    """An axis that a Resize samples, and how much it matters that engines compute the positions in float32."""
+
+    index: int
+    position_error: float  # the most by which a position may be off, in input elements
+    slope: float  # bounds the change of an output per element moved, over the largest input; 0 for nearest mode
+    gain: float  # bounds the sum of an output's absolute weights
+    borderline: Array  # for each output index, whether that error can select another element, or leave the image
+
+
 # Many settings were attributes in one opset and became inputs in a later one.
 Integers: TypeAlias = Value | Sequence[int]
 Number: TypeAlias = Value | float

@@ -92,13 +92,25 @@ def cast_like(emit: Emitter, x: Value, like: Value, *, saturate: int = 1, round_
 
 @converts("Clip")
 def clip(emit: Emitter, x: Value, min: Number | None = None, max: Number | None = None) -> Value:
-    if any(isinstance(bound, Value) and bound.data is None for bound in (min, max)):
-        x = x if min is None else emit("max", x, min)
-        return x if max is None else emit("min", x, max)
-    low, high = (None if bound is None else number(bound) for bound in (min, max))
-    if low is not None and high is not None and low > high:
-        low = high
-    return emit("clamp", x, minValue=low, maxValue=high)
+    """Convert Clip. A bound that is left out is the type's lowest or highest finite number, not an infinity."""
+    limits = np.finfo(x.dtype) if x.is_float else np.iinfo(x.dtype)
+    low, high = limits.min if min is None else min, limits.max if max is None else max
+    if any(isinstance(bound, Value) and bound.data is None for bound in (low, high)):
+        return emit("min", emit("max", x, low), high)
+    low, high = number(low), number(high)
+    return emit("clamp", x, minValue=high if low > high else low, maxValue=high)
+
+
+@converts("Shrink", in_float32=True)
+def shrink(emit: Emitter, x: Value, *, bias: float, lambd: float) -> Value:
+    """Convert Shrink. Its function body casts both attributes to the input's type, which is wrong for integers."""
+    if not x.is_float:
+        refuse_unless(bias.is_integer(), "ONNX does not say how integers less a fractional bias are rounded")
+        highest = np.iinfo(x.dtype).max
+        refuse_unless(0 <= lambd <= highest and 0 <= bias <= highest, f"lambd or bias is outside 0 to {highest}")
+        lambd, bias = math.floor(lambd), int(bias)
+    result = emit("where", emit("greater", x, lambd), emit("sub", x, bias), 0)
+    return result if x.dtype.kind == "u" else emit("where", emit("lesser", x, -lambd), emit("add", x, bias), result)
 
 
 @converts("IsInf")

@@ -26,6 +26,8 @@ def flatten(emit: Emitter, x: Value, *, axis: int) -> Value:
 @converts("Squeeze")
 def squeeze(emit: Emitter, x: Value, axes: Integers | None = None) -> Value:
     dropped = [i for i, size in enumerate(x.shape) if size == 1] if axes is None else axes_of(axes, x.rank)
+    if not dropped and 1 in x.shape:
+        emit.ambiguity = "ONNX does not say whether Squeeze with empty axes removes no axis, or every axis of size 1"
     return emit("reshape", x, [size for i, size in enumerate(x.shape) if i not in dropped])
 
 
@@ -83,6 +85,9 @@ def slice_(
         picks[axis] = picks[axis][max(start, -x.shape[axis]) : end : step]  # ONNX clamps a backward start to 0, not -1
     if not all(picks):
         return emit.full([len(pick) for pick in picks], 0, x.dtype)
+    if x.data is not None:  # of any type; onnx.reference would clamp a backward start wrongly
+        emit.budget.spend([len(pick) for pick in picks], x.dtype.itemsize)
+        return emit.constant(x.data[np.ix_(*picks)])
     backward = [axis for axis, pick in enumerate(picks) if pick.step < 0 and len(pick) > 1]
     lows, spans = [min(pick[0], pick[-1]) for pick in picks], [abs(pick[-1] - pick[0]) + 1 for pick in picks]
     strides = [abs(pick.step) if len(pick) > 1 else 1 for pick in picks]

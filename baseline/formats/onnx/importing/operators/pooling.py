@@ -18,9 +18,16 @@ def _steps(slide: Slide, size: int, ceil_mode: int) -> int:
     return steps - 1 if ceil_mode and slide.position(steps - 1, 0) >= size else steps  # none starts in the padding
 
 
-def _plan(x: Value, ceil_mode: int, window: dict[str, Any]) -> tuple[list[Slide], list[int]]:
-    slides = slides_of(x.shape[2:], **window)
-    return slides, [_steps(slide, size, ceil_mode) for slide, size in zip(slides, x.shape[2:])]
+def _plan(emit: Emitter, x: Value, ceil_mode: int, window: dict[str, Any]) -> tuple[list[Slide], list[int]]:
+    sizes, auto_pad = x.shape[2:], window.get("auto_pad", "NOTSET")
+    slides = slides_of(sizes, **window)
+    steps = [_steps(slide, size, ceil_mode) for slide, size in zip(slides, sizes)]
+    for slide, size, count in zip(slides, sizes, steps):
+        if auto_pad.startswith("SAME") and slide.covered(count) < size:
+            emit.ambiguity = "ONNX does not say where SAME pooling starts if its padding formula is negative"
+        elif auto_pad == "VALID" and count != slide.steps(size):
+            emit.ambiguity = "ONNX's text ignores ceil_mode in VALID pooling, and its shape inference applies it"
+    return slides, steps
 
 
 def _pool(emit: Emitter, operator: str, x: Value, slides: Sequence[Slide], steps: Sequence[int]) -> Value:
@@ -54,12 +61,12 @@ def _with_zeros(emit: Emitter, x: Value, slides: Sequence[Slide]) -> tuple[Value
 
 @converts("MaxPool", also=WINDOW_ATTRIBUTES)
 def max_pool(emit: Emitter, x: Value, *, ceil_mode: int = 0, storage_order: int = 0, **window: Any) -> Value:
-    return _pool(emit, "maxPool2d", x, *_plan(x, ceil_mode, window))
+    return _pool(emit, "maxPool2d", x, *_plan(emit, x, ceil_mode, window))
 
 
 @converts("AveragePool", also=WINDOW_ATTRIBUTES)
 def average_pool(emit: Emitter, x: Value, *, ceil_mode: int = 0, count_include_pad: int, **window: Any) -> Value:
-    slides, steps = _plan(x, ceil_mode, window)
+    slides, steps = _plan(emit, x, ceil_mode, window)
     if count_include_pad:
         # What hangs over the padding is not counted, as in PyTorch. It has no dilated windows to settle those.
         overhangs = any(
@@ -72,7 +79,7 @@ def average_pool(emit: Emitter, x: Value, *, ceil_mode: int = 0, count_include_p
 
 @converts("LpPool", also=WINDOW_ATTRIBUTES)
 def lp_pool(emit: Emitter, x: Value, *, ceil_mode: int = 0, p: int, **window: Any) -> Value:
-    slides, steps = _plan(x, ceil_mode, window)
+    slides, steps = _plan(emit, x, ceil_mode, window)
     if p == 2:
         return _pool(emit, "l2Pool2d", x, slides, steps)
     roots = emit("pow", emit("abs", emit.widened(x)), p / 2)

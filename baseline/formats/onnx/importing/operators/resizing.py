@@ -12,7 +12,7 @@ import numpy as np
 from .....core.data_types import Array
 from ..converters import converts
 from ..emitter import Emitter
-from ..values import Refusal, Value, along, axes_of, integers, known, refuse_unless, with_sizes
+from ..values import Refusal, SampledAxis, Value, along, axes_of, integers, known, refuse_unless, with_sizes
 
 _HALF = Fraction(1, 2)
 _ROUNDINGS: dict[str, Callable[[Fraction], int]] = {
@@ -26,6 +26,8 @@ _ATTRIBUTES = (
     *("extrapolation_value", "keep_aspect_ratio_policy", "mode", "nearest_mode"),
 )
 _MAX_SAMPLES = 1 << 20  # on one axis
+_POSITION_ERROR = 2.0**-21  # of a position computed in float32, relative to the largest coordinate
+_MAX_SLOPE = 3  # bounds the sum of the absolute derivatives of the weights; linear weights reach 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,11 @@ class _Axis:
     scale: Fraction
     start: Fraction = Fraction(0)  # of the region of interest
     end: Fraction = Fraction(1)
+
+    @property
+    def is_untouched(self) -> bool:
+        """Whether the axis is neither scaled nor cropped, as a batch axis is. Engines then copy along it."""
+        return self.scale == 1 and self.new == self.old and self.start == 0 and self.end == 1
 
     def positions(self, transformation: str) -> list[Fraction]:
         """Where each output falls in the input."""
@@ -127,9 +134,15 @@ def _resize(
         resized = [
             replace(a, start=Fraction(s), end=Fraction(e)) for a, s, e in zip(resized, starts, ends, strict=True)
         ]
-    positions = {axis: axis.positions(coordinate_transformation_mode) for axis in resized}
+    positions = {axis: axis.positions(coordinate_transformation_mode) for axis in resized if not axis.is_untouched}
     positions = {axis: samples for axis, samples in positions.items() if samples != list(range(axis.old))}
     is_nearest = mode == "nearest"
+    emit.ambiguity = _ambiguity(resized, coordinate_transformation_mode, nearest_mode if is_nearest else None)
+    taps = {
+        axis: partial(_taps, axis, mode, cubic_coeff_a, bool(antialias), bool(exclude_outside)) for axis in positions
+    }
+    for axis, places in positions.items():
+        emit.sampled_axes.append(_sensitivity(axis, places, nearest_mode if is_nearest else taps[axis], crops))
     samples = {axis: axis.clamped(positions[axis], nearest_mode if is_nearest else None) for axis in positions}
     is_plain = is_nearest or (mode == "linear" and not (antialias and any(axis.scale < 1 for axis in samples)))
     refuse_unless(is_nearest or x.is_float, "ONNX does not say how interpolated integers are rounded")
@@ -144,21 +157,54 @@ def _resize(
         if is_nearest:
             result = emit.take(result, np.array(samples[axis]), axis.index)
         else:
-            taps = _taps(axis, positions[axis], mode, cubic_coeff_a, bool(antialias), bool(exclude_outside))
-            result = _weighted(emit, result, axis.index, *taps)
+            result = _weighted(emit, result, axis.index, *taps[axis](np.array(positions[axis], np.float64)))
     for axis in positions if crops else ():
         inside = np.array([0 <= position <= axis.old - 1 for position in positions[axis]])
         result = emit("where", inside.reshape(along(axis.index, x.rank)), result, extrapolation_value)
     return emit.cast(result, x.dtype)
 
 
+def _ambiguity(axes: Sequence[_Axis], transformation: str, rounding: str | None) -> str:
+    """Return what ONNX leaves open about a Resize, or an empty string."""
+    if transformation != "half_pixel_symmetric" and any(axis.old * axis.scale != axis.new for axis in axes):
+        return "ONNX does not say whether sample positions use the output's length before or after it is rounded"
+    shifts = transformation == "tf_half_pixel_for_nn" and rounding not in ("floor", "round_prefer_floor")
+    if shifts and any(axis.is_untouched and axis.old > 1 for axis in axes[2:]):
+        return "ONNX's formula for tf_half_pixel_for_nn shifts an axis of scale 1, which engines leave alone"
+    return ""
+
+
+def _sensitivity(
+    axis: _Axis, positions: Sequence[Fraction], sampling: str | Callable[[Array], tuple[Array, Array]], crops: bool
+) -> SampledAxis:
+    """Return the effect of float32 positions on an axis. `sampling` is a nearest_mode, or gives taps for positions."""
+    centres = np.array(positions, np.float64)
+    error = _POSITION_ERROR * max(axis.old, float(np.abs(centres).max()))
+    below, above = centres - error, centres + error
+    borderline = np.zeros(axis.new, bool)
+    if crops:
+        borderline |= ((below < 0) & (above > 0)) | ((below < axis.old - 1) & (above > axis.old - 1))
+    if isinstance(sampling, str):
+        borderline |= np.array(axis.clamped(below.tolist(), sampling)) != axis.clamped(above.tolist(), sampling)
+        slope, gain = 0.0, 1.0
+    else:
+        weights = sampling(centres)[1]
+        gain = float(np.abs(weights).sum(axis=0).max())
+        slope = _MAX_SLOPE * gain**2
+    # Steps that are a power of two, from a start of few bits, are exact in float32 however an engine computes them.
+    step = positions[1] - positions[0] if axis.new > 1 else 1 / axis.scale
+    if (positions[0] * 256).denominator == 1 and abs(step.numerator * step.denominator).bit_count() <= 1 and not crops:
+        borderline[:] = False
+    borderline[0] &= positions[0] != 0
+    return SampledAxis(axis.index, error, slope, gain, borderline)
+
+
 def _taps(
-    axis: _Axis, positions: Sequence[Fraction], mode: str, a: float, antialias: bool, exclude_outside: bool
+    axis: _Axis, mode: str, a: float, antialias: bool, exclude_outside: bool, centres: Array
 ) -> tuple[Array, Array]:
     """The input indices and their weights, by tap and output."""
     shrink = min(float(axis.scale), 1.0) if antialias else 1.0
     reach = math.ceil({"linear": 1, "cubic": 2}[mode] / shrink)
-    centres = np.array(positions, np.float64)
     indices = np.floor(centres) + np.arange(1 - reach, reach + 1)[:, None]
     d = np.abs(indices - centres) * shrink
     if mode == "linear":
