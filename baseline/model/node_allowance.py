@@ -1,9 +1,27 @@
-"""Extra error for the ONNX nodes that engines may compute less exactly than their WebNN translation does."""
+"""Extra error for the ONNX nodes that engines may compute less exactly than their WebNN translation does.
 
-from collections.abc import Mapping
+Error bounds are derived from a layer's WebNN nodes. An engine that reads ONNX runs the node itself, and ONNX permits it
+more: float32 sample positions in Resize, or int8 activations in MatMulNBits. A radius here is a bound on the absolute
+error of each element, and is NaN where any value is right.
+"""
 
-from ..core.data_types import Array
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from onnx.helper import get_attribute_value
+
+from ..accuracy.profile import FLOAT16, PRECISIONS
+from ..core.data_types import Array, Values
 from ..formats.onnx.importing import ImportedModel, Layer
+from ..formats.onnx.importing.values import along, axis_of
+from ..graph.program import Node
+
+_BFLOAT16_EPSILON = 2.0**-7
+_INT8_STEPS = 127  # on each side of zero
+_FLOAT16_LEVEL, _BFLOAT16_LEVEL, _INT8_LEVEL = 2, 3, 4  # the values of accuracy_level that permit these types
+_EXP_MINUS_ONE = ("Celu", "Elu", "Selu")  # ONNX's formulas round exp(x) near 1, and then subtract 1
+_WORST_OVER_TYPICAL = 32  # a bound on the error of float32 positions, over the error that they usually cause
 
 
 def extra_error(model: ImportedModel, layer: Layer, inputs: Mapping[str, Array]) -> dict[str, Array]:
@@ -11,4 +29,105 @@ def extra_error(model: ImportedModel, layer: Layer, inputs: Mapping[str, Array])
 
     `inputs` holds the layer's run-time inputs; other entries are ignored. The result is empty for ordinary nodes.
     """
-    return {}
+    product = next((node for node in layer.nodes if has_coarse_activations(layer, node)), None)
+    if product is None and layer.op_type not in (*_OUTPUT_RADII, *_EXP_MINUS_ONE):
+        return {}
+    name, first = layer.outputs[0], model.values[layer.inputs[0]]
+    shape, x = model.values[name].shape, inputs[first.name] if first.data is None else first.data
+    if layer.op_type in _EXP_MINUS_ONE:
+        return {name: np.where(x < 0, PRECISIONS[x.dtype.name].epsilon / 4 * _attribute(layer, "alpha", 1.0), 0.0)}
+    feeds = {source: inputs[source] for source in model.inputs_of([layer]) if source in inputs}
+    with np.errstate(all="ignore"):
+        if product:
+            weights = model.graph_of([layer], [product["b"]]).bind(feeds).reference_outputs()[product["b"]]
+            variance = np.square(np.nan_to_num(activation_radius(layer, x, 0.0))) / 3  # of a uniform rounding error
+            return {name: np.sqrt(variance @ np.square(weights, dtype=np.float64))}
+        radius = output_radius(model, layer, x, 0.0)
+        if not np.any(radius):
+            return {}
+        y = model.graph_of([layer], [name]).bind(feeds).reference_outputs()[name].astype(np.float64)
+        any_value = 2 * np.max(np.abs(y), where=np.isfinite(y), initial=1.0)
+        return {name: np.broadcast_to(np.where(np.isnan(radius), any_value, radius / _WORST_OVER_TYPICAL), shape)}
+
+
+def has_coarse_activations(layer: Layer, node: Node) -> bool:
+    """Return whether `node` is the product of a MatMulNBits whose accuracy_level lets an engine round its input."""
+    is_product = layer.op_type == "MatMulNBits" and node.name == "matmul"
+    return is_product and _attribute(layer, "accuracy_level", 0) >= _FLOAT16_LEVEL
+
+
+def activation_radius(layer: Layer, a: Array, radius: Values) -> Array:
+    """Return how far an engine may move the input `a` of a MatMulNBits, which is itself known to within `radius`.
+
+    A level is the least accuracy, so it permits the types of the lower levels too. The relative term is two roundings,
+    because weights are rounded to the type of the activations. Zeros stay exact, which keeps sparse inputs tight.
+    """
+    level, size = _attribute(layer, "accuracy_level", 0), np.abs(a.astype(np.float64)) + radius
+    error = np.maximum(size * FLOAT16.epsilon, np.minimum(size, FLOAT16.smallest_normal))
+    if level == _FLOAT16_LEVEL:
+        error = np.where(size > FLOAT16.largest, np.nan, error)
+    if level >= _BFLOAT16_LEVEL:
+        error = np.maximum(error, size * _BFLOAT16_EPSILON)
+    if level >= _INT8_LEVEL:
+        # Engines share a scale over a block, over several blocks or over the whole row. The last is the coarsest.
+        error = error + np.minimum(size, size.max(axis=-1, keepdims=True) / (2 * _INT8_STEPS))
+    return np.where(np.isfinite(error), error, np.nan)
+
+
+def output_radius(model: ImportedModel, layer: Layer, x: Array, radius: Values) -> Values:
+    """Return the radius to add to a layer's output, or 0. Its first input `x` is known to within `radius`."""
+    rule = _OUTPUT_RADII.get(layer.op_type)
+    return rule(model, layer, x, radius) if rule else 0.0
+
+
+def _resize(model: ImportedModel, layer: Layer, x: Array, radius: Values) -> Values:
+    """Allow for float32 sample positions, and for the roundings of weights, relative to each plane's largest value."""
+    axes, result = layer.sampled_axes, np.zeros(())
+    if any(axis.slope for axis in axes):
+        largest = np.max(np.abs(x.astype(np.float64)) + radius, tuple(axis.index for axis in axes), keepdims=True)
+        relative = sum(axis.slope * axis.position_error + 8 * PRECISIONS[x.dtype.name].epsilon for axis in axes)
+        result = largest * relative * np.prod([axis.gain for axis in axes])
+        result = np.where(np.isfinite(result), result, np.nan)  # an engine may multiply an infinity by a zero weight
+    for axis in axes:
+        result = np.where(axis.borderline.reshape(along(axis.index, x.ndim)), np.nan, result)
+    return result
+
+
+def _clip(model: ImportedModel, layer: Layer, x: Array, radius: Values) -> Values:
+    """Allow an infinity past a bound that is left out. ONNX's text makes it finite, but its function body keeps it."""
+    if x.dtype.kind != "f":
+        return 0.0
+    given = {attribute.name for attribute in layer.proto.attribute}
+    given.update(bound for bound, name in zip(("min", "max"), layer.proto.input[1:]) if name)
+    is_kept = ((x == -np.inf) & ("min" not in given)) | ((x == np.inf) & ("max" not in given))
+    precision = PRECISIONS[x.dtype.name]
+    return np.where(is_kept, precision.largest * precision.epsilon, 0.0)
+
+
+def _one_hot(model: ImportedModel, layer: Layer, x: Array, radius: Values) -> Values:
+    """Allow anything for a negative index before opset 11, which forbids it. ONNX Runtime counts it from the end."""
+    if any(entry.domain in ("", "ai.onnx") and entry.version >= 11 for entry in model.model.opset_import):
+        return 0.0
+    return np.expand_dims(np.where(x < 0, np.nan, 0.0), axis_of(_attribute(layer, "axis", -1), x.ndim + 1))
+
+
+def _threshold(model: ImportedModel, layer: Layer, x: Array, radius: Values) -> Values:
+    """Allow either side for a float16 input at the rounded threshold. Engines compare in float16 or in float32."""
+    threshold = _attribute(layer, "lambd", 0.5) if layer.op_type == "Shrink" else _attribute(layer, "alpha", 1.0)
+    if x.dtype != np.float16 or float(np.float16(threshold)) == threshold:
+        return 0.0
+    return np.where(np.abs(x) == abs(np.float16(threshold)), np.nan, 0.0)
+
+
+_OUTPUT_RADII: dict[str, Callable[[ImportedModel, Layer, Array, Values], Values]] = {
+    "Clip": _clip,
+    "OneHot": _one_hot,
+    "Resize": _resize,
+    "Shrink": _threshold,
+    "ThresholdedRelu": _threshold,
+    "Upsample": _resize,
+}
+
+
+def _attribute(layer: Layer, name: str, default: float) -> Any:
+    return next((get_attribute_value(each) for each in layer.proto.attribute if each.name == name), default)

@@ -1,15 +1,21 @@
-"""The proven bounds of a piece: what every correct backend stays within."""
+"""The expected outputs of some layers of a model, with error bounds that every correct backend stays within."""
 
 from dataclasses import dataclass
+
+import numpy as np
 
 from ..accuracy.allowance import Expected, Tolerance
 from ..accuracy.bounds import Tracker
 from ..accuracy.expected import expected_output
-from ..accuracy.profile import PERMITTED, Arithmetic, Profile
+from ..accuracy.profile import PERMITTED, PRECISIONS, Arithmetic, Profile
+from ..core.data_types import Array, Values
 from ..formats.onnx.importing import Layer
+from ..formats.onnx.importing.converters import converter_of
+from ..graph.program import Node
+from .node_allowance import activation_radius, has_coarse_activations, output_radius
 from .piece import Piece
 
-# Their WebNN nodes multiply whole numbers in float32, in parts small enough to be exact.
+# Their WebNN nodes multiply integers in float32, in parts small enough to be exact.
 _INTEGER_PRODUCTS = ("MatMulInteger", "ConvInteger")
 
 
@@ -22,26 +28,35 @@ class _AllInFloat16(Profile):
 
 @dataclass(frozen=True, slots=True)
 class Proof:
+    """The expected outputs by name, with their bounds, and the tolerance that applies beside those."""
+
     expected: dict[str, Expected]
     tolerance: Tolerance
 
 
 def prove(piece: Piece, as_onnx: bool) -> Proof:
+    """Run the reference on the layers and bound each output. `as_onnx` says that the engine reads the ONNX nodes."""
     graph, expected = piece.graph, {}
     tracker = Tracker(chained=len(graph.nodes) > 1)
+    derived = _function_body_constants(piece) if as_onnx else set()
     for name, array in graph.inputs.items():
-        tracker.add_source(name, array)
+        tracker.add_source(name, array, _folding_radius(array) if name in derived else None)
     current, is_exact = None, False
     for layer, node, finished in piece.steps():
         if layer is not current:
             current, is_exact = layer, _is_exact(layer, tracker, as_onnx)
             tracker.profile = _AllInFloat16() if as_onnx and _is_float16(piece, layer) else PERMITTED
+            extra = _extra_radius(piece, layer, tracker) if as_onnx else 0.0
         if is_exact:
             for name, array in zip(node.outputs, tracker.compute(node)[0]):
                 tracker.add_source(name, array)
+        elif as_onnx and has_coarse_activations(layer, node):
+            _add_coarse_product(layer, node, tracker)
         else:
             tracker.add_node(node)
         for name in node.outputs:
+            if name == layer.outputs[0] and np.any(extra):
+                tracker.radii[name] = np.broadcast_to(extra, tracker.values[name].shape) + _radius(tracker, name)
             if name in piece.outputs:
                 expected[name] = expected_output(graph, name, tracker, advisory=False)
         for name in finished:
@@ -49,7 +64,44 @@ def prove(piece: Piece, as_onnx: bool) -> Proof:
     return Proof(expected, tracker.tolerance)
 
 
+def _function_body_constants(piece: Piece) -> set[str]:
+    """Return the constants that were folded inside ONNX function bodies. An engine computes them its own way."""
+    layers = [layer for layer in piece.layers if converter_of(layer.proto) is None]
+    read = {name for layer in layers for node in layer.nodes for _, name in node.operands()}
+    return (read & piece.graph.constants) - piece.model.values.keys()
+
+
+def _folding_radius(array: Array) -> Array | None:
+    """Return the error of a few float steps that may cancel, as a grid's coordinates do. Integers have none."""
+    if array.dtype.kind != "f" or not (fractions := np.abs(array[np.isfinite(array) & (array != np.rint(array))])).size:
+        return None
+    return np.where(np.isfinite(array), 4 * PRECISIONS[array.dtype.name].epsilon * float(fractions.max()), 0.0)
+
+
+def _radius(tracker: Tracker, name: str) -> Values:
+    radius = tracker.radii.get(name)
+    return 0.0 if radius is None else radius
+
+
+def _extra_radius(piece: Piece, layer: Layer, tracker: Tracker) -> Values:
+    """Return the radius that ONNX adds to the layer's output, beyond that of its WebNN nodes."""
+    name = layer.inputs[0]
+    x = tracker.values.get(name, piece.model.values[name].data)
+    with np.errstate(all="ignore"):
+        return 0.0 if x is None else output_radius(piece.model, layer, x, _radius(tracker, name))
+
+
+def _add_coarse_product(layer: Layer, node: Node, tracker: Tracker) -> None:
+    """Track a matmul whose left operand an engine may round first. Other readers of that operand are unaffected."""
+    name = node["a"]
+    original, radius = tracker.radii[name], _radius(tracker, name)
+    tracker.radii[name] = radius + activation_radius(layer, tracker.values[name], radius)
+    tracker.add_node(node)
+    tracker.radii[name] = original
+
+
 def _is_exact(layer: Layer, tracker: Tracker, as_onnx: bool) -> bool:
+    """Return whether the layer is an integer product of exact inputs, which a backend must then compute exactly."""
     if layer.op_type not in _INTEGER_PRODUCTS or any(tracker.radii.get(name) is not None for name in layer.inputs):
         return False
     convolves = any("filter" in node.operator.traits.factors for node in layer.nodes)  # perhaps through a transform
@@ -57,5 +109,6 @@ def _is_exact(layer: Layer, tracker: Tracker, as_onnx: bool) -> bool:
 
 
 def _is_float16(piece: Piece, layer: Layer) -> bool:
+    """Return whether all the floats that the layer reads and writes are float16."""
     types = {piece.model.values[name].data_type for name in (*layer.inputs, *layer.outputs)}
     return "float16" in types and "float32" not in types
