@@ -1,1 +1,1 @@
-"""Other projects' formats: ONNX, WPT and JavaScript."""
+"""Conversion to and from other projects' formats: ONNX, the Web Platform Tests and JavaScript source."""

@@ -14,7 +14,7 @@ from onnx.helper import get_attribute_value
 from ..accuracy.profile import FLOAT16, PRECISIONS
 from ..core.data_types import Array, Values
 from ..formats.onnx.importing import ImportedModel, Layer
-from ..formats.onnx.importing.values import along, axis_of
+from ..formats.onnx.importing.values import axis_of, vector_shape
 from ..graph.program import Node
 
 _BFLOAT16_EPSILON = 2.0**-7
@@ -89,7 +89,7 @@ def _resize(model: ImportedModel, layer: Layer, x: Array, radius: Values) -> Val
         result = largest * relative * np.prod([axis.gain for axis in axes])
         result = np.where(np.isfinite(result), result, np.nan)  # an engine may multiply an infinity by a zero weight
     for axis in axes:
-        result = np.where(axis.borderline.reshape(along(axis.index, x.ndim)), np.nan, result)
+        result = np.where(axis.borderline.reshape(vector_shape(axis.index, x.ndim)), np.nan, result)
     return result
 
 

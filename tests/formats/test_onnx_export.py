@@ -1,4 +1,4 @@
-"""to_onnx, held against ONNX's own checker and its reference evaluator."""
+"""Exporting graphs and cases to ONNX, checked with ONNX's own checker and reference evaluator."""
 
 import json
 import subprocess
@@ -32,7 +32,7 @@ def test_the_lowering_imports_no_engine():
     assert subprocess.run([sys.executable, "-c", program], cwd=ROOT).returncode == 0
 
 
-def test_names_are_the_users_even_if_they_are_like_ours():
+def test_the_graphs_names_are_kept_even_if_they_match_generated_ones():
     nodes = [
         Node("add", {"a": "value_0", "b": "w"}, ("sum",)),
         Node("mul", {"a": "sum", "b": "input_0"}, ("constant_0",)),
@@ -65,7 +65,7 @@ X = f32([[-1.5, 0.25, 3], [2, -4, 1e10]])
     ],
     ids=lambda graph: graph.nodes[0].name,
 )
-def test_what_depends_on_the_opset(graph, opset):
+def test_lowerings_that_depend_on_the_opset_agree_with_the_reference(graph, opset):
     model = to_onnx(graph, opset)
     assert model.opset_import[0].version == opset
     got, expected = evaluate(model, graph)["y"], graph.reference_outputs()["y"]
@@ -80,7 +80,7 @@ def test_what_depends_on_the_opset(graph, opset):
         (graph_of("add", a=X, b=f32([1, 2])), 21, "invalid graph"),
     ],
 )
-def test_declines(graph, opset, reason):
+def test_a_graph_that_the_opset_cannot_express_is_declined(graph, opset, reason):
     with pytest.raises(Unsupported, match=reason):
         to_onnx(graph, opset)
 
@@ -91,11 +91,12 @@ def test_an_opset_out_of_range_is_named():
 
 
 def test_float32_cases_of_the_suite_are_not_declined():
-    exported = 0
-    for case in list(read_cases([ROOT / "testdata/core/conv2d.json", ROOT / "testdata/core/quantizeLinear.json"]))[::3]:
-        if case.expected and " float32 " in case.name and "int4" not in case.name:  # ONNX's Concat lacks 4-bit types
-            exported += len(to_onnx(case.graph).graph.output) == len(case.expected)
-    assert exported > 40
+    cases = list(read_cases([ROOT / "testdata/core/conv2d.json", ROOT / "testdata/core/quantizeLinear.json"]))[::3]
+    # ONNX's Concat lacks 4-bit types.
+    chosen = [case for case in cases if case.expected and " float32 " in case.name and "int4" not in case.name]
+    assert {"conv2d", "quantizeLinear"} <= {name for case in chosen for name in case.graph.operator_names}
+    for case in chosen:
+        assert {output.name for output in to_onnx(case.graph).graph.output} == case.expected.keys()
 
 
 def exp_test_files():

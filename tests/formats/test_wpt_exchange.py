@@ -1,3 +1,5 @@
+"""Importing the tests of a WPT checkout as fixtures, and exporting cases as WPT files."""
+
 import json
 import shutil
 import subprocess
@@ -6,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from helpers import f32
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -48,10 +51,6 @@ def make_checkout(root, harness=ONE_AT_A_TIME, **files):
     for name, code in files.items():
         (root / f"webnn/conformance_tests/{name}.https.any.js").write_text(PRELUDE + code)
     return root
-
-
-def f32(values):
-    return np.array(values, np.float32)
 
 
 def single(name, **arguments):
@@ -183,7 +182,7 @@ def chain(*nodes):
     return exact("", CaseGraph({"x": f32([1])}, frozenset(), nodes, ["y"]))
 
 
-OBSTACLES = {
+INEXPRESSIBLE = {
     "invalid": Case("", RELU, None),
     "extension": exact("", single("reduceAny", input=np.ones(1, np.uint8))),
     "advisory": exact("", RELU, level="advisory"),
@@ -205,9 +204,9 @@ OBSTACLES = {
 }
 
 
-@pytest.mark.parametrize("reason", OBSTACLES)
+@pytest.mark.parametrize("reason", INEXPRESSIBLE)
 def test_export_names_what_wpt_cannot_express(tmp_path, reason):
-    source = fixture_of(tmp_path, replace(OBSTACLES[reason], name="awkward"), exact("plain", RELU))
+    source = fixture_of(tmp_path, replace(INEXPRESSIBLE[reason], name="awkward"), exact("plain", RELU))
     outcome = export_cases([source], tmp_path / "out")
     ((name, why),) = outcome.skipped
     assert name == "awkward" and reason in why
@@ -239,7 +238,7 @@ def test_export_command_selects_operators_and_prints_names_as_text(tmp_path):
 
 
 @needs_node
-def test_a_second_export_keeps_the_first_one_s_cases(tmp_path):
+def test_a_second_export_keeps_the_earlier_cases(tmp_path):
     checkout = make_checkout(tmp_path / "wpt")
     out = checkout / "webnn/conformance_tests"
     export_cases([fixture_of(tmp_path, exact(TEXT, RELU))], out)
@@ -253,7 +252,7 @@ def test_a_second_export_keeps_the_first_one_s_cases(tmp_path):
     assert back == {TEXT: [0, 2], "second": [7]}
 
 
-def test_a_user_s_case_with_bounds_is_exported(tmp_path):
+def test_a_custom_case_with_bounds_is_exported(tmp_path):
     builder, random = baseline.GraphBuilder(), np.random.default_rng(0)
     weights = builder.constant(f32(random.normal(size=(40, 8))))
     graph = builder.build({"y": builder.relu(builder.matmul(builder.input("x", "float32", [4, 40]), weights))})

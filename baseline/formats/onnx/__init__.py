@@ -1,1 +1,1 @@
-"""ONNX models. This needs the `onnx` package, and no engine."""
+"""Importing and exporting ONNX models. This needs the `onnx` package, but no engine."""

@@ -1,4 +1,4 @@
-"""A case in the layout of ONNX's own backend tests: model.onnx, data.json and a folder for each run."""
+"""The files of a case in the layout of ONNX's backend tests: the model, its tolerances, and a folder for each run."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -11,11 +11,11 @@ from ...fixtures.case import Case, encode_tolerance
 from ..wpt.tolerance import allowance_of
 
 MODEL_FILE, DATA_FILE, CONFIG_FILE = "model.onnx", "data.json", "config.txt"
-_CANDIDATES = 9  # values of rtol that are tried
+_RTOL_CANDIDATES = 9  # the number of values of rtol that are tried
 
 
 def case_files(case: Case, model: onnx.ModelProto) -> dict[str, bytes]:
-    """By relative path. `model` is the case's graph, under its own names."""
+    """Return the bytes of each file of a case's test, by relative path. `model` is the case's graph from `to_onnx`."""
     files, runs = {MODEL_FILE: model.SerializeToString()}, case.runs()
     for number, run in enumerate(runs):
         tensors = {
@@ -48,7 +48,10 @@ def sequence_files(tests: Sequence[Mapping[str, bytes]]) -> dict[str, bytes]:
 
 
 def allclose_tolerance(case: Case) -> tuple[float, float]:
-    """An rtol and an atol, as ONNX's runners apply them, that admit every finite value that the case admits."""
+    """Return an rtol and an atol, as numpy.allclose takes them, that accept every finite value that the case accepts.
+
+    Of several such pairs, it picks the one whose allowed errors have the smallest geometric mean.
+    """
     outputs = [(output, run.tolerance) for run in case.runs() for output in (run.expected or {}).values()]
     sizes = np.concatenate([np.abs(output.values.astype(np.float64)).ravel() for output, _ in outputs])
     allowed = np.concatenate([allowance_of(output, tolerance).ravel() for output, tolerance in outputs])
@@ -57,12 +60,12 @@ def allclose_tolerance(case: Case) -> tuple[float, float]:
         return 0.0, 0.0
     sizes, allowed = sizes[inexact], allowed[inexact]
     ratios = allowed[sizes > 0] / sizes[sizes > 0]
-    rtols = np.quantile(ratios, np.linspace(0, 1, _CANDIDATES)) if ratios.size else []
+    rtols = np.quantile(ratios, np.linspace(0, 1, _RTOL_CANDIDATES)) if ratios.size else []
     pairs = [(float(rtol), max(float((allowed - rtol * sizes).max()), 0.0)) for rtol in [0.0, *rtols]]
     rtol, atol = min(pairs, key=lambda pair: np.log(pair[0] * sizes + pair[1]).sum())
     return _rounded_up(rtol), _rounded_up(atol)
 
 
 def _rounded_up(number: float) -> float:
-    """To three digits, with room for a runner that does this arithmetic in the output's own type."""
+    """Round a tolerance up to three digits, with a margin for runners that compute it in the output's own type."""
     return float(f"{number * 1.01:.3g}")

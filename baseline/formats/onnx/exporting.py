@@ -1,4 +1,4 @@
-"""A graph as a valid ONNX model, under the user's own names."""
+"""Exporting a graph as a valid ONNX model that keeps the graph's input and output names."""
 
 from collections.abc import Mapping
 
@@ -11,7 +11,20 @@ from .lowering.translate import translate
 
 
 def to_onnx(graph: Graph, opset: int = DEFAULT_OPSET) -> onnx.ModelProto:
-    """A model that passes onnx.checker with full_check. Raises Unsupported for a graph that ONNX cannot express."""
+    """Export a graph as an ONNX model.
+
+    Args:
+        graph: A built graph. Its constants become the model's initializers.
+        opset: The version of ONNX's standard operators to use, from 13 to the newest that the onnx package knows.
+
+    Returns:
+        A model with the graph's own input and output names. It has passed `onnx.checker` with `full_check`.
+
+    Raises:
+        Unsupported: The graph is invalid, the opset cannot express it, or its constants take 2 GB or more.
+        TypeError: `graph` is not a `Graph`.
+        ValueError: `opset` is out of range.
+    """
     if not isinstance(graph, Graph):
         raise TypeError(f"to_onnx: graph must be a built graph, not {type(graph).__name__}")
     if type(opset) is not int or opset not in OPSETS:
@@ -40,6 +53,8 @@ def to_onnx(graph: Graph, opset: int = DEFAULT_OPSET) -> onnx.ModelProto:
 
 
 def _rename(graph: onnx.GraphProto, names: Mapping[str, str], taken: set[str]) -> None:
+    """Rename the graph's values by `names`, and add underscores to any other name that is `taken`."""
+
     def renamed(value: str) -> str:
         if value in names:
             return names[value]

@@ -9,7 +9,7 @@ import vm from "node:vm";
 const root = process.argv[2];
 const TIMEOUT = 60_000; // milliseconds for one script
 
-/** The tests that a file hands to webnn_conformance_test, each with its tolerance function. */
+/** Return the tests that a file passes to webnn_conformance_test, each with its tolerance function. */
 function collect(file) {
   const found = [];
   // Older harnesses take (build, tolerance, test) and newer ones (tests, build, tolerance).
@@ -41,6 +41,7 @@ function collect(file) {
   return found;
 }
 
+/** Call a test's tolerance function, and return its result or the error that it threw. */
 function toleranceOf({ test, tolerance }, operands) {
   try {
     const { metricType, value } = tolerance(test.graph, operands);
@@ -54,14 +55,14 @@ function toleranceOf({ test, tolerance }, operands) {
 function lossless(key, value) {
   if (ArrayBuffer.isView(value)) value = Array.from(value);
   if (key === "data" && /int64$/.test(this.descriptor?.dataType)) {
-    const digits = (item) => (Number.isInteger(item) ? BigInt(item) : item); // all of them, where JSON stops at 17
+    const digits = (item) => (Number.isInteger(item) ? BigInt(item) : item); // JSON would keep only 17 digits
     value = Array.isArray(value) ? value.map(digits) : digits(value);
   }
   if (Object.is(value, -0)) return "-0";
   return typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value)) ? String(value) : value;
 }
 
-process.on("unhandledRejection", () => {}); // from tests that call WebNN directly, which is not here
+process.on("unhandledRejection", () => {}); // from tests that call WebNN directly, which Node lacks
 let current = [];
 for await (const line of createInterface({ input: process.stdin, crlfDelay: Infinity })) {
   const { file, operands } = JSON.parse(line);

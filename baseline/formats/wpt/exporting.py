@@ -1,26 +1,31 @@
-"""Cases as WPT conformance files, one for each operator and one for longer graphs."""
+"""Exporting cases as WPT conformance files: one for each operator, and one for graphs of several operators."""
 
 import hashlib
-import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 from ...fixtures.reading import Entry, find_files, read_entries
 from ...support.errors import InputError, brief
 from ...support.files import atomic_text_file
-from .obstacles import find_obstacle
+from ...support.overwriting import NOT_OURS, guard_overwrite
+from .limitations import reason_to_skip
 from .outcome import Outcome
 from .script import case_text, file_text, tests_in
 from .tolerance import with_one_tolerance
 
-_SEAL = "// sha256: "
+_DIGEST_PREFIX = "// sha256: "
 
 
 def export_cases(
     paths: Iterable[Path], out: Path, operators: Collection[str] = (), *, replace: bool = False
 ) -> Outcome:
-    """`operators`, in the spec's spelling, selects the cases that use any of them. Earlier exports are kept."""
+    """Write the cases of the fixtures at `paths` as WPT files in `out`, adding to the tests of earlier exports.
+
+    If `operators` is given, in the spec's spelling, only the cases that use any of them are written. An earlier test
+    that has the same name and differs raises InputError, unless `replace` is set.
+    """
     outcome, names = Outcome(), set[str]()
     groups = defaultdict[str, dict[str, str]](dict)
     for entry in _select(paths, operators):
@@ -29,9 +34,9 @@ def export_cases(
         except InputError as error:
             outcome.skipped.append((entry.name, f"it is unusable: {error}"))
             continue
-        case = next((form for form in with_one_tolerance(stored) if not find_obstacle(form)), stored)
-        if obstacle := "an earlier case has the same name" if case.name in names else find_obstacle(case):
-            outcome.skipped.append((case.name, obstacle))
+        case = next((form for form in with_one_tolerance(stored) if not reason_to_skip(form)), stored)
+        if reason := "an earlier case has the same name" if case.name in names else reason_to_skip(case):
+            outcome.skipped.append((case.name, reason))
             continue
         names.add(case.name)
         used = case.graph.operator_names
@@ -40,14 +45,9 @@ def export_cases(
     texts = {}
     for group, tests in groups.items():
         target = out / f"baseline_{group}.https.any.js"  # the prefix keeps it apart from WPT's own files
-        earlier = _earlier_tests(target)
-        for name, test in tests.items():
-            if earlier.get(name, test) != test and not replace:
-                raise InputError(
-                    f"{target}: not overwritten, as it holds another test named {brief(name, 200)}; "
-                    "rename the case, or give --replace"
-                )
-        texts[target] = _sealed(file_text(group, (earlier | tests).values()))
+        guard_overwrite(target, partial(_objection, {} if replace else tests))
+        earlier = tests_in(target.read_text("utf-8")) if target.exists() else {}
+        texts[target] = _with_digest(file_text(group, (earlier | tests).values()))
     for target, text in texts.items():
         with atomic_text_file(target) as file:
             file.write(text)
@@ -55,19 +55,15 @@ def export_cases(
     return outcome
 
 
-def _earlier_tests(path: Path) -> dict[str, str]:
-    if not os.path.lexists(path):
-        return {}
-    try:
-        text = path.read_text("utf-8", "replace") if path.is_file() else ""
-    except OSError as error:
-        raise InputError(f"{path}: cannot read: {error.strerror}") from None
-    if text != _sealed(text.rpartition(_SEAL)[0]):
-        raise InputError(
-            f"{path}: not overwritten, as baseline did not write it or it has been edited; "
-            "move it, or choose another folder"
-        )
-    return tests_in(text)
+def _objection(new_tests: Mapping[str, str], path: Path) -> str | None:
+    """Return why an existing file must be kept: it was edited, or one of `new_tests` would replace a different test."""
+    text = path.read_text("utf-8", "replace") if path.is_file() else ""
+    if text != _with_digest(text.rpartition(_DIGEST_PREFIX)[0]):
+        return NOT_OURS
+    for name, test in tests_in(text).items():
+        if new_tests.get(name, test) != test:
+            return f"it holds another test named {brief(name, 200)}; rename the case, or give --replace"
+    return None
 
 
 def _select(paths: Iterable[Path], operators: Collection[str]) -> Iterator[Entry]:
@@ -77,5 +73,6 @@ def _select(paths: Iterable[Path], operators: Collection[str]) -> Iterator[Entry
                 yield entry
 
 
-def _sealed(text: str) -> str:
-    return f"{text}{_SEAL}{hashlib.sha256(text.encode()).hexdigest()}\n"
+def _with_digest(text: str) -> str:
+    """Return the text with its digest on a last line, so that later edits can be detected."""
+    return f"{text}{_DIGEST_PREFIX}{hashlib.sha256(text.encode()).hexdigest()}\n"

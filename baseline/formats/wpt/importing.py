@@ -1,4 +1,4 @@
-"""A WPT checkout's conformance tests as fixture files."""
+"""Importing the conformance tests of a WPT checkout as fixture files."""
 
 import contextlib
 import json
@@ -23,6 +23,7 @@ Ask = Callable[[Mapping[str, Any]], dict[str, Any]]
 
 
 def import_checkout(checkout: Path, out: Path) -> Outcome:
+    """Write a fixture file in `out` for each conformance file of a WPT checkout, by running its JavaScript."""
     sources = sorted((checkout / _TESTS).glob("*.any.js"))
     if not sources:
         raise InputError(f"{checkout}: not a WPT checkout, as it has no {_TESTS.as_posix()}/*.any.js")
@@ -43,6 +44,10 @@ def import_checkout(checkout: Path, out: Path) -> Outcome:
 
 
 def _convert_file(source: Path, ask: Ask, names: Counter[str], outcome: Outcome) -> Iterator[dict[str, Any]]:
+    """Yield the cases of one WPT file, and note skipped and invalid ones in `outcome`.
+
+    `names` counts the names so far, so that a repeated name can be numbered.
+    """
     reply = ask({"file": str(source.resolve())})
     if not reply.get("tests"):
         outcome.skipped.append((source.name, reply.get("problem", "it gives no graphs to webnn_conformance_test")))
@@ -70,16 +75,17 @@ def _convert_file(source: Path, ask: Ask, names: Counter[str], outcome: Outcome)
 
 
 def _modernize(test: Any) -> None:
+    """Update a test in place to today's option names, and drop the holes in its lists of arguments."""
     with contextlib.suppress(AttributeError, KeyError, TypeError):  # decoding says what is wrong with such a test
         for node in test["graph"]["operators"]:
-            node["arguments"] = [item for item in node["arguments"] if item is not None]  # a stray comma's hole
+            node["arguments"] = [item for item in node["arguments"] if item is not None]  # a stray comma leaves a hole
             for argument in node["arguments"]:
                 if "options" in argument:
                     argument["options"] = {_RENAMED_OPTIONS.get(k, k): v for k, v in argument["options"].items()}
 
 
 def _descriptors(case: Case) -> dict[str, Any]:
-    """What WPT's tolerance functions read from the MLOperands that a test computed."""
+    """Return the data type and shape of each computed operand, which WPT's tolerance functions read."""
     computed = {name: case.graph.tensors[name] for node in case.graph.nodes for name in node.outputs}
     return {name: {"dataType": tensor.data_type, "shape": tensor.shape} for name, tensor in computed.items()}
 
@@ -90,6 +96,7 @@ def _has_float_output(case: Case) -> bool:
 
 @contextlib.contextmanager
 def _evaluator(checkout: Path) -> Iterator[Ask]:
+    """Start evaluate.mjs in Node.js, and yield a function that sends it a request and returns the reply."""
     node = shutil.which("node")
     if node is None:
         raise InputError("importing WPT tests needs Node.js, which is not on PATH")

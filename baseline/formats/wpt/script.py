@@ -1,4 +1,4 @@
-"""Cases as the text of a WPT test file."""
+"""Writing cases as the JavaScript of a WPT test file."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from ...graph.model import CaseGraph
 from ...graph.program import Node
 from ..javascript import Code, call_arguments, elements, literal
 
-_LONGEST_LISTED = 64  # equal elements
+_MAX_LISTED = 64  # a longer array of equal elements is written with fill()
 
 _CONCAT = re.compile(r'\{"?name"?: "concat", "?arguments')
 _TEST = re.compile(r'^  (\{"?name"?: ("(?:[^"\\]|\\.)*").*),$', re.MULTILINE)
@@ -32,7 +32,7 @@ _HEAD = """\
 // Written by `baseline export-wpt`.
 """
 
-# Older harnesses hand concat the names of its inputs in place of operands.
+# Older harnesses pass concat the names of its inputs in place of operands.
 _BUILD_WITH_CONCAT = """
 const buildBaselineGraph = (context, builder, graph) => {
   const concat = builder.concat.bind(builder);
@@ -58,7 +58,7 @@ if (/^[^(]*\(\s*tests\b/.test(webnn_conformance_test)) {{
 
 
 def file_text(title: str, tests: Collection[str]) -> str:
-    """`tests` come from `case_text`."""
+    """Return a whole WPT test file for `tests`, each of which comes from `case_text`."""
     has_concat = any(map(_CONCAT.search, tests))
     listed = "".join(f"  {test},\n" for test in tests)
     helper, build = (_BUILD_WITH_CONCAT, "buildBaselineGraph") if has_concat else ("", "buildAndExecuteGraph")
@@ -66,11 +66,12 @@ def file_text(title: str, tests: Collection[str]) -> str:
 
 
 def tests_in(text: str) -> dict[str, str]:
-    """The tests that `file_text` was given, by name."""
+    """Return the source of each test in a file from `file_text`, by the test's name."""
     return {json.loads(name): test for test, name in _TEST.findall(text)}
 
 
 def case_text(case: Case) -> str:
+    """Return a case as one line of JavaScript: a WPT test object with its tolerance."""
     inputs = {name: _tensor(array) for name, array in case.graph.inputs.items()}
     for name in case.graph.constants:
         inputs[name]["constant"] = True
@@ -85,10 +86,9 @@ def case_text(case: Case) -> str:
 
 def _tensor(array: Array) -> dict[str, Any]:
     descriptor = {"dataType": data_type_of(array), "shape": array.shape}
-    short = (
-        array.dtype != np.float16
-    )  # which is written in full, as the harness's conversion rounds ties away from zero
-    if array.size > _LONGEST_LISTED and array.tobytes() == array.flat[:1].tobytes() * array.size:
+    # float16 is written with all its digits, because the harness's conversion rounds ties away from zero.
+    short = array.dtype != np.float16
+    if array.size > _MAX_LISTED and array.tobytes() == array.flat[:1].tobytes() * array.size:
         # Given a single number, the harness would compare only the first thousand elements.
         (value,) = elements(array.flat[:1], short=short)
         return {"descriptor": descriptor, "data": Code(f"new Array({array.size}).fill({value})")}

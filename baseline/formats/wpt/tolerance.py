@@ -1,4 +1,4 @@
-"""WPT has one tolerance for a test, where a case may have a bound for each element."""
+"""Replacing a case's per-element error bounds by the single tolerance that a WPT test has."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,7 +14,10 @@ from ...fixtures.case import Case
 
 
 def with_one_tolerance(case: Case) -> Iterator[Case]:
-    """Forms of a case without bounds, the sharpest first. Each admits all that the case does, and judges as much."""
+    """Yield copies of a case that have one ULP or absolute tolerance in place of error bounds, the tightest first.
+
+    Each accepts every value that the case accepts, and is tight enough to check every element that the case checks.
+    """
     outputs = list((case.expected or {}).values())
     bounds = [output.bounds for output in outputs if output.bounds is not None]
     if not any(bound.any() for bound in bounds) or any(np.isinf(bound).any() for bound in bounds):
@@ -34,11 +37,12 @@ def with_one_tolerance(case: Case) -> Iterator[Case]:
 
 
 def _judged(output: Expected, tolerance: Tolerance) -> Values:
+    """Return, for each element, whether its allowed error is small enough to check its value."""
     return is_judged(output.values, np.zeros(()) if output.bounds is None else output.bounds, tolerance)
 
 
 def allowance_of(output: Expected, tolerance: Tolerance) -> Array:
-    """The largest absolute error that passes."""
+    """Return the largest absolute error that is accepted for each element of an output."""
     size = np.fmax(finite_size(output.values), 0)
     width: Values = tolerance.value
     if tolerance.metric == "ULP" and type_of(output.values).is_float:
@@ -50,6 +54,7 @@ def allowance_of(output: Expected, tolerance: Tolerance) -> Array:
 
 
 def _ulps_to_reach(output: Expected, allowance: Array) -> int:
+    """Return the smallest ULP tolerance that covers the absolute error `allowance` at every element."""
     if not type_of(output.values).is_float:
         return int(allowance.max())
     size = np.fmax(finite_size(output.values), 0)

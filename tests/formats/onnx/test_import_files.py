@@ -1,4 +1,4 @@
-"""Model files as people save them, and those that cannot be used."""
+"""Reading ONNX files: external data, symbolic dimensions, size limits, and the messages for unusable files."""
 
 import numpy as np
 import pytest
@@ -40,41 +40,44 @@ def with_external_data(folder, location="w.bin", **fields):
     return folder / "m.onnx"
 
 
-def test_every_cut_of_a_file_is_refused(tmp_path):
+def test_every_truncation_of_a_file_is_refused(tmp_path):
     model, path = product(), tmp_path / "m.onnx"
     del model.opset_import[1]
-    whole = model.SerializeToString()
-    for length in range(len(whole)):
-        path.write_bytes(whole[:length])
+    complete = model.SerializeToString()
+    for length in range(len(complete)):
+        path.write_bytes(complete[:length])
         assert refusal(path) == f"{path}: not an ONNX model, or one that is cut short"
 
 
 def test_damage_anywhere_gives_a_graph_or_a_message(tmp_path):
     body = 'a = Conv<pads=[1, 1], auto_pad="NOTSET">(x, w) s = Constant<value=int64[1] {-1}>() y = Reshape(a, s)'
-    whole, path = model_of(body, {"x": noise(1, 1, 3)}, {"w": noise(1, 1, 2)}).SerializeToString(), tmp_path / "m.onnx"
+    complete, path = (
+        model_of(body, {"x": noise(1, 1, 3)}, {"w": noise(1, 1, 2)}).SerializeToString(),
+        tmp_path / "m.onnx",
+    )
     refused = 0
-    for place in range(len(whole)):
-        for byte in (0, whole[place] ^ 1, 0x7F, 0xFF):
-            path.write_bytes(whole[:place] + bytes([byte]) + whole[place + 1 :])
+    for place in range(len(complete)):
+        for byte in (0, complete[place] ^ 1, 0x7F, 0xFF):
+            path.write_bytes(complete[:place] + bytes([byte]) + complete[place + 1 :])
             try:
                 load_onnx(path)
             except InputError:
                 refused += 1
-    assert refused > len(whole)
+    assert refused > len(complete)
 
 
 @pytest.mark.parametrize("content", [b"version https://git-lfs", b"PK\x03\x04" + bytes(50), b"\x80\x02}q\x00.", b"{}"])
-def test_other_kinds_of_file(tmp_path, content):
+def test_other_kinds_of_file_are_refused(tmp_path, content):
     (tmp_path / "m.onnx").write_bytes(content)
     assert "not an ONNX model" in refusal(tmp_path / "m.onnx")
 
 
-def test_a_path_that_is_no_file(tmp_path):
+def test_a_missing_file_or_a_folder_is_refused(tmp_path):
     assert "No such file" in refusal(tmp_path / "absent.onnx")
     assert "directory" in refusal(tmp_path)
 
 
-def test_external_data_as_onnx_saves_it(tmp_path):
+def test_external_data_saved_by_onnx_is_read(tmp_path):
     model = model_of("y = MatMul(x, w)", {"x": X})
     model.graph.node.insert(0, onnx.helper.make_node("Constant", [], ["w"], value=onnx.numpy_helper.from_array(W)))
     for name, each in (("attribute.onnx", model), ("größe 1.onnx", product())):
@@ -83,7 +86,7 @@ def test_external_data_as_onnx_saves_it(tmp_path):
         assert_multiplies(str(tmp_path / name))
 
 
-def test_external_data_that_is_missing_or_short(tmp_path):
+def test_external_data_that_is_missing_or_short_is_refused(tmp_path):
     path = with_external_data(tmp_path, offset=8, length=W.nbytes)
     assert "the data of 'w' is in 'w.bin', which is missing" in refusal(path)
     (tmp_path / "w.bin").write_bytes(W.tobytes())
@@ -93,7 +96,7 @@ def test_external_data_that_is_missing_or_short(tmp_path):
     assert "cannot be read" in refusal(with_external_data(tmp_path, offset=-1))
 
 
-def test_external_data_outside_the_folder(tmp_path):
+def test_external_data_outside_the_folder_is_refused(tmp_path):
     (tmp_path / "w.bin").write_bytes(W.tobytes())
     (tmp_path / "model").mkdir()
     (tmp_path / "model/link.bin").symlink_to(tmp_path / "w.bin")
@@ -101,7 +104,7 @@ def test_external_data_outside_the_folder(tmp_path):
         assert "outside the model's folder" in refusal(with_external_data(tmp_path / "model", location))
 
 
-def test_a_model_and_its_data_linked_from_a_cache(tmp_path):
+def test_a_model_and_its_data_linked_from_a_cache_are_read(tmp_path):
     stored = with_external_data(tmp_path / "blobs")
     (tmp_path / "blobs/123").write_bytes(W.tobytes())
     (tmp_path / "model.onnx").mkdir()
@@ -128,7 +131,7 @@ def test_dimensions_come_from_names_or_arrays():
     [
         ({}, "no size is set for 'batch', 'z:1'; give each with --dim"),
         ({"dims": {"bach": 1}}, "no dimension 'bach'; did you mean 'batch'?"),
-        ({"dims": {"batch": 1.5}}, "must be a whole number"),
+        ({"dims": {"batch": 1.5}}, "must be a non-negative integer"),
         ({"dims": {"batch": 2**40, "z:1": 1}}, "above the limit"),
         ({"inputs": {"q": X}}, "there is no input 'q'; the inputs are ['x', 'z']"),
         ({"inputs": {"x": X, "z": X[:1]}}, "input 'z' is float32 [1, 3], but must be float32 [2, 3]"),
@@ -136,11 +139,11 @@ def test_dimensions_come_from_names_or_arrays():
         ({"inputs": {"z": X.astype(float)}}, "input 'z' is float64"),
     ],
 )
-def test_dimensions_and_arrays_that_do_not_fit(options, message):
+def test_dimensions_and_arrays_that_do_not_fit_are_refused(options, message):
     assert message in refusal(symbolic(), **options)
 
 
-def test_an_empty_cache_is_no_input():
+def test_an_empty_cache_becomes_a_constant():
     graph = load_onnx(model_of("y = Concat<axis=0>(past, x)", {"x": X, "past": X[:0]}))
     np.testing.assert_array_equal(graph.compute({"x": X})["y"], X)
 
@@ -188,7 +191,7 @@ def test_functions_that_expand_past_a_limit_are_refused_before_inlining(call, bo
     assert message in refusal(with_functions(call, bodies))
 
 
-def test_opsets_out_of_range():
+def test_opsets_out_of_range_are_refused():
     assert "older than 7" in refusal(model_of("y = Relu(x)", {"x": X}, opset=6))
     assert "newer than" in refusal(model_of("y = Relu(x)", {"x": X}, opset=999))
 
@@ -216,5 +219,5 @@ def test_all_that_is_unsupported_is_listed_at_once():
         ("r = RandomNormal<shape=[3]>() y = Add(x, r)", "RandomNormal 'r'"),
     ],
 )
-def test_graphs_that_are_wrong(body, message):
+def test_invalid_graphs_are_refused_with_the_cause(body, message):
     assert message in refusal(model_of(body, {"x": X}))

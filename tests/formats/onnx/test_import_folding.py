@@ -10,7 +10,7 @@ from real_models.small import model_of, noise
 
 from baseline.formats.onnx.importing import load_onnx, schemas
 from baseline.formats.onnx.importing.emitter import Emitter
-from baseline.formats.onnx.importing.limits import Budget
+from baseline.formats.onnx.importing.limits import MemoryBudget
 from baseline.formats.onnx.importing.values import Value
 from baseline.support.errors import InputError
 
@@ -52,7 +52,7 @@ def test_a_foldable_operator_agrees_with_onnx_runtime(call):
     model = model_of(f"y = {call}", {}, CONSTANTS)
     (node,) = model.graph.node
     inputs = [Value.of(name, np.asarray(CONSTANTS[name])) for name in node.input]
-    (folded,) = schemas.folded_outputs(Emitter([], Budget()), node, inputs, {"": 21})
+    (folded,) = schemas.folded_outputs(Emitter([], MemoryBudget()), node, inputs, {"": 21})
     np.testing.assert_allclose(folded.data, runtime_outputs(model, {})["y"], rtol=1e-6, strict=True)
 
 

@@ -1,4 +1,4 @@
-"""Whole models, and the record that leads back to their nodes."""
+"""Importing whole models, and turning their layers back into ONNX models and WebNN graphs."""
 
 import re
 
@@ -41,8 +41,8 @@ def imported():
 def test_layers_are_the_nodes_that_are_not_folded(imported):
     assert [layer.name for layer in imported.layers] == ["weights", "a", "product", "c", "m", "y"]
     assert [node for layer in imported.layers for node in layer.nodes] == imported.graph.nodes
-    assert imported.graph.weights["t"].tolist() == imported.constants["t"].tolist() == noise(4, 3).T.tolist()
-    assert all(np.shares_memory(imported.graph.weights[name], imported.constants[name]) for name in "qt")
+    assert imported.graph.weights["t"].tolist() == imported.values["t"].data.tolist() == noise(4, 3).T.tolist()
+    assert all(np.shares_memory(imported.graph.weights[name], imported.values[name].data) for name in "qt")
     assert imported.graph.weights["q"].dtype == np.int8
 
 
@@ -59,7 +59,7 @@ def test_each_layer_runs_alone_as_the_users_node_and_as_a_graph(imported):
             np.testing.assert_allclose(array, values[name], rtol=1e-5)
 
 
-def test_outputs_that_are_inputs_constants_or_copies():
+def test_outputs_may_be_inputs_constants_or_copies():
     model = model_of("y = Sum(x) s = Shape(x) z = Add(x, w)", {"x": X}, {"w": X}, outputs="xyswz")
     outputs = {name: array.tolist() for name, array in load_onnx(model).compute({"x": X}).items()}
     assert outputs == {"x": X.tolist(), "y": X.tolist(), "s": [2, 3], "w": X.tolist(), "z": (X + X).tolist()}
@@ -77,7 +77,7 @@ def test_a_folded_output_of_a_layer_is_defined_once():
         onnx.checker.check_model(imported.onnx_of(layers, "y"), full_check=True)
 
 
-def test_made_up_names_avoid_the_models_own():
+def test_generated_names_avoid_the_models_own():
     model = model_of('y = Mean(x, x) "y:1" = Neg(y) "y:2" = Add("y:1", x)', {"x": X}, outputs=["y:2"])
     assert not load_onnx(model).compute({"x": X})["y:2"].any()
 
@@ -92,7 +92,7 @@ def test_local_functions_are_inlined():
     np.testing.assert_array_equal(imported.graph.compute({"x": X})["y"], 2 * X)
 
 
-def test_the_example_in_the_docs(tmp_path, monkeypatch):
+def test_the_example_in_the_docs_runs(tmp_path, monkeypatch):
     model = model_of("logits = Neg(image)", {"image": noise(1, 3, 224, 224)}, outputs=["logits"])
     model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "batch"
     onnx.save(model, tmp_path / "model.onnx")

@@ -1,4 +1,4 @@
-"""ONNX's own node tests, with every input after the first made constant."""
+"""The importer on ONNX's own node tests, with every input after the first made constant."""
 
 import re
 import warnings
@@ -14,10 +14,10 @@ from onnx.reference import ReferenceEvaluator
 from baseline.formats.onnx.importing import load_onnx
 from baseline.support.errors import InputError
 
-# They expect more than their own nodes keep of log(1 + tiny), so they are held to ONNX's own evaluator.
-UNREACHABLE = re.compile(r"test_logsoftmax_small_log_probability_.*_expanded.*")
-# Their expected values hold the errors of a softmax done in float16 steps, so they are held to the exact values.
-ROUNDED = re.compile(r"test_attention_4d_causal_fp16.*")
+# These expect log(1 + tiny) more precisely than their nodes compute it, so they are compared with ONNX's evaluator.
+TOO_PRECISE = re.compile(r"test_logsoftmax_small_log_probability_.*_expanded.*")
+# These expect the rounding errors of a softmax in float16 steps, so they are compared with exact values.
+ROUNDED_IN_FLOAT16 = re.compile(r"test_attention_4d_causal_fp16.*")
 
 
 def node_cases():
@@ -62,11 +62,11 @@ def test_most_pass_and_the_rest_are_refused():
         actual = graph.compute({name: inputs[name] for name in graph.needed_inputs})
         if all(agrees(actual[name], array, case.rtol, case.atol) for name, array in expected.items()):
             passed.append(case.name)
-        elif UNREACHABLE.fullmatch(case.name):
+        elif TOO_PRECISE.fullmatch(case.name):
             for name, array in zip(expected, ReferenceEvaluator(case.model).run(None, inputs)):
                 assert not agrees(array, expected[name], case.rtol, case.atol), case.name
                 assert agrees(actual[name], array, case.rtol, case.atol), case.name
-        elif ROUNDED.fullmatch(case.name):
+        elif ROUNDED_IN_FLOAT16.fullmatch(case.name):
             exact = causal_attention(*(x.astype(np.float64) for x in case.data_sets[0][0]))
             assert np.abs(actual["Y"] - exact).max() <= np.abs(expected["Y"] - exact).max(), case.name
         else:

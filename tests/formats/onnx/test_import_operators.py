@@ -1,4 +1,4 @@
-"""What ONNX's node tests leave out, against ONNX Runtime: old opsets, other attributes, long sums, 4-bit weights."""
+"""The importer against ONNX Runtime, on what ONNX's node tests omit: old opsets, rare attributes and long sums."""
 
 import numpy as np
 import pytest
@@ -12,12 +12,14 @@ from real_models.small import model_of, noise
 
 from baseline.formats.onnx.importing import load_onnx
 from baseline.support.errors import InputError
+from baseline.support.integers import ceil_div
 
 quick = settings(max_examples=40)
 f32 = np.float32
 
 
 def check(body, x, constants=None, *, tolerance=1e-5, **options):
+    """Assert that the imported model gives ONNX Runtime's outputs for the input `x`, and return its graph."""
     model = model_of(body, {"x": x}, constants, **options)
     graph = load_onnx(model)
     actual = graph.compute({"x": x})
@@ -55,7 +57,7 @@ def lists(count, low, high):
         (21, "y = com.microsoft.Gelu(x)"),
     ],
 )
-def test_one_input(opset, body):
+def test_old_opsets_and_rare_attributes(opset, body):
     check(body, noise(2, 3, 4, 6), opset=opset)
 
 
@@ -80,10 +82,11 @@ def test_convolution(data, rank, groups, transposed, auto_pad):
         attributes += f'auto_pad="{auto_pad}"'
     else:
         attributes += f"pads={data.draw(lists(2 * rank, 0, 2))}, dilations={data.draw(lists(rank, 1, 2))}"
-        attributes += f", output_padding={[stride - 1 for stride in strides]}" * transposed
+        if transposed:
+            attributes += f", output_padding={[stride - 1 for stride in strides]}"
     constants = {"w": noise(4, 4 // groups, *kernel), "b": noise(4)}
     x = noise(1, 4, *data.draw(lists(rank, 5, 7)))
-    check(f"y = Conv{'Transpose' * transposed}<{attributes}>(x, w, b)", x, constants)
+    check(f"y = {'ConvTranspose' if transposed else 'Conv'}<{attributes}>(x, w, b)", x, constants)
 
 
 @quick
@@ -107,7 +110,7 @@ def test_the_usual_resizes_are_one_resample2d(attributes):
 
 
 @pytest.mark.parametrize("scale", [1 / 3, 0.6, 0.7, 1.1, 5 / 3])
-def test_a_scale_that_float32_rounds(scale):
+def test_the_rounding_of_a_resize_scale_moves_no_sample(scale):
     body = 'y = Resize<coordinate_transformation_mode="asymmetric", nearest_mode="floor">(x, "", s)'
     check(body, noise(1, 1, 2, 10), {"s": f32([1, 1, 1, scale])})
 
@@ -155,7 +158,7 @@ def test_recurrent(operator, direction, ways):
     check(body, noise(4, 3, 5), constants, outputs=("y", "z"))
 
 
-def test_scatter_and_gather_with_indices_that_cover_a_corner():
+def test_scatter_and_gather_with_indices_smaller_than_the_input():
     constants = {"i": [[1, -1], [0, 2]], "u": noise(2, 2)}
     body = "y = ScatterElements<axis=1>(x, i, u) z = GatherElements<axis=1>(x, i)"
     check(body, noise(3, 4), constants, outputs=("y", "z"))
@@ -198,7 +201,7 @@ def test_dynamic_quantization(x):
 @pytest.mark.parametrize("has_zero_points", [False, True])
 def test_n_bit_weights_stay_quantized(bits, inner, has_zero_points):
     constants = {"b": noise(5, 3, 4 * bits, dtype=np.uint8), "s": noise(15) / 2**bits}
-    constants |= {"z": noise(5, -(-3 * bits // 8), dtype=np.uint8), "c": noise(5)}
+    constants |= {"z": noise(5, ceil_div(3 * bits, 8), dtype=np.uint8), "c": noise(5)}
     zero_points = "z" if has_zero_points else '""'
     body = f'y = com.microsoft.MatMulNBits<K={inner}, N=5, bits={bits}, block_size=32>(x, b, s, {zero_points}, "", c)'
     graph = check(body, noise(2, 3, inner), constants)
@@ -228,7 +231,7 @@ def test_shape_arithmetic_is_folded_also_in_types_that_webnn_lacks():
     assert check(body, noise(2, 3)).operator_names == ["reshape", "add"]
 
 
-def test_truth_values_keep_their_type_through_movement():
+def test_bools_keep_their_type_through_movement():
     body = "a = Greater(x, c) b = Transpose(a) d = Transpose(x) e = CastLike(d, b) f = Xor(b, e) y = Cast<to=6>(f)"
     check(body, noise(2, 3) * 3, {"c": f32(0)})
 

@@ -1,6 +1,6 @@
-"""ONNX models as WebNN graphs. What WebNN cannot express is refused, never approximated."""
+"""Importing ONNX models as WebNN graphs. Anything that WebNN cannot express is refused, never approximated."""
 
+from .imported_model import ImportedModel, Layer
 from .loading import import_model, load_onnx
-from .record import ImportedModel, Layer
 
 __all__ = ["ImportedModel", "Layer", "import_model", "load_onnx"]

@@ -1,4 +1,6 @@
-"""The table of converters, one for each ONNX operator that is not left to its function body.
+"""The registry of converters: the functions that translate ONNX operators into WebNN nodes.
+
+An operator without a converter is translated through its ONNX function body, if it has one.
 
 A converter takes the emitter, then the node's inputs in order and its attributes by name, with the schema's defaults.
 An attribute that it has no parameter for must have its default value. Two further parameters are given to those that
@@ -25,6 +27,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 @dataclass(frozen=True, slots=True)
 class Converter:
+    """A function that translates one ONNX operator, with the names of the parameters that it takes."""
+
     function: Callable[..., Any]
     parameters: frozenset[str]
     in_float32: bool
@@ -32,6 +36,7 @@ class Converter:
     def __call__(
         self, emit: Emitter, inputs: Sequence[Value | None], keywords: Mapping[str, Any]
     ) -> list[Value | None]:
+        """Translate one node, and return its outputs."""
         widen = self.in_float32 and inputs[0] is not None and inputs[0].dtype == np.float16
         if widen:
             inputs = [value and emit.widened(value) for value in inputs]
@@ -52,9 +57,10 @@ def converter_of(node: NodeProto) -> Converter | None:
 def converts(
     *op_types: str, domain: str = "", in_float32: bool = False, also: Sequence[str] = ()
 ) -> Callable[[Function], Function]:
-    """With `in_float32`, float16 is widened first: the steps of a decomposition must not overflow or round coarsely.
+    """Return a decorator that registers a function as the converter of these ONNX operators.
 
-    `also` names the attributes that the function takes as `**keywords`.
+    With `in_float32`, float16 inputs are cast to float32 and the result is cast back, so that intermediate steps
+    neither overflow nor round coarsely. `also` names the attributes that the function takes as `**keywords`.
     """
 
     def register(function: Function) -> Function:
@@ -66,6 +72,6 @@ def converts(
 
 
 def converts_each(operators: Mapping[str, str], function: Callable[..., Any]) -> None:
-    """For a table from ONNX's operators to WebNN's. `function` takes WebNN's name before the emitter."""
+    """Register `function` for each ONNX name in `operators`. Its first argument will be the matching WebNN name."""
     for op_type, operator in operators.items():
         converts(op_type)(partial(function, operator))

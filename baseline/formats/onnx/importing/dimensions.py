@@ -1,4 +1,4 @@
-"""The fixed shapes of a model's inputs, from named dimensions and from sample arrays."""
+"""Fixing the shapes of a model's inputs, from the sizes of named dimensions and from sample arrays."""
 
 from collections.abc import Mapping, Sequence
 from numbers import Integral
@@ -9,13 +9,16 @@ from onnx import ValueInfoProto, helper
 from ....core.data_types import Array
 from ....support.errors import InputError, brief, suggestion
 from .limits import check_elements
-from .values import Value, stored_as
+from .values import Value, webnn_type_name
 
 
 def resolve_inputs(
     declared: Sequence[ValueInfoProto], dims: Mapping[str, int], arrays: Mapping[str, Array]
 ) -> tuple[list[Value], dict[str, int]]:
-    """The inputs, and the size of each symbolic dimension. One that has no name is called INPUT:AXIS."""
+    """Return the model's inputs with fixed shapes, and the size of each symbolic dimension.
+
+    A dimension without a name is called INPUT:AXIS. Raises InputError if a size is missing or an array does not fit.
+    """
     for name in arrays:
         if name not in (names := [info.name for info in declared]):
             raise InputError(f"there is no input {brief(name)}; the inputs are {brief(names, 300)}")
@@ -39,11 +42,13 @@ def resolve_inputs(
 
 
 def _input(name: str, dtype: np.dtype[np.generic], shape: tuple[int, ...]) -> Value:
+    """Return an input's value. An empty input, such as a decoder's first cache, becomes a constant."""
     check_elements(shape)
-    return Value(name, dtype, shape, None if all(shape) else np.empty(shape, dtype))  # as a decoder's first cache is
+    return Value(name, dtype, shape, None if all(shape) else np.empty(shape, dtype))
 
 
 def _declared_shape(info: ValueInfoProto, array: Array | None) -> list[int | str]:
+    """Return an input's shape, with a name in place of each symbolic dimension."""
     tensor = info.type.tensor_type
     if tensor.elem_type not in helper.get_all_tensor_dtypes():
         raise InputError(f"input {brief(info.name)} is not a tensor")
@@ -68,10 +73,10 @@ def _checked_size(name: str, size: object, symbols: list[str]) -> int:
         hint = suggestion(str(name), symbols) or (f"; it has {brief(symbols, 300)}" if symbols else "; all are fixed")
         raise InputError(f"the model has no dimension {brief(name)}{hint}")
     if not isinstance(size, Integral) or int(size) < 0:
-        raise InputError(f"dimension {brief(name)} must be a whole number that is not negative, not {brief(size)}")
+        raise InputError(f"dimension {brief(name)} must be a non-negative integer, not {brief(size)}")
     return int(size)
 
 
 def _check_array(name: str, array: Array, dtype: np.dtype[np.generic], shape: list[int | str]) -> None:
-    if stored_as(array.dtype) != stored_as(dtype) or list(array.shape) != shape:
+    if webnn_type_name(array.dtype) != webnn_type_name(dtype) or list(array.shape) != shape:
         raise InputError(f"input {brief(name)} is {array.dtype} {list(array.shape)}, but must be {dtype} {shape}")

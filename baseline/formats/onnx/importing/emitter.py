@@ -1,4 +1,4 @@
-"""Writes WebNN nodes, and computes at once those whose operands are all constants."""
+"""Building the WebNN nodes of an imported model, with constant folding."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import count
@@ -12,10 +12,10 @@ from ....core.definition import Output
 from ....core.evaluate import evaluate
 from ....graph.program import Node
 from ....ops import OPERATORS, Operator
-from .limits import MAX_NODES, Budget, check_elements, check_limit
-from .values import BOOL, SampledAxis, Value, refuse_unless, stored_as
+from .limits import MAX_NODES, MemoryBudget, check_elements, check_limit
+from .values import BOOL, SampledAxis, Value, refuse_unless, webnn_type_name
 
-# NumPy folds these for every type and for empty tensors, and copies only what it must.
+# NumPy folds these operators for every type and for empty tensors, mostly without a copy.
 _VIEWS: dict[str, Callable[[Array, Mapping[str, Any]], Array]] = {
     "identity": lambda data, call: data,
     "reshape": lambda data, call: data.reshape(call["newShape"]),
@@ -23,64 +23,67 @@ _VIEWS: dict[str, Callable[[Array, Mapping[str, Any]], Array]] = {
 }
 _NEVER_FOLDED = {"dequantizeLinear"}  # so that quantized weights stay quantized
 _ROUNDED_OPTIONS = ("alpha", "beta", "epsilon")  # WebNN casts these to the operand's type; ONNX keeps float32
-_MAX_OPTION_ERROR = 2**-9  # under a square root, one float16 ULP
+_MAX_OPTION_ERROR = 2**-9  # relative; under a square root, this is one float16 ULP
 
 
 class Emitter:
-    """`emit("add", x, 1)` takes the spec's arguments and options. A number or array may stand for an operand."""
+    """The builder that converters use to add WebNN nodes. A node whose operands are all constants is computed at once.
 
-    def __init__(self, taken: Iterable[str], budget: Budget) -> None:
+    A call such as `emit("add", x, 1)` takes the spec's arguments and options. A number or an array may be given for an
+    operand.
+    """
+
+    def __init__(self, taken: Iterable[str], budget: MemoryBudget) -> None:
         self.nodes: list[Node] = []
         self.ambiguity = ""  # converters set these two for the current layer; see `Layer`
         self.sampled_axes: list[SampledAxis] = []
-        self.constants: dict[str, Value] = {}  # those that nodes read
+        self.constants: dict[str, Value] = {}  # only those that some node reads
         self.budget = budget
         self._taken, self._stem, self._serials, self._calls = set(taken), "", count(1), 0
 
     def start(self, stem: str) -> None:
-        """Begins the nodes of a layer, whose inner operands are named after `stem`."""
+        """Begin a new layer. Its intermediate operands will be named `stem:1`, `stem:2` and so on."""
         self.nodes, self._stem, self._serials = [], stem, count(1)
         self.ambiguity, self.sampled_axes = "", []
 
     def fresh_name(self) -> str:
+        """Return an operand name that neither the model nor an earlier call has used."""
         name = next(name for i in self._serials if (name := f"{self._stem}:{i}") not in self._taken)
         self._taken.add(name)
         return name
 
     def constant(self, data: ArrayLike, dtype: DTypeLike | None = None) -> Value:
+        """Return a new constant with this data."""
         with np.errstate(over="ignore"):
             return Value.of(self.fresh_name(), np.asarray(data, dtype, order="C"))
 
     def full(self, shape: Sequence[int], fill: Any, dtype: np.dtype[Any]) -> Value:
-        self.budget.spend(shape, dtype.itemsize)
+        """Return a new constant filled with one value, if the memory budget allows it."""
+        self.budget.reserve(shape, dtype.itemsize)
         return self.constant(np.full(shape, fill, dtype))
 
     def __call__(self, operator: str, /, *arguments: Any, **options: Any) -> Value:
+        """Add a node, and return its first output."""
         return self.many(operator, *arguments, **options)[0]
 
     def many(self, name: str, /, *arguments: Any, **options: Any) -> list[Value]:
+        """Add a node, or compute it if its operands are constants, and return all its outputs."""
         self._calls += 1
         check_limit(self._calls, 10 * MAX_NODES, "the model needs at least {} WebNN operators")
         operator = OPERATORS[name]
         given = {parameter.name: value for parameter, value in zip(operator.positional, arguments)} | options
         call = {key: value for key, value in given.items() if value is not None}
         operands = self._operands(operator, call)
-        primary_input = (
-            call[operator.primary_input][0]
-            if isinstance(call[operator.primary_input], list)
-            else call[operator.primary_input]
-        )
+        primary_input = _as_list(call[operator.primary_input])[0]
         if primary_input.data is not None and name in _VIEWS:
             view = _VIEWS[name](primary_input.data, call)
-            self.budget.spend(view.shape, 0 if view.flags.c_contiguous else view.itemsize)
+            self.budget.reserve(view.shape, 0 if view.flags.c_contiguous else view.itemsize)
             return [self.constant(view)]
-        if primary_input.dtype == np.float16 and any(_is_lost(call[key]) for key in _ROUNDED_OPTIONS if key in call):
+        if primary_input.dtype == np.float16 and any(_changes_in_float16(call.get(key, 0)) for key in _ROUNDED_OPTIONS):
             widened = {key: self.widened(value) if isinstance(value, Value) else value for key, value in call.items()}
             return [self.cast(self(name, **widened), np.float16)]
         outputs = operator.define(_with_operands(operator, call, lambda value: value.tensor))
-        dtypes = [
-            BOOL if _gives_bool(operator, primary_input, output) else np.dtype(output.data_type) for output in outputs
-        ]
+        dtypes = [_onnx_type(operator, primary_input, output) for output in outputs]
         if name not in _NEVER_FOLDED and all(value.data is not None for value in operands):
             return [self._folded(output, dtype) for output, dtype in zip(outputs, dtypes)]
         results = [Value(self.fresh_name(), dtype, tuple(output.shape)) for output, dtype in zip(outputs, dtypes)]
@@ -88,6 +91,7 @@ class Emitter:
         return results
 
     def record(self, operator: Operator, call: Mapping[str, Any], results: Sequence[Value]) -> None:
+        """Append a node to the current layer, without trying to compute it."""
         for result in results:
             check_elements(result.shape)
         named = _with_operands(operator, call, self._read)
@@ -95,6 +99,7 @@ class Emitter:
         self.nodes.append(Node(operator.name, plain, tuple(result.name for result in results)))
 
     def _read(self, value: Value) -> str:
+        """Return the name of an operand that a node reads, after checking that WebNN can hold it."""
         refuse_unless(value.data_type in DATA_TYPES, f"WebNN has no {value.data_type}")
         refuse_unless(value.size, "WebNN has no empty tensors")
         if value.data is not None:
@@ -102,7 +107,7 @@ class Emitter:
         return value.name
 
     def _operands(self, operator: Operator, call: dict[str, Any]) -> list[Value]:
-        """Lists them, after making a constant of each number or array in `call`."""
+        """Replace each number or array operand in `call` by a constant, and return all the operands."""
         keys = [key for key in operator.operands if key in call]
         typed = [call[key] for key in keys if isinstance(call[key], Value) and key != "condition"]
         for key in keys:
@@ -110,22 +115,26 @@ class Emitter:
                 call[key] = self.constant(call[key])
             elif not isinstance(call[key], Value | list):
                 call[key] = self.constant(call[key], typed[0].dtype)
-        return [value for key in keys for value in (call[key] if isinstance(call[key], list) else [call[key]])]
+        return [value for key in keys for value in _as_list(call[key])]
 
     def _folded(self, output: Output, dtype: np.dtype[Any]) -> Value:
-        self.budget.spend(output.shape, dtype.itemsize)
+        self.budget.reserve(output.shape, dtype.itemsize)
         return self.constant(evaluate(output).view(dtype))
 
     def reshape(self, x: Value, shape: Sequence[int]) -> Value:
+        """Return `x` with this shape. No node is added if it has that shape already."""
         return x if tuple(shape) == x.shape else self("reshape", x, shape)
 
     def transpose(self, x: Value, permutation: Sequence[int]) -> Value:
+        """Return `x` with its axes permuted. No node is added for the identity permutation."""
         return x if list(permutation) == list(range(x.rank)) else self("transpose", x, permutation=permutation)
 
     def expand(self, x: Value, shape: Sequence[int]) -> Value:
+        """Return `x` broadcast to this shape. No node is added if it has that shape already."""
         return x if tuple(shape) == x.shape else self("expand", x, shape)
 
     def slice(self, x: Value, axis: int, start: int, size: int) -> Value:
+        """Return `size` elements of `x` along one axis, from `start`."""
         if size == x.shape[axis]:
             return x
         starts, sizes = [0] * x.rank, list(x.shape)
@@ -133,22 +142,30 @@ class Emitter:
         return self("slice", x, starts, sizes)
 
     def take(self, x: Value, indices: ArrayLike, axis: int) -> Value:
+        """Return the elements of `x` at constant indices along one axis."""
         return self("gather", x, np.asarray(indices, np.int32), axis=axis)
 
     def cast(self, x: Value, to: DTypeLike) -> Value:
+        """Return `x` cast to an ONNX type, which may be bool."""
         dtype = np.dtype(to)
         if dtype == x.dtype:
             return x
         if dtype == BOOL:
             return self("notEqual", x, 0)
-        refuse_unless(stored_as(dtype) in DATA_TYPES, f"WebNN has no {dtype}")
+        refuse_unless(webnn_type_name(dtype) in DATA_TYPES, f"WebNN has no {dtype}")
         return self("cast", x, dtype.name)
 
     def widened(self, x: Value) -> Value:
+        """Return `x` cast to float32 if it is float16, and otherwise `x` itself."""
         return self.cast(x, np.float32) if x.dtype == np.float16 else x
 
 
+def _as_list(operand: Value | list[Value]) -> list[Value]:
+    return operand if isinstance(operand, list) else [operand]
+
+
 def _with_operands(operator: Operator, call: Mapping[str, Any], replace: Callable[[Value], Any]) -> dict[str, Any]:
+    """Return a copy of a call's arguments with `replace` applied to each operand."""
     replaced = dict(call)
     for key in operator.operands:
         if key in call:
@@ -156,12 +173,14 @@ def _with_operands(operator: Operator, call: Mapping[str, Any], replace: Callabl
     return replaced
 
 
-def _is_lost(option: float) -> bool:
+def _changes_in_float16(option: float) -> bool:
+    """Return whether rounding an option to float16 would change it by more than the permitted error."""
     return abs(float(cast_number(option, "float16")) - option) > _MAX_OPTION_ERROR * abs(option)
 
 
-def _gives_bool(operator: Operator, primary_input: Value, output: Output) -> bool:
+def _onnx_type(operator: Operator, primary_input: Value, output: Output) -> np.dtype[Any]:
+    """Return an output's type in ONNX, which has bool where WebNN has the uint8 of a comparison."""
     limits = operator.limits.get("output")
-    if limits is not None and limits.data_types == ("uint8",):
-        return True
-    return primary_input.dtype == BOOL and output.data_type == "uint8" and "dataType" not in operator.parameters
+    is_predicate = limits is not None and limits.data_types == ("uint8",)
+    keeps_bool = primary_input.dtype == BOOL and output.data_type == "uint8" and "dataType" not in operator.parameters
+    return BOOL if is_predicate or keeps_bool else np.dtype(output.data_type)

@@ -1,4 +1,4 @@
-"""From a file to a graph: each node in turn, under ONNX's names, with all refusals gathered."""
+"""Importing a whole ONNX model: translating its nodes in order, and reporting all refused nodes in one error."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -17,9 +17,9 @@ from ....ops import OPERATORS
 from ....support.errors import InputError, brief
 from .dimensions import resolve_inputs
 from .emitter import Emitter
-from .limits import Budget
+from .imported_model import ImportedModel, Layer
+from .limits import MemoryBudget
 from .reading import domain_of, opsets_of, read_model
-from .record import ImportedModel, Layer
 from .schemas import check_node, inferred_outputs
 from .translating import check_operator, live_nodes, names_read, translate
 from .values import Refusal, Value, refuse_unless
@@ -30,10 +30,19 @@ Source = str | os.PathLike[str] | ModelProto
 def load_onnx(
     path: Source, dims: Mapping[str, int] | None = None, *, inputs: Mapping[str, ArrayLike] | None = None
 ) -> Graph:
-    """An ONNX model as a graph, under the model's own names.
+    """Import an ONNX model as a graph of WebNN operators, which the reference computes exactly.
 
-    Symbolic dimensions take their sizes from `dims`, or from the shapes of sample `inputs`. Raises InputError for a
-    file that cannot be used, and lists in it all that WebNN cannot express.
+    Args:
+        path: The model's file, or an `onnx.ModelProto`. A model with external data must be given by its path.
+        dims: The size of each symbolic dimension, by name. A dimension without a name is called "INPUT:AXIS".
+        inputs: Sample input arrays, by name. Their shapes give the sizes that `dims` does not; their values are unused.
+
+    Returns:
+        A graph with fixed shapes, whose inputs and outputs have the model's own names. Tensors of type bool are uint8.
+
+    Raises:
+        InputError: The file is unreadable, damaged or too large, a dimension has no size, or WebNN cannot express
+            some nodes. The message lists all such nodes.
     """
     return import_model(path, dims, inputs=inputs).graph
 
@@ -41,8 +50,8 @@ def load_onnx(
 def import_model(
     path: Source, dims: Mapping[str, int] | None = None, *, inputs: Mapping[str, ArrayLike] | None = None
 ) -> ImportedModel:
-    """Like `load_onnx`, with the layers that each WebNN node came from."""
-    source, budget = path if isinstance(path, ModelProto) else Path(path), Budget()
+    """Import a model as `load_onnx` does, and also return which WebNN nodes each ONNX node became."""
+    source, budget = path if isinstance(path, ModelProto) else Path(path), MemoryBudget()
     try:
         model, weights = read_model(source, budget)
         arrays = {name: np.asarray(array) for name, array in (inputs or {}).items()}
@@ -54,7 +63,9 @@ def import_model(
 
 
 class _Import:
-    def __init__(self, model: ModelProto, inputs: list[Value], constants: list[Value], budget: Budget) -> None:
+    """The state of one import: the values defined so far, the layers, and the refused nodes."""
+
+    def __init__(self, model: ModelProto, inputs: list[Value], constants: list[Value], budget: MemoryBudget) -> None:
         self.model, self.opsets = model, opsets_of(model)
         self.inputs = [value for value in inputs if value.data is None]
         self.outputs = list(dict.fromkeys(info.name for info in model.graph.output))
@@ -62,9 +73,10 @@ class _Import:
         self.nodes, self.read = live_nodes(model.graph.node, self.outputs)
         self.emit = Emitter([*self.scope, *(name for node in model.graph.node for name in node.output)], budget)
         self.layers: list[Layer] = []
-        self.refused: dict[tuple[str, str], list[str]] = {}  # places, by operator and reason
+        self.refused: dict[tuple[str, str], list[str]] = {}  # the names of refused nodes, by operator and reason
 
     def run(self, dims: Mapping[str, int]) -> ImportedModel:
+        """Translate every needed node. Raises InputError with a list of all that were refused."""
         self._check_order()
         for value in self.inputs:
             if value.name in self.read and value.data_type not in DATA_TYPES:
@@ -81,6 +93,7 @@ class _Import:
         return ImportedModel(self._graph(layers, copies), self.model, layers, values, dims)
 
     def _check_order(self) -> None:
+        """Raise InputError unless every value is defined exactly once, before it is read."""
         defined = set(self.scope)
         for node in self.model.graph.node:
             for name in names_read(node):
@@ -95,6 +108,7 @@ class _Import:
                 raise InputError(f"nothing defines the output {brief(name)}")
 
     def _add(self, node: NodeProto) -> None:
+        """Translate one node into a layer or into constants, or note why it is refused."""
         inputs = names_read(node)
         has_inputs = all(name in self.scope for name in inputs)  # a refused node may leave their shapes unknown
         self.emit.start(next(filter(None, node.output)))
@@ -120,7 +134,7 @@ class _Import:
         return None
 
     def _named(self, results: Mapping[str, Value]) -> tuple[Node, ...]:
-        """The emitted nodes, with ONNX's names for their results."""
+        """Return the current layer's WebNN nodes, with their results renamed to the ONNX node's outputs."""
         nodes, names = self.emit.nodes, dict[str, str]()
         own = {name for node in nodes for name in node.outputs}
         for name, value in results.items():
@@ -131,7 +145,7 @@ class _Import:
         return tuple(needed_nodes([node.renamed(lambda name: names.get(name, name)) for node in nodes], results))
 
     def _copy_of_source(self, output: str) -> Node | None:
-        """WebNN has no output that is an input or a constant."""
+        """Return an identity node for an output that is an input or a constant, which WebNN cannot return directly."""
         value = self.scope.get(output)
         if value is None or (value.data is None and value not in self.inputs):
             return None
@@ -145,7 +159,7 @@ class _Import:
         return self.emit.nodes[0]
 
     def _needed_layers(self) -> list[Layer]:
-        """Without those of which only the shape was read."""
+        """Return the layers that the outputs depend on. A layer is not needed if only its shape was read."""
         read, needed = set(self.outputs), []
         for layer in reversed(self.layers):
             if not read.isdisjoint(layer.outputs):
@@ -154,6 +168,7 @@ class _Import:
         return needed[::-1]
 
     def _graph(self, layers: Sequence[Layer], copies: Mapping[str, Node]) -> Graph:
+        """Return the validated graph of these layers. `copies` holds the nodes from `_copy_of_source`."""
         nodes = [node for layer in layers for node in layer.nodes] + list(copies.values())
         read = {name for node in nodes for _, name in node.operands()}
         constants = [value for value in self.emit.constants.values() if value.name in read]

@@ -1,4 +1,4 @@
-"""A model's file and its external data."""
+"""Reading an ONNX file and its external data, and checking that they are usable."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -11,21 +11,21 @@ from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_h
 from ....core.data_types import Array
 from ....support.errors import InputError, brief
 from .functions import check_inlined_size, inline_functions
-from .limits import MAX_FILE_BYTES, OLDEST_OPSET, Budget, check_limit
+from .limits import MAX_FILE_BYTES, OLDEST_OPSET, MemoryBudget, check_limit
 
 _NOT_ONNX = "not an ONNX model, or one that is cut short"
 
 
-def read_model(source: Path | ModelProto, budget: Budget) -> tuple[ModelProto, dict[str, Array]]:
-    """The model without its initializers and with its local functions inlined, and the initializers as arrays."""
+def read_model(source: Path | ModelProto, budget: MemoryBudget) -> tuple[ModelProto, dict[str, Array]]:
+    """Return the model, without its initializers and with its functions inlined, and the initializers as arrays."""
     if isinstance(source, Path):
         path, model = source, _parse(source)
     else:
         path, model = None, ModelProto()
         model.CopyFrom(source)
-    _check_outline(model)
+    _check_structure(model)
     for tensor in (*model.graph.initializer, *_inner_tensors(model)):
-        _spend(tensor, budget)
+        _reserve(tensor, budget)
     weights = {tensor.name: to_array(_with_data(tensor, path)) for tensor in model.graph.initializer}
     for tensor in _inner_tensors(model):
         if tensor.data_location == TensorProto.EXTERNAL:
@@ -39,18 +39,22 @@ def read_model(source: Path | ModelProto, budget: Budget) -> tuple[ModelProto, d
 
 
 def opsets_of(owner: ModelProto | onnx.FunctionProto) -> dict[str, int]:
+    """Return the opset version of each domain that a model or function imports."""
     return {domain_of(entry): entry.version for entry in owner.opset_import}
 
 
 def domain_of(owner: NodeProto | onnx.OperatorSetIdProto) -> str:
+    """Return the domain of a node or opset. The standard domain is the empty string."""
     return "" if owner.domain == "ai.onnx" else owner.domain
 
 
 def subgraphs(node: NodeProto) -> list[GraphProto]:
+    """Return the graphs in a node's attributes, such as the branches of an If."""
     return [attribute.g for attribute in node.attribute if attribute.HasField("g")]
 
 
 def to_array(tensor: TensorProto) -> Array:
+    """Return a tensor's data, or raise InputError if it is damaged."""
     try:
         return numpy_helper.to_array(tensor)
     except (ValueError, TypeError, KeyError) as error:
@@ -68,7 +72,8 @@ def _parse(path: Path) -> ModelProto:
     return model
 
 
-def _check_outline(model: ModelProto) -> None:
+def _check_structure(model: ModelProto) -> None:
+    """Raise InputError if the model is not ONNX, is too large, or needs an opset or feature that is not supported."""
     # Protobuf gives bytes for a name that is not UTF-8.
     if not (model.graph.output and model.opset_import and all(isinstance(name, str) for name in _names(model))):
         raise InputError(_NOT_ONNX)
@@ -92,7 +97,7 @@ def _names(model: ModelProto) -> Iterator[object]:
 
 
 def _inner_tensors(model: ModelProto) -> Iterator[TensorProto]:
-    """Those in attributes and subgraphs."""
+    """Yield the tensors in attributes and subgraphs, those of local functions included."""
 
     def within(nodes: Iterable[NodeProto]) -> Iterator[TensorProto]:
         for node in nodes:
@@ -111,11 +116,12 @@ def _item_bytes(tensor: TensorProto) -> int:
     return helper.tensor_dtype_to_np_dtype(tensor.data_type).itemsize
 
 
-def _spend(tensor: TensorProto, budget: Budget) -> None:
-    budget.spend(tensor.dims, _item_bytes(tensor))
+def _reserve(tensor: TensorProto, budget: MemoryBudget) -> None:
+    budget.reserve(tensor.dims, _item_bytes(tensor))
 
 
 def _with_data(tensor: TensorProto, model_path: Path | None) -> TensorProto:
+    """Return the tensor with any external data read into it. That data must lie in the model's folder."""
     if tensor.data_location != TensorProto.EXTERNAL:
         return tensor
     fields = {entry.key: entry.value for entry in tensor.external_data}
@@ -123,7 +129,7 @@ def _with_data(tensor: TensorProto, model_path: Path | None) -> TensorProto:
     title = f"the data of {brief(tensor.name)} is in {brief(location)}"
     if model_path is None:
         raise InputError(f"{title}; give the model's path, so that it can be found")
-    most = _item_bytes(tensor) * math.prod(tensor.dims)
+    max_bytes = _item_bytes(tensor) * math.prod(tensor.dims)
     try:
         path = (model_path.parent / location).resolve()
         # Hugging Face's cache links a model and its data to two files in another folder.
@@ -132,8 +138,8 @@ def _with_data(tensor: TensorProto, model_path: Path | None) -> TensorProto:
             raise InputError(f"{title}, which is outside the model's folder")
         if not path.is_file():
             raise InputError(f"{title}, which is missing; keep it beside the model")
-        offset, length = int(fields.get("offset", 0)), int(fields.get("length", most))
-        if offset < 0 or not 0 <= length <= most:
+        offset, length = int(fields.get("offset", 0)), int(fields.get("length", max_bytes))
+        if offset < 0 or not 0 <= length <= max_bytes:
             raise ValueError("its offset or length does not fit the tensor")
         with path.open("rb") as file:
             file.seek(offset)

@@ -1,4 +1,4 @@
-"""What the onnx package knows of a node: its attributes, function body, output shapes and value on constants."""
+"""Asking the onnx package about a node: its schema, function body, output shapes, and value on constant inputs."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -28,7 +28,7 @@ FOLDABLE = frozenset(_FOLDABLE_NAMES.split())
 
 
 def schema_of(node: NodeProto, opsets: Mapping[str, int]) -> OpSchema | None:
-    """None outside the standard domain."""
+    """Return a node's schema, or None outside the standard domain. Raises Refusal if it is unknown or too new."""
     if domain_of(node):
         return None
     refuse_unless(onnx.defs.has(node.op_type, opsets.get("", 0)), f"opset {opsets.get('')} has no such operator")
@@ -44,12 +44,13 @@ def _schema(op_type: str, opset: int) -> OpSchema:
 
 @cache
 def default_attributes(schema: OpSchema | None) -> dict[str, AttributeProto]:
+    """Return the attributes for which a schema gives a default value."""
     declared = schema.attributes if schema else {}
     return {name: attribute.default_value for name, attribute in declared.items() if attribute.default_value.type}
 
 
 def check_node(node: NodeProto, opsets: Mapping[str, int]) -> None:
-    """That its inputs, outputs and attributes fit its schema."""
+    """Raise Refusal if a node's inputs, outputs or attributes do not fit its schema."""
     schema = schema_of(node, opsets)
     if schema is None or schema.deprecated or node.domain or subgraphs(node):
         return
@@ -62,6 +63,7 @@ def check_node(node: NodeProto, opsets: Mapping[str, int]) -> None:
 
 
 def attribute_value(attribute: AttributeProto) -> Any:
+    """Return an attribute as a Python value, with strings decoded and tensors as arrays."""
     value = helper.get_attribute_value(attribute)
     if attribute.type == AttributeProto.STRINGS:
         return [item.decode() for item in value]
@@ -71,11 +73,12 @@ def attribute_value(attribute: AttributeProto) -> Any:
 
 
 def has_body(schema: Any) -> bool:
+    """Return whether ONNX defines the operator as a function of simpler ones."""
     return bool(schema and (schema.has_function or schema.has_context_dependent_function))
 
 
 def function_body(schema: Any, node: NodeProto, inputs: Sequence[Value | None], opset: int) -> FunctionProto:
-    """The operator's definition in simpler ones, with the node's attributes in place."""
+    """Return the ONNX function that defines a node's operator, with the node's attributes substituted."""
     if schema.has_context_dependent_function:
         types = [(type_proto(value) if value else TypeProto()).SerializeToString() for value in inputs]
         version = _nearest(schema.context_dependent_function_opset_versions, opset)
@@ -96,15 +99,17 @@ def function_body(schema: Any, node: NodeProto, inputs: Sequence[Value | None], 
 
 
 def _nearest(versions: Sequence[int], opset: int) -> int:
+    """Return the newest version that is not above `opset`, or the oldest if all are."""
     return max((version for version in versions if version <= opset), default=min(versions))
 
 
 def type_proto(value: Value) -> TypeProto:
+    """Return a value's type and shape as an ONNX message."""
     return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(value.dtype), value.shape)
 
 
 def inferred_outputs(node: NodeProto, inputs: Sequence[Value | None], opsets: Mapping[str, int]) -> dict[str, Value]:
-    """The outputs whose type and shape ONNX can tell, without data."""
+    """Return, without data, the outputs whose type and shape ONNX's shape inference can determine."""
     given = {name: value for name, value in zip(node.input, inputs) if value}
     small = {name: v.data for name, v in given.items() if v.data is not None and v.size <= _MAX_SETTING_ELEMENTS}
     try:
@@ -133,19 +138,22 @@ def is_foldable(node: NodeProto, inputs: Sequence[Value | None]) -> bool:
 def folded_outputs(
     emit: Emitter, node: NodeProto, inputs: Sequence[Value | None], opsets: Mapping[str, int]
 ) -> list[Value | None]:
-    """By ONNX's evaluator. Shape arithmetic uses operators, types and empty tensors that WebNN lacks."""
+    """Compute a node on constants with onnx.reference, and return its outputs.
+
+    This serves shape arithmetic, which uses operators, types and empty tensors that WebNN lacks.
+    """
     from onnx.reference import ReferenceEvaluator  # slow to import, and seldom needed
 
     outputs = inferred_outputs(node, inputs, opsets)
     refuse_unless(outputs or node.op_type == "NonZero", "its output has no known shape")
     for output in outputs.values():
-        emit.budget.spend(output.shape, output.dtype.itemsize)
+        emit.budget.reserve(output.shape, output.dtype.itemsize)
     feeds = {name: value.data for name, value in zip(node.input, inputs) if value}
     sides = [[helper.make_empty_tensor_value_info(name) for name in names if name] for names in (feeds, node.output)]
     graph = helper.make_graph([node], "fold", sides[0], sides[1])
     try:
         with np.errstate(all="ignore"):
             results = iter(ReferenceEvaluator(graph, opsets=dict(opsets)).run(None, feeds))
-    except Exception as error:  # it raises whatever NumPy does
+    except Exception as error:  # the evaluator passes on any of NumPy's errors
         raise Refusal(f"it cannot be computed: {error}") from None
     return [emit.constant(next(results)) if name else None for name in node.output]

@@ -1,4 +1,4 @@
-"""One ONNX node as WebNN nodes: by its converter, its function body or its constant value."""
+"""Translating one ONNX node: by its converter, by inlining its function body, or by computing it on constants."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
@@ -14,12 +14,12 @@ from .values import Refusal, Value, number, refuse_unless
 
 Scope = dict[str, Value]
 
-# Converters trust a node to fit its schema, and one that does not trips them in these ways.
+# Converters assume that a node fits its schema. A node that does not makes them raise one of these.
 _MALFORMED = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError)
 
 
 def names_read(node: NodeProto) -> list[str]:
-    """Its inputs, and what its subgraphs take from outside."""
+    """Return the names of a node's inputs, and of the outer values that its subgraphs read."""
     names = [name for name in node.input if name]
     for graph in subgraphs(node):
         own = {item.name for item in (*graph.input, *graph.initializer)} | {n for i in graph.node for n in i.output}
@@ -29,7 +29,7 @@ def names_read(node: NodeProto) -> list[str]:
 
 
 def live_nodes(nodes: Sequence[NodeProto], outputs: Iterable[str]) -> tuple[list[NodeProto], set[str]]:
-    """Those that the outputs depend on, and all the names that are read."""
+    """Return the nodes that the outputs depend on, and the names of those outputs and of all that the nodes read."""
     read, live = set(outputs), []
     for node in reversed(nodes):
         if not read.isdisjoint(node.output):
@@ -39,7 +39,7 @@ def live_nodes(nodes: Sequence[NodeProto], outputs: Iterable[str]) -> tuple[list
 
 
 def check_operator(node: NodeProto, opsets: Mapping[str, int]) -> None:
-    """Refuses what can be refused without knowing the node's inputs."""
+    """Raise Refusal if a node's operator or attributes cannot be translated, whatever its inputs are."""
     schema = schemas.schema_of(node, opsets)
     converter = converter_of(node)
     if converter is None:
@@ -54,7 +54,7 @@ def check_operator(node: NodeProto, opsets: Mapping[str, int]) -> None:
 
 
 def translate(emit: Emitter, node: NodeProto, scope: Scope, opsets: Mapping[str, int], read: Collection[str]) -> Scope:
-    """The node's outputs. Those that are not `read` may be missing."""
+    """Emit the WebNN nodes of an ONNX node, and return its outputs by name. Those not in `read` may be missing."""
     inputs = [scope.get(name) for name in node.input]
     wanted = [name in read for name in node.output]
     try:
@@ -80,6 +80,7 @@ def _converted(
     scope: Scope,
     opsets: Mapping[str, int],
 ) -> Sequence[Value | None]:
+    """Translate a node by its converter, by the branch that an If takes, or by its function body."""
     check_operator(node, opsets)
     schema = schemas.schema_of(node, opsets)
     if converter := converter_of(node):
@@ -110,6 +111,7 @@ def _inlined(
     outputs: Sequence[str],
     wanted: Sequence[bool],
 ) -> list[Value | None]:
+    """Translate the nodes of a branch or function body, and return its outputs."""
     live, read = live_nodes(nodes, [name for name, is_wanted in zip(outputs, wanted) if is_wanted])
     for node in live:
         try:

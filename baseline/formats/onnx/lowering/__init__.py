@@ -1,1 +1,1 @@
-"""Each WebNN operator in terms of ONNX's."""
+"""The lowerings from WebNN operators to ONNX operators. Each module has a table of them, named LOWERINGS."""

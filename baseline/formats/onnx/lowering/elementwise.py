@@ -1,50 +1,11 @@
-"""Arithmetic, activations and logic."""
+"""Lowerings of element-wise arithmetic, activations and logic to ONNX."""
 
 import math
 from functools import partial
 
 from ....core.data_types import cast_number
+from ..names import ELEMENTWISE, LOGICAL, PREDICATES
 from .model import Call, Lowering, Model
-
-_SAME_MEANING = {
-    "abs": "Abs",
-    "add": "Add",
-    "ceil": "Ceil",
-    "cos": "Cos",
-    "div": "Div",
-    "erf": "Erf",
-    "exp": "Exp",
-    "floor": "Floor",
-    "identity": "Identity",
-    "log": "Log",
-    "max": "Max",
-    "min": "Min",
-    "mul": "Mul",
-    "neg": "Neg",
-    "pow": "Pow",
-    "reciprocal": "Reciprocal",
-    "relu": "Relu",
-    "roundEven": "Round",
-    "sigmoid": "Sigmoid",
-    "sign": "Sign",
-    "sin": "Sin",
-    "softplus": "Softplus",
-    "softsign": "Softsign",
-    "sqrt": "Sqrt",
-    "sub": "Sub",
-    "tan": "Tan",
-    "tanh": "Tanh",
-}
-_PREDICATES = {
-    "equal": "Equal",
-    "greater": "Greater",
-    "greaterOrEqual": "GreaterOrEqual",
-    "isInfinite": "IsInf",
-    "isNaN": "IsNaN",
-    "lesser": "Less",
-    "lesserOrEqual": "LessOrEqual",
-}
-_CONNECTIVES = {"logicalAnd": "And", "logicalNot": "Not", "logicalOr": "Or", "logicalXor": "Xor"}
 
 
 def _operands(call: Call) -> list[str]:
@@ -63,7 +24,7 @@ def _not_equal(model: Model, call: Call) -> str:
     return model.cast(model.add("Not", _direct("Equal", model, call)), "uint8")
 
 
-def _connective(operator: str, model: Model, call: Call) -> str:
+def _logical(operator: str, model: Model, call: Call) -> str:
     return model.cast(model.add(operator, *(model.cast(value, "bool") for value in _operands(call))), "uint8")
 
 
@@ -72,6 +33,7 @@ def _where(model: Model, call: Call) -> str:
 
 
 def _with_coefficients(operator: str, options: list[str], model: Model, call: Call) -> str:
+    """Lower an activation whose float options become attributes of the same names."""
     return model.add(operator, call["input"], **{option: call.number(option) for option in options})
 
 
@@ -85,10 +47,9 @@ def _gelu(model: Model, call: Call) -> str:
     if model.opset >= 20:
         return model.add("Gelu", x)
     root, one, half = (model.constant(number, call.output.data_type) for number in (math.sqrt(2), 1, 0.5))
-    # Exporters write it so, and optimizers look for this form. Halving first cannot overflow.
-    return model.add(
-        "Mul", model.add("Mul", x, half), model.add("Add", model.add("Erf", model.add("Div", x, root)), one)
-    )
+    # This is the form that exporters write and optimizers look for. Halving first cannot overflow.
+    halved, erf = model.add("Mul", x, half), model.add("Erf", model.add("Div", x, root))
+    return model.add("Mul", halved, model.add("Add", erf, one))
 
 
 def _hard_swish(model: Model, call: Call) -> str:
@@ -118,9 +79,9 @@ def _prelu(model: Model, call: Call) -> str:
 
 
 LOWERINGS: dict[str, Lowering] = {
-    **{name: partial(_direct, operator) for name, operator in _SAME_MEANING.items()},
-    **{name: partial(_predicate, operator) for name, operator in _PREDICATES.items()},
-    **{name: partial(_connective, operator) for name, operator in _CONNECTIVES.items()},
+    **{name: partial(_direct, operator) for name, operator in ELEMENTWISE.items()},
+    **{name: partial(_predicate, operator) for name, operator in PREDICATES.items()},
+    **{name: partial(_logical, operator) for name, operator in LOGICAL.items()},
     "cast": lambda model, call: model.cast(call["input"], call["dataType"]),
     "clamp": _clamp,
     "elu": partial(_with_coefficients, "Elu", ["alpha"]),

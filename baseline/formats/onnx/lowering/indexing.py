@@ -1,4 +1,7 @@
-"""Gather and scatter. An index out of range is an error in ONNX, so the graph clamps it first, as a browser does."""
+"""Lowerings of gather and scatter to ONNX.
+
+An index out of range is an error in ONNX, so the model clamps indices first, as a browser does.
+"""
 
 from functools import partial
 
@@ -9,13 +12,13 @@ from .model import Call, Lowering, Model
 
 
 def _indices(model: Model, call: Call, sizes: Array, data_type: str) -> str:
-    """The indices as `data_type`, within [-sizes, sizes). ONNX too counts negative ones from the end."""
+    """Return the indices as `data_type`, clamped to [-sizes, sizes). ONNX also counts negative ones from the end."""
     indices: str = call["indices"]
     if call.tensor("indices").data_type != data_type:
         indices = model.cast(indices, data_type)
     known = call.constant_data("indices")
     if known is not None and np.all((known >= -sizes) & (known < sizes)):
-        return indices  # left bare, so that the optimizer sees what it would in a real model
+        return indices  # not clamped, so that the optimizer sees the graph of a real model
     at_least = model.add("Max", indices, model.constant(-sizes, data_type))
     return model.add("Min", at_least, model.constant(sizes - 1, data_type))
 

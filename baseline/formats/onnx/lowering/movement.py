@@ -1,13 +1,14 @@
-"""Operators that move data. ONNX gives most of them no meaning at rank 0, where they have nothing to do."""
+"""Lowerings to ONNX of the operators that rearrange elements without changing their values."""
 
 from ....core.data_types import cast_number
+from ..names import PAD_MODES
 from .model import Call, Lowering, Model
 
 _BEFORE_THE_START = -(2**63)
-_PAD_MODES = {"constant": "constant", "edge": "edge", "reflection": "reflect"}
 
 
 def _unless_scalar(lower: Lowering) -> Lowering:
+    """Wrap a lowering so that a scalar passes through unchanged. ONNX does not define these operators at rank 0."""
     return lambda model, call: lower(model, call) if call.output.rank else call["input"]
 
 
@@ -40,7 +41,7 @@ def _pad(model: Model, call: Call) -> str:
     inputs = [call["input"], model.constant([*call["beginningPadding"], *call["endingPadding"]])]
     if call["mode"] == "constant":
         inputs.append(model.constant(cast_number(call["value"], call.output.data_type), call.output.data_type))
-    return model.add("Pad", *inputs, mode=_PAD_MODES[call["mode"]])
+    return model.add("Pad", *inputs, mode=PAD_MODES[call["mode"]])
 
 
 def _triangular(model: Model, call: Call) -> str:

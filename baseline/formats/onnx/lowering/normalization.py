@@ -1,4 +1,7 @@
-"""Normalizations and softmax. ONNX fixes where the axes lie, so the input is transposed there and back."""
+"""Lowerings of normalizations and softmax to ONNX.
+
+ONNX's normalizations need their axes in fixed positions, so the input is transposed, and the result transposed back.
+"""
 
 from collections.abc import Sequence
 
@@ -8,6 +11,7 @@ from .model import Call, Lowering, Model
 
 
 def _scale_and_bias(model: Model, call: Call, shape: Sequence[int]) -> list[str]:
+    """Return the node's scale and bias, with ones and zeros for those that are absent."""
     defaults = {"scale": np.ones(shape), "bias": np.zeros(shape)}
     return [call[name] or model.constant(default, call.output.data_type) for name, default in defaults.items()]
 
@@ -42,7 +46,7 @@ def _layer_normalization(model: Model, call: Call) -> str:
     def normalize(value: str, first_axis: int) -> str:
         return model.add("LayerNormalization", value, *parameters, axis=first_axis, epsilon=call.number("epsilon"))
 
-    if not reduced:  # each element stands alone, on a new axis of size 1
+    if not reduced:  # each element is normalized by itself, on a new axis of size 1
         parameters = [model.unsqueeze(parameter, 0) for parameter in parameters]
         return model.squeeze(normalize(model.unsqueeze(call["input"], rank), rank), rank)
     order = [axis for axis in axes if axis not in reduced] + reduced

@@ -1,4 +1,7 @@
-"""Linear quantization. ONNX has blocks along one axis at most, so on the others each parameter is repeated."""
+"""Lowerings of linear quantization to ONNX.
+
+ONNX allows blocks along one axis at most, so scales and zero points are repeated along the other axes.
+"""
 
 from collections.abc import Iterable, Sequence
 
@@ -8,11 +11,11 @@ from ....core.data_types import TYPES
 from ....support.errors import Unsupported
 from .model import Call, Lowering, Model
 
-_NEEDING_ZERO_POINTS = ("gemm",)  # ONNX Runtime keeps these in floats if either factor has none
+_NEEDING_ZERO_POINTS = ("gemm",)  # ONNX Runtime uses its integer kernel only if both factors have one
 
 
 def _parameter(model: Model, call: Call, name: str, axes: Iterable[int], shape: Sequence[int] | None = None) -> str:
-    """The scale or the zero point, grown to the input's size on `axes`, and then given `shape`."""
+    """Return the scale or the zero point, repeated to the input's size on `axes` and then reshaped to `shape`."""
     tensor, sizes = call.tensor(name), call.output.shape
     blocks = {
         axis: np.arange(sizes[axis]) // (sizes[axis] // tensor.shape[axis])
@@ -22,11 +25,11 @@ def _parameter(model: Model, call: Call, name: str, axes: Iterable[int], shape: 
     value: str = call[name]
     if not blocks and shape in (None, tensor.shape):
         return value
-    if (data := call.constant_data(name)) is not None:  # optimizers fuse only what they find stored
+    if (data := call.constant_data(name)) is not None:  # optimizers fuse only parameters that are initializers
         for axis, indices in blocks.items():
             data = data.take(indices, axis)
         return model.constant(data if shape is None else data.reshape(shape), tensor.data_type)
-    if is_packed := TYPES[tensor.data_type].is_packed:  # Gather takes no such type
+    if is_packed := TYPES[tensor.data_type].is_packed:  # Gather takes no 4-bit type
         value = model.cast(value, "int8")
     for axis, indices in blocks.items():
         value = model.add("Gather", value, model.constant(indices), axis=axis)
@@ -36,6 +39,7 @@ def _parameter(model: Model, call: Call, name: str, axes: Iterable[int], shape: 
 
 
 def _convert(operator: str, model: Model, call: Call, names: Sequence[str]) -> str:
+    """Add a QuantizeLinear or DequantizeLinear node, per tensor, per axis or in blocks, with the parameters `names`."""
     if model.opset < 21 and TYPES[call.tensor("zeroPoint").data_type].is_packed:
         raise Unsupported(f"opset {model.opset} has no 4-bit types")
     shape, counts = call.output.shape, call.tensor("scale").shape
@@ -53,12 +57,13 @@ def _convert(operator: str, model: Model, call: Call, names: Sequence[str]) -> s
 
 
 def _has_offset(call: Call) -> bool:
-    """Converters leave out a zero point of 0, and engines then take another path."""
+    """Return whether the zero point may be non-zero. Exporters omit a zero one, and engines then take another path."""
     zero_point = call.constant_data("zeroPoint")
     return zero_point is None or bool(np.count_nonzero(zero_point))
 
 
 def _needs_zero_point(call: Call) -> bool:
+    """Return whether the result is an 8-bit factor of a product that the engine fuses only with a zero point."""
     products = (node for node in call.graph.nodes if node.name in _NEEDING_ZERO_POINTS)
     is_factor = any(
         node[factor] in call.node.outputs for node in products for factor in node.operator.traits.factors[:2]
@@ -67,6 +72,7 @@ def _needs_zero_point(call: Call) -> bool:
 
 
 def _broadcastable(model: Model, call: Call) -> list[str]:
+    """Return the scale and the zero point in shapes that broadcast against the input."""
     blocked = [axis for axis, count in enumerate(call.tensor("scale").shape) if count > 1]
     return [_parameter(model, call, name, blocked) for name in ("scale", "zeroPoint")]
 
@@ -89,7 +95,7 @@ def _quantize_linear(model: Model, call: Call) -> str:
     if target.bits <= 8:
         is_default = target.name == "uint8" and not _has_offset(call)  # otherwise the zero point gives the type
         return _convert("QuantizeLinear", model, call, ["scale"] if is_default else ["scale", "zeroPoint"])
-    # ONNX does not quantize to 32 bits. Only a double holds every step, and both ends of the range.
+    # ONNX does not quantize to 32 bits. Only float64 holds every integer, and both ends of the range.
     x, scale, offset = (model.cast(value, "float64") for value in (call["input"], *_broadcastable(model, call)))
     shifted = model.add("Add", model.add("Round", model.add("Div", x, scale)), offset)
     return model.cast(

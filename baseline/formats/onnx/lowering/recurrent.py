@@ -1,4 +1,4 @@
-"""GRU and LSTM. A cell is a sequence of one step in one direction."""
+"""Lowerings of GRU and LSTM operators to ONNX. A cell is lowered as a sequence of one step in one direction."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
+from ..names import DIRECTIONS
 from .model import ABSENT, Call, Lowering, Model
 
-_DIRECTIONS = {"forward": "forward", "backward": "reverse", "both": "bidirectional"}
 _GATE_ORDERS = {"GRU": "zrn", "LSTM": "iofg"}
 
 
@@ -21,7 +21,7 @@ class _Network:
     recurrent_weight: str
     bias: str  # the input's biases, then the recurrent ones
     peephole_weight: str
-    states: Sequence[str]  # hidden, then for an LSTM cell
+    states: Sequence[str]  # the hidden state and, for an LSTM, the cell state
     activations: Sequence[str]
     direction: str
     steps: int
@@ -29,11 +29,13 @@ class _Network:
     hidden_size: int
 
     @property
-    def ways(self) -> int:
+    def direction_count(self) -> int:
+        """2 for a bidirectional network, and otherwise 1."""
         return 2 if self.direction == "both" else 1
 
 
 def _network(operator: str, model: Model, call: Call, is_cell: bool) -> _Network:
+    """Return a node's operands, with the gates reordered and the axes added as ONNX needs them."""
     size, gates, direction = call["hiddenSize"], _GATE_ORDERS[operator], "forward" if is_cell else call["direction"]
     rows = [call["layout"].index(gate) * size + unit for gate in gates for unit in range(size)]
 
@@ -67,7 +69,7 @@ def _network(operator: str, model: Model, call: Call, is_cell: bool) -> _Network
 
 
 def _run(operator: str, model: Model, call: Call, network: _Network) -> list[str]:
-    """The last states, then every hidden state."""
+    """Add the network to the model. Return its last states, and then the sequence of hidden states."""
     if network.peephole_weight:
         return _peephole_lstm(model, network, call.output.data_type)
     sequence, *states = model.add_many(
@@ -75,43 +77,41 @@ def _run(operator: str, model: Model, call: Call, network: _Network) -> list[str
         1 + len(network.states),
         *(network.input, network.weight, network.recurrent_weight, network.bias, ABSENT, *network.states),
         hidden_size=network.hidden_size,
-        direction=_DIRECTIONS[network.direction],
-        activations=[*network.activations] * network.ways,
+        direction=DIRECTIONS[network.direction],
+        activations=[*network.activations] * network.direction_count,
         **({"linear_before_reset": int(call["resetAfter"])} if operator == "GRU" else {}),
     )
     return [*states, sequence]
 
 
 def _peephole_lstm(model: Model, network: _Network, data_type: str) -> list[str]:
-    """Unrolled, because ONNX's output gate peeps at the new cell state and WebNN's at the old one."""
+    """Unroll an LSTM with peepholes. In ONNX the output gate reads the new cell state, but in WebNN the old one."""
     size = network.hidden_size
-    zeros = np.zeros((network.ways, network.batch_size, size))
+    zeros = np.zeros((network.direction_count, network.batch_size, size))
     hidden, cell = (state or model.constant(zeros, data_type) for state in network.states)
     gate_function, cell_function, output_function = network.activations
     weights = [model.add("Transpose", value, perm=[0, 2, 1]) for value in (network.weight, network.recurrent_weight)]
     peepholes = model.split(model.unsqueeze(network.peephole_weight, 1), [size] * 3, axis=2)
-    biases = []
-    if network.bias:
-        biases = model.split(model.unsqueeze(network.bias, 1), [4 * size] * 2, axis=2)
+    biases = model.split(model.unsqueeze(network.bias, 1), [4 * size] * 2, axis=2) if network.bias else []
 
-    # The directions advance together: times[i][way] is the time that a direction reads at its i-th step.
+    # The directions advance together: times[i][d] is the time that direction d reads at its i-th step.
     forward = np.arange(network.steps)
     passes = {"forward": [forward], "backward": [forward[::-1]], "both": [forward, forward[::-1]]}
     times = np.stack(passes[network.direction], axis=1)
     history = []
     for time in times:
         sources = (model.add("Gather", network.input, model.constant(time)), hidden)
-        drive = model.add("Sum", *(model.add("MatMul", *pair) for pair in zip(sources, weights)), *biases)
-        *drives, candidate = model.split(drive, [size] * 4, axis=2)
+        preactivations = model.add("Sum", *(model.add("MatMul", *pair) for pair in zip(sources, weights)), *biases)
+        *gate_inputs, candidate = model.split(preactivations, [size] * 4, axis=2)
         input_gate, output_gate, forget_gate = (
             model.add(gate_function, model.add("Add", part, model.add("Mul", peephole, cell)))
-            for part, peephole in zip(drives, peepholes)
+            for part, peephole in zip(gate_inputs, peepholes)
         )
         kept = model.add("Mul", forget_gate, cell)
         cell = model.add("Add", kept, model.add("Mul", input_gate, model.add(cell_function, candidate)))
         hidden = model.add("Mul", output_gate, model.add(output_function, cell))
         history.append(hidden)
-    in_time_order = model.constant(times * network.ways + np.arange(network.ways))
+    in_time_order = model.constant(times * network.direction_count + np.arange(network.direction_count))
     return [hidden, cell, model.add("Gather", model.add("Concat", *history, axis=0), in_time_order)]
 
 

@@ -1,45 +1,32 @@
-"""Reductions, the running sum and matrix products."""
+"""Lowerings of reductions, cumulativeSum and matrix products to ONNX."""
 
 from functools import partial
 
+from ..names import REDUCTIONS
 from .model import Call, Lowering, Model
 
-_REDUCTIONS = {
-    "reduceL1": "ReduceL1",
-    "reduceL2": "ReduceL2",
-    "reduceLogSum": "ReduceLogSum",
-    "reduceLogSumExp": "ReduceLogSumExp",
-    "reduceMax": "ReduceMax",
-    "reduceMean": "ReduceMean",
-    "reduceMin": "ReduceMin",
-    "reduceProduct": "ReduceProd",
-    "reduceSum": "ReduceSum",
-    "reduceSumSquare": "ReduceSumSquare",
-}
 
-
-def _reduce_value(operator: str, model: Model, call: Call, value: str) -> str:
+def _reduce(operator: str, model: Model, call: Call, value: str | None = None) -> str:
+    """Reduce the node's input, or else `value`, over the node's axes."""
+    value = value or call["input"]
     rank, axes, keep = call.tensor().rank, call.resolved("axes"), int(call["keepDimensions"])
     if not axes:
-        # To ONNX no axes means all, or a "no-op". A new axis of size 1 still gets the square or the logarithm applied.
+        # In ONNX, no axes means all axes or a no-op. Reducing a new axis of size 1 still applies the square or log.
         value, axes, keep = model.unsqueeze(value, rank), [rank], 0
     if model.has_attribute(operator, "axes"):
         return model.add(operator, value, axes=list(axes), keepdims=keep)
     return model.add(operator, value, model.constant(axes), keepdims=keep)
 
 
-def _reduce(operator: str, model: Model, call: Call) -> str:
-    return _reduce_value(operator, model, call, call["input"])
-
-
-def _reduce_truth(operator: str, model: Model, call: Call) -> str:
+def _reduce_logical(operator: str, model: Model, call: Call) -> str:
+    """Lower reduceAll or reduceAny as the minimum or maximum of truth values."""
     truth = model.cast(call["input"], "bool")
-    if model.opset < 20:  # its reductions take no bool
-        return _reduce_value(operator, model, call, model.cast(truth, "uint8"))
-    return model.cast(_reduce_value(operator, model, call, truth), "uint8")
+    if model.opset < 20:  # earlier reductions do not take bool
+        return _reduce(operator, model, call, model.cast(truth, "uint8"))
+    return model.cast(_reduce(operator, model, call, truth), "uint8")
 
 
-def _index_of(operator: str, model: Model, call: Call) -> str:
+def _arg_min_max(operator: str, model: Model, call: Call) -> str:
     index = model.add(operator, call["input"], axis=call["axis"], keepdims=int(call["keepDimensions"]))
     return index if call["outputDataType"] == "int64" else model.cast(index, call["outputDataType"])
 
@@ -61,12 +48,12 @@ def _gemm(model: Model, call: Call) -> str:
 
 
 LOWERINGS: dict[str, Lowering] = {
-    **{name: partial(_reduce, operator) for name, operator in _REDUCTIONS.items()},
-    "argMax": partial(_index_of, "ArgMax"),
-    "argMin": partial(_index_of, "ArgMin"),
+    **{name: partial(_reduce, operator) for name, operator in REDUCTIONS.items()},
+    "argMax": partial(_arg_min_max, "ArgMax"),
+    "argMin": partial(_arg_min_max, "ArgMin"),
     "cumulativeSum": _cumulative_sum,
     "gemm": _gemm,
     "matmul": lambda model, call: model.add("MatMul", call["a"], call["b"]),
-    "reduceAll": partial(_reduce_truth, "ReduceMin"),
-    "reduceAny": partial(_reduce_truth, "ReduceMax"),
+    "reduceAll": partial(_reduce_logical, "ReduceMin"),
+    "reduceAny": partial(_reduce_logical, "ReduceMax"),
 }

@@ -1,4 +1,4 @@
-"""Convolution and resampling, which ONNX defines on NCHW."""
+"""Lowerings of convolution and resampling to ONNX, which defines them only for the NCHW layout."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,23 +8,27 @@ from ...lowering import is_same_padding, reach
 from .model import ABSENT, Call, Lowering, Model
 
 
-def window_attributes(both: Sequence[Slide]) -> dict[str, Any]:
-    dilations = [slide.dilation for slide in both]
+def window_attributes(windows: Sequence[Slide]) -> dict[str, Any]:
+    """Return ONNX's attributes for the vertical and horizontal sliding windows, with explicit padding."""
+    dilations = [slide.dilation for slide in windows]
     return {
-        "kernel_shape": [slide.taps for slide in both],
-        "strides": [slide.stride for slide in both],
-        # Left out when they are the default, since the engine's quantized AveragePool refuses the attribute.
+        "kernel_shape": [slide.taps for slide in windows],
+        "strides": [slide.stride for slide in windows],
+        # Left out when they are the default, since ONNX Runtime's quantized AveragePool refuses the attribute.
         **({"dilations": dilations} if max(dilations) > 1 else {}),
-        "pads": [slide.before for slide in both] + [slide.after for slide in both],
+        "pads": [slide.before for slide in windows] + [slide.after for slide in windows],
     }
 
 
-def forward_window_attributes(both: Sequence[Slide], sizes: Sequence[int]) -> dict[str, Any]:
-    """Uneven SAME padding is named, as in models converted from TensorFlow. PyTorch's models spell even padding out."""
-    attributes, steps = window_attributes(both), [slide.steps(size) for slide, size in zip(both, sizes)]
+def forward_window_attributes(windows: Sequence[Slide], sizes: Sequence[int]) -> dict[str, Any]:
+    """Return the window attributes of a convolution or pool, in the form that real models have.
+
+    Uneven SAME padding becomes `auto_pad`, as in models from TensorFlow. Even padding stays explicit, as in PyTorch's.
+    """
+    attributes, steps = window_attributes(windows), [slide.steps(size) for slide, size in zip(windows, sizes)]
     # ONNX leaves open what SAME does with dilations, and where the windows do not reach the end of the image.
-    is_defined = all(s.dilation == 1 and reach(s, count) >= size for s, size, count in zip(both, sizes, steps))
-    if is_defined and is_same_padding(both, sizes, steps) and any(slide.before != slide.after for slide in both):
+    is_defined = all(s.dilation == 1 and reach(s, count) >= size for s, size, count in zip(windows, sizes, steps))
+    if is_defined and is_same_padding(windows, sizes, steps) and any(slide.before != slide.after for slide in windows):
         del attributes["pads"]
         attributes["auto_pad"] = "SAME_UPPER"
     return attributes
@@ -36,6 +40,7 @@ def _filter_slides(call: Call) -> tuple[Slide, Slide]:
 
 
 def _convolve(model: Model, call: Call, operator: str, filter_layout: str, **attributes: Any) -> str:
+    """Add a Conv or ConvTranspose node, with transposes to and from ONNX's layouts."""
     result = model.add(
         operator,
         model.rearrange(call["input"], call["inputLayout"], "nchw"),
@@ -63,7 +68,7 @@ def _conv_transpose2d(model: Model, call: Call) -> str:
 
 def _resample2d(model: Model, call: Call) -> str:
     axes, resized = list(range(4)), sorted(call.resolved("axes"))
-    # The engine interpolates only NCHW and NHWC images.
+    # ONNX Runtime interpolates only NCHW and NHWC images.
     order = axes if resized == [1, 2] else [axis for axis in axes if axis not in resized] + resized
     mode = {"mode": "linear"} if call["mode"] == "linear" else {"mode": "nearest", "nearest_mode": "round_prefer_floor"}
     # Given sizes rather than scales, Resize too takes outputSize / inputSize as the scale.

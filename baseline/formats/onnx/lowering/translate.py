@@ -1,4 +1,4 @@
-"""From a graph to an ONNX graph."""
+"""Lowering a whole WebNN graph to ONNX."""
 
 from ....graph.model import Graph
 from ...lowering import lower_graph
@@ -10,6 +10,7 @@ LOWERINGS: dict[str, Lowering] = {name: lower for family in _FAMILIES for name, 
 
 
 def translate(graph: Graph, opset: int = DEFAULT_OPSET) -> Model:
+    """Return the ONNX form of a graph. Raises Unsupported if the graph is invalid or the opset cannot express it."""
     model = Model(opset)
     model.outputs = lower_graph(graph, model, LOWERINGS, "ONNX has no operator for")
     return model

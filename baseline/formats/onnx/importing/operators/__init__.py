@@ -1,4 +1,4 @@
-"""Each ONNX operator in terms of WebNN's."""
+"""The converters from ONNX operators to WebNN operators. Importing this package registers them all."""
 
 from . import (  # noqa: F401
     constants,

@@ -1,4 +1,4 @@
-"""Convolution and its transpose, in one and two dimensions."""
+"""Converters for convolution and transposed convolution, in one and two dimensions."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,16 +11,19 @@ from .windows import WINDOW_ATTRIBUTES, options_of, padded_by, slides_of
 
 
 def _as_image(emit: Emitter, x: Value) -> Value:
+    """Return a 2-D input or filter as it is, and a 1-D one as an image of height 1."""
     refuse_unless(x.rank in (3, 4), f"WebNN has no {x.rank - 2}-D convolution")
     return x if x.rank == 4 else emit.reshape(x, [*x.shape[:2], 1, x.shape[2]])
 
 
 def _with_rank(emit: Emitter, image: Value, rank: int) -> Value:
+    """Undo `_as_image` for a result that must have this rank."""
     return image if rank == 4 else emit.reshape(image, [*image.shape[:2], image.shape[3]])
 
 
 @converts("Conv", also=WINDOW_ATTRIBUTES)
 def conv(emit: Emitter, x: Value, w: Value, bias: Value | None = None, *, group: int, **window: Any) -> Value:
+    """Convert Conv to conv2d."""
     image, filter = _as_image(emit, x), _as_image(emit, w)
     window["kernel_shape"] = w.shape[2:]
     slides = slides_of(x.shape[2:], **window)
@@ -40,6 +43,7 @@ def conv_transpose(
     output_shape: Sequence[int] = (),
     **window: Any,
 ) -> Value:
+    """Convert ConvTranspose to convTranspose2d. `output_shape` and SAME padding become explicit padding."""
     image, filter, sizes = _as_image(emit, x), _as_image(emit, w), x.shape[2:]
     window["kernel_shape"] = w.shape[2:]
     slides = slides_of(sizes, **window)

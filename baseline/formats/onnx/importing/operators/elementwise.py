@@ -1,4 +1,4 @@
-"""Arithmetic, logic, casts and activations."""
+"""Converters for element-wise arithmetic, logic, casts and activations."""
 
 import math
 from functools import partial, reduce
@@ -6,29 +6,15 @@ from functools import partial, reduce
 import numpy as np
 from onnx.helper import tensor_dtype_to_np_dtype
 
+from ...names import ELEMENTWISE, LOGICAL, PREDICATES, by_onnx_name
 from ..converters import MICROSOFT, converts, converts_each
 from ..emitter import Emitter
-from ..values import (
-    BOOL,
-    Number,
-    Value,
-    number,
-    refuse_unless,
-)
+from ..values import BOOL, Number, Value, number, refuse_unless
 
-_SAME_NAME = (
-    "Abs Add Ceil Cos Div Equal Erf Exp Floor Greater GreaterOrEqual HardSwish Identity IsNaN Log Mul Neg Reciprocal "
-    "Relu Sigmoid Sign Sin Softplus Softsign Sqrt Sub Tan Tanh Where"
-)
-_DIRECT = {name: name[0].lower() + name[1:] for name in _SAME_NAME.split()} | {
-    "And": "logicalAnd",
-    "Less": "lesser",
-    "LessOrEqual": "lesserOrEqual",
-    "Not": "logicalNot",
-    "Or": "logicalOr",
+_DIRECT = by_onnx_name(ELEMENTWISE | PREDICATES | LOGICAL) | {
+    "HardSwish": "hardSwish",
     "PRelu": "prelu",
-    "Round": "roundEven",
-    "Xor": "logicalXor",
+    "Where": "where",
 }
 _WITH_OPTIONS = {"Elu": "elu", "HardSigmoid": "hardSigmoid", "LeakyRelu": "leakyRelu"}
 _VARIADIC = {"Max": "max", "Min": "min", "Sum": "add"}
@@ -46,18 +32,20 @@ def _variadic(operator: str, emit: Emitter, *inputs: Value) -> Value:
     return reduce(partial(emit, operator), inputs)
 
 
-converts_each(_DIRECT, _direct)
+converts_each(_DIRECT, _direct)  # Max, Min and IsInf are replaced below
 converts_each(_WITH_OPTIONS, _with_options)
 converts_each(_VARIADIC, _variadic)
 
 
 @converts("Mean", in_float32=True)
 def mean(emit: Emitter, *inputs: Value) -> Value:
+    """Convert Mean to a sum and a division."""
     return emit("div", _variadic("add", emit, *inputs), len(inputs))
 
 
 @converts("Pow")
 def power(emit: Emitter, base: Value, exponent: Value) -> Value:
+    """Convert Pow. Its exponent may have another type than its base, which WebNN does not allow."""
     if base.dtype == exponent.dtype:
         return emit("pow", base, exponent)
     with np.errstate(all="ignore"):
@@ -70,6 +58,7 @@ def power(emit: Emitter, base: Value, exponent: Value) -> Value:
 
 @converts("Mod")
 def modulo(emit: Emitter, a: Value, b: Value, *, fmod: int) -> Value:
+    """Convert integer Mod. The remainder has the sign of `a` with `fmod`, and otherwise that of `b`."""
     refuse_unless(not a.is_float, "WebNN has no exact remainder of floats")
     remainder = emit("sub", a, emit("mul", emit("div", a, b), b))
     if fmod or a.dtype.kind == "u":
@@ -80,11 +69,13 @@ def modulo(emit: Emitter, a: Value, b: Value, *, fmod: int) -> Value:
 
 @converts("Cast")
 def cast(emit: Emitter, x: Value, *, to: int, saturate: int = 1, round_mode: str = "") -> Value:
-    return emit.cast(x, tensor_dtype_to_np_dtype(to))  # the other attributes concern 8-bit floats only
+    """Convert Cast. A cast to bool becomes a comparison with zero."""
+    return emit.cast(x, tensor_dtype_to_np_dtype(to))  # the other attributes apply only to 8-bit floats
 
 
 @converts("CastLike")
 def cast_like(emit: Emitter, x: Value, like: Value, *, saturate: int = 1, round_mode: str = "") -> Value:
+    """Convert CastLike. A float64 constant, as function bodies have, is cast during the import."""
     if x.data is not None and x.dtype == np.float64:
         return emit.constant(x.data, like.dtype)
     return emit.cast(x, like.dtype)
@@ -115,6 +106,7 @@ def shrink(emit: Emitter, x: Value, *, bias: float, lambd: float) -> Value:
 
 @converts("IsInf")
 def is_infinite(emit: Emitter, x: Value, *, detect_negative: int, detect_positive: int) -> Value:
+    """Convert IsInf, which can detect either sign of infinity, both or neither."""
     if detect_negative and detect_positive:
         return emit("isInfinite", x)
     if detect_negative or detect_positive:
@@ -133,6 +125,7 @@ def dropout(
     wanted: list[bool],
     version: int,
 ) -> list[Value]:
+    """Convert Dropout at inference: the input is unchanged, and the mask is all ones."""
     is_training = training_mode is not None and number(training_mode)
     refuse_unless(not is_training or (ratio is not None and number(ratio) == 0), "it is random in training mode")
     return [x, emit.full(x.shape, 1, BOOL if version >= 10 else x.dtype)] if any(wanted[1:]) else [x]
@@ -141,6 +134,7 @@ def dropout(
 @converts("Gelu")
 @converts("Gelu", domain=MICROSOFT)
 def gelu(emit: Emitter, x: Value, *, approximate: str = "none") -> Value:
+    """Convert Gelu, either exact or in its tanh approximation."""
     if approximate == "none":
         return emit("gelu", x)
     refuse_unless(approximate == "tanh", f"approximate={approximate!r} is unknown")
@@ -149,26 +143,29 @@ def gelu(emit: Emitter, x: Value, *, approximate: str = "none") -> Value:
     return emit.cast(emit("mul", wide, emit("sigmoid", emit("mul", wide, factor))), x.dtype)
 
 
-# The function bodies of the next two subtract 1 from an exponential, which cancels near zero.
 @converts("Selu", in_float32=True)
 def selu(emit: Emitter, x: Value, *, alpha: float, gamma: float) -> Value:
+    """Convert Selu through elu. Its function body subtracts 1 from an exponential, which cancels near zero."""
     return emit("mul", emit("elu", x, alpha=alpha), gamma)
 
 
 @converts("Celu", in_float32=True)
 def celu(emit: Emitter, x: Value, *, alpha: float) -> Value:
+    """Convert Celu through elu. Its function body subtracts 1 from an exponential, which cancels near zero."""
     refuse_unless(alpha > 0, "alpha is not positive")
     return emit("mul", emit("elu", emit("div", x, alpha)), alpha)
 
 
 @converts("Expm1", in_float32=True)
 def expm1(emit: Emitter, x: Value) -> Value:
+    """Convert Expm1 through elu, which computes exp(x) - 1 for negative x without cancellation."""
     below = emit("elu", emit("neg", emit("abs", x)))  # exp(-|x|) - 1
     return emit("where", emit("greater", x, 0), emit("mul", emit("neg", below), emit("exp", x)), below)
 
 
 @converts("Cosh", in_float32=True)
 def cosh(emit: Emitter, x: Value) -> Value:
+    """Convert Cosh as (exp(|x|) + exp(-|x|)) / 2."""
     root = emit("exp", emit("mul", emit("abs", x), 0.5))  # exp(|x|) overflows before the result does
     half = emit("mul", emit("mul", root, 0.5), root)
     return emit("add", half, emit("div", 0.25, half))
@@ -176,4 +173,5 @@ def cosh(emit: Emitter, x: Value) -> Value:
 
 @converts("Sinh", in_float32=True)
 def sinh(emit: Emitter, x: Value) -> Value:
+    """Convert Sinh as tanh(x) cosh(x), which does not cancel near zero."""
     return emit("mul", emit("tanh", x), cosh(emit, x))

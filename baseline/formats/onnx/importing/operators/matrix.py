@@ -1,4 +1,4 @@
-"""Matrix products."""
+"""Converters for matrix products and Einsum."""
 
 import math
 from collections.abc import Sequence
@@ -12,17 +12,19 @@ from ..values import Value, refuse_unless
 
 @converts("MatMul")
 def matmul(emit: Emitter, a: Value, b: Value) -> Value:
+    """Convert MatMul to matmul. A vector operand becomes a matrix, and the added axis is dropped from the result."""
     left = emit.reshape(a, [1, a.size]) if a.rank == 1 else a
     right = emit.reshape(b, [b.size, 1]) if b.rank == 1 else b
     product = emit("matmul", left, right)
     *batch, rows, columns = product.shape
-    return emit.reshape(product, batch + [rows] * (a.rank > 1) + [columns] * (b.rank > 1))
+    return emit.reshape(product, batch + [size for size, x in ((rows, a), (columns, b)) if x.rank > 1])
 
 
 @converts("Gemm")
 def gemm(
     emit: Emitter, a: Value, b: Value, c: Value | None = None, *, alpha: float, beta: float, transA: int, transB: int
 ) -> Value:
+    """Convert Gemm to gemm. If the rank of `a` is not 2, its leading axes are flattened into rows."""
     c = c if beta else None
     if a.rank == 2:
         return emit("gemm", a, b, c=c, alpha=alpha, beta=beta, aTranspose=bool(transA), bTranspose=bool(transB))
@@ -37,6 +39,7 @@ def gemm(
 
 @converts("Einsum")
 def einsum(emit: Emitter, *inputs: Value, equation: str) -> Value:
+    """Convert Einsum by contracting its inputs in pairs, from left to right."""
     terms, output = _labels(equation.replace(" ", ""), inputs)
     x, labels = inputs[0], terms[0]
     for i in range(1, len(inputs)):
@@ -45,7 +48,10 @@ def einsum(emit: Emitter, *inputs: Value, equation: str) -> Value:
 
 
 def _labels(equation: str, inputs: Sequence[Value]) -> tuple[list[str], str]:
-    """One character for each axis of each input, and of the output. Axes under an ellipsis get digits and on."""
+    """Parse an Einsum equation into a string for each input and one for the output, with one character per axis.
+
+    The axes of an ellipsis are labelled 0, 1 and so on.
+    """
     left, arrow, output = equation.partition("->")
     terms = left.split(",")
     spans = [x.rank - len(term) + 3 if "..." in term else 0 for term, x in zip(terms, inputs, strict=True)]
@@ -58,7 +64,7 @@ def _labels(equation: str, inputs: Sequence[Value]) -> tuple[list[str], str]:
 
 
 def _arranged(emit: Emitter, x: Value, labels: str, wanted: str) -> Value:
-    """With diagonals taken, labels that are not wanted summed over, and the rest in the wanted order."""
+    """Return `x` with the axes `wanted`: take diagonals of repeated labels, sum over unwanted ones, and transpose."""
     while repeated := [label for label in labels if labels.count(label) > 1]:
         first, last = labels.index(repeated[0]), labels.rindex(repeated[0])
         others, size = [axis for axis in range(x.rank) if axis not in (first, last)], x.shape[first]
@@ -72,7 +78,12 @@ def _arranged(emit: Emitter, x: Value, labels: str, wanted: str) -> Value:
 
 
 def _contract(emit: Emitter, a: Value, of_a: str, b: Value, of_b: str, later: str) -> tuple[Value, str]:
-    def those(in_a: bool, in_b: bool, is_kept: bool) -> str:
+    """Multiply two Einsum operands as a batched matmul, and return the product and its labels.
+
+    `of_a` and `of_b` label their axes. Labels in `later` are still needed, and all others are summed over.
+    """
+
+    def labels_where(in_a: bool, in_b: bool, is_kept: bool) -> str:
         labels = dict.fromkeys(of_a + of_b)
         return "".join(c for c in labels if (c in of_a, c in of_b, c in later) == (in_a, in_b, is_kept))
 
@@ -80,8 +91,8 @@ def _contract(emit: Emitter, a: Value, of_a: str, b: Value, of_b: str, later: st
         x = emit.expand(_arranged(emit, x, labels, "".join(groups)), [sizes[c] for c in "".join(groups)])
         return emit.reshape(x, [math.prod(sizes[c] for c in group) for group in groups])
 
-    sizes = dict(sorted([*zip(of_a, a.shape), *zip(of_b, b.shape)]))  # the larger wins, where one is broadcast
-    batch, inner = those(True, True, True), those(True, True, False)
-    rows, columns = those(True, False, True), those(False, True, True)
+    sizes = dict(sorted([*zip(of_a, a.shape), *zip(of_b, b.shape)]))  # where an axis is broadcast, the larger size wins
+    batch, inner = labels_where(True, True, True), labels_where(True, True, False)
+    rows, columns = labels_where(True, False, True), labels_where(False, True, True)
     product = emit("matmul", stacked(a, of_a, batch, rows, inner), stacked(b, of_b, batch, inner, columns))
     return emit.reshape(product, [sizes[c] for c in batch + rows + columns]), batch + rows + columns

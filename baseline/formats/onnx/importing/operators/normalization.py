@@ -1,4 +1,4 @@
-"""Normalizations, and softmax with its relatives."""
+"""Converters for normalizations, Softmax, LogSoftmax and Hardmax."""
 
 import math
 from collections.abc import Callable
@@ -7,13 +7,14 @@ import numpy as np
 
 from ..converters import converts
 from ..emitter import Emitter
-from ..values import Value, along, axis_of, refuse_unless
+from ..values import Value, axis_of, refuse_unless, vector_shape
 
 
 @converts("BatchNormalization")
 def batch_normalization(
     emit: Emitter, x: Value, scale: Value, bias: Value, mean: Value, variance: Value, *, epsilon: float, momentum: float
 ) -> Value:
+    """Convert BatchNormalization at inference. If its inputs have mixed types, it runs in float32."""
     operands = [emit.reshape(x, [x.size, 1]) if x.rank == 1 else x, mean, variance, scale, bias]
     if len({operand.dtype for operand in operands}) > 1:
         operands = [emit.widened(operand) for operand in operands]
@@ -23,6 +24,7 @@ def batch_normalization(
 
 @converts("InstanceNormalization")
 def instance_normalization(emit: Emitter, x: Value, scale: Value, bias: Value, *, epsilon: float) -> Value:
+    """Convert InstanceNormalization. An input of another rank than 4 is reshaped to an image."""
     image = x if x.rank == 4 else emit.reshape(x, [*x.shape[:2], 1, math.prod(x.shape[2:])])
     return emit.reshape(emit("instanceNormalization", image, scale=scale, bias=bias, epsilon=epsilon), x.shape)
 
@@ -31,6 +33,7 @@ def instance_normalization(emit: Emitter, x: Value, scale: Value, bias: Value, *
 def layer_normalization(
     emit: Emitter, x: Value, scale: Value, bias: Value | None = None, *, axis: int, epsilon: float, wanted: list[bool]
 ) -> list[Value]:
+    """Convert LayerNormalization. Its mean and inverse standard deviation are computed only if they are read."""
     axes = range(axis_of(axis, x.rank), x.rank)
     extent = x.shape[axes[0] :]
     if all(parameter.rank <= len(axes) for parameter in (scale, bias) if parameter):
@@ -51,6 +54,7 @@ def layer_normalization(
 def group_normalization(
     emit: Emitter, x: Value, scale: Value, bias: Value, *, epsilon: float, num_groups: int
 ) -> Value:
+    """Convert GroupNormalization to a layerNormalization of each group, then a scale and a bias."""
     batches = x.shape[0]
     groups = emit.reshape(x, [batches, num_groups, x.size // (batches * num_groups)])
     standard = emit("layerNormalization", groups, axes=[2], epsilon=epsilon)
@@ -62,6 +66,7 @@ def group_normalization(
 
 @converts("LpNormalization", in_float32=True)
 def lp_normalization(emit: Emitter, x: Value, *, axis: int, p: int) -> Value:
+    """Convert LpNormalization to a division by the norm. A vector whose norm is 0 is left as it is."""
     refuse_unless(p in (1, 2), f"p is {p}")
     norm = emit(f"reduceL{p}", x, axes=[axis_of(axis, x.rank)], keepDimensions=True)
     return emit("div", x, emit("where", emit("equal", norm, 0), 1, norm))
@@ -71,6 +76,7 @@ def lp_normalization(emit: Emitter, x: Value, *, axis: int, p: int) -> Value:
 def local_response_normalization(
     emit: Emitter, x: Value, *, alpha: float, beta: float, bias: float, size: int
 ) -> Value:
+    """Convert LRN, using averagePool2d for the mean of the squares over neighbouring channels."""
     squares = emit.reshape(emit("mul", x, x), [x.shape[0], 1, x.shape[1], math.prod(x.shape[2:])])
     padded = emit("pad", squares, [0, 0, (size - 1) // 2, 0], [0, 0, size // 2, 0])
     means = emit.reshape(emit("averagePool2d", padded, windowDimensions=[size, 1]), x.shape)
@@ -78,11 +84,16 @@ def local_response_normalization(
 
 
 def _over_axis(function: Callable[[Emitter, Value, int], Value]) -> Callable[..., Value]:
+    """Return a converter that applies `function` along the node's axis.
+
+    Before opset 13, these operators treated that axis and all later ones as a single axis.
+    """
+
     def convert(emit: Emitter, x: Value, *, axis: int, version: int) -> Value:
         axis = axis_of(axis, x.rank)
         if version >= 13 or axis == x.rank - 1:
             return function(emit, x, axis)
-        rows = emit.reshape(x, [math.prod(x.shape[:axis]), math.prod(x.shape[axis:])])  # it took all later axes too
+        rows = emit.reshape(x, [math.prod(x.shape[:axis]), math.prod(x.shape[axis:])])  # with all later axes
         return emit.reshape(function(emit, rows, 1), x.shape)
 
     return convert
@@ -91,12 +102,14 @@ def _over_axis(function: Callable[[Emitter, Value, int], Value]) -> Callable[...
 @converts("Softmax")
 @_over_axis
 def softmax(emit: Emitter, x: Value, axis: int) -> Value:
+    """Convert Softmax to softmax."""
     return emit("softmax", x, axis)
 
 
 @converts("LogSoftmax", in_float32=True)
 @_over_axis
 def log_softmax(emit: Emitter, x: Value, axis: int) -> Value:
+    """Convert LogSoftmax as x - logSumExp(x), after subtracting the maximum to keep small results accurate."""
     shifted = emit("sub", x, emit("reduceMax", x, axes=[axis], keepDimensions=True))
     return emit("sub", shifted, emit("reduceLogSumExp", shifted, axes=[axis], keepDimensions=True))
 
@@ -104,5 +117,6 @@ def log_softmax(emit: Emitter, x: Value, axis: int) -> Value:
 @converts("Hardmax")
 @_over_axis
 def hardmax(emit: Emitter, x: Value, axis: int) -> Value:
-    positions = np.arange(x.shape[axis], dtype=np.int32).reshape(along(axis, x.rank))
+    """Convert Hardmax to a one-hot encoding of argMax."""
+    positions = np.arange(x.shape[axis], dtype=np.int32).reshape(vector_shape(axis, x.rank))
     return emit.cast(emit("equal", emit("argMax", x, axis, keepDimensions=True), positions), x.dtype)

@@ -1,4 +1,4 @@
-"""Quantization and its inverse."""
+"""Converters for linear quantization and dequantization."""
 
 import math
 from typing import Any
@@ -8,19 +8,19 @@ from onnx.helper import tensor_dtype_to_np_dtype
 
 from ..converters import MICROSOFT, converts
 from ..emitter import Emitter
-from ..values import Value, along, axis_of
+from ..values import Value, axis_of, vector_shape
 
 
-def spread(emit: Emitter, parameter: Value, x: Value, axis: int, block_size: int = 0) -> Value:
-    """A scale or zero point with the rank of `x`, whose sizes divide those of `x`."""
+def expand_parameter(emit: Emitter, parameter: Value, x: Value, axis: int, block_size: int = 0) -> Value:
+    """Return a scale or zero point in WebNN's form: the rank of `x`, and sizes that divide those of `x`."""
     if parameter.size == 1:
         return emit.reshape(parameter, [1] * x.rank)
     axis = axis_of(axis, x.rank)
     if not block_size:
-        return emit.reshape(parameter, along(axis, x.rank, x.shape[axis]))
+        return emit.reshape(parameter, vector_shape(axis, x.rank, x.shape[axis]))
     if x.shape[axis] == block_size * parameter.shape[axis]:
         return parameter
-    blocks = np.arange(0, x.shape[axis], math.gcd(x.shape[axis], block_size)) // block_size  # the last one is short
+    blocks = np.arange(0, x.shape[axis], math.gcd(x.shape[axis], block_size)) // block_size  # the last block is short
     if parameter.data is not None:  # WebNN gathers no 4-bit values
         return emit.constant(parameter.data.take(blocks, axis))
     return emit.take(parameter, blocks, axis)
@@ -29,8 +29,11 @@ def spread(emit: Emitter, parameter: Value, x: Value, axis: int, block_size: int
 def _parameters(
     emit: Emitter, x: Value, scale: Value, zero_point: Value | None, dtype: np.dtype[Any], axis: int, block_size: int
 ) -> tuple[Value, Value]:
-    scale = spread(emit, scale, x, axis, block_size)
-    return scale, spread(emit, zero_point, x, axis, block_size) if zero_point else emit.full(scale.shape, 0, dtype)
+    """Return the scale and zero point in WebNN's form. A missing zero point is zeros of type `dtype`."""
+    scale = expand_parameter(emit, scale, x, axis, block_size)
+    if zero_point is None:
+        return scale, emit.full(scale.shape, 0, dtype)
+    return scale, expand_parameter(emit, zero_point, x, axis, block_size)
 
 
 @converts("QuantizeLinear")
@@ -44,13 +47,14 @@ def quantize(
     axis: int = 1,
     block_size: int = 0,
     output_dtype: int = 0,
-    saturate: int = 1,  # concerns 8-bit floats only
+    saturate: int = 1,  # applies only to 8-bit floats
 ) -> Value:
+    """Convert QuantizeLinear, with a scale for the tensor, for each index of an axis, or for each block."""
     dtype = tensor_dtype_to_np_dtype(output_dtype) if output_dtype else np.dtype(np.uint8)
     scale, zero_point = _parameters(emit, x, scale, zero_point, dtype, axis, block_size)
     x = emit.cast(x, scale.dtype)
     if scale.data is None and not block_size:
-        # A scale from the data's own range puts values on ties, where it matters that ONNX rounds the quotient first.
+        # A scale computed from the data's range puts values near ties, so round the quotient first, as ONNX does.
         x, scale = emit("div", x, scale), emit.full(scale.shape, 1, scale.dtype)
     return emit("quantizeLinear", x, scale, zero_point)
 
@@ -67,15 +71,16 @@ def dequantize(
     block_size: int = 0,
     output_dtype: int = 0,
 ) -> Value:
+    """Convert DequantizeLinear, with a scale for the tensor, for each index of an axis, or for each block."""
     dtype = tensor_dtype_to_np_dtype(output_dtype) if output_dtype else scale.dtype
     scale = scale if dtype == scale.dtype else emit.widened(scale)
-    return emit.cast(
-        emit("dequantizeLinear", x, *_parameters(emit, x, scale, zero_point, x.dtype, axis, block_size)), dtype
-    )
+    scale, zero_point = _parameters(emit, x, scale, zero_point, x.dtype, axis, block_size)
+    return emit.cast(emit("dequantizeLinear", x, scale, zero_point), dtype)
 
 
 @converts("DynamicQuantizeLinear")
 def dynamic_quantize(emit: Emitter, x: Value) -> list[Value]:
+    """Convert DynamicQuantizeLinear, which takes its scale and zero point from the input's range, extended to 0."""
     low, high = emit("min", emit("reduceMin", x), 0), emit("max", emit("reduceMax", x), 0)
     width = emit("sub", high, low)
     scale = emit("div", emit("where", emit("equal", width, 0), 255, width), 255)

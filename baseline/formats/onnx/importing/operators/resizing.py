@@ -1,4 +1,8 @@
-"""Resize: by resample2d where that samples alike, and otherwise by gathering and weighting along each axis."""
+"""Converters for Resize and Upsample.
+
+A node becomes resample2d if that samples the same positions. Otherwise each axis in turn is resampled as a weighted sum
+of gathers.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -12,7 +16,7 @@ import numpy as np
 from .....core.data_types import Array
 from ..converters import converts
 from ..emitter import Emitter
-from ..values import Refusal, SampledAxis, Value, along, axes_of, integers, known, refuse_unless, with_sizes
+from ..values import SampledAxis, Value, axes_of, constant_data, integers, refuse_unless, vector_shape, with_sizes
 
 _HALF = Fraction(1, 2)
 _ROUNDINGS: dict[str, Callable[[Fraction], int]] = {
@@ -32,6 +36,8 @@ _MAX_SLOPE = 3  # bounds the sum of the absolute derivatives of the weights; lin
 
 @dataclass(frozen=True, slots=True)
 class _Axis:
+    """One axis of a Resize: its old and new lengths, its scale, and the part of it that is cropped."""
+
     index: int
     old: int
     new: int
@@ -45,7 +51,7 @@ class _Axis:
         return self.scale == 1 and self.new == self.old and self.start == 0 and self.end == 1
 
     def positions(self, transformation: str) -> list[Fraction]:
-        """Where each output falls in the input."""
+        """Return the exact input coordinate of each output index, under a coordinate_transformation_mode."""
         refuse_unless(0 < self.new <= _MAX_SAMPLES, f"an axis would have {self.new} elements")
         last, is_single = self.old - 1, self.new == 1
         step, first = 1 / self.scale, (1 / self.scale - 1) / 2
@@ -66,28 +72,34 @@ class _Axis:
                 first = last * ((self.start + self.end) / 2 if is_single else self.start)
                 step = last * (self.end - self.start) / max(self.new - 1, 1)
             case _:
-                raise Refusal(f"coordinate_transformation_mode={transformation!r} is unknown")
+                raise ValueError(f"coordinate_transformation_mode={transformation!r} is unknown")
         return [first + i * step for i in range(self.new)]
 
     def clamped(self, positions: Sequence[Fraction], rounding: str | None) -> list[Fraction | int]:
+        """Return the positions limited to the axis, after rounding them by a nearest_mode if one is given."""
         rounded = [_ROUNDINGS[rounding](position) if rounding else position for position in positions]
         return [min(max(position, 0), self.old - 1) for position in rounded]
 
     def webnn_samples(self, is_nearest: bool) -> list[Fraction | int]:
+        """Return the input coordinates that resample2d would sample for the same lengths."""
         positions = replace(self, scale=Fraction(self.new, self.old)).positions("half_pixel")
         return self.clamped(positions, "round_prefer_floor" if is_nearest else None)
 
 
-def _meant(scale: float) -> Fraction:
-    """The float32 nearest to 1/3 stands for 1/3: its last bit must not move a sample to another pixel."""
+def _intended_scale(scale: float) -> Fraction:
+    """Return the simple fraction that a float32 scale stands for, such as 1/3, or else its exact value.
+
+    The rounding of the scale must not move a sample to another pixel.
+    """
     simple = Fraction(scale).limit_denominator(1000)
     return simple if np.float32(float(simple)) == scale else Fraction(scale)
 
 
 def _resized_axes(x: Value, chosen: list[int], scales: list[float], sizes: list[int], policy: str) -> list[_Axis]:
+    """Return the `chosen` axes with their new lengths and scales, from the node's `scales` or `sizes`."""
     olds = [x.shape[axis] for axis in chosen]
     if not sizes:
-        factors = [_meant(scale) for scale in scales]
+        factors = [_intended_scale(scale) for scale in scales]
         sizes = [int(np.float32(old) * np.float32(scale)) for old, scale in zip(olds, scales)]  # 10 * 0.7 is 7
     else:
         factors = [Fraction(new, old) for new, old in zip(sizes, olds)]
@@ -99,13 +111,15 @@ def _resized_axes(x: Value, chosen: list[int], scales: list[float], sizes: list[
 
 @converts("Resize", also=_ATTRIBUTES)
 def resize(emit: Emitter, x: Value, *inputs: Value | None, version: int, **attributes: Any) -> Value:
+    """Convert Resize. In opset 10 it has the inputs and the meaning of Upsample."""
     return upsample(emit, x, *inputs, **attributes) if version < 11 else _resize(emit, x, *inputs, **attributes)
 
 
 @converts("Upsample")
 def upsample(emit: Emitter, x: Value, scales: Any, *, mode: str) -> Value:
-    refuse_unless(mode != "nearest" or known(scales).min() >= 1, "this opset does not say which pixel is nearest")
-    scales = emit.constant(known(scales), np.float32)
+    """Convert Upsample as a Resize with asymmetric coordinates."""
+    scales = emit.constant(constant_data(scales), np.float32)
+    refuse_unless(mode != "nearest" or scales.data.min() >= 1, "this opset does not say which pixel is nearest")
     return _resize(emit, x, None, scales, mode=mode, coordinate_transformation_mode="asymmetric", nearest_mode="floor")
 
 
@@ -126,11 +140,12 @@ def _resize(
     extrapolation_value: float = 0,
     keep_aspect_ratio_policy: str = "stretch",
 ) -> Value:
-    chosen, factors = axes_of(axes or range(x.rank), x.rank), known(scales).tolist() if scales else []
+    """Convert Resize of opset 11 or later."""
+    chosen, factors = axes_of(axes or range(x.rank), x.rank), constant_data(scales).tolist() if scales else []
     resized = _resized_axes(x, chosen, factors, integers(sizes), keep_aspect_ratio_policy)
     crops = coordinate_transformation_mode == "tf_crop_and_resize"
     if crops and roi:
-        starts, ends = known(roi).reshape(2, -1).tolist()
+        starts, ends = constant_data(roi).reshape(2, -1).tolist()
         resized = [
             replace(a, start=Fraction(s), end=Fraction(e)) for a, s, e in zip(resized, starts, ends, strict=True)
         ]
@@ -150,8 +165,8 @@ def _resize(
     if fits and all(samples[axis] == axis.webnn_samples(is_nearest) for axis in samples):
         shape = with_sizes(x.shape, [axis.index for axis in samples], [axis.new for axis in samples])
         pair = sorted(list(dict.fromkeys([*(axis.index for axis in samples), 2, 3]))[:2])
-        way = "nearest-neighbor" if is_nearest else "linear"
-        return emit("resample2d", x, mode=way, axes=pair, sizes=[shape[axis] for axis in pair])
+        webnn_mode = "nearest-neighbor" if is_nearest else "linear"
+        return emit("resample2d", x, mode=webnn_mode, axes=pair, sizes=[shape[axis] for axis in pair])
     result = x if is_nearest else emit.widened(x)
     for axis in positions:
         if is_nearest:
@@ -160,7 +175,7 @@ def _resize(
             result = _weighted(emit, result, axis.index, *taps[axis](np.array(positions[axis], np.float64)))
     for axis in positions if crops else ():
         inside = np.array([0 <= position <= axis.old - 1 for position in positions[axis]])
-        result = emit("where", inside.reshape(along(axis.index, x.rank)), result, extrapolation_value)
+        result = emit("where", inside.reshape(vector_shape(axis.index, x.rank)), result, extrapolation_value)
     return emit.cast(result, x.dtype)
 
 
@@ -202,7 +217,10 @@ def _sensitivity(
 def _taps(
     axis: _Axis, mode: str, a: float, antialias: bool, exclude_outside: bool, centres: Array
 ) -> tuple[Array, Array]:
-    """The input indices and their weights, by tap and output."""
+    """Return the input indices and the weights that interpolate at `centres`, each with shape [taps, outputs].
+
+    `a` is the coefficient of Keys' cubic kernel.
+    """
     shrink = min(float(axis.scale), 1.0) if antialias else 1.0
     reach = math.ceil({"linear": 1, "cubic": 2}[mode] / shrink)
     indices = np.floor(centres) + np.arange(1 - reach, reach + 1)[:, None]
@@ -218,8 +236,9 @@ def _taps(
 
 
 def _weighted(emit: Emitter, x: Value, axis: int, indices: Array, weights: Array) -> Value:
+    """Return the weighted sum of gathers along one axis, for the indices and weights from `_taps`."""
     terms = [
-        emit("mul", emit.take(x, index, axis), weight.astype(x.dtype).reshape(along(axis, x.rank)))
+        emit("mul", emit.take(x, index, axis), weight.astype(x.dtype).reshape(vector_shape(axis, x.rank)))
         for index, weight in zip(indices, weights)
         if weight.any()
     ]

@@ -1,4 +1,4 @@
-"""Why WPT's format, or its harness, cannot express a case."""
+"""The reasons for which WPT's test format, or its harness, cannot express a case."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -13,19 +13,19 @@ from ...graph.disputes import disputed_point
 from ...graph.model import CaseGraph
 from ...graph.program import Node
 
-# The harness keeps operands in plain objects, where these are already taken.
+# The harness keeps operands in plain objects, which inherit properties of these names.
 _INHERITED_NAMES = frozenset(
     {"constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable", "toLocaleString", "toString", "valueOf"}
     | {"__proto__", "__defineGetter__", "__defineSetter__", "__lookupGetter__", "__lookupSetter__"}
 )
 
 
-def find_obstacle(case: Case) -> str | None:
-    """The first reason not to export a case."""
-    return next(_obstacles(case), None)
+def reason_to_skip(case: Case) -> str | None:
+    """Return the first reason why a case cannot be exported to WPT, or None if it can."""
+    return next(_limitations(case), None)
 
 
-def _obstacles(case: Case) -> Iterator[str]:
+def _limitations(case: Case) -> Iterator[str]:
     if case.expected is None:
         yield "the graph is invalid, and a conformance test must have outputs"
         return
@@ -38,14 +38,14 @@ def _obstacles(case: Case) -> Iterator[str]:
     if case.tolerance.signed_zero:
         yield "it checks the sign of zero, which WPT ignores"
     for expected in case.expected.values():
-        yield from _output_obstacles(expected, case.tolerance)
+        yield from _output_limitations(expected, case.tolerance)
     arrays = [*case.graph.inputs.values(), *(expected.values for expected in case.expected.values())]
     if any(array.dtype == np.float16 and np.isnan(array).any() for array in arrays):
         yield "it holds a float16 NaN, which the harness turns into infinity"
-    yield from _graph_obstacles(case.graph)
+    yield from _graph_limitations(case.graph)
 
 
-def _output_obstacles(expected: Expected, tolerance: Tolerance) -> Iterator[str]:
+def _output_limitations(expected: Expected, tolerance: Tolerance) -> Iterator[str]:
     values = expected.values
     if expected.bounds is not None and np.isinf(expected.bounds).any():
         yield "it leaves elements unspecified"
@@ -61,7 +61,7 @@ def _output_obstacles(expected: Expected, tolerance: Tolerance) -> Iterator[str]
             yield "its float16 tolerance reaches across zero, where the harness miscounts ULP"
 
 
-def _graph_obstacles(graph: CaseGraph) -> Iterator[str]:
+def _graph_limitations(graph: CaseGraph) -> Iterator[str]:
     uses = Counter(name for node in graph.nodes for _, name in node.operands())
     for name in graph.inputs:
         if name not in graph.constants and uses[name] > 1:
@@ -81,9 +81,10 @@ def _graph_obstacles(graph: CaseGraph) -> Iterator[str]:
 
 
 def _listed_operands(node: Node) -> list[str]:
-    """Those that a call takes in a list."""
+    """Return the operands that a node takes in a list, as concat does."""
     return [name for parameter, name in node.operands() if not isinstance(node[parameter], str)]
 
 
 def _as_property_key(value: Any) -> str:
+    """Return the string that JavaScript makes of a value when it is used as a property name."""
     return ",".join(map(_as_property_key, value)) if isinstance(value, list | tuple) else str(value)

@@ -1,4 +1,4 @@
-"""An imported model, with the way back from WebNN's nodes to ONNX's."""
+"""The result of an import: the WebNN graph, and which of its nodes each ONNX node became."""
 
 import io
 from collections.abc import Mapping, Sequence
@@ -17,42 +17,40 @@ _OLDEST_IR_VERSION = 4  # before it, every initializer had to be an input too
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Layer:
-    """An ONNX node that is not folded away."""
+    """An ONNX node that is computed at run time, with the WebNN nodes that it was translated into."""
 
-    name: str  # the node's, or its first output's
+    name: str  # the node's name, or else that of its first output
     proto: NodeProto
     inputs: tuple[str, ...]  # the ONNX values that it reads, constants included
     outputs: tuple[str, ...]  # the ONNX values that `nodes` compute
     nodes: tuple[Node, ...]
     ambiguity: str = ""  # a sentence on what ONNX leaves open for this node, if engines may read it in several ways
-    sampled_axes: tuple[SampledAxis, ...] = ()  # for a Resize
+    sampled_axes: tuple[SampledAxis, ...] = ()  # only a Resize has them
 
     @property
     def op_type(self) -> str:
+        """The name of the ONNX operator."""
         return self.proto.op_type
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class ImportedModel:
-    graph: Graph
-    model: ModelProto  # without initializers, which are in `constants`
-    layers: Sequence[Layer]
-    values: Mapping[str, Value]  # ONNX's type and shape of every input, output, constant and value between layers
-    dims: Mapping[str, int]
+    """An ONNX model and its translation. Any subset of its layers can be made into a graph or a model."""
 
-    @property
-    def constants(self) -> dict[str, Array]:
-        """Initializers and folded values, in ONNX's types. The graph's weights share their memory."""
-        return {name: value.data for name, value in self.values.items() if value.data is not None}
+    graph: Graph
+    model: ModelProto  # without initializers, which are in `values`
+    layers: Sequence[Layer]
+    values: Mapping[str, Value]  # by ONNX name: every input, output, constant and value between layers
+    dims: Mapping[str, int]  # the size given to each symbolic dimension
 
     def inputs_of(self, layers: Sequence[Layer]) -> list[str]:
-        """The values that some layers must be given: neither constants, nor computed among them."""
+        """Return the names of the run-time inputs of some layers: the non-constant values that they do not compute."""
         computed = {name for layer in layers for name in layer.outputs}
         read = dict.fromkeys(name for layer in layers for name in layer.inputs)
         return [name for name in read if name not in computed and self.values[name].data is None]
 
     def graph_of(self, layers: Sequence[Layer], outputs: Sequence[str]) -> Graph:
-        """Some layers as a graph of their own."""
+        """Return some layers as a WebNN graph with these outputs."""
         nodes = [node for layer in layers for node in layer.nodes]
         computed = {name for node in nodes for name in node.outputs}
         read = [name for node in nodes for _, name in node.operands() if name not in computed]
@@ -61,14 +59,17 @@ class ImportedModel:
         return Graph(sources | {name: self.graph.sources[name] for name in weights}, weights, nodes, tuple(outputs))
 
     def onnx_of(self, layers: Sequence[Layer], outputs: Sequence[str]) -> ModelProto:
-        """Some layers as a model of the user's own nodes, with fixed shapes and a copy of the constants they read."""
+        """Return some layers as an ONNX model of the original nodes, with fixed shapes and the constants they read."""
         model = self._without_constants(layers, outputs)
         for name, data in self._constants_of(layers, outputs).items():
             model.graph.initializer.append(numpy_helper.from_array(data, name))
         return model
 
     def serialized(self, layers: Sequence[Layer], outputs: Sequence[str]) -> bytes:
-        """`onnx_of`, with one constant copied at a time: protobuf merges messages that follow one another."""
+        """Return the bytes of `onnx_of`, using less memory.
+
+        Constants are serialized one at a time. That works because protobuf merges concatenated messages.
+        """
         stream = io.BytesIO()
         stream.write(self._without_constants(layers, outputs).SerializeToString())
         for name, data in self._constants_of(layers, outputs).items():
