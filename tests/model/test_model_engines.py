@@ -82,10 +82,12 @@ def test_a_fault_in_the_users_own_node_is_handed_over_as_onnx(command):
 @pytest.mark.skipif(not os.environ.get("BASELINE_BROWSER"), reason="BASELINE_BROWSER is not set")
 def test_chromiums_faults_are_found_within_a_model(command):
     body = """a = Conv(x, w) pool = AveragePool<kernel_shape = [3, 3], pads = [1, 1, 1, 1], strides = [2, 2]>(a)
-        b = Conv(pool, w) relu = Relu(b) clip = Clip(relu, low) c = Conv(clip, w)
+        b = Conv(pool, w) relu = Relu(b) clip = Clip(relu, low, high) c = Conv(clip, w)
         to = Transpose<perm = [0, 2, 3, 1]>(c) softmax = Softmax<axis = 1>(to)
         back = Transpose<perm = [0, 3, 1, 2]>(softmax) y = Conv(back, w)"""
-    model = model_of(body, {"x": noise(1, 4, 8, 8)}, {"w": noise(4, 4, 1, 1), "low": np.float32(0.25)})
+    model = model_of(
+        body, {"x": noise(1, 4, 8, 8)}, {"w": noise(4, 4, 1, 1), "low": np.float32(0.25), "high": np.float32(np.inf)}
+    )
     done = command(model, backend="browser")
     groups = {" ".join(x.get("together", [x["name"]])) for x in done.report["layers"] if x["status"] != "pass"}
     assert (groups, set(done.blamed.values())) == ({"pool", "relu clip", "to softmax back"}, {"fail"})
