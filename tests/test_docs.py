@@ -13,7 +13,12 @@ from baseline.validate.criteria import Criteria
 from baseline.validate.expectation_file import ExpectationFile
 from baseline.validate.selection import Selection
 
-PAGES = [ROOT / "README.md", ROOT / "spec_notes.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "spec_notes.md",
+    ROOT / "scripts/evaluation/README.md",
+    *sorted((ROOT / "docs").rglob("*.md")),
+]
 
 
 def blocks(page, language):

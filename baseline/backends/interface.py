@@ -74,7 +74,7 @@ class Backend:
         """
         if type(self).build is Backend.build:
             raise NotImplementedError(f"{type(self).__name__} defines neither run nor build")
-        return self.build(graph)(runtime_inputs(graph))
+        return self.build(graph)(graph.runtime_inputs)
 
     def build(self, graph: CaseGraph) -> Built:
         """Compile `graph` once for all the runs of a case. The default calls `run` for each of them.
@@ -100,11 +100,6 @@ class Backend:
 
     def close(self) -> None:
         """Release whatever the constructor started. It is called when the worker exits normally."""
-
-
-def runtime_inputs(graph: CaseGraph) -> dict[str, Array]:
-    """Return the graph's inputs that are not constants, by name."""
-    return {name: array for name, array in graph.inputs.items() if name not in graph.constants}
 
 
 def check_setting(name: str, value: str, choices: Collection[str]) -> str:

@@ -10,7 +10,7 @@ import onnx
 
 from ..core.data_types import Array
 from ..fixtures.case import Case
-from ..formats.onnx.data_sets import case_files
+from ..formats.onnx.data_sets import case_files, sequence_files
 from ..formats.onnx.exporting import to_onnx
 from ..formats.onnx.lowering.model import DEFAULT_OPSET
 from ..graph.model import CaseGraph, Graph
@@ -65,12 +65,11 @@ class OnnxEngine(Backend):
     def reproducer(self, cases: Sequence[Case]) -> Reproducer:
         """Return the cases' models and data in the folder layout of ONNX's backend tests."""
         *earlier, last = cases
-        files = case_files(last, self.to_model(last.graph))
-        for number, case in enumerate(earlier):
+        tests = []
+        for case in earlier:
             with contextlib.suppress(Unsupported):  # a case that cannot be translated never reached the engine
-                own = case_files(case, self.to_model(case.graph))
-                files |= {f"run_first_{number}/{name}": data for name, data in own.items()}
-        return Reproducer(files=files)
+                tests.append(case_files(case, self.to_model(case.graph)))
+        return Reproducer(files=sequence_files([*tests, case_files(last, self.to_model(last.graph))]))
 
     def _build_model(self, model: onnx.ModelProto) -> Built:
         """Load `model` and return a function that runs it. WebNN has no bool, so callers see bool as uint8."""

@@ -11,7 +11,7 @@ import numpy as np
 from ..core.data_types import DATA_TYPES, Array, data_type_of
 from ..graph.model import CaseGraph
 from ..support.errors import Unsupported
-from .interface import Backend, Built, Reproducer, runtime_inputs
+from .interface import Backend, Built, Reproducer
 
 
 class ReplyKind(enum.Enum):
@@ -57,9 +57,9 @@ class Session:
 def graph_session(backend: Any, graph: CaseGraph) -> Session:
     """Return a session for `graph`. `backend` is a Backend, any other object with `run`, or a function of a graph."""
     if isinstance(backend, Backend):  # in any other class, a method named `build` could mean anything
-        return Session(lambda: backend.build(graph), runtime_inputs(graph))
+        return Session(lambda: backend.build(graph), graph.runtime_inputs)
     run = getattr(backend, "run", backend)
-    return Session(lambda: lambda inputs: run(graph.with_inputs(inputs)), runtime_inputs(graph))
+    return Session(lambda: lambda inputs: run(graph.with_inputs(inputs)), graph.runtime_inputs)
 
 
 def reply_of(action: Callable[[], Reply]) -> Reply:

@@ -7,17 +7,19 @@ import numpy as np
 from ..core.data_types import TYPES, Array
 from ..support.errors import InputError
 from .distance import huge_threshold
-from .piece import Piece
+from .subgraph import Subgraph
 
 _MAX_SETTING_LENGTH = 16
 
 
-def anonymized(subgraph: Piece, private: list[str], shows_fault: Callable[[Piece], bool]) -> tuple[Piece, list[str]]:
+def anonymized(
+    subgraph: Subgraph, private: list[str], shows_fault: Callable[[Subgraph], bool]
+) -> tuple[Subgraph, list[str]]:
     """Return the subgraph with the tensors in `private` replaced, and the names of those that the fault needs."""
     random, data = np.random.default_rng(0), subgraph.data
     substitutes = {name: _similar(data[name], random) for name in private if not _is_setting(subgraph, name)}
 
-    def attempt(start: Piece, names: list[str]) -> Piece | None:
+    def attempt(start: Subgraph, names: list[str]) -> Subgraph | None:
         try:
             changed = start.with_data({name: substitutes[name] for name in names})
         except InputError:  # the operator takes the tensor as a setting, and these values are not valid
@@ -37,7 +39,7 @@ def anonymized(subgraph: Piece, private: list[str], shows_fault: Callable[[Piece
     return best, needed
 
 
-def _is_setting(subgraph: Piece, name: str) -> bool:
+def _is_setting(subgraph: Subgraph, name: str) -> bool:
     """Return whether a tensor is a constant that describes the operation: one number, or a few sizes or axes."""
     if (array := subgraph.model.values[name].data) is None:
         return False

@@ -14,12 +14,12 @@ from ..failures.verdict import Status, Symptom, judge
 from ..fixtures.case import Case, Level, level_of
 from ..graph.disputes import disputed_point
 from ..ops.traits import Kind
+from .bounds import Bounds
 from .distance import Arrays, absolute_errors, error_in_roundings, has_gross_error, largest_error, relative_error
 from .engine import TOO_LARGE
 from .noise import NOISE_LIMIT, noise_ratio
 from .outcome import ErrorHistogram, Negligible, Outcome
-from .piece import Piece
-from .proof import Proof
+from .subgraph import Subgraph
 
 ABOVE_NOISE, GROSS_ERROR = "far above rounding noise", "wrong NaN, infinity or mask"  # causes
 _NEGLIGIBLE_ULPS = {"float32": 8, "float16": 2}
@@ -28,7 +28,7 @@ _SATURATING = ("sigmoid", "tanh", "softplus", "elu", "gelu", "erf")
 _NEGLIGIBLE_IN_TAIL = FLOAT32.function_error / 2
 
 
-def reply_problem(subgraph: Piece, reply: Reply, must_support: bool) -> Outcome | None:
+def reply_problem(subgraph: Subgraph, reply: Reply, must_support: bool) -> Outcome | None:
     """Return what is wrong with a reply other than its values, or None if it has outputs of the right type and shape.
 
     With `must_support`, declining what WebNN requires is `missing`, and not just `unsupported`.
@@ -56,10 +56,10 @@ def measured(want: Arrays, got: Arrays) -> Outcome:
     return Outcome(Status.PASS, error=relative_error(want, got), largest_error=largest_error(want, got))
 
 
-def compare_by_bounds(subgraph: Piece, proof: Proof, got: Arrays) -> Outcome:
+def compare_by_bounds(subgraph: Subgraph, bounds: Bounds, got: Arrays) -> Outcome:
     """Return `fail` if an element is beyond its error bound, unless only by a few ULP or on a disputed point."""
-    want = expected_values(proof)
-    assessed = {name: assess(name, expected, got[name], proof.tolerance) for name, expected in proof.expected.items()}
+    want = expected_values(bounds)
+    assessed = {name: assess(name, expected, got[name], bounds.tolerance) for name, expected in bounds.expected.items()}
     outcome = replace(
         measured(want, got),
         over_allowed=max(map(_over_allowed, assessed.values())),
@@ -68,7 +68,7 @@ def compare_by_bounds(subgraph: Piece, proof: Proof, got: Arrays) -> Outcome:
     for name, each in assessed.items():
         if not each.mismatch:
             continue
-        if _over_allowed(each) < math.inf and _is_within_last_bits(proof.expected[name], got[name]):
+        if _over_allowed(each) < math.inf and _is_within_last_bits(bounds.expected[name], got[name]):
             outcome = replace(outcome, message=each.mismatch.message, negligible=Negligible.LAST_BITS)
             continue
         disputed = disputed_point(subgraph.graph)
@@ -84,8 +84,8 @@ def compare_by_bounds(subgraph: Piece, proof: Proof, got: Arrays) -> Outcome:
     return outcome
 
 
-def expected_values(proof: Proof) -> Arrays:
-    return {name: expected.values for name, expected in proof.expected.items()}
+def expected_values(bounds: Bounds) -> Arrays:
+    return {name: expected.values for name, expected in bounds.expected.items()}
 
 
 def _over_allowed(assessment: Assessment) -> float:
@@ -101,7 +101,7 @@ def _is_within_last_bits(expected: Expected, got: Array) -> bool:
 
 
 def compare_by_noise(
-    outcome: Outcome, subgraph: Piece, want: Arrays, got: Arrays, as_onnx: bool, *, always_measure: bool = False
+    outcome: Outcome, subgraph: Subgraph, want: Arrays, got: Arrays, as_onnx: bool, *, always_measure: bool = False
 ) -> Outcome:
     """Turn a passing outcome into `differs` if the error is far above rounding noise.
 
@@ -138,7 +138,7 @@ def times(ratio: float) -> str:
     return "over a billion times" if ratio > 1e9 else f"{ratio:,.0f} times" if ratio >= 10 else f"{ratio:.2g} times"
 
 
-def _without_tail_errors(subgraph: Piece, want: Arrays, got: Arrays) -> Arrays:
+def _without_tail_errors(subgraph: Subgraph, want: Arrays, got: Arrays) -> Arrays:
     """Return `got` with the tiny absolute errors of saturating functions removed, or `got` itself if it has none."""
     saturating: set[str] = set()
     for node in subgraph.graph.nodes:

@@ -11,7 +11,7 @@ from ..failures.private_paths import hide_paths
 from ..fixtures.limits import MAX_TENSOR_ELEMENTS
 from ..formats.onnx.importing.limits import MAX_FILE_BYTES
 from ..graph.model import CaseGraph
-from .piece import Piece
+from .subgraph import Subgraph
 from .wiring import WINDOW
 
 TOO_LARGE = Reply(ReplyKind.UNSUPPORTED, "not sent: its weights are more than one request holds")
@@ -34,12 +34,12 @@ class Engine(Protocol):
     ) -> list[Reply]: ...
 
 
-def run_once(engine: Engine, subgraph: Piece) -> Reply:
+def run_once(engine: Engine, subgraph: Subgraph) -> Reply:
     """Build a subgraph, run it, and return the backend's reply."""
     return run_each(engine, [subgraph])[0]
 
 
-def run_each(engine: Engine, runs: Sequence[Piece]) -> list[Reply]:
+def run_each(engine: Engine, runs: Sequence[Subgraph]) -> list[Reply]:
     """Build a subgraph once, and run it on the inputs of each of `runs`, up to the first run that gives no outputs.
 
     After a crash or time-out it is tried again in a fresh worker, as an earlier request may have corrupted the first.
@@ -54,29 +54,30 @@ def run_each(engine: Engine, runs: Sequence[Piece]) -> list[Reply]:
     return [replace(reply, message=hide_paths(reply.message)) if reply.message else reply for reply in replies]
 
 
-def _is_too_large(engine: Engine, subgraph: Piece) -> bool:
+def _is_too_large(engine: Engine, subgraph: Subgraph) -> bool:
     if not engine.reads_onnx():
         return any(array.size > MAX_TENSOR_ELEMENTS for array in subgraph.graph.inputs.values())
     stored = sum(array.nbytes for name, array in subgraph.data.items() if name not in subgraph.inputs)
     return stored > MAX_FILE_BYTES - _BYTES_FOR_NODES
 
 
-def _feeds(subgraph: Piece) -> dict[str, Array]:
+def _feeds(subgraph: Subgraph) -> dict[str, Array]:
     passed_inputs = {name: x for name, x in subgraph.passed_through.items() if subgraph.model.values[name].data is None}
     return {**subgraph.inputs, **passed_inputs}
 
 
-def _send_onnx(engine: Engine, runs: Sequence[Piece], timeout: float) -> list[Reply]:
+def _send_onnx(engine: Engine, runs: Sequence[Subgraph], timeout: float) -> list[Reply]:
     model, outputs = runs[0].model, [*runs[0].outputs, *runs[0].passed_through]
     elements = sum(math.prod(model.values[name].shape) for name in outputs)
     return engine.run_onnx_all(model.serialized(runs[0].layers, outputs), list(map(_feeds, runs)), elements, timeout)
 
 
-def _send_webnn(engine: Engine, runs: Sequence[Piece], timeout: float) -> list[Reply]:
+def _send_webnn(engine: Engine, runs: Sequence[Subgraph], timeout: float) -> list[Reply]:
     first, *later = runs
     # WebNN cannot return an input or a constant. The model's own graph copies them, under other names.
     whole = first.model.graph
     graph = whole.bind(_feeds(first)) if first.passed_through else first.graph
-    fed = [name for name in graph.inputs if name not in graph.constants]
-    replies = engine.run_all(graph, [{name: _feeds(run)[name] for name in fed} for run in later], timeout)
+    replies = engine.run_all(
+        graph, [{name: _feeds(run)[name] for name in graph.runtime_inputs} for run in later], timeout
+    )
     return [replace(x, outputs={whole.aliases.get(name, name): y for name, y in x.outputs.items()}) for x in replies]

@@ -21,9 +21,9 @@ from ..support.errors import InputError
 from ..support.text import counted
 from .anonymizing import anonymized
 from .outcome import Blame
-from .piece import Piece
 from .rebuilding import rebuilt
 from .search import Progress, Search
+from .subgraph import Subgraph
 
 _MAX_ATTEMPTS = 3  # after these, blames with the same symptom, operators and data type count as repeats
 
@@ -43,13 +43,13 @@ def write_findings(search: Search, session: Session, out: Path, terminal: Termin
             if (prepared := _without_own_data(search, blame)) is None:
                 terminal.say(f"no finding for {blame.layers[0].name!r}: the fault does not show in a rebuilt model")
                 continue
-            piece, kept = prepared
-            found = _as_fixture(piece, outcome.status, session, investigator)
+            subgraph, kept = prepared
+            found = _as_fixture(subgraph, outcome.status, session, investigator)
             if found and found.finding and found.finding.path:
                 terminal.investigation(found)
                 files[key], is_new = found.finding.path.name, found.conclusion is Conclusion.NEW
             elif is_new := key not in files:
-                files[key] = _as_model(piece, blame, session, out, terminal)
+                files[key] = _as_model(subgraph, blame, session, out, terminal)
             if kept and is_new:
                 terminal.say(f"  it shows only with your own values of {', '.join(kept)}, so it may hold some of them")
         if key in files:
@@ -62,7 +62,7 @@ def _cost(search: Search, blame: Blame) -> int:
     return search.diagnosis.model.graph_of(blame.layers, blame.layers[-1].outputs).terms
 
 
-def _without_own_data(search: Search, blame: Blame) -> tuple[Piece, list[str]] | None:
+def _without_own_data(search: Search, blame: Blame) -> tuple[Subgraph, list[str]] | None:
     """Return the blamed layers rebuilt and anonymized, with the names of the user's tensors that the fault needs.
 
     Return None if the fault does not survive the rebuilding.
@@ -70,7 +70,7 @@ def _without_own_data(search: Search, blame: Blame) -> tuple[Piece, list[str]] |
     own = search.subgraph(blame.layers)
     failing = search.judge.with_failing_data(own, blame.outcome)
 
-    def shows_fault(other: Piece) -> bool:
+    def shows_fault(other: Subgraph) -> bool:
         outcome = search.judge.on_given_data(other)
         return (outcome.status, outcome.symptom) == (blame.outcome.status, blame.outcome.symptom)
 
@@ -84,11 +84,13 @@ def _without_own_data(search: Search, blame: Blame) -> tuple[Piece, list[str]] |
     return None
 
 
-def _as_fixture(piece: Piece, status: Status, session: Session, investigator: Investigator) -> Investigation | None:
+def _as_fixture(
+    subgraph: Subgraph, status: Status, session: Session, investigator: Investigator
+) -> Investigation | None:
     """Shrink the layers' WebNN graph to a fixture. Return None if that graph does not fail with `status`."""
     if status not in FAILING:
         return None
-    graph = next(plain_names(piece.graph, {}), piece.graph)
+    graph = next(plain_names(subgraph.graph, {}), subgraph.graph)
     try:
         check_limits(graph)
     except InputError:
@@ -97,15 +99,17 @@ def _as_fixture(piece: Piece, status: Status, session: Session, investigator: In
     return investigator.investigate(trial) if trial.verdict.status is status else None
 
 
-def _as_model(piece: Piece, blame: Blame, session: Session, out: Path, terminal: Terminal) -> str:
+def _as_model(subgraph: Subgraph, blame: Blame, session: Session, out: Path, terminal: Terminal) -> str:
     """Write the layers at full size as an ONNX model with its inputs, and return the model's file name."""
-    content, arrays = piece.onnx().SerializeToString(), io.BytesIO()
+    content, arrays = subgraph.onnx().SerializeToString(), io.BytesIO()
     with zipfile.ZipFile(arrays, "w") as archive:  # not savez, which takes some names for its own options
-        for name, array in piece.inputs.items():
+        for name, array in subgraph.inputs.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array.astype(piece.model.values[name].dtype), allow_pickle=False)
+                np.lib.format.write_array(member, array.astype(subgraph.model.values[name].dtype), allow_pickle=False)
     status = blame.outcome.status
-    name = finding_name(piece.graph.operator_names, status, [content, *(x.tobytes() for x in piece.inputs.values())])
+    name = finding_name(
+        subgraph.graph.operator_names, status, [content, *(x.tobytes() for x in subgraph.inputs.values())]
+    )
     write_missing_files(out, {f"{name}.onnx": content, f"{name}.npz": arrays.getvalue()})
     arguments: list[str | Path] = ["model", out / f"{name}.onnx", "--inputs", out / f"{name}.npz"]
     message = f"{' + '.join(layer.op_type for layer in blame.layers)}, as ONNX: {blame.outcome.cause}"

@@ -12,15 +12,15 @@ from ..backends.protocol import Reply
 from ..core.data_types import is_float
 from ..failures.verdict import Status, Symptom
 from ..formats.onnx.importing import Layer
+from .bounds import Bounds, bounds_of
 from .comparing import GROSS_ERROR, compare_by_bounds, compare_by_noise, expected_values, measured, reply_problem
 from .distance import Arrays, distance, error_in_roundings, huge_threshold
 from .engine import Engine, run_each, run_once
 from .noise import NOISE_LIMIT, noise_ratio, reference_outputs
 from .outcome import Outcome, Probe
-from .piece import Piece
-from .proof import Proof, prove
 from .random_probe import has_degenerate_floats, is_degenerate, with_random_inputs
 from .sparse_probe import halves, has_zero_channel, sparse_rows, with_sparse_integers
+from .subgraph import Subgraph
 from .wiring import is_product
 
 _WELL_JUDGED = 0.99  # the share of a layer's elements with tight bounds, below which it also runs on sparse data
@@ -40,16 +40,16 @@ class Judge:
     def _as_onnx(self) -> bool:
         return self._engine.reads_onnx()
 
-    def alone(self, subgraph: Piece) -> tuple[Outcome, Arrays]:
+    def alone(self, subgraph: Subgraph) -> tuple[Outcome, Arrays]:
         """Judge one layer. Also return the values to feed on: the backend's if it passes, else the reference's."""
         reply = run_once(self._engine, subgraph)
         if problem := self._problem(subgraph, reply):
             return _excused(problem, subgraph), reference_outputs(subgraph)
-        proof = prove(subgraph, self._as_onnx)
-        want = expected_values(proof)
-        if _may_overflow(subgraph, proof):
+        bounds = bounds_of(subgraph, self._as_onnx)
+        want = expected_values(bounds)
+        if _may_overflow(subgraph, bounds):
             self._may_overflow.update(subgraph.layers)
-        outcome = self._compare(subgraph, reply.outputs, proof)
+        outcome = self._compare(subgraph, reply.outputs, bounds)
         is_zero_channel = has_zero_channel(subgraph)
         if is_zero_channel or any(map(is_degenerate, (*subgraph.inputs.values(), *want.values()))):
             outcome = self._on_random_inputs(subgraph, outcome)[0]
@@ -60,7 +60,7 @@ class Judge:
             outcome = self._on_sparse_rows(subgraph, outcome)[0]
         return _excused(outcome, subgraph), reply.outputs if outcome.status is Status.PASS else want
 
-    def together(self, subgraph: Piece, unfused: Arrays) -> Outcome:
+    def together(self, subgraph: Subgraph, unfused: Arrays) -> Outcome:
         """Judge several layers. `unfused` is what they gave one by one; agreeing with it saves the reference a run."""
         reply = run_once(self._engine, subgraph)
         if problem := self._problem(subgraph, reply):
@@ -70,7 +70,7 @@ class Judge:
             outcome = self._on_random_inputs(subgraph, outcome)[0]
         return _excused(self._on_sparse_data(subgraph, outcome), subgraph)
 
-    def whole(self, first: Piece, want: Arrays, second: tuple[Piece, Arrays] | None) -> Outcome:
+    def whole(self, first: Subgraph, want: Arrays, second: tuple[Subgraph, Arrays] | None) -> Outcome:
         """Judge the whole model, built once. `second` holds other inputs for it, and the reference's outputs for them.
 
         Pass the outcome to `concluded` once each layer has been judged alone.
@@ -83,19 +83,19 @@ class Judge:
                 return replace(again, message=f"on a second run, with other inputs: {again.message}")
         return outcome
 
-    def concluded(self, outcome: Outcome, subgraph: Piece) -> Outcome:
+    def concluded(self, outcome: Outcome, subgraph: Subgraph) -> Outcome:
         """Return the whole model's final outcome, now that it is known which of its layers may overflow."""
         return _excused(self._failed_if_gross(outcome, subgraph), subgraph)
 
-    def is_within_noise(self, subgraph: Piece, want: Arrays, got: Arrays) -> bool:
+    def is_within_noise(self, subgraph: Subgraph, want: Arrays, got: Arrays) -> bool:
         return compare_by_noise(measured(want, got), subgraph, want, got, self._as_onnx).status is Status.PASS
 
-    def on_given_data(self, subgraph: Piece) -> Outcome:
+    def on_given_data(self, subgraph: Subgraph) -> Outcome:
         """Judge a subgraph on the data that it holds, and on no test data."""
         reply = run_once(self._engine, subgraph)
         return _excused(self._problem(subgraph, reply) or self._compare(subgraph, reply.outputs), subgraph)
 
-    def with_failing_data(self, subgraph: Piece, outcome: Outcome) -> Piece:
+    def with_failing_data(self, subgraph: Subgraph, outcome: Outcome) -> Subgraph:
         """Return the subgraph with the data on which it had this outcome."""
         probes = {
             Probe.RANDOM: self._on_random_inputs,
@@ -104,18 +104,18 @@ class Judge:
         }
         return probes[outcome.probe](subgraph, Outcome(Status.PASS))[1] if outcome.probe else subgraph
 
-    def _problem(self, subgraph: Piece, reply: Reply) -> Outcome | None:
+    def _problem(self, subgraph: Subgraph, reply: Reply) -> Outcome | None:
         return reply_problem(subgraph, reply, must_support=not (self._partial or self._as_onnx))
 
-    def _outputs(self, subgraph: Piece) -> Arrays | None:
+    def _outputs(self, subgraph: Subgraph) -> Arrays | None:
         """Return the backend's outputs on test data. An error there is no fault, since the data may not suit it."""
         reply = run_once(self._engine, subgraph)
         return None if self._problem(subgraph, reply) else reply.outputs
 
-    def _compare(self, subgraph: Piece, got: Arrays, proof: Proof | None = None) -> Outcome:
+    def _compare(self, subgraph: Subgraph, got: Arrays, bounds: Bounds | None = None) -> Outcome:
         if _has_bounds(subgraph):
-            proof = proof or prove(subgraph, self._as_onnx)
-            want, outcome = expected_values(proof), compare_by_bounds(subgraph, proof, got)
+            bounds = bounds or bounds_of(subgraph, self._as_onnx)
+            want, outcome = expected_values(bounds), compare_by_bounds(subgraph, bounds, got)
         else:
             want = reference_outputs(subgraph)
             outcome = measured(want, got)
@@ -125,7 +125,7 @@ class Judge:
             return compare_by_noise(outcome, subgraph, want, got, self._as_onnx)
         return outcome
 
-    def _failed_if_gross(self, outcome: Outcome, subgraph: Piece) -> Outcome:
+    def _failed_if_gross(self, outcome: Outcome, subgraph: Subgraph) -> Outcome:
         """Turn a wrong NaN or infinity, or a lost mask, into `fail` unless an overflow in some layer explains it."""
         if outcome.cause != GROSS_ERROR:
             return outcome
@@ -133,7 +133,7 @@ class Judge:
             return replace(outcome, message=f"{outcome.message}, but layer {layer.name!r} may overflow or be undefined")
         return replace(outcome, status=Status.FAIL)
 
-    def _compare_whole(self, subgraph: Piece, want: Arrays, reply: Reply, always_measure: bool = False) -> Outcome:
+    def _compare_whole(self, subgraph: Subgraph, want: Arrays, reply: Reply, always_measure: bool = False) -> Outcome:
         if problem := self._problem(subgraph, reply):
             return problem
         got = reply.outputs
@@ -148,7 +148,7 @@ class Judge:
         return compare_by_noise(outcome, subgraph, want, got, self._as_onnx, always_measure=always_measure)
 
     def _second_run(
-        self, subgraph: Piece, want: Arrays, reply: Reply, first_outputs: Arrays, first_ratio: float
+        self, subgraph: Subgraph, want: Arrays, reply: Reply, first_outputs: Arrays, first_ratio: float
     ) -> Outcome | None:
         """Return what is wrong with a built model's second run, if anything. It fails if it depends on the first."""
         outcome = self._compare_whole(subgraph, want, reply)
@@ -166,24 +166,24 @@ class Judge:
             return replace(outcome, status=Status.FAIL, message=message, cause="")
         return replace(outcome, cause="")  # which layers may overflow on these inputs is not known
 
-    def _on_random_inputs(self, own: Piece, outcome: Outcome) -> tuple[Outcome, Piece]:
+    def _on_random_inputs(self, own: Subgraph, outcome: Outcome) -> tuple[Outcome, Subgraph]:
         """Judge layers that passed on degenerate data again, on random inputs. Also return the data that decided."""
         if outcome.status is not Status.PASS or (probe := with_random_inputs(own)) is None:
             return outcome, own
         if (got := self._outputs(probe)) is None:
             return replace(outcome, judged=0), own
-        found = compare_by_bounds(probe, prove(probe, self._as_onnx), got)
+        found = compare_by_bounds(probe, bounds_of(probe, self._as_onnx), got)
         if found.status is Status.FAIL:
             return _found_on(Probe.RANDOM, found, found), probe
         return replace(outcome, judged=found.judged), own
 
-    def _on_sparse_data(self, subgraph: Piece, outcome: Outcome) -> Outcome:
+    def _on_sparse_data(self, subgraph: Subgraph, outcome: Outcome) -> Outcome:
         is_doubtful = outcome.status is Status.PASS and not self._loosely_bounded.isdisjoint(subgraph.layers)
         if is_doubtful or outcome.status is Status.DIFFERS:
             return self._on_sparse_integers(subgraph, outcome)[0]
         return outcome
 
-    def _on_sparse_integers(self, own: Piece, outcome: Outcome) -> tuple[Outcome, Piece]:
+    def _on_sparse_integers(self, own: Subgraph, outcome: Outcome) -> tuple[Outcome, Subgraph]:
         """Judge long sums on sparse integers, which can prove a fault or judge more elements, but never `differ`."""
         probe = with_sparse_integers(own)
         if probe is None or (got := self._outputs(probe)) is None:
@@ -192,7 +192,7 @@ class Judge:
         if all(compare(name, Expected(array), got[name], EXACT) is None for name, array in want.items()):
             are_integers = all((array == array.round()).all() for array in want.values())
             return replace(outcome, judged=1.0) if are_integers else outcome, own
-        found = compare_by_bounds(probe, prove(probe, self._as_onnx), got)
+        found = compare_by_bounds(probe, bounds_of(probe, self._as_onnx), got)
         outcome = replace(outcome, judged=max(outcome.judged, found.judged))
         for seed in range(_MAX_HALVINGS):
             if found.status is not Status.PASS or not _is_off_by_a_term(want, got):
@@ -203,12 +203,12 @@ class Judge:
                     return outcome, own
                 if _is_off_by_a_term(want, got):
                     break
-            found = compare_by_bounds(probe, prove(probe, self._as_onnx), got)
+            found = compare_by_bounds(probe, bounds_of(probe, self._as_onnx), got)
         if found.status is not Status.FAIL:
             return outcome, own
         return _found_on(Probe.SPARSE_INTEGERS, found, outcome), probe
 
-    def _on_sparse_rows(self, own: Piece, outcome: Outcome) -> tuple[Outcome, Piece]:
+    def _on_sparse_rows(self, own: Subgraph, outcome: Outcome) -> tuple[Outcome, Subgraph]:
         """Judge a long softmax or normalization on rows in which few terms count, so that its bounds are tight."""
         runs, coverage = sparse_rows(own) if outcome.status in (Status.PASS, Status.DIFFERS) else ([], 0)
         if not runs:
@@ -217,10 +217,10 @@ class Judge:
         for probe, reply in zip(runs, run_each(self._engine, runs)):
             if self._problem(probe, reply):
                 return outcome, own
-            found = compare_by_bounds(probe, proof := prove(probe, self._as_onnx), reply.outputs)
+            found = compare_by_bounds(probe, bounds := bounds_of(probe, self._as_onnx), reply.outputs)
             if found.status is Status.FAIL:
                 return _found_on(Probe.SPARSE_ROWS, found, outcome), probe
-            judged = min(judged, _judged_among_largest(proof))
+            judged = min(judged, _judged_among_largest(bounds))
         return replace(outcome, judged=max(outcome.judged, judged * coverage)), own
 
 
@@ -237,16 +237,16 @@ def _found_on(probe: Probe, found: Outcome, own: Outcome) -> Outcome:
     )
 
 
-def _judged_among_largest(proof: Proof) -> float:
+def _judged_among_largest(bounds: Bounds) -> float:
     """Return the share with tight bounds among the first output's largest elements, where a lost term would show."""
-    expected = next(iter(proof.expected.values()))
+    expected = next(iter(bounds.expected.values()))
     sizes = np.abs(expected.values)
     is_large = sizes >= sizes.max() / 4
     largest = Expected(expected.values[is_large], None if expected.bounds is None else expected.bounds[is_large])
-    return count_judged(largest, proof.tolerance) / max(1, largest.values.size)
+    return count_judged(largest, bounds.tolerance) / max(1, largest.values.size)
 
 
-def _excused(outcome: Outcome, subgraph: Piece) -> Outcome:
+def _excused(outcome: Outcome, subgraph: Subgraph) -> Outcome:
     """Turn `fail` into `differs` if ONNX leaves the meaning of one of the layers open."""
     ambiguity = next((layer.ambiguity for layer in subgraph.layers if layer.ambiguity), "")
     if ambiguity and outcome.status is Status.FAIL:
@@ -254,13 +254,13 @@ def _excused(outcome: Outcome, subgraph: Piece) -> Outcome:
     return outcome
 
 
-def _has_bounds(subgraph: Piece) -> bool:
+def _has_bounds(subgraph: Subgraph) -> bool:
     return sum(map(is_product, subgraph.layers)) <= _MAX_BOUNDED_PRODUCTS
 
 
-def _may_overflow(subgraph: Piece, proof: Proof) -> bool:
+def _may_overflow(subgraph: Subgraph, bounds: Bounds) -> bool:
     """Return whether a layer overflows or has undefined results on its data, or may do so in a correct backend."""
-    for expected in proof.expected.values():
+    for expected in bounds.expected.values():
         if not is_float(expected.values.dtype.name):
             continue
         if expected.bounds is not None and np.isinf(expected.bounds).any():

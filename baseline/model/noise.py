@@ -14,7 +14,7 @@ from ..graph.program import Node
 from ..ops.traits import Kind
 from .distance import MISROUNDED_SHARE, Arrays, absolute_errors, distance, huge_threshold, one_rounding
 from .node_allowance import extra_error
-from .piece import Piece
+from .subgraph import Subgraph
 
 NOISE_LIMIT = 16  # an error of more than this many times the rounding noise is reported
 _MAX_PERTURBED_RUNS = 4
@@ -22,12 +22,12 @@ _AMPLIFICATION = 8  # of the injected errors, in every perturbed run after the f
 _CONCLUSIVE_RATIO = 1000  # two perturbed runs are enough to believe a ratio above this
 
 
-def reference_outputs(subgraph: Piece, out_of_bounds: str = "clamp") -> dict[str, Array]:
+def reference_outputs(subgraph: Subgraph, out_of_bounds: str = "clamp") -> dict[str, Array]:
     """Return the reference's outputs. With `out_of_bounds="raise"`, a bad index raises IndexError naming the layer."""
     return _evaluate(subgraph, None, out_of_bounds)
 
 
-def noise_ratio(subgraph: Piece, want: Arrays, got: Arrays, as_onnx: bool) -> float:
+def noise_ratio(subgraph: Subgraph, want: Arrays, got: Arrays, as_onnx: bool) -> float:
     """Return the worst output's error as a multiple of its rounding noise.
 
     `as_onnx` says that the backend ran the ONNX nodes themselves, some of which permit more error than in WebNN.
@@ -55,7 +55,7 @@ def _output_ratio(want: Array, got: Array, perturbed: Array) -> float:
     return distance(want, got).ratio_to(noise.at_least(one_rounding(want)))
 
 
-def _evaluate(subgraph: Piece, perturbation: "_Perturbation | None", out_of_bounds: str) -> dict[str, Array]:
+def _evaluate(subgraph: Subgraph, perturbation: "_Perturbation | None", out_of_bounds: str) -> dict[str, Array]:
     live = {name: Tensor.of(array) for name, array in subgraph.graph.inputs.items()}
     results: dict[str, Array] = {}
     current, extra = None, dict[str, Array]()
@@ -97,6 +97,8 @@ class _Perturbation:
         terms = primary.shape[node["axis"]] if traits.reduces_axis else defined[0].terms
         # A sum's error grows as the root of its length, and blocked sums stay well below a plain loop's.
         sum_error = FLOAT32.epsilon * math.sqrt(terms) / 4
+        if node.arguments.get("mode") == "linear":  # float32 sample positions err in proportion to the image's size
+            sum_error = FLOAT32.epsilon * max(primary.shape[axis] for axis in node.resolved(live)["axes"]) / 4
         operands = {name: live[name] for _, name in node.operands()}
         operands[node.primary_input] = Tensor.of(self._scaled(primary.data, sum_error))
         outputs = [evaluate(output) for output in node.define(operands, "clamp")]

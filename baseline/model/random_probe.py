@@ -6,7 +6,7 @@ from ..core.data_types import Array, type_of
 from .distance import Arrays
 from .inputs import table_rows
 from .noise import reference_outputs
-from .piece import Piece
+from .subgraph import Subgraph
 
 _MAX_NAN_SHARE = 0.01
 
@@ -25,7 +25,7 @@ def has_degenerate_floats(arrays: Arrays) -> bool:
     return any(type_of(array).is_float and is_degenerate(array) for array in arrays.values())
 
 
-def with_random_inputs(subgraph: Piece) -> Piece | None:
+def with_random_inputs(subgraph: Subgraph) -> Subgraph | None:
     """Return the same layers on seeded random inputs. None if no input can be drawn, or no draw is valid.
 
     Floats are standard normal. If the outputs are then degenerate, positive values are tried, and then larger ones.
@@ -47,7 +47,7 @@ def with_random_inputs(subgraph: Piece) -> Piece | None:
     return fallback
 
 
-def _draw(subgraph: Piece, name: str, random: np.random.Generator, is_positive: bool, scale: float) -> Array:
+def _draw(subgraph: Subgraph, name: str, random: np.random.Generator, is_positive: bool, scale: float) -> Array:
     """Return new values for an input, or its own array if it may be a parameter that only some values suit."""
     own = subgraph.inputs[name]
     record = type_of(own)

@@ -15,10 +15,10 @@ from onnx import GraphProto, NodeProto, helper, numpy_helper
 from ..core.data_types import Array
 from ..formats.onnx.importing import ImportedModel, Layer, import_model
 from ..formats.onnx.importing.values import Value
-from .piece import Piece
+from .subgraph import Subgraph
 
 
-def rebuilt(subgraph: Piece, keep_ifs: bool = False) -> Piece:
+def rebuilt(subgraph: Subgraph, keep_ifs: bool = False) -> Subgraph:
     """Return the same computation as a new model.
 
     `keep_ifs` is for a fault that needs the `If` itself. The branch taken then stays inside a new `If`, whose other
@@ -30,7 +30,7 @@ def rebuilt(subgraph: Piece, keep_ifs: bool = False) -> Piece:
     inputs, outputs = ([_info(name, values[name]) for name in names] for names in (subgraph.inputs, subgraph.outputs))
     graph = helper.make_graph(nodes, "layers", inputs, outputs, _initializers(builder.constants))
     model = import_model(_model_of(graph, subgraph.model, builder.domains))
-    return Piece(model, model.layers, subgraph.inputs, subgraph.outputs)
+    return Subgraph(model, model.layers, subgraph.inputs, subgraph.outputs)
 
 
 @dataclass

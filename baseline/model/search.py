@@ -17,9 +17,9 @@ from .inputs import varied_inputs
 from .judging import Judge
 from .noise import reference_outputs
 from .outcome import Negligible, Outcome
-from .piece import Piece
 from .random_probe import has_degenerate_floats
 from .store import Store
+from .subgraph import Subgraph
 from .wiring import Layers, Wiring, is_product
 
 Item = TypeVar("Item")
@@ -68,23 +68,23 @@ class Search:
         diagnosis.is_complete = True
         return diagnosis
 
-    def subgraph(self, layers: Layers) -> Piece:
+    def subgraph(self, layers: Layers) -> Subgraph:
         """Return some layers with the inputs that they got when the layers ran one by one."""
         inputs = {name: self._values[name] for name in self._model.inputs_of(layers)}
-        return Piece(self._model, layers, inputs, self._wiring.outputs_of(layers))
+        return Subgraph(self._model, layers, inputs, self._wiring.outputs_of(layers))
 
-    def _whole_model(self) -> Piece:
+    def _whole_model(self) -> Subgraph:
         values = (self._model.values[name] for name in self._model.graph.aliases.values())
         passed = {x.name: self._inputs[x.name] if x.data is None else x.tensor.data for x in values}
         return replace(self.subgraph(self._wiring.order), passed_through=passed)
 
-    def _checked_reference(self, whole: Piece) -> Arrays:
+    def _checked_reference(self, whole: Subgraph) -> Arrays:
         try:
             return reference_outputs(whole, out_of_bounds="raise")
         except IndexError as error:
             raise InputError(f"the inputs do not suit the model: {error}") from None
 
-    def _second_run(self, whole: Piece) -> tuple[Piece, Arrays] | None:
+    def _second_run(self, whole: Subgraph) -> tuple[Subgraph, Arrays] | None:
         """Return the whole model on other inputs, with the reference's outputs. None if those inputs do not suit it."""
         second = whole.with_data(varied_inputs(self._model, self._inputs))
         try:
@@ -105,7 +105,7 @@ class Search:
         if _discards_elements(subgraph):
             self._discarding.add(layer)
 
-    def _blame_amplified_errors(self, whole: Piece, want: Arrays) -> None:
+    def _blame_amplified_errors(self, whole: Subgraph, want: Arrays) -> None:
         """Blame the layers with tiny absolute errors after all, if those errors grow to spoil the model's output."""
         tails = [layer for layer, x in self.diagnosis.alone.items() if x.negligible is Negligible.FUNCTION_TAIL]
         if not tails or self.judge.is_within_noise(whole, want, {name: self._values[name] for name in want}):
@@ -145,7 +145,7 @@ class Search:
         return self._tried[key]
 
 
-def _discards_elements(subgraph: Piece) -> bool:
+def _discards_elements(subgraph: Subgraph) -> bool:
     """Return whether a layer masks or leaves out some of its input, and so can erase an error of earlier layers."""
     (layer,) = subgraph.layers
     if is_product(layer):

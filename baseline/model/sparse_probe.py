@@ -9,7 +9,7 @@ from ..accuracy.bounds.terms import LONG_SUM
 from ..core.data_types import Array, Shape, is_float, type_of
 from ..core.definition import Staged
 from ..formats.onnx.importing import Layer
-from .piece import Piece
+from .subgraph import Subgraph
 
 # The non-zero terms in one output element. Only a lone sum is known to be exact, so a fused one gets fewer.
 _TERMS_ALONE, _TERMS_FUSED = 128, 12
@@ -21,7 +21,7 @@ _SOFTMAXES = ("Softmax", "LogSoftmax")
 _NEGLIGIBLE_EXPONENT = -32
 
 
-def _long_sums(subgraph: Piece) -> dict[Layer, int]:
+def _long_sums(subgraph: Subgraph) -> dict[Layer, int]:
     """Return the layers that sum many floats, each with the number of terms."""
     tensors, found = subgraph.graph.tensors, {}
     for layer, node, _ in subgraph.steps():
@@ -31,7 +31,7 @@ def _long_sums(subgraph: Piece) -> dict[Layer, int]:
     return found
 
 
-def has_zero_channel(subgraph: Piece) -> bool:
+def has_zero_channel(subgraph: Subgraph) -> bool:
     """Return whether a lone product's input is zero throughout a channel, so that dropping it would change nothing."""
     layer = subgraph.layers[0]
     if layer.op_type not in _PLAIN_PRODUCTS or (array := subgraph.inputs.get(layer.inputs[0])) is None:
@@ -42,7 +42,7 @@ def has_zero_channel(subgraph: Piece) -> bool:
     return not channels.any(tuple(range(1, array.ndim))).all()
 
 
-def with_sparse_integers(subgraph: Piece) -> Piece | None:
+def with_sparse_integers(subgraph: Subgraph) -> Subgraph | None:
     """Return the same layers with inputs and weights of mostly 0, and some 1 and -1. None if that would not help."""
     sums, data = _long_sums(subgraph), subgraph.data
     products = [layer for layer in sums if layer.op_type in _PLAIN_PRODUCTS]
@@ -70,7 +70,7 @@ def _sparse_signs(shape: Shape, density: float, random: np.random.Generator) -> 
     return np.asarray((draws < density).astype(np.int8) - 2 * (draws < density / 2).astype(np.int8))
 
 
-def halves(subgraph: Piece, seed: int) -> Iterator[Piece]:
+def halves(subgraph: Subgraph, seed: int) -> Iterator[Subgraph]:
     """Yield two copies of a subgraph that each keep a random half of the main input, with zeros for the other half.
 
     The allowance for Winograd's method shrinks with the number of non-zero inputs, so a half may prove a fault.
@@ -83,7 +83,7 @@ def halves(subgraph: Piece, seed: int) -> Iterator[Piece]:
         yield subgraph.with_data({name: np.where(is_kept, floats[name], 0).astype(floats[name].dtype)})
 
 
-def sparse_rows(subgraph: Piece) -> tuple[list[Piece], float]:
+def sparse_rows(subgraph: Subgraph) -> tuple[list[Subgraph], float]:
     """Return runs of a lone softmax or normalization in which each row has only a few terms that count.
 
     Each index of the row counts in some run, as far as the limit on runs allows. Also return the share that does.
@@ -113,7 +113,7 @@ def sparse_rows(subgraph: Piece) -> tuple[list[Piece], float]:
     return runs, min(1, count * rows * _TERMS_NORMALIZED / length)
 
 
-def _normalized_axes(subgraph: Piece) -> tuple[Shape, list[int]]:
+def _normalized_axes(subgraph: Subgraph) -> tuple[Shape, list[int]]:
     """Return the shape in which a layer normalizes its input, perhaps after a reshape, and the axes that it sums."""
     tensors = subgraph.graph.tensors
     for node in subgraph.graph.nodes:

@@ -145,9 +145,9 @@ def test_a_reproducer_is_the_model_and_its_data(example):
     case = make_case("last", graph_of("neg", input=f32([1, 2])))
     invalid = Case("invalid", graph_of("relu", input=u8(1)), None)
     made = example.reproducer([invalid, replace(case, name="first"), case])
-    assert made.text == "" and b'"first"' in made.files["run_first_1/data.json"]
+    assert made.text == "" and b'"first"' in made.files["run_first_0/data.json"]
     given, expected = (
-        onnx.numpy_helper.to_array(onnx.load_tensor_from_string(made.files[f"test_data_set_0/{kind}_0.pb"]))
+        onnx.numpy_helper.to_array(onnx.load_tensor_from_string(made.files[f"run_last/test_data_set_0/{kind}_0.pb"]))
         for kind in ("input", "output")
     )
     (got,) = ReferenceEvaluator(made.files["model.onnx"]).run(None, {"input": given})

@@ -100,3 +100,16 @@ def test_chromium_may_round_sqrt_flush_subnormals_and_refuse_a_layer(command):
     np.savez("inputs.npz", x=noise(1, 8, 64, 64))
     done = command(model, "--inputs", "inputs.npz", "--partial", backend="browser")
     assert (done.returncode, done.blamed["y"], "fail" in done.blamed.values()) == (0, "unsupported", False), done.text
+
+
+def test_float32_sample_positions_in_a_webnn_resize_are_rounding_noise():
+    model = model_of(
+        'y = Resize<mode = "linear">(x, , , sizes)', {"x": noise(1, 1, 4, 900)}, {"sizes": [1, 1, 4, 1301]}
+    )
+
+    def resizes(graph):
+        x, positions = graph.inputs["x"], (np.arange(1301, dtype=np.float32) + 0.5) * np.float32(900 / 1301) - 0.5
+        return {"y": np.float32([[[np.interp(positions, np.arange(900), row) for row in x[0, 0]]]])}
+
+    diagnosis = search(model, resizes)
+    assert (blames(diagnosis), diagnosis.whole.status, diagnosis.whole.error > 1e-5) == ({}, "pass", True)

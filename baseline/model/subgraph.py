@@ -14,7 +14,7 @@ from ..graph.program import Node
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class Subgraph:
     """Some layers of a model, the values that they are fed, and the outputs that the backend must return."""
 
     model: ImportedModel
@@ -39,7 +39,7 @@ class Piece:
         read = (self.model.values[name] for layer in self.layers for name in layer.inputs)
         return {**self.inputs, **{value.name: value.data for value in read if value.data is not None}}
 
-    def with_data(self, arrays: Mapping[str, Array]) -> "Piece":
+    def with_data(self, arrays: Mapping[str, Array]) -> "Subgraph":
         """Return the same layers with other values for some inputs or constants.
 
         Raises InputError if a constant is a setting, such as a shape, and its new value is not valid.
@@ -52,7 +52,7 @@ class Piece:
         # The WebNN graph's weights may be derived from ONNX's, so the layers are imported again.
         changed = replace(self.model, values={**self.model.values, **constants})
         model = import_model(changed.onnx_of(self.layers, self.outputs))
-        return Piece(model, model.layers, inputs, self.outputs)
+        return Subgraph(model, model.layers, inputs, self.outputs)
 
     def steps(self) -> Iterator[tuple[Layer, Node, list[str]]]:
         """Yield each WebNN node in order, with its layer and the operands that no later node reads."""

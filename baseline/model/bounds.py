@@ -13,7 +13,7 @@ from ..formats.onnx.importing import Layer
 from ..formats.onnx.importing.converters import converter_of
 from ..graph.program import Node
 from .node_allowance import activation_radius, has_coarse_activations, output_radius
-from .piece import Piece
+from .subgraph import Subgraph
 
 # Their WebNN nodes multiply integers in float32, in parts small enough to be exact.
 _INTEGER_PRODUCTS = ("MatMulInteger", "ConvInteger")
@@ -27,26 +27,26 @@ class _AllInFloat16(Profile):
 
 
 @dataclass(frozen=True, slots=True)
-class Proof:
+class Bounds:
     """The expected outputs by name, with their bounds, and the tolerance that applies beside those."""
 
     expected: dict[str, Expected]
     tolerance: Tolerance
 
 
-def prove(piece: Piece, as_onnx: bool) -> Proof:
+def bounds_of(subgraph: Subgraph, as_onnx: bool) -> Bounds:
     """Run the reference on the layers and bound each output. `as_onnx` says that the engine reads the ONNX nodes."""
-    graph, expected = piece.graph, {}
+    graph, expected = subgraph.graph, {}
     tracker = Tracker(chained=len(graph.nodes) > 1)
-    derived = _function_body_constants(piece) if as_onnx else set()
+    derived = _function_body_constants(subgraph) if as_onnx else set()
     for name, array in graph.inputs.items():
         tracker.add_source(name, array, _folding_radius(array) if name in derived else None)
     current, is_exact = None, False
-    for layer, node, finished in piece.steps():
+    for layer, node, finished in subgraph.steps():
         if layer is not current:
             current, is_exact = layer, _is_exact(layer, tracker, as_onnx)
-            tracker.profile = _AllInFloat16() if as_onnx and _is_float16(piece, layer) else PERMITTED
-            extra = _extra_radius(piece, layer, tracker) if as_onnx else 0.0
+            tracker.profile = _AllInFloat16() if as_onnx and _is_float16(subgraph, layer) else PERMITTED
+            extra = _extra_radius(subgraph, layer, tracker) if as_onnx else 0.0
         if is_exact:
             for name, array in zip(node.outputs, tracker.compute(node)[0]):
                 tracker.add_source(name, array)
@@ -57,18 +57,18 @@ def prove(piece: Piece, as_onnx: bool) -> Proof:
         for name in node.outputs:
             if name == layer.outputs[0] and np.any(extra):
                 tracker.radii[name] = np.broadcast_to(extra, tracker.values[name].shape) + _radius(tracker, name)
-            if name in piece.outputs:
+            if name in subgraph.outputs:
                 expected[name] = expected_output(graph, name, tracker, advisory=False)
         for name in finished:
             tracker.forget(name)
-    return Proof(expected, tracker.tolerance)
+    return Bounds(expected, tracker.tolerance)
 
 
-def _function_body_constants(piece: Piece) -> set[str]:
+def _function_body_constants(subgraph: Subgraph) -> set[str]:
     """Return the constants that were folded inside ONNX function bodies. An engine computes them its own way."""
-    layers = [layer for layer in piece.layers if converter_of(layer.proto) is None]
+    layers = [layer for layer in subgraph.layers if converter_of(layer.proto) is None]
     read = {name for layer in layers for node in layer.nodes for _, name in node.operands()}
-    return (read & piece.graph.constants) - piece.model.values.keys()
+    return (read & subgraph.graph.constants) - subgraph.model.values.keys()
 
 
 def _folding_radius(array: Array) -> Array | None:
@@ -83,12 +83,12 @@ def _radius(tracker: Tracker, name: str) -> Values:
     return 0.0 if radius is None else radius
 
 
-def _extra_radius(piece: Piece, layer: Layer, tracker: Tracker) -> Values:
+def _extra_radius(subgraph: Subgraph, layer: Layer, tracker: Tracker) -> Values:
     """Return the radius that ONNX adds to the layer's output, beyond that of its WebNN nodes."""
     name = layer.inputs[0]
-    x = tracker.values.get(name, piece.model.values[name].data)
+    x = tracker.values.get(name, subgraph.model.values[name].data)
     with np.errstate(all="ignore"):
-        return 0.0 if x is None else output_radius(piece.model, layer, x, _radius(tracker, name))
+        return 0.0 if x is None else output_radius(subgraph.model, layer, x, _radius(tracker, name))
 
 
 def _add_coarse_product(layer: Layer, node: Node, tracker: Tracker) -> None:
@@ -108,7 +108,7 @@ def _is_exact(layer: Layer, tracker: Tracker, as_onnx: bool) -> bool:
     return as_onnx or not convolves
 
 
-def _is_float16(piece: Piece, layer: Layer) -> bool:
+def _is_float16(subgraph: Subgraph, layer: Layer) -> bool:
     """Return whether all the floats that the layer reads and writes are float16."""
-    types = {piece.model.values[name].data_type for name in (*layer.inputs, *layer.outputs)}
+    types = {subgraph.model.values[name].data_type for name in (*layer.inputs, *layer.outputs)}
     return "float16" in types and "float32" not in types
