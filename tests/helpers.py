@@ -20,6 +20,7 @@ HOSTILE = "</script><img src=x onerror=alert(1)> ]]> [bold]&\"' {{script}} \x1b[
 
 
 def baseline(*arguments, cwd=ROOT, env=None):
+    """Run the command in a subprocess, and check that it prints no traceback."""
     done = subprocess.run(
         [*BASELINE, *map(str, arguments)], capture_output=True, text=True, cwd=cwd, env=env, timeout=600
     )
@@ -29,7 +30,7 @@ def baseline(*arguments, cwd=ROOT, env=None):
 
 
 def invoke(*arguments):
-    """As `baseline` does, but in this process, which is far quicker."""
+    """Run the command in this process, which is much quicker than `baseline`."""
     handler = signal.getsignal(signal.SIGINT)
     try:
         done = CliRunner().invoke(commands, list(map(str, arguments)), catch_exceptions=False)
@@ -39,7 +40,7 @@ def invoke(*arguments):
 
 
 def validate(tmp_path, *arguments, **keywords):
-    """The finished process, with its JSON report and each case's status."""
+    """Run `validate`, and return the finished process with its JSON `report` and each case's status in `statuses`."""
     path = tmp_path / "report.out"
     done = (baseline if keywords else invoke)("validate", *arguments, "--json", path, **keywords)
     done.report = json.loads(path.read_text())
@@ -48,6 +49,7 @@ def validate(tmp_path, *arguments, **keywords):
 
 
 def tensor(data, data_type="float32", shape=None, **more):
+    """Return a tensor as a fixture holds it."""
     return {
         "descriptor": {"dataType": data_type, "shape": [len(data)] if shape is None else shape},
         "data": data,
@@ -56,6 +58,7 @@ def tensor(data, data_type="float32", shape=None, **more):
 
 
 def case(name="negate", given=(1, 2), expected=(-1, -2), operator="neg", options=None, **more):
+    """Return a fixture case with one unary operator. By default it is a correct `neg`."""
     arguments = [{"input": "x"}] + ([{"options": options}] if options else [])
     graph = {
         "inputs": {"x": tensor(list(given))},
@@ -66,17 +69,19 @@ def case(name="negate", given=(1, 2), expected=(-1, -2), operator="neg", options
 
 
 def write_cases(tmp_path, *cases, name="cases.json"):
+    """Write cases to a fixture file, and return its path."""
     path = tmp_path / name
     path.write_text(json.dumps({"formatVersion": 1, "cases": cases}, indent=1))
     return path
 
 
 def python_command(script, *arguments):
+    """Return the --command that runs one of this repository's scripts."""
     return shlex.join([sys.executable, str(ROOT / script), *map(str, arguments)])
 
 
 def scripted(*rules):
-    """The options that choose tests/scripted.py as the backend."""
+    """Return the options that choose tests/scripted.py as the backend, with these rules."""
     return "--command", shlex.join([sys.executable, "-S", str(ROOT / "tests/scripted.py"), *rules])
 
 
@@ -93,6 +98,7 @@ def u8(values):
 
 
 def graph_of(operator, constant=False, **arguments):
+    """Return a graph of one node. Each array among `arguments` becomes an input."""
     inputs = {name: value for name, value in arguments.items() if isinstance(value, np.ndarray)}
     node = Node(operator, arguments | {name: name for name in inputs}, ("y",))
     return CaseGraph(inputs, frozenset(inputs if constant else ()), [node], ["y"])

@@ -4,6 +4,7 @@ import json
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from ..failures.private_paths import hide_paths
@@ -11,6 +12,7 @@ from ..failures.result import Result
 from ..failures.session import engine_title
 from ..failures.verdict import DECLINED, STATUSES
 from ..fixtures.writing import dumps
+from ..support.errors import InputError
 from .causes import Causes
 from .measured import Measured
 
@@ -34,17 +36,21 @@ class Run:
         self.findings = self.known = 0
         self.elements, self._judged = 0, 0.0
         self.measured, self.causes = Measured(), Causes()
-        self._spool = tempfile.TemporaryFile("w+", encoding="ascii")  # noqa: SIM115
+        self._spool = tempfile.TemporaryFile("w+", buffering=1, encoding="ascii")  # noqa: SIM115
 
     def __enter__(self) -> "Run":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._spool.close()
+        with suppress(OSError):  # `add` has already reported a failed write
+            self._spool.close()
 
     def add(self, result: Result) -> None:
         """Record one result."""
-        self._spool.write(dumps(result) + "\n")
+        try:
+            self._spool.write(dumps(result) + "\n")
+        except OSError as error:
+            raise InputError(f"cannot keep the results in {tempfile.gettempdir()}: {error.strerror}") from None
         self.summary[result["status"]] += 1
         for operator in result["operators"] or ["(none)"]:
             self.by_operator[operator][result["status"]] += 1

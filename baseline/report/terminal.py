@@ -99,6 +99,7 @@ class Terminal:
         self._ending(run)
 
     def _operators(self, run: Run) -> None:
+        """Print a table of statuses and worst errors by operator."""
         statuses = [status for status in STATUSES if run.summary[status]]
         rows: list[list[str | Text]] = [
             [operator, *(Text(str(counts[status] or ""), _style(status)) for status in statuses)]
@@ -127,12 +128,14 @@ class Terminal:
             self._ending(run)
 
     def _ending(self, run: Run) -> None:
+        """Print the measured behaviours, the findings by cause, and the totals."""
         if rows := run.measured.behaviour_rows():
             self.table(BEHAVIOUR_COLUMNS, rows, left=len(BEHAVIOUR_COLUMNS))
         self._causes(run)
         self._totals(run)
 
     def _causes(self, run: Run) -> None:
+        """Print one line for each group of findings."""
         groups = [group for group in run.causes.groups() if group.key.is_finding]
         if not groups:
             return
@@ -155,6 +158,7 @@ class Terminal:
         self.say()
 
     def _totals(self, run: Run) -> None:
+        """Print the last lines of a run: the elements compared, the engine, and the count of each status."""
         if compared := describe_judged(run.judged, run.elements):
             self.say(compared, "dim")
         line = Text.assemble(

@@ -63,6 +63,7 @@ class Update:
         file.save(self._path)
 
     def _record_declined(self, file: ExpectationFile, selection: Selection) -> None:
+        """Update the file's list of declined cases, and the operators that the list applies to."""
         operators = selection.operators
         record = file.declined = file.declined or Declined(NameSet.of(), operators)
         record.operators = record.operators | operators if record.operators and operators else frozenset()

@@ -1,3 +1,5 @@
+"""Each command, as a user calls it."""
+
 import json
 import os
 import shlex

@@ -1,3 +1,5 @@
+"""Heat maps of a tensor's wrong elements."""
+
 import numpy as np
 
 from baseline.failures.error_map import error_map

@@ -1,3 +1,5 @@
+"""Comparing values, and the status that each kind of reply gets."""
+
 import math
 
 import numpy as np
@@ -26,7 +28,7 @@ def test_ulp_distance_counts_steps_of_nextafter(data_type, start, steps):
     assert ulp_distance(np.array([start], data_type), np.array([end]))[0] == steps
 
 
-def test_each_allowance_has_a_sharp_edge():
+def test_an_error_passes_up_to_its_allowance_and_no_further():
     assert passes([1], [1 + 2**-22], Tolerance("ULP", 2))
     assert not passes([1], [1 + 3 * 2**-23], Tolerance("ULP", 2))
     assert passes([1], [1.25], Tolerance("ATOL", 0.25))
@@ -107,7 +109,7 @@ def test_an_invalid_graph_wants_a_type_error(reply, status):
     assert judge(decode_case(raw), reply).status == status
 
 
-def test_a_case_without_a_level_gets_the_spec_s():
+def test_a_case_without_a_level_gets_the_level_that_the_spec_gives_it():
     raw = case()
     assert decode_case(raw).level == "required"
     raw["graph"]["inputs"]["x"]["descriptor"]["shape"] = [1, 1, 1, 1, 1, 2]

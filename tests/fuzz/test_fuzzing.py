@@ -79,7 +79,7 @@ def bounds(x, *calls):
     return tracked_case("", graph, track(graph)).expected[names[-1]]
 
 
-def test_a_bound_that_straddles_a_jump_leaves_only_that_element_unspecified():
+def test_a_bound_across_a_discontinuity_leaves_only_that_element_unspecified():
     expected = bounds(np.float32([4, 5]), ("sqrt", {}), ("floor", {}))
     assert expected.bounds.tolist() == [np.inf, 0]
 
@@ -89,7 +89,7 @@ def test_an_explicit_cast_must_happen():
     assert (expected.values.tolist(), expected.bounds) == ([1.0], None)
 
 
-def test_a_limit_that_the_spec_s_formula_misses_is_unspecified():
+def test_softsign_of_infinity_is_unspecified():
     assert bounds(np.float32([-np.inf, 0]), ("softsign", {})).bounds.tolist() == [np.inf, 0]
 
 

@@ -1,3 +1,5 @@
+"""The pytest plugin."""
+
 import json
 import os
 import subprocess

@@ -1,3 +1,5 @@
+"""Runs of `validate` that several report tests read."""
+
 import pytest
 from helpers import HOSTILE, case, python_command, scripted, validate, write_cases
 

@@ -1,6 +1,16 @@
+"""The terminal, JSON and JUnit reports."""
+
+import os
+import re
+import tempfile
+from functools import partial
 from xml.etree import ElementTree
 
+import pytest
 from helpers import HOSTILE, invoke
+
+from baseline.report.run import Run
+from baseline.support.errors import InputError
 
 
 def test_names_stay_text_on_the_terminal_and_in_json(hostile_run):
@@ -25,3 +35,10 @@ def test_reports_say_what_the_engine_was_measured_to_do(tmp_path, measured_run):
     assert "3, allowed 4 (float32)" in measured_run.stdout
     for text in (measured_run.stdout, invoke("report", tmp_path / "report.out").stdout):
         assert "flushing subnormals to zero arithmetic 1 of 2 activation" in " ".join(text.split())
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_a_full_temporary_folder_is_named(monkeypatch):
+    monkeypatch.setattr(tempfile, "TemporaryFile", partial(open, "/dev/full"))
+    with pytest.raises(InputError, match=re.escape(f"{tempfile.gettempdir()}: No space left")), Run("mine") as run:
+        run.add({"name": "a", "operators": [], "status": "pass", "message": ""})

@@ -34,7 +34,7 @@ def run(tmp_path, cases, *arguments):
         ({"patterns": ["a*"], "except": ["a2"]}, [wrong("a1"), case("a2")], 0),
     ],
 )
-def test_only_a_surprise_gives_exit_1(tmp_path, entry, cases, code):
+def test_only_a_result_that_the_file_does_not_expect_gives_exit_1(tmp_path, entry, cases, code):
     assert run(tmp_path, cases, "--expect", expect(tmp_path, entry | {"reason": "why"})).returncode == code
 
 
@@ -81,5 +81,8 @@ def test_shards_cover_each_case_once_and_merge(tmp_path):
 
 
 def test_jobs_give_the_same_report_in_the_same_order(tmp_path):
-    one, three = (validate(tmp_path, *scripted(), "--op", "pad", "--jobs", n).report for n in (1, 3))
+    path = write_cases(tmp_path, *(case(f"c{i}", [i], [-i]) for i in range(100)))
+    backend = scripted("wrong=5,50", "abort=70")
+    one, three = (validate(tmp_path, path, *backend, "--jobs", n).report for n in (1, 3))
     assert one == three
+    assert (one["summary"]["pass"], one["summary"]["fail"], one["summary"]["crash"]) == (97, 2, 1)

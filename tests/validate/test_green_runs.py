@@ -1,4 +1,4 @@
-"""No run is green for work that was not done."""
+"""A run must not pass if its cases were declined, skipped or never run."""
 
 import json
 from xml.etree import ElementTree
@@ -35,7 +35,7 @@ def test_losing_support_is_a_new_failure(tmp_path, known, before, version):
     assert validate(tmp_path, *arguments, *scripted()).returncode == 0
 
 
-def test_a_file_without_the_record_allows_any_decline_and_an_operator_s_record_binds_no_other(tmp_path, known):
+def test_declines_are_new_failures_only_for_operators_that_were_recorded(tmp_path, known):
     path = write_cases(tmp_path, optional("a", 1), optional("b", 2), optional("c", 3, operator="abs"))
     known.write_text('{"formatVersion": 1, "expectations": []}')
     assert validate(tmp_path, path, "--expect", known, *scripted("decline=2,3")).returncode == 0
@@ -155,7 +155,7 @@ def expecting(output, **more):
         (case(laterRuns=[]), 'needs "formatVersion": 2'),
     ],
 )
-def test_check_does_not_call_these_right(tmp_path, raw, message):
+def test_check_refuses_misspelled_members_and_bounds_that_hide_wrong_values(tmp_path, raw, message):
     done = invoke("check", write_cases(tmp_path, raw))
     assert (done.returncode, message in done.stdout) == (1, True)
 

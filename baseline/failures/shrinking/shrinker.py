@@ -91,6 +91,7 @@ class Shrinker:
         return with_later_runs(first, *cases) if len(cases) == len(later) else None
 
     def _case_for_one_run(self, graph: CaseGraph) -> Case | None:
+        """Return a valid graph as a case with one run, or None if a failure on it would not show the original fault."""
         original = self._original.case
         advisory = (original.advisory or original.level) if original.level is Level.ADVISORY else ""
         try:
