@@ -150,7 +150,7 @@ def test_a_reproducer_is_the_model_and_its_data(example):
         onnx.numpy_helper.to_array(onnx.load_tensor_from_string(made.files[f"run_last/test_data_set_0/{kind}_0.pb"]))
         for kind in ("input", "output")
     )
-    (got,) = ReferenceEvaluator(made.files["model.onnx"]).run(None, {"input": given})
+    (got,) = ReferenceEvaluator(made.files["run_last/model.onnx"]).run(None, {"input": given})
     assert got.tolist() == expected.tolist() == [-1, -2]
 
 
