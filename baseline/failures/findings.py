@@ -12,6 +12,7 @@ from ..fixtures.writing import write_fixture
 from ..support.errors import InputError
 from ..support.files import atomic_binary_file
 from ..support.text import printable
+from .describing import describe_input, listed
 from .private_paths import hide_paths
 from .rerun import rerun_command
 from .result import describe_node, detail_of
@@ -107,8 +108,7 @@ def _name_of(trial: Trial) -> str:
 def describe_graph(trial: Trial) -> list[str]:
     """Return lines that show the first input values of the failing run, and then the nodes."""
     detail = detail_of(trial)
-    inputs = [f"{item['name']}: {item['type']} = {_listed(item['values'], item['size'])}" for item in detail["inputs"]]
-    return [*inputs, *detail["graph"]]
+    return [*map(describe_input, detail["inputs"]), *detail["graph"]]
 
 
 def _markdown(trial: Trial, engine: str, steps_to_reproduce: list[str]) -> str:
@@ -118,9 +118,9 @@ def _markdown(trial: Trial, engine: str, steps_to_reproduce: list[str]) -> str:
     for item in detail_of(trial)["outputs"]:
         start = f", from element {item['start']}" if item["start"] else ""
         results.append(f"\n{item['name']}: {item['type']}{start}")
-        results.append(f"  expected {_listed(item['expected'], item['size'])}")
+        results.append(f"  expected {listed(item['expected'], item['size'])}")
         if item["gotType"]:
-            results.append(f"  got      {_listed(item['got'], item['size'])}")
+            results.append(f"  got      {listed(item['got'], item['size'])}")
     problem = verdict.cause if verdict.wrong else "error" if verdict.status is Status.FAIL else verdict.status
     earlier = [_fenced(map(describe_node, case.graph.nodes)) for case in trial.earlier]
     sections = [
@@ -138,10 +138,6 @@ def _markdown(trial: Trial, engine: str, steps_to_reproduce: list[str]) -> str:
         *steps_to_reproduce,
     ]
     return "\n\n".join(sections) + "\n"
-
-
-def _listed(values: list[Any], size: int) -> str:
-    return f"[{', '.join(map(str, values))}{', ...' if size > len(values) else ''}]"
 
 
 def _fenced(lines: Iterable[str]) -> str:

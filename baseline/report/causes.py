@@ -83,6 +83,7 @@ class Causes:
 
     def __init__(self) -> None:
         self._groups: dict[Key, Group] = {}
+        self._indices: dict[Key, int] = {}
         self._passing = defaultdict[str, set[tuple[str, int]]](set)  # data types and ranks, by subject
 
     def add(self, result: Result) -> None:
@@ -98,6 +99,11 @@ class Causes:
             self._groups.values(),
             key=lambda g: (not g.key.is_finding, g.key.is_known, SEVERITY.index(Status(g.key.status)), -g.count),
         )
+
+    def index_of(self, result: Result) -> int:
+        """Return the position in `groups` of the group that an added result belongs to."""
+        self._indices = self._indices or {group.key: index for index, group in enumerate(self.groups())}
+        return self._indices[key_of(result)]
 
     def hints(self, group: Group) -> list[str]:
         """Return phrases that hold for every case of a group, such as "only float16" or "from rank 7".

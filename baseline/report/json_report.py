@@ -28,6 +28,7 @@ def write_json(run: Run, path: Path) -> None:
     """Write a run as a JSON object, with one line for each case."""
     header: dict[str, Any] = {"summary": run.summary, "baseline": __version__, "backend": run.backend}
     header |= {"engine": hide_paths_in(run.engine), "shards": run.shards, "selection": run.selection}
+    header |= {"selectedBy": run.selected_by, "available": run.available}
     header |= {"stopped": run.incomplete, "stopReason": hide_paths(run.stopped), "partial": run.is_partial}
     header |= {"elements": run.elements, "judged": run.judged, "measured": run.measured.encode()}
     with atomic_text_file(path) as file:
@@ -51,6 +52,7 @@ def read_reports(paths: Sequence[Path], stack: ExitStack) -> list[Run]:
             part.engine, part.selection = field(header, "engine", dict, {}), field(header, "selection", str, "")
             part.shards, part.is_merged = [str(shard) for shard in field(header, "shards", list, [])], True
             part.is_partial = field(header, "partial", bool, False)
+            part.selected_by, part.available = field(header, "selectedBy", str, ""), field(header, "available", int, 0)
             # "stopped" also names missing shards, which this merge may supply. Older reports have nothing else.
             old_reason = field(header, "stopped", str, "").partition(NO_REPORT)[0].removesuffix("; ")
             part.stopped = field(header, "stopReason", str, old_reason)

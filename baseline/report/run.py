@@ -28,6 +28,8 @@ class Run:
         self.engine: dict[str, Any] = {}
         self.shards: list[str] = []
         self.selection = ""  # a digest of the cases of all its shards
+        self.selected_by = ""  # the options that left cases out, such as "--op concat"
+        self.available = 0  # the number of cases before those options left some out, or 0 if that is not known
         self.is_merged = False  # read back from JSON reports, so no shard should be missing
         self.is_partial = False  # run with --partial
         self.stopped = ""  # why the run ended early, if it did
@@ -92,8 +94,11 @@ class Run:
 
     @property
     def scope(self) -> str:
-        """A note that the run covers only some shards or used --partial, or an empty string."""
+        """A note that the run covers only some cases or shards, or used --partial, or an empty string."""
         notes = ["--partial"] if self.is_partial else []
+        if self.selected_by:
+            of_all = f"{self.summary.total():,} of {self.available:,} cases " if self.available else ""
+            notes.insert(0, f"{of_all}selected by {self.selected_by}")
         if self.shards and (self.missing_shards or not self.is_merged):
             notes.insert(0, f"only shard {', '.join(self.shards)}")
         return ", ".join(notes)

@@ -1,0 +1,42 @@
+"""Describing one failing case as text: its inputs, its graph, and what went wrong."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from .result import detail_of
+from .trial import Trial
+
+_MAX_VALUES = 8  # shown of each tensor
+_MAX_LINES = 6  # shown of the inputs, and of the nodes
+
+
+def describe_failure(trial: Trial) -> str:
+    """Return the text that `validate` shows for a failing case: its first input values, its nodes, and the verdict."""
+    return "\n".join([*describe_detail(detail_of(trial)), trial.verdict.message])
+
+
+def describe_detail(detail: Mapping[str, Any]) -> list[str]:
+    """Return a few lines that show the inputs and nodes in a result's "detail", and a small wrong output in full."""
+    inputs = [describe_input(item, _MAX_VALUES) for item in detail.get("inputs", ())]
+    lines = [*_first_lines(inputs, "inputs"), *_first_lines(detail.get("graph", ()), "nodes")]
+    for item in detail.get("outputs", ())[:1]:
+        if item["wrong"] and 1 < item["size"] <= _MAX_VALUES:
+            expected, got = (listed(item[key], item["size"]) for key in ("expected", "got"))
+            lines.append(f"expected {expected}, got {got}")
+    return lines
+
+
+def describe_input(item: Mapping[str, Any], max_values: int | None = None) -> str:
+    """Return an input of a result's "detail" as text, such as "x: float32 [2] = [1, 2]"."""
+    return f"{item['name']}: {item['type']} = {listed(item['values'][:max_values], item['size'])}"
+
+
+def listed(values: list[Any], size: int) -> str:
+    """Return the first values of a tensor that has `size` elements, as a list that ends in "..." if there are more."""
+    return f"[{', '.join(map(str, values))}{', ...' if size > len(values) else ''}]"
+
+
+def _first_lines(lines: list[str], plural: str) -> list[str]:
+    if len(lines) <= _MAX_LINES + 1:
+        return lines
+    return [*lines[:_MAX_LINES], f"... and {len(lines) - _MAX_LINES} more {plural}"]
