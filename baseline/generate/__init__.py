@@ -1,1 +1,1 @@
-"""What to test for each family of operators, and the tolerance rules."""
+"""The generators of the core, full and large test suites. `suite.py` is the entry point."""

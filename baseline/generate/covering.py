@@ -1,4 +1,4 @@
-"""Small sets of rows that cover the values of several factors."""
+"""Covering arrays: small tables in which every value, or every pair of values, of several factors occurs."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -10,13 +10,13 @@ Factors = Mapping[str, Sequence[Any]]
 
 
 def each_value(factors: Factors) -> Iterator[dict[str, Any]]:
-    """Rows in which each value of each factor occurs."""
+    """Yield rows in which every value of every factor occurs at least once."""
     for i in range(max(map(len, factors.values()), default=0)):
         yield {key: values[(i + column) % len(values)] for column, (key, values) in enumerate(factors.items())}
 
 
 def each_pair(factors: Factors) -> Iterator[dict[str, Any]]:
-    """Rows, chosen greedily, in which each pair of values of each two factors occurs."""
+    """Yield a pairwise covering array, built greedily: any two values of different factors share some row."""
     random, keys = Random(0), list(factors)
     counts = [len(factors[key]) for key in keys]
     columns = list(combinations(range(len(keys)), 2))

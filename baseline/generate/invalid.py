@@ -1,4 +1,4 @@
-"""Invalid graphs: a valid call with one small change, for each validation rule that a change can break."""
+"""Invalid graphs. Each is a valid call with one small change that breaks one validation rule."""
 
 import contextlib
 import math
@@ -17,12 +17,12 @@ from ..graph.model import CaseGraph
 from ..graph.program import Node
 from ..ops.signature import MAX_TENSOR_COUNT, Parameter
 from ..support.errors import InputError
-from .draw import Draw, Recipe, with_every_operand
-from .sketch import Sketch
+from .draw import Recipe, draw_single_node, with_every_operand
 from .sweeps import Subject
 from .sweeps.options import pairs
 
-# Rules that a backend need not share, with the reason: the spec has no step for them, or WPT accepts what they refuse.
+# Rules that a backend need not enforce, each with its advisory reason: the spec has no step for the rule, or WPT
+# accepts graphs that break it.
 _OPEN_RULES = {
     **dict.fromkeys(("resample2d.axes.length", "expand.dimensions", "tile.dimensions"), "unstated-rule"),
     **dict.fromkeys(("quantizeLinear.scale.rank", "dequantizeLinear.scale.rank"), "accepted-by-wpt"),
@@ -35,7 +35,10 @@ Change = tuple[str, CaseGraph]
 
 
 def invalid_cases(operator: str, each: int) -> Iterator[Case]:
-    """Up to `each` cases for a rule, from the changes that break the fewest other rules. No seed affects them."""
+    """Yield up to `each` cases for every rule of the operator, from the changes that break the fewest other rules.
+
+    The cases are the same for every seed.
+    """
     found: defaultdict[str, dict[str, tuple[int, CaseGraph]]] = defaultdict(dict)
     for base in sorted(_valid_calls(operator), key=lambda graph: len(graph.nodes[0].arguments)):  # simplest first
         for change, graph in _changes(base):
@@ -49,7 +52,7 @@ def invalid_cases(operator: str, each: int) -> Iterator[Case]:
         best = [(change, graph) for change, (count, graph) in changes.items() if count == fewest]
         for change, graph in best[: 1 if rule.endswith(".value") else each]:
             yield _case(f"{operator} invalid {rule.removeprefix(operator + '.')}: {change}", rule, graph)
-    # Where every size is 1, an operand that is too large would broadcast: checks often let it through.
+    # An operand that is too long for a size of 1 could be broadcast, so engines often fail to refuse it.
     for change, graph in _changes(
         _call_of(Subject(operator).recipe(form="single", choices=with_every_operand(operator)))
     ):
@@ -66,6 +69,7 @@ def _case(name: str, rule: str, graph: CaseGraph) -> Case:
 
 
 def rule_broken_by(graph: CaseGraph) -> str:
+    """Return the identifier of the first validation rule that the graph breaks, or "" if it breaks none."""
     try:
         graph.validate()
     except RuleError as error:
@@ -76,14 +80,14 @@ def rule_broken_by(graph: CaseGraph) -> str:
 
 
 def broken_rules(graph: CaseGraph) -> list[str]:
-    """Every rule that a graph breaks, as far as the checks can go on after the first."""
+    """Return every rule that a graph breaks, as far as validation can continue after the first."""
     with audit() as outcomes, contextlib.suppress(Exception):
         graph.changed().validate()
     return [rule for rule, held in outcomes.items() if not held]
 
 
 def _valid_calls(operator: str) -> Iterator[CaseGraph]:
-    """A plain call, and calls from the pairwise sweep that between them use every option."""
+    """Yield the calls to start from: one with defaults, and enough others to use every option value."""
     recipes = list(pairs(Subject(operator)))
     recipes.sort(key=lambda recipe: (recipe.rank > 4, recipe.data_type != "float32"))
     yield _call_of(Subject(operator).recipe(plain=True, choices=with_every_operand(operator)))
@@ -97,8 +101,8 @@ def _valid_calls(operator: str) -> Iterator[CaseGraph]:
 
 
 def _call_of(recipe: Recipe) -> CaseGraph:
-    sketch = Sketch("invalid", chained=False)
-    graph = sketch.graph([Draw(sketch, recipe).call()])
+    """Return the recipe's call with one output. Each input is filled with one value, which is short to store."""
+    graph = draw_single_node(recipe, "invalid", evaluates=False).sketch.graph()
     node = replace(graph.nodes[0], outputs=graph.nodes[0].outputs[:1])
     inputs = {name: _filled(data_type_of(array), array.shape) for name, array in graph.inputs.items()}
     return CaseGraph(inputs, frozenset(), [node], node.outputs)
@@ -109,12 +113,14 @@ def _filled(data_type: str, shape: Shape) -> Array:
 
 
 def _changes(graph: CaseGraph) -> Iterator[Change]:
+    """Yield each small change to a call, as its description and the changed graph. Some leave the graph valid."""
     node = graph.nodes[0]
     for name in graph.inputs:
         yield from _operand_changes(graph, name)
     rank = graph.tensors[next(node.operands())[1]].rank
     for parameter in node.operator.parameters.values():
-        if parameter.name == "scales" and "sizes" in node.arguments:  # the spec's text ignores what its steps check
+        # The spec is inconsistent on whether `scales` is checked when `sizes` is given.
+        if parameter.name == "scales" and "sizes" in node.arguments:
             continue
         for change, value in _argument_changes(parameter, node[parameter.name], rank):
             changed = Node(node.name, {**node.arguments, parameter.name: value}, node.outputs)
@@ -129,6 +135,7 @@ def _changes(graph: CaseGraph) -> Iterator[Change]:
 
 
 def _operand_changes(graph: CaseGraph, name: str) -> Iterator[Change]:
+    """Yield the changes to one operand's data type and shape."""
     node, array = graph.nodes[0], graph.inputs[name]
     data_type, shape = data_type_of(array), array.shape
     parameter = next(parameter for parameter, operand in node.operands() if operand == name)
@@ -166,6 +173,7 @@ def _operand_changes(graph: CaseGraph, name: str) -> Iterator[Change]:
 
 
 def _argument_changes(parameter: Parameter, value: Any, rank: int) -> Iterator[tuple[str, Any]]:
+    """Yield the changes to an argument that is not a tensor, each as its description and the new value."""
     if parameter.type == "sequence<MLOperand>":
         yield "is empty", []
     elif isinstance(value, list):
@@ -204,6 +212,8 @@ def _item_changes(parameter: Parameter, value: Any, rank: int) -> Iterator[tuple
 
 
 def _invalid_builds() -> Iterator[Case]:
+    """Yield the cases that break a rule of `input()` or `build()`, and not one of an operator."""
+
     def copy(source: str = "input", output: str = "output", shape: Shape = (2,)) -> CaseGraph:
         node = Node("identity", {"input": source}, (output,))
         return CaseGraph({source: _filled("float32", shape)}, frozenset(), [node], [output])

@@ -1,4 +1,4 @@
-"""The cases of one call: their recipes and names."""
+"""The cases that have a single node: their recipes, names and drafts."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,29 +10,31 @@ from ..accuracy.expected import TIGHT_REASONS
 from ..fixtures.case import Case
 from ..fixtures.making import tracked_case
 from .drafts import Draft, DrawCase, UnfitDraw
-from .draw import Draw, Recipe, ranks_of
+from .draw import Recipe, draw_single_node, ranks_of
 from .families import FAMILIES
-from .sketch import Sketch
 from .sweeps import Subject, core_recipes, further_recipes
 
-FULL_DRAWS = 6  # of each core recipe
+FULL_DRAWS = 6  # how many times the full suite draws each core case
 
 
 def name_of(recipe: Recipe) -> str:
-    """A name says only what its own recipe fixes, so it does not change when cases are added."""
+    """Return the name of a recipe's case. It depends on the recipe alone, so adding cases renames none."""
     words = [recipe.operator, recipe.data_type]
     if recipe.shape is not None:
         words.append("shape-" + "x".join(map(str, recipe.shape)))
     elif recipe.form == "single" or len(ranks_of(recipe.operator)) > 1:
         words.append(f"rank-{recipe.rank}" + ("" if recipe.form == "distinct" else f"-{recipe.form}"))
-    words += [recipe.values] * (recipe.values != "ordinary") + ["plain"] * recipe.plain
+    if recipe.values != "ordinary":
+        words.append(recipe.values)
+    if recipe.plain:
+        words.append("plain")
     words += [f"{role}={size}" for role, size in recipe.sizes.items()]
     words += [f"{key}={'absent' if value is None else str(value).lower()}" for key, value in recipe.choices.items()]
-    return " ".join(words + [f"({recipe.advisory})"] * bool(recipe.advisory))
+    return " ".join([*words, f"({recipe.advisory})"] if recipe.advisory else words)
 
 
 def plan(operator: str, suite: str) -> dict[str, Recipe]:
-    """Recipes by case name. The full suite contains the core suite."""
+    """Return the operator's recipes in the core or the full suite, by case name."""
     subject = Subject(operator)
     recipes = {name_of(recipe): recipe for recipe in core_recipes(subject)}
     if suite == "full":
@@ -43,32 +45,33 @@ def plan(operator: str, suite: str) -> dict[str, Recipe]:
     return recipes
 
 
-def lone_drafts(operator: str, suite: str) -> Iterator[Draft]:
-    """The cases of one call."""
+def single_node_drafts(operator: str, suite: str) -> Iterator[Draft]:
+    """Yield the drafts of the operator's cases that have a single node."""
     return (draft_of(name, recipe) for name, recipe in plan(operator, suite).items())
 
 
 def draft_of(name: str, recipe: Recipe) -> Draft:
+    """Return the draft of a recipe's case, with fallbacks for data on which every result is NaN."""
     fallbacks: list[DrawCase] = [partial(_undefined_case, recipe)]
-    if recipe.values == "infinities":  # several may meet in every result
-        fallbacks.insert(0, partial(_lone_case, replace(recipe, values="one-infinity")))
-    return Draft(name, partial(_lone_case, recipe), disputed_by(recipe), fallbacks)
+    if recipe.values == "infinities":  # infinities of both signs may meet in every result and give NaN
+        fallbacks.insert(0, partial(_single_node_case, replace(recipe, values="one-infinity")))
+    return Draft(name, partial(_single_node_case, recipe), disputed_by(recipe), fallbacks)
 
 
 def disputed_by(recipe: Recipe) -> str:
+    """Return the open point of the spec that a recipe tests, or "" if it tests none."""
     disputes = FAMILIES[recipe.operator].disputes
     return next((disputes[x] for x in [*recipe.choices.items(), ("rank", recipe.rank)] if x in disputes), "")
 
 
-def _lone_case(recipe: Recipe, name: str, seed: str) -> Case:
-    sketch = Sketch(seed, chained=False, tight=recipe.advisory in TIGHT_REASONS)
-    Draw(sketch, recipe).call()
-    return tracked_case(name, sketch.graph(sketch.outputs()), sketch.tracker, recipe.advisory)
+def _single_node_case(recipe: Recipe, name: str, seed: str) -> Case:
+    sketch = draw_single_node(recipe, seed, tight=recipe.advisory in TIGHT_REASONS).sketch
+    return tracked_case(name, sketch.graph(), sketch.tracker, recipe.advisory)
 
 
 def _undefined_case(recipe: Recipe, name: str, seed: str) -> Case:
-    """Where a call has nothing but NaN to show, only an advisory case can compare it."""
-    case = _lone_case(replace(recipe, advisory="nan"), name, seed)
+    """Draw the call as an advisory case that expects NaN. Raise UnfitDraw if no output is NaN."""
+    case = _single_node_case(replace(recipe, advisory="nan"), name, seed)
     if not any(np.isnan(output.values).any() for output in (case.expected or {}).values()):
         raise UnfitDraw
     return case

@@ -1,6 +1,7 @@
-"""Advisory cases that measure an engine's arithmetic, where the spec leaves it open and bounds must admit the worst.
+"""Probes: advisory cases that reveal how an engine does its arithmetic, such as whether it sums in float16.
 
-Each holds data on which a careful engine is nearly exact, so it is judged by a narrow tolerance of its own.
+Required cases must allow the least accurate arithmetic that the spec permits. A probe has data on which a careful
+engine is nearly exact, and a narrow tolerance of its own.
 """
 
 import math
@@ -19,12 +20,11 @@ from ..fixtures.making import tracked_case
 from ..graph.model import CaseGraph
 from ..graph.program import Node
 from ..ops import OPERATORS
-from .drafts import Draft
+from .drafts import Draft, graph_case
 from .quantized.cases import layer_recipe, usual_scheme
 from .quantized.converting import add_quantized_layer
 from .rewrites.packed import packed_matrix
 from .sketch import Sketch
-from .values import Domain, as_tensor, ordinary
 
 OVERFLOW, STALL, LONG_SUM, TF32 = "float16-overflow", "float16-stall", "long-sum", "tf32"
 ROUNDED_ACTIVATIONS = "rounded-activations"
@@ -40,17 +40,17 @@ _HAVE_INTEGER_KERNELS = (
     *("add", "sub", "mul", "averagePool2d", "resample2d", "reduceMean", "reduceSum"),
     *("sigmoid", "tanh", "softmax", "leakyRelu", "prelu", "hardSwish"),
 )
-_WIDTH = 64  # of an image that holds the terms
+_WIDTH = 64  # of the image that holds the terms, for operators that take one
 
 
 @dataclass(frozen=True, slots=True)
 class _Sum:
-    """The terms of each sum, and for a product what multiplies them."""
+    """The data of a probe that has a long sum."""
 
     terms: Array
     weight: float = 1
-    copies: int = 1  # the rows and columns of a product
-    is_outer: bool = False  # a reduction is over the first axis, not the last
+    copies: int = 1  # the number of rows and of columns in a product's result
+    is_outer: bool = False  # whether a reduction is over the first axis instead of the last
 
 
 def _filled(value: float, count: int, data_type: str) -> Array:
@@ -58,7 +58,7 @@ def _filled(value: float, count: int, data_type: str) -> Array:
 
 
 def _overflowing(operator: str) -> _Sum | None:
-    """The result fits float16, but a sum on the way to it does not. Not every operator can have that."""
+    """Return float16 terms whose partial sums overflow although the result fits. None if the operator has none."""
     if operator in ("reduceSum", *_PRODUCTS, *_RECURRENT):
         return _Sum(np.array([32768] * 64 + [-32768] * 64 + [1], np.float16))
     if operator in ("reduceMean", "reduceLogSum", "averagePool2d"):
@@ -71,13 +71,13 @@ def _overflowing(operator: str) -> _Sum | None:
 
 
 def _stalling(operator: str) -> _Sum:
-    """Float32 adds these exactly. Float16 goes astray even in 32 lanes, and in one stops at 2,048."""
-    count = 12288 if operator == "softmax" else 16384  # its results must be normal numbers
+    """Return terms that float32 adds exactly. A float16 sum is far off even in 32 lanes, and in one stops at 2,048."""
+    count = 12288 if operator == "softmax" else 16384  # so that softmax's results are normal numbers
     return _Sum(_filled(179 / 256, count, "float16"), 2**-14 if operator in _RECURRENT else 1)
 
 
 def _long(operator: str) -> _Sum | None:
-    """Added one by one, these drift by 1%; added pairwise, hardly at all."""
+    """Return float32 terms whose sum drifts by 1% if added one by one, and hardly at all if added pairwise."""
     if operator in ("softmax", "reduceLogSumExp"):  # equal terms would add up as ones, exactly
         return None
     count = 1 << (16 if operator in _RECURRENT else 20)
@@ -85,13 +85,13 @@ def _long(operator: str) -> _Sum | None:
 
 
 def _finer_than_tf32(operator: str) -> _Sum | None:
-    """The sizes are those of a matrix unit's tile, which engines keep for products that fill one."""
+    """Return factors that TF32 rounds to 1, in matrices large enough for an engine to use its matrix unit."""
     if operator not in (*_PRODUCTS, *_RECURRENT):
         return None
     return _Sum(_filled(1 + 2**-12, 32, "float32"), 2**-6 if operator in _RECURRENT else 1, copies=16)
 
 
-# Each reason's data, and the ULP that it allows.
+# For each advisory reason: the function that gives an operator's terms, and the tolerance in ULP.
 _SUM_PROBES: dict[str, tuple[Callable[[str], _Sum | None], int]] = {
     OVERFLOW: (_overflowing, 8),
     STALL: (_stalling, 8),
@@ -101,11 +101,13 @@ _SUM_PROBES: dict[str, tuple[Callable[[str], _Sum | None], int]] = {
 
 
 def probe_drafts(operator: str) -> Iterator[Draft]:
+    """Yield the drafts of the operator's probes."""
     for reason, (data_of, ulps) in _SUM_PROBES.items():
         if operator in _SUMMING and (data := data_of(operator)):
             name = f"{operator} {data.terms.dtype} probe ({reason})"
             yield Draft(name, partial(_sum_case, operator, data, reason, ulps), is_fixed=True)
-            if operator in _REDUCTIONS and reason in (STALL, LONG_SUM):  # where a kernel has no lanes to spread it over
+            # On an outer axis, a kernel cannot spread one sum over SIMD lanes.
+            if operator in _REDUCTIONS and reason in (STALL, LONG_SUM):
                 outer = partial(_sum_case, operator, replace(data, is_outer=True), reason, ulps)
                 yield Draft(name.replace("probe", "probe outer-axis"), outer, is_fixed=True)
     for data_type in ("uint8", "int8") if operator in _HAVE_INTEGER_KERNELS else ():
@@ -115,12 +117,7 @@ def probe_drafts(operator: str) -> Iterator[Draft]:
 
 
 def _sum_case(operator: str, data: _Sum, reason: str, ulps: int, name: str, seed: str) -> Case:
-    graph = _summing_graph(operator, data)
-    expected = {output: Expected(values) for output, values in graph.reference_outputs().items()}
-    return Case(name, graph, expected, Tolerance("ULP", ulps), Level.ADVISORY, ("probe",), reason)
-
-
-def _summing_graph(operator: str, data: _Sum) -> CaseGraph:
+    """Return the probe in which the operator adds up these terms, and may be `ulps` off."""
     shape, others, options = _layout_of(operator, data)
     count, data_type = data.terms.size, data.terms.dtype
     x = data.terms.reshape(shape) if math.prod(shape) == count else np.broadcast_to(data.terms[0], shape)
@@ -130,11 +127,12 @@ def _summing_graph(operator: str, data: _Sum) -> CaseGraph:
     if operator == "cumulativeSum":  # only its last element is small enough to store
         nodes = [Node(operator, arguments, ("sums",))]
         nodes.append(Node("slice", {"input": "sums", "starts": [0, count - 1], "sizes": [1, 1]}, ("y",)))
-    return CaseGraph({"x": x, **constants}, frozenset(constants), nodes, nodes[-1].outputs)
+    graph = CaseGraph({"x": x, **constants}, frozenset(constants), nodes, nodes[-1].outputs)
+    return graph_case(name, graph, ["probe"], reason, Tolerance("ULP", ulps))
 
 
 def _layout_of(operator: str, data: _Sum) -> tuple[Shape, dict[str, tuple[float, Shape]], dict[str, Any]]:
-    """The input's shape, each constant as the value that fills it and its shape, and the other arguments."""
+    """Return the input's shape, the fill value and shape of each constant, and the call's other arguments."""
     count, copies, weight = data.terms.size, data.copies, data.weight
     image = (1, 1, count // _WIDTH, _WIDTH)
     if operator in _RECURRENT:
@@ -155,7 +153,7 @@ def _layout_of(operator: str, data: _Sum) -> tuple[Shape, dict[str, tuple[float,
 
 
 def _recurrent_layout(operator: str, data: _Sum) -> tuple[Shape, dict[str, tuple[float, Shape]], dict[str, Any]]:
-    """One step, whose gates each see the sum."""
+    """Return what `_layout_of` does, for one step of a GRU or LSTM in which every gate gets the sum."""
     record, size = OPERATORS[operator], data.copies
     leading = (1,) if record.traits.sequential_steps else ()
     rows = len(record.parameters["layout"].default) * size
@@ -168,9 +166,10 @@ def _recurrent_layout(operator: str, data: _Sum) -> tuple[Shape, dict[str, tuple
 
 
 def _requantizing_case(operator: str, data_type: str, name: str, seed: str) -> Case:
-    """Away from a tie, only the nearest integer passes."""
+    """Return a quantized layer that must give the nearest integer, except close to a tie."""
     sketch = Sketch(seed, chained=True)
-    zero_points = "zero" if TYPES[data_type].is_signed else "usual"  # optimizers treat the two differently
+    # Optimizers treat zero and non-zero ones differently.
+    zero_points = "zero" if TYPES[data_type].is_signed else "usual"
     scheme = replace(usual_scheme(operator, data_type), zero_points=zero_points)
     add_quantized_layer(sketch, layer_recipe(operator), scheme)
     last = sketch.nodes[-1]
@@ -183,8 +182,8 @@ def _requantizing_case(operator: str, data_type: str, name: str, seed: str) -> C
 
 
 def _four_bit_product_case(name: str, seed: str) -> Case:
-    """To multiply by 4-bit weights in integers, an engine must round the activations too."""
+    """Return a product with 4-bit weights, which shows whether the engine also rounds the activations."""
     sketch = Sketch(seed, chained=True)
-    x = sketch.source("x", as_tensor(ordinary(sketch.random, "float32", 64, Domain()), "float32", (2, 32)))
+    x = sketch.source("x", sketch.random_array("float32", (2, 32)))
     y = sketch.call("matmul", a=x, b=packed_matrix(sketch, "float32", "int4", (32, 4), (2, 4)))
     return tracked_case(name, sketch.graph([y]), sketch.tracker, ROUNDED_ACTIVATIONS, ["probe"])

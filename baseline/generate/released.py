@@ -1,7 +1,7 @@
-"""The values that each covering array had when its cases were released.
+"""Keeping case names stable when an option value or a data type is added.
 
-A covering array changes throughout when one value is added, and its rows are case names. So it keeps to the values
-in released.json, and any later value gets rows of its own.
+Adding one value changes every row of a covering array, and the rows are case names. So the arrays use only the values
+listed in released.json, and a later value gets rows of its own.
 """
 
 import json
@@ -20,19 +20,19 @@ RELEASED: dict[str, Factors] = {
 
 
 def released(subject: str, factors: Factors) -> dict[str, list[Any]]:
-    """The factors without what was added later. For a subject that is not listed yet, all of them."""
+    """Return the factors with only their released values. An operator that is not listed yet keeps them all."""
     known = RELEASED.get(subject, factors)
     return {key: [value for value in values if value in known[key]] for key, values in factors.items() if key in known}
 
 
 def added(subject: str, factors: Factors) -> list[tuple[str, Any]]:
-    """Each (factor, value) that came later."""
+    """Return each (factor, value) that was added after the release."""
     known = RELEASED.get(subject, factors)
     return [(key, x) for key, values in factors.items() for x in dict.fromkeys(values) if x not in known.get(key, ())]
 
 
 def added_pairs(subject: str, factors: Factors) -> Iterator[dict[str, Any]]:
-    """Rows that pair each later value with every other. No row depends on what else was added."""
+    """Yield rows that pair each added value with every other value. Adding more values changes none of them."""
     first, later = released(subject, factors), added(subject, factors)
     for key, value in later:
         others = {other: values for other, values in first.items() if other != key}

@@ -1,18 +1,19 @@
-"""Strategies for shapes."""
+"""Random shapes and axes."""
 
 from collections.abc import Sequence
 from random import Random
 
 from ..core.data_types import Shape
 
+LAYOUTS = ("nchw", "nhwc")
 _ALL_DIFFERENT = {0: (), 1: (7,), 2: (3, 5), 3: (2, 3, 4), 4: (2, 3, 4, 5), 5: (1, 2, 3, 4, 5)}
 
 
 def draw_shape(random: Random, form: str, rank: int) -> Shape:
-    """A shape of one of these forms.
+    """Return a shape of this rank in one of five forms.
 
-    distinct: no swap of axes hides. dense: no axis can be squeezed out. thin: small at any rank.
-    leading: thin, with its larger axes outermost. single: one element.
+    "distinct" has different sizes on all axes, so that swapped axes show. "dense" has no axis of size 1. "thin" has at
+    most 24 elements. "leading" is thin with its larger axes outermost. "single" has one element.
     """
     if form == "distinct" and rank in _ALL_DIFFERENT:
         sizes = list(_ALL_DIFFERENT[rank])
@@ -25,18 +26,19 @@ def draw_shape(random: Random, form: str, rank: int) -> Shape:
     if form == "leading":
         return (*sizes[:-1], 3)
     random.shuffle(sizes)
-    if form == "thin" and rank > 4 and sizes[0] == 1:  # a kernel with a rank cap often drops the leading axes
+    if form == "thin" and rank > 4 and sizes[0] == 1:  # a kernel with a maximum rank often drops the leading axes
         at = sizes.index(2)
         sizes[0], sizes[at] = 2, 1
     return tuple(sizes)
 
 
-def squeezed_to_one(shape: Sequence[int], axes: Sequence[int]) -> Shape:
+def with_unit_axes(shape: Sequence[int], axes: Sequence[int]) -> Shape:
+    """Return the shape with size 1 on these axes."""
     return tuple(1 if axis in axes else size for axis, size in enumerate(shape))
 
 
 def factorization(random: Random, count: int, rank: int) -> Shape:
-    """A shape of that rank with `count` elements."""
+    """Return a random shape of this rank that has `count` elements."""
     sizes, factor = [1] * rank, 2
     axes = random.sample(range(rank), rank)
     placed = 0
@@ -50,6 +52,7 @@ def factorization(random: Random, count: int, rank: int) -> Shape:
 
 
 def draw_axes(random: Random, kind: str | None, rank: int) -> list[int] | None:
+    """Return axes of one of the kinds in `AXES`. The kind None gives None, which omits the option."""
     if kind is None:
         return None
     axes = list(range(rank))

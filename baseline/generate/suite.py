@@ -1,4 +1,4 @@
-"""Assembling an operator's cases, and writing them as a file."""
+"""Listing the cases of a suite, and writing them to files."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -12,10 +12,10 @@ from ..fixtures.planned import Planned
 from ..fixtures.writing import write_fixture
 from ..ops import OPERATORS
 from . import large
-from .contexts import surrounded_drafts
+from .contexts.cases import context_drafts
 from .drafts import Draft
 from .invalid import invalid_cases
-from .plan import FULL_DRAWS, lone_drafts
+from .plan import FULL_DRAWS, single_node_drafts
 from .probes import probe_drafts
 from .quantized.cases import quantized_drafts
 from .rewrites.cases import rewrite_drafts
@@ -24,7 +24,7 @@ SUITES = ("core", "full", "large")
 
 
 def planned_cases(suite: str, seed: int = 0, operators: Iterable[str] = OPERATORS) -> Iterator[Planned]:
-    """The cases that are filed under these operators. Each depends only on its name and the seed."""
+    """Yield the suite's cases for these operators, without making them. Each depends only on its name and the seed."""
     if suite == "large":
         yield from large.planned(seed, frozenset(operators))
         return
@@ -36,9 +36,9 @@ def planned_cases(suite: str, seed: int = 0, operators: Iterable[str] = OPERATOR
 
 
 def drafts_of(operator: str, suite: str) -> Iterator[Draft]:
-    """The valid cases. The full suite contains the core suite."""
-    yield from lone_drafts(operator, suite)
-    graphs = rewrite_drafts(operator, suite), surrounded_drafts(operator), quantized_drafts(operator)
+    """Yield the drafts of an operator's valid cases in the core or the full suite."""
+    yield from single_node_drafts(operator, suite)
+    graphs = rewrite_drafts(operator, suite), context_drafts(operator), quantized_drafts(operator)
     for draft in chain(*graphs, probe_drafts(operator)):
         yield draft
         if suite == "full" and not draft.is_fixed:
@@ -46,18 +46,22 @@ def drafts_of(operator: str, suite: str) -> Iterator[Draft]:
 
 
 def cases_of(operator: str, suite: str = "core", seed: int = 0) -> Iterator[Case]:
+    """Make and yield the operator's cases, one at a time."""
     return (planned.make() for planned in planned_cases(suite, seed, [operator]))
 
 
 def suite_file(folder: Path, operator: str) -> Path:
+    """Return the path of the operator's fixture file in a suite's folder."""
     return folder / f"{operator}.json"
 
 
 def provenance_of(suite: str, seed: int) -> dict[str, Any]:
+    """Return the record in a fixture file that says how the file was generated."""
     return {"generator": "baseline", "suite": suite, "seed": seed, "exact": True}
 
 
 def write_operator(folder: Path, operator: str, suite: str, seed: int) -> int:
+    """Write the operator's fixture file, and return the number of cases in it."""
     cases = cases_of(operator, suite, seed)
     return write_fixture(
         suite_file(folder, operator), cases, provenance_of(suite, seed), binary=None if suite == "large" else False

@@ -1,4 +1,4 @@
-"""Strategies for tensor data. Each style is a way in which kernels go wrong."""
+"""Styles of test data. Each style returns `count` values that provoke one kind of kernel fault."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,36 +9,39 @@ from typing import Any
 import numpy as np
 
 from ..core.data_types import TYPES, Array, Shape, is_float
+from ..support.integers import ceil_div
+from .stream import Stream
 
 
 @dataclass(frozen=True, slots=True)
 class Domain:
-    """The values on which an operand gives informative results."""
+    """The range of values on which an operand gives informative results."""
 
     low: float = -4.0
     high: float = 4.0
-    whole: tuple[int, int] = (-120, 120)  # the same for integers
-    unsigned: tuple[int, int] | None = None  # if unsigned types need another range
-    reach: float = 1.0  # the share of a float type's exponent range that stays clear of overflow
-    limit: Callable[[int, int], int] = lambda highest, count: highest  # the largest safe integer, among `count`
+    integers: tuple[int, int] = (-120, 120)  # the range for integer types
+    unsigned: tuple[int, int] | None = None  # the range for unsigned types, if it differs
+    reach: float = 1.0  # the share of a float type's exponent range that can be used without overflow
+    # Gives the largest integer that is safe, from the type's maximum and the number of values.
+    limit: Callable[[int, int], int] = lambda highest, count: highest
     nonzero: bool = False
-    squared: bool = False  # the operator squares them
-    signed_styles: bool = False  # ordinary values are positive, but listed ones take both signs
+    squared: bool = False  # whether the operator squares the values
+    signed_styles: bool = False  # whether styles that draw from a list may use both signs although `low` is positive
 
 
-Style = Callable[[Random, str, int, Domain], Sequence[Any]]
+Style = Callable[[Random, str, int, Domain], Any]  # returns a list, or for the style "bulk" an array
 
-_MANY = 4096  # values, which NumPy then shuffles
+_MANY = 4096  # more values than this are shuffled by NumPy, for speed
 _LANDMARKS = (0, 0.001, 0.25, 0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4.5, 5.25, 6, 6.5)
 _MODERATE = (7.5, 9, 12, 15, 17, 20, 30, 45, 60, 80, 87, 89, 100, 120, 200, 750, 1000, 5000)
 _TAILS = (1e-7, 3e-6, 1e-4, 0.003, 4.5, 5.5, 7, 9, 13, 18, 25, 40, 70, 78, 86)
 
 
 def _distinct(random: Random, population: Sequence[Any], count: int) -> list[Any]:
-    """As many different values as there are to be had."""
-    if count > _MANY:  # unlike NumPy's Generator, RandomState keeps its stream
+    """Return `count` items of the population in a random order, repeating one only when all are used."""
+    if count > _MANY:  # unlike NumPy's Generator, RandomState gives the same numbers in every release
         shuffles = np.random.RandomState(random.getrandbits(32))
-        order = [shuffles.permutation(len(population)) for _ in range(-(-count // len(population)))]
+        order = [shuffles.permutation(len(population)) for _ in range(ceil_div(count, len(population)))]
         return [population[i] for i in np.concatenate(order)[:count].tolist()]
     values: list[Any] = []
     while len(values) < count:
@@ -47,30 +50,41 @@ def _distinct(random: Random, population: Sequence[Any], count: int) -> list[Any
 
 
 def _signed(magnitudes: Sequence[float], domain: Domain) -> list[float]:
+    """Return the magnitudes, and their negatives too if the domain allows them."""
     return [*magnitudes, *(-x for x in magnitudes if x)] if domain.low < 0 or domain.signed_styles else list(magnitudes)
 
 
-def _whole_range(data_type: str, domain: Domain) -> tuple[int, int]:
+def _integer_range(data_type: str, domain: Domain) -> tuple[int, int]:
     lowest, highest = TYPES[data_type].range
-    low, high = domain.unsigned if lowest == 0 and domain.unsigned else domain.whole
+    low, high = domain.unsigned if lowest == 0 and domain.unsigned else domain.integers
     return max(low, lowest), min(high, highest)
 
 
 def ordinary(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
-    """Distinct, so that a wrong location shows. Floats are short decimals, which use every bit of the type."""
+    """Return distinct values, so that reading a wrong element shows.
+
+    Floats are short decimals, which are brief in JSON and still use every bit of the significand.
+    """
     if not is_float(data_type):
-        low, high = _whole_range(data_type, domain)
-        if count > high - low and domain.whole == Domain().whole and domain.unsigned is None:
+        low, high = _integer_range(data_type, domain)
+        if count > high - low and domain.integers == Domain().integers and domain.unsigned is None:
             reach = min(count, domain.limit(2**31, count))
-            low, high = _whole_range(data_type, Domain(whole=(-reach, reach)))
+            low, high = _integer_range(data_type, Domain(integers=(-reach, reach)))
         return [x or int(domain.nonzero) for x in _distinct(random, range(low, high + 1), count)]
     scale = 100 if count < (domain.high - domain.low) * 100 else 1000
     steps = range(round(domain.low * scale), round(domain.high * scale))
     return [(x + (x >= 0)) / scale for x in _distinct(random, steps, count)]
 
 
+def bulk(random: Random, data_type: str, count: int, domain: Domain) -> Array:
+    """Return floats like the ordinary ones, drawn with NumPy so that millions take little time."""
+    values = Stream(str(random.random())).distinct((count,)) * np.float32((domain.high - domain.low) / 8)
+    values += np.float32((domain.high + domain.low) / 2)
+    return np.asarray(values + np.copysign(np.float32(2**-7), values))  # away from zero, so that no quotient overflows
+
+
 def wide(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
-    """Values that only the true type can hold."""
+    """Return values from the type's whole range, which a narrower type could not hold."""
     if is_float(data_type):
         decades = round(math.floor(math.log10(TYPES[data_type].highest / 6.5)) * domain.reach)
         signs = ("", "-") if domain.low < 0 else ("",)
@@ -80,7 +94,7 @@ def wide(random: Random, data_type: str, count: int, domain: Domain) -> list[Any
     top = domain.limit(highest, count)
     floors = [2**bits for bits in (3, 7, 15, 24, 31, 32, 53) if 2**bits < top // 2] + [top // 2 + 1] * 2
     values = [random.randrange(floor, min(2 * floor, top)) | 1 for floor in _distinct(random, floors, count)]
-    values = [-x if lowest and domain.whole[0] < 0 and i % 2 else x for i, x in enumerate(values)]
+    values = [-x if lowest and domain.integers[0] < 0 and i % 2 else x for i, x in enumerate(values)]
     if top == highest and count > 3:
         values[:2] = highest, lowest or int(domain.nonzero)
     random.shuffle(values)
@@ -88,7 +102,7 @@ def wide(random: Random, data_type: str, count: int, domain: Domain) -> list[Any
 
 
 def close(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
-    """Neighbours that any narrower type would merge."""
+    """Return neighbouring values, which would become equal in a narrower type."""
     offsets = _distinct(random, range(min(count, 60)), count)
     if is_float(data_type):
         return [1.5 + offset * float(np.finfo(data_type).eps) for offset in offsets]
@@ -97,7 +111,7 @@ def close(random: Random, data_type: str, count: int, domain: Domain) -> list[An
 
 
 def high_bits(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
-    """Integers that differ only in their upper half."""
+    """Return integers that differ only in the upper half of their bits."""
     lowest, highest = TYPES[data_type].range
     half = (highest.bit_length() + 1) // 2
     return [(x << half) + 5 for x in _distinct(random, range(-4 if lowest else 0, 7), count)]
@@ -109,14 +123,14 @@ def _limits(data_type: str) -> list[float]:
 
 
 def _rows_of(value: float) -> Style:
-    """A whole row of one value, so that a reduction or a window has nothing else."""
+    """Return a style whose first half is all one value, so that some reduction or window sees nothing else."""
     return lambda random, data_type, count, domain: (
-        [value] * -(-count // 2) + ordinary(random, data_type, count, domain)
+        [value] * ceil_div(count, 2) + ordinary(random, data_type, count, domain)
     )[:count]
 
 
 def one_infinity(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
-    """At the start of a middle row, where the row before it must not see it."""
+    """Return ordinary values with one infinity. It starts a middle row, to expose reads past the end of a row."""
     values = ordinary(random, data_type, count, domain)
     values[count // 2] = math.inf
     return values
@@ -136,15 +150,16 @@ def masked_start(random: Random, data_type: str, count: int, domain: Domain) -> 
 
 
 def one_huge(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
-    """Ones, and a single integer in the top half of the range: safe to add or multiply."""
+    """Return ones and a single integer near the type's maximum. Neither their sum nor their product overflows."""
     values = [1] * count
     values[random.randrange(count)] = TYPES[data_type].highest // 8 * 7 | 1
     return values
 
 
 def overflowing(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
+    """Return values so large that adding or multiplying them overflows."""
     if not is_float(data_type):
-        return wide(random, data_type, count, Domain(whole=domain.whole, nonzero=domain.nonzero))
+        return wide(random, data_type, count, Domain(integers=domain.integers, nonzero=domain.nonzero))
     largest = float(np.finfo(data_type).max)
     return [largest * x for x in _distinct(random, _signed((0.5, 0.625, 0.75, 0.875), domain), count)]
 
@@ -163,20 +178,22 @@ def _scaled(factor: float, offset: float = 0) -> Style:
 
 
 def small(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
-    """But with squares that are normal numbers, where an engine that flushes the others would rightly give 0."""
+    """Return values near zero. Their squares stay normal numbers if the operator squares them."""
     values = _scaled(0.002)(random, data_type, count, domain)
     least = 2 * math.sqrt(np.finfo(data_type).smallest_normal) if domain.squared else 0
     return [round(x + math.copysign(least, x), 8) for x in values]
 
 
 def staggered(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
-    """The two halves far apart, so that one shift cannot serve both."""
+    """Return a first half near 150 and a second near -150, so that no single shift keeps all exponentials in range."""
     return [
         round(x + (150 if 2 * i < count else -150), 2) for i, x in enumerate(ordinary(random, data_type, count, domain))
     ]
 
 
 def _from(magnitudes: Sequence[float]) -> Style:
+    """Return a style that draws from these magnitudes, leaving out those that are subnormal in the data type."""
+
     def style(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
         smallest = float(np.finfo(data_type).smallest_normal)
         return _distinct(random, _signed([x for x in magnitudes if x >= smallest or x == 0], domain), count)
@@ -185,7 +202,7 @@ def _from(magnitudes: Sequence[float]) -> Style:
 
 
 def halves(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
-    """Rounding ties, their neighbours, and numbers too large to have a fraction or to fit an int32."""
+    """Return rounding ties, their neighbours, and numbers too large to have a fraction or to fit an int32."""
     epsilon = float(np.finfo(data_type).eps)
     beyond = (3e9, 1e20) if data_type == "float32" else (40000, 65504)
     near = (
@@ -200,22 +217,24 @@ def halves(random: Random, data_type: str, count: int, domain: Domain) -> list[A
 
 
 def every_exponent(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
-    """Both signs of magnitudes from 1 to near the largest, since a kernel may go wrong in any band between."""
+    """Return both signs of magnitudes from 1 to near the maximum, since a kernel may be wrong in one band only."""
     top = np.finfo(data_type).maxexp - 3
     return [(-1) ** i * math.ldexp(random.randrange(8, 16) / 8, i * top // count) for i in range(count)]
 
 
-def small_whole(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
-    """Sums of these are exact in any order, and many are tied."""
+def small_integers(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
+    """Return non-zero integers of size 3 at most. Their sums are exact in any order, and many values are tied."""
     low = -3 if (domain.low < 0 or domain.signed_styles) and TYPES[data_type].is_signed else 1
     return [random.choice([x for x in range(low, 4) if x]) for _ in range(count)]
 
 
 def _sprinkled(specials: Callable[[str], Sequence[float]], share: int = 3) -> Style:
+    """Return a style of ordinary values in which one in every `share` is replaced by a special value."""
+
     def style(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
         values = ordinary(random, data_type, count, domain)
         usable = [x for x in specials(data_type) if (domain.low < 0 or not x < 0) and (x != 0 or not domain.nonzero)]
-        for i, position in enumerate(random.sample(range(count), -(-count // share)) if usable else ()):
+        for i, position in enumerate(random.sample(range(count), ceil_div(count, share)) if usable else ()):
             values[position] = usable[i % len(usable)]
         return values
 
@@ -228,6 +247,7 @@ def _subnormals(data_type: str) -> list[float]:
 
 STYLES: dict[str, Style] = {
     "ordinary": ordinary,
+    "bulk": bulk,
     "wide": wide,
     "close": close,
     "high-bits": high_bits,
@@ -253,7 +273,7 @@ STYLES: dict[str, Style] = {
     "tails": _from(_TAILS),
     "every-exponent": every_exponent,
     "halves": halves,
-    "small-whole": small_whole,
+    "small-whole": small_integers,
     "zeros": _sprinkled(lambda data_type: [0]),
     "infinities": _sprinkled(lambda data_type: [math.inf, -math.inf], 4),
     "minus-infinities": _sprinkled(lambda data_type: [-math.inf]),
@@ -264,7 +284,11 @@ STYLES: dict[str, Style] = {
 
 
 def truth_values(random: Random, count: int, share_true: float = 0.5) -> list[int]:
-    """True values with no bit in common, with the sign bit, and that add or multiply to 0 in eight bits."""
+    """Return a shuffled mix of zeros and true bytes.
+
+    The true ones defeat shortcuts: some have no bit in common, some have the sign bit, and some add or multiply to 0 in
+    eight bits.
+    """
     truths = _distinct(random, (1, 2, 4, 16, 64, 127, 128, 128, 254, 255), max(1, round(count * share_true)))
     values = (truths + [0] * count)[:count] if count > 1 else [random.choice((0, truths[0]))]
     random.shuffle(values)
@@ -272,7 +296,7 @@ def truth_values(random: Random, count: int, share_true: float = 0.5) -> list[in
 
 
 def with_extremes_last(values: list[Any]) -> list[Any]:
-    """So that a maximum or minimum depends on the tail of a vectorized loop."""
+    """Move the maximum and the minimum to the end, where only the remainder loop of a SIMD kernel sees them."""
     for position, pick in ((-1, max), (-2, min)):
         at = values.index(pick(values))
         values[at], values[position] = values[position], values[at]
@@ -280,5 +304,6 @@ def with_extremes_last(values: list[Any]) -> list[Any]:
 
 
 def as_tensor(values: Sequence[Any], data_type: str, shape: Shape) -> Array:
+    """Return the values as an array of this type and shape. A float that is too large becomes an infinity."""
     with np.errstate(over="ignore"):
         return np.array(values, np.float64 if is_float(data_type) else data_type).astype(data_type).reshape(shape)

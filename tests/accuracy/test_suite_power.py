@@ -1,4 +1,4 @@
-"""The suite catches seeded faults, and accuses no correct backend."""
+"""The core suite detects the seeded faults, and fails no correct backend."""
 
 import numpy as np
 import pytest
@@ -14,14 +14,15 @@ from baseline.ops import OPERATORS
 
 @pytest.fixture(scope="module")
 def core():
+    """Return the cases of the committed core suite."""
     return list(read_cases([core_suite()]))
 
 
-def test_the_core_suite_catches_the_seeded_faults_and_each_survivor_is_explained(core):
+def test_the_core_suite_detects_the_seeded_faults_and_each_survivor_is_explained(core):
     caught = catches(core)
     assert len(FAULTS) == 597
     assert len(survivors(caught)) == 4
-    docs = (ROOT / "docs/suite.md").read_text()
+    docs = (ROOT / "docs/results/suites.md").read_text()
     assert [fault.name for fault in survivors(caught) if fault.name not in docs] == []
 
 
@@ -38,7 +39,7 @@ def test_no_correct_backend_fails_a_part_of_the_full_suite(seed):
 
 
 def spoiled_outputs(case, spoil):
-    """For each output that `spoil` changes, whether the case notices."""
+    """Yield, for each output that the function `spoil` changes, whether the case then fails."""
     for name, expected in (case.expected or {}).items():
         got = np.asarray(spoil(expected.values)).astype(expected.values.dtype)
         if ((got != expected.values) & (expected.values == expected.values)).any():
@@ -48,7 +49,7 @@ def spoiled_outputs(case, spoil):
 @pytest.mark.parametrize("spoil", [np.zeros_like, np.negative])
 def test_every_core_case_can_fail(core, spoil):
     noticed = {case.name: list(spoiled_outputs(case, spoil)) for case in core}
-    assert sum(map(bool, noticed.values())) > len(core) / 2
+    assert sum(map(bool, noticed.values())) == {np.zeros_like: 16_138, np.negative: 16_135}[spoil]
     assert [name for name, outputs in noticed.items() if outputs and not any(outputs)] == []
 
 

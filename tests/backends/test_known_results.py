@@ -15,6 +15,7 @@ PINNED = dict(line.split("==") for line in (ROOT / ".ci/constraints.txt").read_t
 
 
 def has_pinned(distribution):
+    """Return whether the version of this package that the results were recorded with is installed."""
     return [found.version for found in metadata.distributions(name=distribution)][:1] == [PINNED[distribution]]
 
 
@@ -47,7 +48,10 @@ FOUND = {
 
 
 def unrecorded_on_this_cpu(backend):
-    """With AVX512-FP16, which the recorded CPUs lack, XNNPACK has kernels that compute in half precision."""
+    """Return the cases whose results are not recorded for this CPU.
+
+    With AVX512-FP16, which the recorded CPUs lack, XNNPACK has kernels that compute in float16.
+    """
     if backend != "litert" or not CPU["AVX512FP16"]:
         return set()
     entries = (entry for file in find_files([ROOT / "testdata/core"]) for entry in read_entries(file))
@@ -55,6 +59,7 @@ def unrecorded_on_this_cpu(backend):
 
 
 def known_run(tmp_path, backend, *selection):
+    """Run the selected core cases on the engine, and check that every result is the recorded one."""
     if not AVAILABLE[backend]:
         pytest.skip(f"the recorded version of {backend} is not installed")
     known = ROOT / f"testdata/known/{backend}.json"

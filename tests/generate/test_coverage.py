@@ -1,4 +1,4 @@
-"""What the committed suite must cover, and that it is what the generator writes."""
+"""The committed core suite is current, and covers every data type, rank, option and validation rule."""
 
 import ast
 import os
@@ -25,8 +25,8 @@ from baseline.ops.traits import FOUR_BIT, Kind
 every_operator = pytest.mark.parametrize("name", OPERATORS)
 
 
-def lone(cases):
-    """The cases of one valid operator that hold nothing advisory, and whose bounds leave every element judged."""
+def single_node_cases(cases):
+    """Return the valid cases of one node that are not advisory, and whose every element has a tight bound."""
     return [
         case
         for case in cases
@@ -71,8 +71,9 @@ def test_check_passes_on_the_core_suite():
     assert baseline("check", core_suite()).returncode == 0
 
 
-def test_the_full_suite_is_five_times_as_large(suite):
-    assert sum(1 for name in OPERATORS for _ in drafts_of(name, "full")) >= 5 * sum(map(len, suite.values()))
+def test_the_sizes_of_the_core_and_full_suites(suite):
+    assert sum(map(len, suite.values())) == 17_349
+    assert sum(1 for name in OPERATORS for _ in drafts_of(name, "full")) == 125_877
 
 
 def test_names_are_unique(suite):
@@ -89,7 +90,7 @@ def test_an_operator_has_cases_and_a_tolerance_rule(name):
 @every_operator
 def test_every_data_type_and_rank_of_every_operand_is_judged(suite, name):
     types, ranks = defaultdict(set), defaultdict(set)
-    for case in lone(suite[name]):
+    for case in single_node_cases(suite[name]):
         for key, tensor, _ in case.graph.uses(case.graph.nodes[0]):
             types[key].add(tensor.data_type)
             ranks[key].add(tensor.rank)
@@ -103,7 +104,7 @@ def test_every_data_type_and_rank_of_every_operand_is_judged(suite, name):
 
 @every_operator
 def test_every_option_is_given_left_out_and_paired(suite, name):
-    calls = [case.graph.nodes[0].arguments for case in lone(suite[name])]
+    calls = [case.graph.nodes[0].arguments for case in single_node_cases(suite[name])]
     options = [p for p in OPERATORS[name].parameters.values() if p.is_option and p.name != "label"]
     for option in options:
         if option.choices and option.type.startswith("ML") and option.name != "outputDataType":
@@ -117,7 +118,7 @@ def test_every_option_is_given_left_out_and_paired(suite, name):
 def test_every_operand_is_a_constant_and_a_runtime_input(suite, name):
     seen = {
         (key, operand in case.graph.constants)
-        for case in lone(suite[name])
+        for case in single_node_cases(suite[name])
         for key, operand in case.graph.nodes[0].operands()
     }
     assert seen == set(product(OPERATORS[name].operands, (False, True)))
@@ -125,7 +126,7 @@ def test_every_operand_is_a_constant_and_a_runtime_input(suite, name):
 
 def test_exact_operators_get_no_allowance(suite):
     exact = [name for name, operator in OPERATORS.items() if operator.family in ("movement", "indexing", "logical")]
-    for name, case in ((key, case) for key, cases in suite.items() for case in lone(cases)):
+    for name, case in ((key, case) for key, cases in suite.items() for case in single_node_cases(cases)):
         integers = not any(is_float(tensor.data_type) for tensor in case.graph.tensors.values())
         if name in exact or (integers and name != "resample2d"):
             assert case.tolerance.value == 0
@@ -133,7 +134,7 @@ def test_exact_operators_get_no_allowance(suite):
 
 
 def test_indices_are_out_of_range_exactly_in_clamping_cases(suite):
-    def strays(graph):
+    def is_out_of_range(graph):
         try:
             run(graph.nodes, graph.inputs, graph.outputs)
         except IndexError:
@@ -142,11 +143,11 @@ def test_indices_are_out_of_range_exactly_in_clamping_cases(suite):
 
     for case in (case for cases in suite.values() for case in cases):
         if case.expected and any(node.operator.takes_indices for node in case.graph.nodes):
-            assert strays(case.graph) == (case.advisory == "clamping"), case.name
+            assert is_out_of_range(case.graph) == (case.advisory == "clamping"), case.name
 
 
 def test_no_case_divides_an_integer_by_zero(suite):
-    """An engine may rightly end in an error there, which no unspecified element excuses."""
+    """An engine may answer that with an error, so no case may require a result."""
     for case in (case for case in suite["div"] if case.expected and len(case.graph.nodes) == 1):
         divisor = case.graph.inputs[case.graph.nodes[0]["b"]]
         assert divisor.dtype.kind == "f" or divisor.all(), case.name
@@ -159,6 +160,7 @@ def test_every_advisory_reason_is_in_the_spec_notes(suite):
 
 
 def can_be_broken(name, rule):
+    """Return whether some graph can break this rule of the operator without breaking an earlier one."""
     operand, _, kind = rule.partition(".")
     if kind == "data-type":
         limits = OPERATORS[name].limits[operand]
@@ -173,12 +175,14 @@ def can_be_broken(name, rule):
 
 
 def own_rule(case):
+    """Return the rule that an invalid case breaks first, without the operator's name."""
     with pytest.raises(RuleError) as refusal:
         case.graph.validate()
     return refusal.value.rule.removeprefix(case.graph.nodes[0].name + ".")
 
 
 def rules_checked(case):
+    """Return the rules that validating the case's graph checks, each with whether it held."""
     with audit() as outcomes:
         case.graph.changed().validate()
     return outcomes
@@ -186,13 +190,13 @@ def rules_checked(case):
 
 @every_operator
 def test_every_rule_has_an_invalid_graph(suite, name):
-    checked = {rule for case in lone(suite[name]) for rule in rules_checked(case)}
+    checked = {rule for case in single_node_cases(suite[name]) for rule in rules_checked(case)}
     broken = {own_rule(case) for case in suite[name] if case.expected is None}
     assert {rule for rule in checked if can_be_broken(name, rule)} <= broken
 
 
 def test_every_rule_in_the_source_is_reached(suite):
-    reached = {rule for cases in suite.values() for case in lone(cases) for rule in rules_checked(case)}
+    reached = {rule for cases in suite.values() for case in single_node_cases(cases) for rule in rules_checked(case)}
     for path in (ROOT / "baseline/ops").glob("*.py"):
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "require":
@@ -201,14 +205,15 @@ def test_every_rule_in_the_source_is_reached(suite):
                 assert any(name.endswith(ending) for name in reached), f"{path.name}: {ending}"
 
 
-# A scalar has no axis, a hidden size of 0 fits no weights, and no output padding is below a stride of 0.
+# Rules that cannot be broken alone. A scalar has no axis, a hidden size of 0 fits no weights, and no output padding is
+# below a stride of 0.
 # For quantization, one step of the spec compares all three ranks.
 INSEPARABLE = {"input.rank", "inputs.rank", "hiddenSize.in-range", "strides.positive", "scale.rank"}
 
 
 def test_an_invalid_graph_breaks_only_its_own_rule(suite):
-    """Or others of the same argument: a wrong rank is also a wrong shape."""
-    entangled = []
+    """Other rules of the same argument are allowed, since a wrong rank is also a wrong shape."""
+    breaking_others = []
     for case in (case for cases in suite.values() for case in cases if case.expected is None):
         rule = own_rule(case)
         others = {other.partition(".")[0] for other in broken_rules(case.graph)} - {
@@ -218,5 +223,5 @@ def test_an_invalid_graph_breaks_only_its_own_rule(suite):
         if case.graph.nodes[0].operator.traits.kind is Kind.POSITION:  # its axis is checked again, as a list of one
             others.discard("axes")
         if others and rule not in INSEPARABLE:
-            entangled.append((case.name, others))
-    assert entangled == []
+            breaking_others.append((case.name, others))
+    assert breaking_others == []

@@ -1,4 +1,4 @@
-"""The kinds of case that real faults need, read from the graphs of the committed suite."""
+"""The core suite has the kinds of case that reported faults needed: views, reruns, quantized layers and probes."""
 
 from collections import defaultdict
 from itertools import product
@@ -21,16 +21,18 @@ PRODUCTS = [name for name, operator in OPERATORS.items() if operator.traits.fact
 
 
 def links(graph):
-    """Each (producer, consumer, parameter)."""
+    """Return the graph's edges, each as (producer node, consumer node, the consumer's parameter)."""
     producers = {name: node for node in graph.nodes for name in node.outputs}
     return [(producers[x], node, key) for node in graph.nodes for key, x in node.operands() if x in producers]
 
 
 def passes(case, outputs):
+    """Return whether these outputs pass the case."""
     return not any(compare(name, case.expected[name], outputs[name], case.tolerance) for name in case.expected)
 
 
 def one_call(operator, shapes, **arguments):
+    """Return a graph of one node, whose operands have these shapes and are filled with ones."""
     inputs = {name: np.ones(shape, np.float32) for name, shape in shapes.items()}
     return CaseGraph(inputs, frozenset(), [Node(operator, {**{x: x for x in shapes}, **arguments}, ("y",))], ["y"])
 
@@ -61,7 +63,7 @@ def test_a_disputed_call_is_named(graph, point):
     assert disputed_point(graph) == point
 
 
-def test_only_cases_about_a_disputed_point_rest_on_one_and_they_are_advisory(valid_cases):
+def test_only_advisory_cases_meant_for_an_open_point_of_the_spec_depend_on_one(valid_cases):
     meant = {draft.name: draft.disputed for name in OPERATORS for draft in drafts_of(name, "core") if draft.disputed}
     found = {case.name: case.advisory for case in valid_cases if disputed_point(case.graph)}
     assert found == meant
@@ -116,7 +118,7 @@ def test_every_operator_runs_again_and_a_stale_result_fails(valid_cases):
 
 
 def dequantized_products(graphs):
-    """Each (operator, the types of its dequantized operands)."""
+    """Yield the operator and the operands' integer types of each product that has dequantized operands."""
     for graph in graphs:
         types = defaultdict(list)
         for producer, consumer, _ in links(graph):
@@ -132,6 +134,7 @@ def test_every_product_is_quantized_with_each_pair_of_signs(valid_cases):
 
 
 def sum_in_order(terms, data_type):
+    """Return the sum of the terms, added from first to last in this data type."""
     return np.add.accumulate(terms.astype(data_type))[-1]
 
 

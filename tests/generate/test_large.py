@@ -1,4 +1,4 @@
-"""The large suite's plan, its data, and the commands that use it."""
+"""The large suite's names and data, and the commands that use it."""
 
 import hashlib
 import lzma
@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from baseline.fixtures.limits import check_limits
 from baseline.generate.large import designs, planned
-from baseline.generate.large.dealing import deal
-from baseline.generate.large.stream import Stream
+from baseline.generate.sparse import product_masks
+from baseline.generate.stream import Stream
 from baseline.generate.suite import planned_cases
 from baseline.ops import OPERATORS
 
@@ -20,10 +20,11 @@ BY_NAME = {design.name: design for design in designs()}
 
 
 def digest(parts):
+    """Return a short hash of these byte strings."""
     return hashlib.sha256(b"\n".join(parts)).hexdigest()[:16]
 
 
-def test_every_operator_has_cases_under_names_of_their_own():
+def test_every_operator_has_cases_and_all_names_differ():
     listed = list(planned_cases("large"))
     assert len({case.name for case in listed}) == len(listed) == 4073
     assert {case.operator_names[0] for case in listed} == set(OPERATORS)
@@ -39,7 +40,7 @@ def test_the_names_are_the_released_ones_for_any_seed():
 def test_a_seed_gives_the_same_bytes_on_any_machine():
     names = [name for name in sorted(BY_NAME) if name.endswith((" 293", "BERT pooler", "ResNet dilated + relu"))]
     arrays = [array for name in names for array in BY_NAME[name].net(0).graph().inputs.values()]
-    assert digest(array.tobytes() for array in arrays) == "976d7b9bb3c8ec45"
+    assert digest(array.tobytes() for array in arrays) == "b5af0329d31b913e"
     first, other = (BY_NAME[names[0]].net(seed).graph().inputs["x"] for seed in (0, 1))
     assert not np.array_equal(first, other)
 
@@ -50,12 +51,12 @@ def test_values_are_distinct():
 
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.integers(1, 9), st.integers(1, 40), st.integers(1, 90), st.integers(1, 9), st.integers(1, 30))
-def test_a_deal_keeps_sums_short_and_wastes_no_room(rows, lanes, channels, taps, most):
-    for_rows, for_lanes = deal(Stream(""), rows, lanes, channels, taps, most)
-    shared = (for_rows[:, None, :, None] & for_lanes).reshape(-1, channels * taps)
-    assert shared.sum(1).max() <= most
+def test_product_masks_limit_the_terms_of_each_sum_and_cover_every_term(rows, columns, channels, taps, max_terms):
+    row_masks, column_masks = product_masks(Stream(""), rows, columns, channels, taps, max_terms)
+    shared = (row_masks[:, None, :, None] & column_masks).reshape(-1, channels * taps)
+    assert shared.sum(1).max() <= max_terms
     assert shared[:, -1].any()
-    if lanes * most >= channels * taps or (taps == 1 and rows * lanes * most >= channels):
+    if columns * max_terms >= channels * taps or (taps == 1 and rows * columns * max_terms >= channels):
         assert shared.any(0).all()
 
 
@@ -96,7 +97,7 @@ def test_winners_lie_on_both_sides_of_the_16_bit_limits():
     assert {0, 32768, 65535, 65536, 65572} <= set(expected.values.tolist())
 
 
-def test_the_suite_is_run_as_it_is_made_or_from_files(tmp_path):
+def test_the_suite_runs_both_on_demand_and_from_files(tmp_path):
     folder, backend = tmp_path / "large", ("--backend", "reference")
     invoke("generate", "--suite", "large", "--op", "tan", "--out", folder)
     stored = validate(tmp_path, folder, *backend)

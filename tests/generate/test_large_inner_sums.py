@@ -1,4 +1,4 @@
-"""A sum inside softmax, a normalization or a gate: each of its 4,608 terms shows, and no float16 accumulator fails."""
+"""Large cases detect any one lost term of a sum inside another operator, and accept a float16 accumulator."""
 
 import numpy as np
 import pytest
@@ -23,20 +23,21 @@ RECURRENT = [
 ]
 
 BOTH_TYPES = pytest.mark.parametrize("data_type", ["float32", "float16"])
-PLACES = pytest.mark.parametrize(
-    "places",
+POSITIONS = pytest.mark.parametrize(
+    "positions",
     [[0, 2048, TERMS - 1], pytest.param(range(TERMS), marks=pytest.mark.whole_suite)],
     ids=["some", "all"],
 )
 
 
 def normalized(x, in_mean, in_variance, scale, bias):
+    """Return a normalized row. `in_mean` and `in_variance` say how many times each term enters those two sums."""
     deviations = x - (x * in_mean).mean()
     return deviations / np.sqrt((deviations**2 * in_variance).mean() + 1e-5) * scale + bias
 
 
-# Each of one lane, and of how many times each of its terms is taken.
-LANES = {
+# Each case's name, and its formula for one row, given how many times each term is taken.
+ROW_FORMULAS = {
     "softmax": (SOFTMAX, lambda x, times: np.exp(x) / (np.exp(x) * times).sum()),
     "reduceLogSumExp": (LOG_SUM_EXP, lambda x, times: np.log((np.exp(x) * times).sum(keepdims=True))),
     "reduceProduct": (PRODUCT, lambda x, times: (x**times).prod(keepdims=True)),
@@ -48,54 +49,57 @@ LANES = {
 
 
 def part_passes(case, name, cut, got):
+    """Return whether `got` passes for the part of the output `name` that the function `cut` selects."""
     whole = case.expected[name]
     part = Expected(cut(whole.values), None if whole.bounds is None else cut(whole.bounds))
     return not compare(name, part, got.astype(part.values.dtype), case.tolerance)
 
 
-@PLACES
+@POSITIONS
 @BOTH_TYPES
-@pytest.mark.parametrize("kind", LANES)
-def test_a_dropped_or_repeated_term_of_a_lane_fails(kind, data_type, places):
-    name, formula = LANES[kind]
+@pytest.mark.parametrize("kind", ROW_FORMULAS)
+def test_a_dropped_or_repeated_term_of_a_row_fails(kind, data_type, positions):
+    name, formula = ROW_FORMULAS[kind]
     case = BY_NAME[name.format(data_type)].case(0)
     x, *parameters = (array.astype(np.float64) for array in case.graph.inputs.values())
-    lanes, (output,) = x.reshape(-1, TERMS), case.expected
-    telling = (-lanes if name == PRODUCT else np.abs(lanes) if parameters else lanes).argmax(0)
+    rows, (output,) = x.reshape(-1, TERMS), case.expected
+    row_of_term = (-rows if name == PRODUCT else np.abs(rows) if parameters else rows).argmax(0)
 
-    def passes(place, count):
-        lane, times = telling[place], np.where(np.arange(TERMS) == place, count, 1)
-        others = [each[lane % each.size] if name == INSTANCE else each for each in parameters]
-        got = formula(lanes[lane], times, *others)
-        return part_passes(case, output, lambda array: array.reshape(len(lanes), -1)[lane], got)
+    def passes(position, count):
+        row, times = row_of_term[position], np.where(np.arange(TERMS) == position, count, 1)
+        others = [each[row % each.size] if name == INSTANCE else each for each in parameters]
+        got = formula(rows[row], times, *others)
+        return part_passes(case, output, lambda array: array.reshape(len(rows), -1)[row], got)
 
     assert case.level is Level.REQUIRED
-    assert {(passes(place, 0), passes(place, 1), passes(place, 2)) for place in places} == {(False, True, False)}
+    assert {(passes(position, 0), passes(position, 1), passes(position, 2)) for position in positions} == {
+        (False, True, False)
+    }
 
 
-@PLACES
+@POSITIONS
 @BOTH_TYPES
 @pytest.mark.parametrize("name", RECURRENT)
-def test_a_dropped_or_repeated_term_of_the_gates_fails(name, data_type, places):
+def test_a_dropped_or_repeated_term_of_the_gates_fails(name, data_type, positions):
     case = BY_NAME[name.format(data_type)].case(0)
     node, inputs = case.graph.nodes[0], case.graph.inputs
     x, weights = inputs[node["input"]], inputs[node["weight"]]
-    if data_type == "float32" and len(places) == TERMS:  # its rows are nearly dense, so each place takes long
-        places = places[::97]
+    if data_type == "float32" and len(positions) == TERMS:  # its rows are nearly dense, so each place takes long
+        positions = positions[::97]
 
-    def passes(place, count):
-        """Of the rows that have a term there. Their other features are zero, and are left out for speed."""
-        rows = np.flatnonzero(x[..., place].reshape(-1, x.shape[-2]).any(0))
+    def passes(position, count):
+        """Return whether the rows with a term there pass when it is taken `count` times."""
+        rows = np.flatnonzero(x[..., position].reshape(-1, x.shape[-2]).any(0))
         features = np.flatnonzero(x[..., rows, :].reshape(-1, TERMS).any(0))
         given = {node[state]: inputs[node[state]][..., rows, :] for state in node.operator.traits.states}
-        given[node["input"]] = x[..., rows, :][..., features] * np.where(features == place, count, 1).astype(x.dtype)
+        given[node["input"]] = x[..., rows, :][..., features] * np.where(features == position, count, 1).astype(x.dtype)
         given[node["weight"]] = weights[..., features]
         outputs = Float32Backend(order="pairwise").run(case.graph.with_inputs(given))
         return all(part_passes(case, key, lambda array: array[..., rows, :], got) for key, got in outputs.items())
 
     assert case.level is Level.REQUIRED
     assert passes(0, 1)
-    assert [(place, count) for place in places for count in (0, 2) if passes(place, count)] == []
+    assert [(position, count) for position in positions for count in (0, 2) if passes(position, count)] == []
 
 
 @pytest.mark.parametrize("name", [SOFTMAX, LOG_SUM_EXP, LAYER, INSTANCE, PRODUCT, *RECURRENT])

@@ -1,4 +1,4 @@
-"""In the large suite one lost or repeated term fails, every case can fail, and no correct algorithm does."""
+"""Large cases fail an engine that loses or repeats one term, and pass every correct algorithm."""
 
 import re
 
@@ -17,11 +17,12 @@ BOTH_TYPES = pytest.mark.parametrize("data_type", ["float32", "float16"])
 
 
 def passes(case, outputs):
+    """Return whether these outputs pass the case."""
     return not any(compare(name, expected, outputs[name], case.tolerance) for name, expected in case.expected.items())
 
 
 def summed_operand(graph):
-    """The source that holds one factor of each term, and the axes of it that the sum runs over."""
+    """Return the input that holds one factor of each term, and its axes that the sum runs over."""
     made_from = {node.outputs[0]: node["input"] for node in graph.nodes if node.name == "dequantizeLinear"}
     node = next(node for node in graph.nodes if node.name != "dequantizeLinear")
     if "filter" in node.arguments:
@@ -36,21 +37,22 @@ def summed_operand(graph):
 
 
 def unseen_terms(case, others=1):
-    """Of the last place and some others, those whose term can be dropped or repeated in a backend that passes."""
+    """Yield each (position, factor), of the last and some random ones, where a term scaled by 0 or 2 passes."""
     name, axes = summed_operand(case.graph)
     sizes = [case.graph.inputs[name].shape[axis] for axis in axes]
-    for place in [-1, *np.random.default_rng(0).integers(np.prod(sizes), size=others)]:
+    for position in [-1, *np.random.default_rng(0).integers(np.prod(sizes), size=others)]:
         for factor in (0, 2):
             wrong = case.graph.inputs[name].copy()
-            np.moveaxis(wrong, axes, range(len(axes)))[np.unravel_index(place % np.prod(sizes), sizes)] *= factor
+            np.moveaxis(wrong, axes, range(len(axes)))[np.unravel_index(position % np.prod(sizes), sizes)] *= factor
             if passes(case, case.graph.changed(inputs=case.graph.inputs | {name: wrong}).reference_outputs()):
-                yield int(place), factor
+                yield int(position), factor
 
 
 def defects(design, case):
+    """Return the reasons why a case is of little use, such as that zeros would pass it."""
     values = {name: expected.values for name, expected in case.expected.items()}
     judged = sum(count_judged(expected, case.tolerance) for expected in case.expected.values())
-    # Where float16 softmax should give 0 it may give ε, which is more than the mean of a long lane.
+    # Float16 softmax may give 2^-10 for 0, which is above the mean of a long row, so only its non-zero results count.
     count = np.count_nonzero if design.operators == ("softmax",) and "sparse" in design.about else np.size
     found = {
         "zeros pass": passes(case, {name: np.zeros_like(array) for name, array in values.items()}),
@@ -76,7 +78,7 @@ def defects(design, case):
         "l2Pool2d {} nhwc large: global, channels 257, windowHeight 64, windowWidth 72",
     ],
 )
-def test_one_of_4608_terms_shows(name, data_type):
+def test_losing_one_of_4608_terms_fails(name, data_type):
     design = BY_NAME[name.format(data_type)]
     case = design.case(0)
     source, axes = summed_operand(case.graph)
@@ -87,13 +89,13 @@ def test_one_of_4608_terms_shows(name, data_type):
 
 
 @pytest.mark.parametrize("form", ["uint8", "float32 by int4"])
-def test_one_of_4608_quantized_terms_shows(form):
+def test_losing_one_of_4608_quantized_terms_fails(form):
     assert list(unseen_terms(BY_NAME[f"matmul {form} large: feed-forward of 4608"].case(0))) == []
 
 
-def test_one_case_of_each_kernel_can_fail_and_accuses_nobody():
+def test_one_case_of_each_call_can_fail_and_passes_correct_backends():
     short = {re.sub(r"\w+ 293$", "", name): design for name, design in BY_NAME.items() if name.endswith(" 293")}
-    assert len(short) > 100
+    assert len(short) == 168
     for design in short.values():
         case = design.case(1)
         assert defects(design, case) == [], design.name
@@ -116,5 +118,5 @@ def test_blocks_can_fail(about):
         ("reduceMean float16 large: last, rows 521, axis 4608", "accumulator=own"),
     ],
 )
-def test_the_roughest_correct_algorithms_pass(name, backend):
+def test_the_least_accurate_correct_algorithms_pass(name, backend):
     assert list(false_accusations([BY_NAME[name].case(0)], [backend])) == []

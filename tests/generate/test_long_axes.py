@@ -12,6 +12,7 @@ from baseline.ops import OPERATORS
 
 
 def softmax_without_shift(x):
+    """Return softmax without subtracting the maximum, which overflows."""
     return np.exp(x) / np.exp(x).sum(-1, keepdims=True)
 
 
@@ -24,6 +25,7 @@ def blockwise_softmax(x):
 
 
 def log_sum_exp_of_infinity_is_nan(x):
+    """Return logSumExp with the maximum subtracted even if it is infinite."""
     return x.max(-1) + np.log(np.exp(x - x.max(-1, keepdims=True)).sum(-1))
 
 
@@ -43,7 +45,7 @@ WRONG_KERNELS = {
 
 @pytest.fixture(params=["core", "large"])
 def long_cases(request, suite):
-    """A function that lists an operator's float32 cases of two rows: past 256 in the core suite, 4,096 in the large."""
+    """Return a function that lists an operator's float32 cases with two long rows, in the core or the large suite."""
 
     def of(operator):
         is_core = request.param == "core"

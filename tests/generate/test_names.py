@@ -1,4 +1,4 @@
-"""Users' expectation files hold case names, so no release may lose one."""
+"""Released case names never change, because users' expectation files list them."""
 
 import lzma
 from dataclasses import replace
@@ -35,6 +35,7 @@ def test_the_released_values_of_each_operator_are_listed_and_still_offered(name)
 
 
 def calls(operator):
+    """Return the nodes of each of the operator's core cases as text, by case name."""
     return {case.name: repr(case.graph.nodes) for case in cases_of(operator)}
 
 

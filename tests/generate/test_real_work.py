@@ -24,18 +24,22 @@ def broadcasts(call, x, y):
 
 
 def changes_some_elements(call, x, y):
+    """Return whether some elements change and some do not."""
     return 0 < np.count_nonzero(x != y) < x.size
 
 
 def reorders(call, x, y):
+    """Return whether the elements' order in memory changes."""
     return not np.array_equal(x.ravel(), y.ravel())
 
 
 def picks_several(call, x, y):
+    """Return whether there are several indices, and several different results."""
     return np.prod(call["indices"].shape) > 1 and len(np.unique(y)) > 1
 
 
 def slides_a_window(call, x, y):
+    """Return whether the window has several elements, and each channel several results."""
     return np.prod(call["windowDimensions"]) > 1 and y.size > x.shape[0] * x.shape[call["layout"].index("c")]
 
 

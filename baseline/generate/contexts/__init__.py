@@ -1,5 +1,1 @@
-"""What stands around a call: views and idle calls before it, a consumer of its shape after it, and later runs."""
-
-from .cases import surrounded_drafts
-
-__all__ = ["surrounded_drafts"]
+"""Graphs that put one node in a context: views or no-ops before it, readers of its shape after it, or later runs."""

@@ -1,4 +1,4 @@
-"""Each operator in each of its surroundings."""
+"""The cases that put each operator in each context."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,36 +14,37 @@ from ...graph.program import Node
 from ...ops import OPERATORS
 from ..covering import each_value
 from ..drafts import Draft, graph_case
-from ..draw import Draw, Recipe
+from ..draw import Draw, Recipe, draw_single_node
 from ..plan import disputed_by, name_of
-from ..sketch import Sketch
 from ..sweeps import Subject
 from ..values import as_tensor
 from .consumers import with_shape_consumers
-from .idle import IDLE_CALLS, with_idle_calls
+from .noops import NOOPS, with_noops
 from .views import VIEWS, negation, with_views
 
-# With the products, what optimizers fold their neighbours into. They meet every idle call; others meet one.
+# Optimizers fuse neighbours into these operators and into products, so those are tested after every no-op. Any other
+# operator is tested after a random one.
 _FUSING = ("averagePool2d", "maxPool2d", "batchNormalization", "layerNormalization", "softmax", "reduceMean", "add")
 _ALL_OPERANDS_VIEWED = ("slice", "transpose")  # the other views leave the weights constant
 
 
-def surrounded_drafts(operator: str) -> Iterator[Draft]:
+def context_drafts(operator: str) -> Iterator[Draft]:
+    """Yield the drafts of the operator after views and no-ops, before readers of its result, and run again."""
     subject = Subject(operator)
-    busy = subject.recipe(choices=subject.busy(), plain=True, values=subject.family.needs)
-    cube = replace(busy, rank=subject.nearest_rank(3))
-    stem = f"{operator} {busy.data_type}"
+    usual = subject.recipe(choices=subject.usual_choices(), plain=True, values=subject.family.needs)
+    cube = replace(usual, rank=subject.nearest_rank(3))
+    stem = f"{operator} {usual.data_type}"
     for view in VIEWS:
         recipe = _with_constants(cube, "none" if view in _ALL_OPERANDS_VIEWED else "weights")
         yield Draft(f"{stem} graph fed-by {view}", partial(_fed_by_view, recipe, view))
-    for idle in IDLE_CALLS if OPERATORS[operator].traits.factors or operator in _FUSING else ():
-        yield Draft(f"{stem} graph fed-by idle {idle}", partial(_fed_by_idle_call, busy, idle))
-    yield Draft(f"{stem} graph fed-by idle-call", partial(_fed_by_idle_call, replace(busy, plain=False), ""))
+    for noop in NOOPS if OPERATORS[operator].traits.factors or operator in _FUSING else ():
+        yield Draft(f"{stem} graph fed-by idle {noop}", partial(_fed_by_noop, usual, noop))
+    yield Draft(f"{stem} graph fed-by idle-call", partial(_fed_by_noop, replace(usual, plain=False), ""))
     for recipe in _each_output_shape(subject):
         yield Draft(f"{name_of(recipe)} graph shape-consumed", partial(_consumed, recipe))
-    yield Draft(f"{stem} graph exposed-and-read", partial(_exposed_and_read, _with_constants(busy, "none")))
+    yield Draft(f"{stem} graph exposed-and-read", partial(_exposed_and_read, _with_constants(usual, "none")))
     for constants in ("none", "weights")[: subject.operand_count]:
-        recipe = _with_constants(replace(busy, plain=constants == "weights"), constants)
+        recipe = _with_constants(replace(usual, plain=constants == "weights"), constants)
         yield Draft(f"{stem} run-again constants={constants}", partial(_run_again, recipe))
 
 
@@ -52,10 +53,11 @@ def _with_constants(recipe: Recipe, constants: str) -> Recipe:
 
 
 def _each_output_shape(subject: Subject) -> Iterator[Recipe]:
+    """Yield recipes that cover the option values which affect the output's shape."""
     rank = subject.nearest_rank(3 if subject.takes_any_shape else 4)
     if subject.family.positional:
         rows = list(each_value(subject.choices))
-    else:  # its options leave the shape alone, but for broadcasting
+    else:  # only broadcasting affects an element-wise operator's shape
         kinds = ("scalar", "lower-rank", "both-lower-rank") if subject.broadcasts else ()
         rows = [subject.offered(broadcast=kind, swap=kind != "lower-rank") for kind in kinds]
     recipes = [subject.recipe(rank=rank, choices=row, values=subject.family.needs) for row in rows or [{}]]
@@ -63,13 +65,12 @@ def _each_output_shape(subject: Subject) -> Iterator[Recipe]:
 
 
 def _drawn(recipe: Recipe, seed: str) -> tuple[Draw, CaseGraph]:
-    draw = Draw(Sketch(seed, chained=False), recipe)
-    draw.call()
-    return draw, draw.sketch.graph(draw.sketch.outputs())
+    draw = draw_single_node(recipe, seed, evaluates=False)
+    return draw, draw.sketch.graph()
 
 
 def _run_time_data(graph: CaseGraph) -> list[str]:
-    """Not indices or conditions, which few engines can view."""
+    """Return the graph inputs that have the primary input's type. Few engines can take views of the others."""
     data_type = graph.tensors[graph.nodes[0].primary_input].data_type
     return [name for name in graph.needed_inputs if graph.tensors[name].data_type == data_type]
 
@@ -79,9 +80,9 @@ def _fed_by_view(recipe: Recipe, view: str, name: str, seed: str) -> Case:
     return graph_case(name, with_views(graph, _run_time_data(graph), VIEWS[view]))
 
 
-def _fed_by_idle_call(recipe: Recipe, idle: str, name: str, seed: str) -> Case:
+def _fed_by_noop(recipe: Recipe, noop: str, name: str, seed: str) -> Case:
     draw, graph = _drawn(recipe, seed)
-    return graph_case(name, with_idle_calls(graph, 0, _run_time_data(graph), idle or draw.random.choice(IDLE_CALLS)))
+    return graph_case(name, with_noops(graph, 0, _run_time_data(graph), noop or draw.random.choice(NOOPS)))
 
 
 def _consumed(recipe: Recipe, name: str, seed: str) -> Case:
@@ -89,7 +90,7 @@ def _consumed(recipe: Recipe, name: str, seed: str) -> Case:
 
 
 def _exposed_and_read(recipe: Recipe, name: str, seed: str) -> Case:
-    """Its operands and its results are outputs of the graph, so no later call may overwrite them."""
+    """Return a case whose node's operands and results are graph outputs too, so no node may overwrite them."""
     _, graph = _drawn(recipe, seed)
     operands, readers = _run_time_data(graph), []
     for result in graph.outputs:
@@ -102,7 +103,7 @@ def _exposed_and_read(recipe: Recipe, name: str, seed: str) -> Case:
 
 
 def _run_again(recipe: Recipe, name: str, seed: str) -> Case:
-    """Three runs, so that a result left in either of two alternating buffers shows."""
+    """Return a case of three runs on different inputs, so that a stale result in either of two buffers shows."""
     draw, graph = _drawn(recipe, seed)
     runs = [graph]
     for _ in range(2):
@@ -112,7 +113,7 @@ def _run_again(recipe: Recipe, name: str, seed: str) -> Case:
 
 
 def _other(draw: Draw, graph: CaseGraph, name: str) -> Array:
-    """New values, or the old ones in reverse where the family made them to suit the call."""
+    """Return values for an input's next run: new ones, or the old ones reversed if they had to suit the call."""
     array, node = graph.inputs[name], graph.nodes[0]
     parameter = next(parameter for parameter, operand in node.operands() if operand == name)
     if name in draw.freely_drawn:

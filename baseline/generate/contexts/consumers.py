@@ -1,4 +1,4 @@
-"""A builder may infer a wrong shape for a result that its engine computes rightly. Only the next call shows that."""
+"""Nodes that check an inferred shape. An engine may compute a result rightly, yet infer a wrong shape for it."""
 
 import math
 
@@ -10,7 +10,10 @@ from ...graph.program import Node
 
 
 def with_shape_consumers(graph: CaseGraph) -> CaseGraph:
-    """Each output is joined to a row, which checks its rank and inner sizes, then flattened, which checks its count."""
+    """Return the graph with a `concat` and a `reshape` after each output.
+
+    The first is invalid if the inferred rank or inner sizes are wrong, and the second if the element count is.
+    """
     inputs, nodes, outputs = dict(graph.inputs), list(graph.nodes), []
     for name in graph.outputs:
         tensor, last = graph.tensors[name], name

@@ -1,4 +1,4 @@
-"""Operands that an engine may hand to a kernel without copying: with an offset, or with strides of their own."""
+"""Views: operands that an engine may pass to a kernel without a copy, using an offset or strides."""
 
 from collections.abc import Callable, Collection
 from typing import Any
@@ -9,12 +9,12 @@ from ...core.data_types import Array, type_of
 from ...graph.model import CaseGraph
 from ...graph.program import Node
 
-# The array that an operand is a view of, and the operator and arguments that give the view as their last output.
+# A new input array, and the operator and arguments whose last output is the wanted operand.
 View = tuple[Array, str, dict[str, Any]]
 
 
-def _decoys(array: Array) -> Array:
-    """Values that suit the operand, in the wrong places."""
+def _misplaced_values(array: Array) -> Array:
+    """Return the array's own values at other positions, as filler that is valid but gives wrong results."""
     return np.roll(np.flip(array), 1)
 
 
@@ -25,14 +25,14 @@ def _slice(array: Array) -> View:
 
 
 def _strided_slice(array: Array) -> View:
-    whole = np.stack([array, _decoys(array)], -1).reshape(*array.shape[:-1], -1)
+    whole = np.stack([array, _misplaced_values(array)], -1).reshape(*array.shape[:-1], -1)
     strides = [1] * (array.ndim - 1) + [2]
     return whole, "slice", {"starts": [0] * array.ndim, "sizes": list(whole.shape), "strides": strides}
 
 
 def _split(array: Array) -> View:
     axis = min(1, array.ndim - 1)
-    return np.concatenate([_decoys(array), array], axis), "split", {"splits": 2, "axis": axis}
+    return np.concatenate([_misplaced_values(array), array], axis), "split", {"splits": 2, "axis": axis}
 
 
 def _transpose(array: Array) -> View:
@@ -49,14 +49,14 @@ VIEWS: dict[str, Callable[[Array], View]] = {
 
 
 def negation(array: Array) -> View:
-    """No view, but a result that its reader could overwrite."""
+    """Return a `View` that recomputes the array. It is a new buffer, which its reader might overwrite."""
     if type_of(array).is_signed:
         return np.negative(array), "neg", {}
     return np.array(np.flip(array)), "reverse", {}
 
 
 def with_views(graph: CaseGraph, names: Collection[str], view: Callable[[Array], View]) -> CaseGraph:
-    """These run-time inputs, scalars aside, become views of new ones. The result may be invalid."""
+    """Return the graph with these inputs, scalars aside, replaced by views of new inputs. It may be invalid."""
     inputs, calls = {}, []
     for name, array in graph.inputs.items():
         if name in names and array.ndim:

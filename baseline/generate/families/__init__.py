@@ -1,4 +1,4 @@
-"""How to call each operator. Importing this package fills `FAMILIES`."""
+"""The `Family` of every operator, which says how to call it. Importing this package fills `FAMILIES`."""
 
 from ..draw import FAMILIES
 from . import (  # noqa: F401

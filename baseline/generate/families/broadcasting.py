@@ -1,4 +1,4 @@
-"""Element-wise operators that broadcast several operands."""
+"""The families of the element-wise operators that broadcast two or three operands."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -8,33 +8,35 @@ from typing import Any
 import numpy as np
 
 from ...core.data_types import Shape
+from ...support.integers import ceil_div
 from ..draw import FAMILIES, Draw, Family
-from ..shapes import squeezed_to_one
+from ..shapes import with_unit_axes
 from ..values import Domain, truth_values
 from .common import (
     ADDED_AXES,
+    ADVISORY_STYLES,
     BROADCASTS,
-    COPIES,
+    COPY_STYLES,
     EVERY_BROADCAST,
-    OPEN_VALUES,
-    ORDERS,
-    ORDERS_INTEGERS,
+    INTEGER_ORDER_STYLES,
+    ORDER_STYLES,
     PRESENT,
-    WRAPS,
+    WRAPPING_STYLES,
     broadcast_pair,
     can_broadcast,
 )
 
 
 def _partner_shape(draw: Draw, wanted: Shape, actual: Shape) -> Shape:
-    """In a graph, the given operand may have size-1 axes for its partner to fill."""
+    """Return the second operand's shape. If both are to be broadcast, it is longer on a size-1 axis of a given one."""
     if draw.given is None or not draw["broadcast"].startswith("both") or 1 not in actual:
         return wanted
     grown = draw.random.choice([axis for axis, size in enumerate(actual) if size == 1])
-    return tuple(2 if axis == grown else size for axis, size in enumerate(squeezed_to_one(actual, [0])))
+    return tuple(2 if axis == grown else size for axis, size in enumerate(with_unit_axes(actual, [0])))
 
 
 def _binary(draw: Draw, logical: bool = False, compares: bool = False) -> None:
+    """Draw a call of two operands. With the choice "swap", the smaller one comes first."""
     first, second = draw.operator.operands[:: -1 if draw["swap"] else 1]
     shape, other = broadcast_pair(draw, draw.shape, draw["broadcast"])
     shape = draw.primary_input(shape, truth_values(draw.random, math.prod(shape)) if logical else None, first)
@@ -46,21 +48,22 @@ def _binary(draw: Draw, logical: bool = False, compares: bool = False) -> None:
         draw.operand(second, other, truth_values(draw.random, count))
     elif compares:
         draw.operand(second, other, _partly_equal(draw, first, second, other))
-    elif "exponent" in draw.recipe.choices:  # kernels have a path of their own for each of these
+    elif "exponent" in draw.recipe.choices:  # kernels have special code for each of these exponents
         draw.operand(second, other, [draw["exponent"]])
     else:
         draw.operand(second, other, draw.values(second, count))
 
 
 def _partly_equal(draw: Draw, first: str, second: str, shape: Shape) -> list[Any]:
-    """A third of the values meet their equal."""
+    """Return values for a comparison's second operand, a third of which equal their counterpart in the first."""
     primary_input = draw.sketch.values[draw.arguments[first]]
     full = np.broadcast_shapes(primary_input.shape, shape)
     corner = (0,) * (len(full) - len(shape)) + tuple(slice(size) for size in shape)
     equals = np.ravel(np.broadcast_to(primary_input, full)[corner]).tolist()
-    values = draw.values(second, len(equals))
-    if draw.sketch.tracker.radii[draw.arguments[first]] is None:  # otherwise equality would be in doubt
-        for i in draw.random.sample(range(len(values)), -(-len(values) // 3)):
+    values = list(draw.values(second, len(equals)))
+    # Equality with an inexact value would have no certain result.
+    if draw.sketch.tracker.radii[draw.arguments[first]] is None:
+        for i in draw.random.sample(range(len(values)), ceil_div(len(values), 3)):
             values[i] = equals[i]
     return values
 
@@ -73,6 +76,7 @@ def _pair(
     draw: Callable[[Draw], None] = _binary,
     **domains: Domain,
 ) -> None:
+    """Register the same family for each of these binary operators. `domains` are by parameter."""
     for name in names.split():
         FAMILIES[name] = Family(
             draw,
@@ -87,40 +91,47 @@ def _pair(
 
 
 def _share(numerator: int, denominator: int) -> Any:
+    """Return a `Domain.limit` that is this fraction of the type's maximum."""
     return lambda highest, count: highest * numerator // denominator
 
 
-_ARITHMETIC = {"wide": "", "landmarks": "", "close": "", "infinities": "", **OPEN_VALUES}
+_ARITHMETIC = {"wide": "", "landmarks": "", "close": "", "infinities": "", **ADVISORY_STYLES}
 _HALF = (-60, 60)
 _pair(
     "equal notEqual greater greaterOrEqual lesser lesserOrEqual",
-    ORDERS | {"nans": "", "signed-zeros": "", "small": ""},
-    ORDERS_INTEGERS,
+    ORDER_STYLES | {"nans": "", "signed-zeros": "", "small": ""},
+    INTEGER_ORDER_STYLES,
     draw=partial(_binary, compares=True),
 )
-_pair("max min", ORDERS, ORDERS_INTEGERS)
+_pair("max min", ORDER_STYLES, INTEGER_ORDER_STYLES)
 _pair("logicalAnd logicalOr logicalXor", {}, {}, draw=partial(_binary, logical=True))
-_pair("add", _ARITHMETIC, WRAPS, a=Domain(whole=_HALF, limit=_share(3, 4)), b=Domain(whole=_HALF, limit=_share(1, 4)))
+_pair(
+    "add",
+    _ARITHMETIC,
+    WRAPPING_STYLES,
+    a=Domain(integers=_HALF, limit=_share(3, 4)),
+    b=Domain(integers=_HALF, limit=_share(1, 4)),
+)
 _pair(
     "sub",
     _ARITHMETIC,
-    WRAPS | {"close": ""},
-    a=Domain(whole=_HALF, unsigned=(120, 250), limit=_share(3, 4)),
-    b=Domain(whole=_HALF, unsigned=(0, 120), limit=_share(1, 4)),
+    WRAPPING_STYLES | {"close": ""},
+    a=Domain(integers=_HALF, unsigned=(120, 250), limit=_share(3, 4)),
+    b=Domain(integers=_HALF, unsigned=(0, 120), limit=_share(1, 4)),
 )
 _pair(
     "mul",
     _ARITHMETIC,
-    WRAPS,
-    a=Domain(whole=(-18, 18), reach=0.45, limit=_share(1, 7)),
-    b=Domain(whole=(-7, 7), reach=0.45, limit=lambda highest, count: 7),
+    WRAPPING_STYLES,
+    a=Domain(integers=(-18, 18), reach=0.45, limit=_share(1, 7)),
+    b=Domain(integers=(-7, 7), reach=0.45, limit=lambda highest, count: 7),
 )
 _pair(
     "div",
     _ARITHMETIC,
     {"wide": "", "negative": "", "close": ""},
     a=Domain(reach=0.45),
-    b=Domain(whole=(-13, 13), reach=0.45, nonzero=True, limit=lambda highest, count: math.isqrt(highest)),
+    b=Domain(integers=(-13, 13), reach=0.45, nonzero=True, limit=lambda highest, count: math.isqrt(highest)),
 )
 _pair(
     "pow",
@@ -142,20 +153,20 @@ _pair(
         }
         for exponent in (0, 1, 2, 3, 0.5, -0.5, -1, -2)
     ],
-    a=Domain(0.1, 4, signed_styles=True, whole=(-5, 5), limit=lambda highest, count: round(highest ** (1 / 3)) - 1),
-    b=Domain(-3, 3, whole=(0, 3), limit=lambda highest, count: 3),
+    a=Domain(0.1, 4, signed_styles=True, integers=(-5, 5), limit=lambda highest, count: round(highest ** (1 / 3)) - 1),
+    b=Domain(-3, 3, integers=(0, 3), limit=lambda highest, count: 3),
 )
 _pair(
     "prelu",
     _ARITHMETIC,
-    WRAPS,
-    input=Domain(whole=(-18, 18), reach=0.45, limit=_share(1, 7)),
-    slope=Domain(-2, 2, whole=(-7, 7), reach=0.45, limit=lambda highest, count: 7),
+    WRAPPING_STYLES,
+    input=Domain(integers=(-18, 18), reach=0.45, limit=_share(1, 7)),
+    slope=Domain(-2, 2, integers=(-7, 7), reach=0.45, limit=lambda highest, count: 7),
 )
 
 
 def _where(draw: Draw) -> None:
-    """Each operand in turn is the small one. A second one may be small on other axes."""
+    """Draw a call of `where`. The choice "small" names the operand that is broadcast."""
     shapes = dict.fromkeys(draw.operator.operands, draw.shape)
     other = draw.random.choice([name for name in shapes if name != draw["small"]])
     shapes[other], shapes[draw["small"]] = broadcast_pair(draw, draw.shape, draw["broadcast"])
@@ -175,7 +186,7 @@ def _where(draw: Draw) -> None:
 FAMILIES["where"] = Family(
     _where,
     {"broadcast": BROADCASTS, "small": ("condition", "trueValue", "falseValue")},
-    styles=COPIES,
+    styles=COPY_STYLES,
     integer_styles={"wide": ""},
     positional=False,
     extras=[{"rank": 3, "choices": {"broadcast": extra["choices"]["broadcast"]}} for extra in EVERY_BROADCAST],

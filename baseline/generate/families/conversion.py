@@ -1,4 +1,4 @@
-"""cast and quantization."""
+"""The families of `cast`, `quantizeLinear` and `dequantizeLinear`."""
 
 import math
 from typing import Any
@@ -11,7 +11,7 @@ from ...core.location import replace
 from ...ops.traits import FOUR_BIT
 from ..draw import FAMILIES, Draw, Family
 from ..values import Domain, ordinary, wide
-from .common import OPEN_VALUES
+from .common import ADVISORY_STYLES
 
 
 def _cast(draw: Draw) -> None:
@@ -24,7 +24,7 @@ def _cast(draw: Draw) -> None:
         top = min(TYPES[target].highest, 65000 if source == "float16" else 2**64) * 0.99
         if draw.recipe.values == "wide":
             whole = wide(draw.random, target, count, Domain(limit=lambda highest, count: int(top)))
-            values = [x + math.copysign(0.75, x) * (abs(x) < 100) for x in whole]
+            values = [x + (math.copysign(0.75, x) if abs(x) < 100 else 0.0) for x in whole]
         elif not TYPES[target].is_signed:
             values = [abs(x) for x in draw.values("input", count)]
     elif is_float(target) and draw.recipe.values == "halves":
@@ -33,7 +33,7 @@ def _cast(draw: Draw) -> None:
 
 
 def _near_ties(draw: Draw, count: int) -> list[Any]:
-    """Halfway between two values of the target type, and just either side."""
+    """Return values halfway between two neighbouring floats of the target type, and just above and below that."""
     bits, source = 24 if draw["dataType"] == "float32" else 11, draw.data_type
     half = 4 if bits == 11 or is_float(source) else 2 ** (TYPES[source].bits - bits - 3)
     ties = [(2**bits + 2 * draw.random.randrange(100) + 1) * half for _ in range(count)]
@@ -62,18 +62,18 @@ FAMILIES["cast"] = Family(
         *(
             {"data_type": a, "values": values, "choices": {"dataType": b}, "advisory": advisory}
             for a, b in (FLOAT_TYPES, FLOAT_TYPES[::-1])
-            for values, advisory in (OPEN_VALUES | {"infinities": "", "overflowing": ""}).items()
+            for values, advisory in (ADVISORY_STYLES | {"infinities": "", "overflowing": ""}).items()
         ),
     ],
 )
 
 _BLOCKS = ("tensor", "first-axis", "last-axis", "blocks", "blocks-on-two-axes", "elements")
 _QUANTIZED = ("uint8", "int8", "int32", "uint32", *FOUR_BIT)
-_MIDDLE_OF_A_BYTE = Domain(whole=(-60, 60), unsigned=(70, 190))
+_MIDDLE_OF_A_BYTE = Domain(integers=(-60, 60), unsigned=(70, 190))
 
 
 def _scale_shape(draw: Draw) -> Shape:
-    """Also stretches the planned shape, so that there are several blocks of several elements."""
+    """Return the shape of the scales. May enlarge the planned input, so that it has several blocks."""
     kind, axes = draw["blocks"], list(range(draw.rank))
     if kind == "elements" or not axes:
         return draw.shape
@@ -98,12 +98,12 @@ def _scales(draw: Draw, count: int, typical: float) -> list[float]:
 def _zero_points(draw: Draw, data_type: str, count: int) -> list[Any]:
     if draw["zeroPoint"] == "zero":
         return [0] * count
-    middle = Domain(whole=(-3, 3), unsigned=(5, 11)) if TYPES[data_type].is_packed else _MIDDLE_OF_A_BYTE
+    middle = Domain(integers=(-3, 3), unsigned=(5, 11)) if TYPES[data_type].is_packed else _MIDDLE_OF_A_BYTE
     return ordinary(draw.random, data_type, count, middle)
 
 
 def _quantize(draw: Draw) -> None:
-    """Inputs are made from the steps that they should give: clear of ties, or exactly on them."""
+    """Draw a call of `quantizeLinear` whose quotients are either exact ties or far from one."""
     shape, data_type = _scale_shape(draw), draw["type"]
     typical = 0.3
     if draw.given is not None:
@@ -139,7 +139,7 @@ def _dequantize(draw: Draw) -> None:
 
 
 _QUANTIZATION = {"blocks": _BLOCKS, "scale": ("power-of-two", "decimal"), "zeroPoint": ("zero", "nonzero", "nonzero")}
-# Rows, blocks and zero points that start in the middle of a byte.
+# Shapes in which 4-bit rows, blocks and zero points start in the middle of a byte.
 _ODD_BLOCKS: list[dict[str, Any]] = [
     {"shape": shape, "choices": {"blocks": blocks, "zeroPoint": "nonzero", "constants": constants}}
     for shape, blocks in (((), "tensor"), ((9,), "blocks"), ((3, 9), "blocks-on-two-axes"), ((5, 3), "first-axis"))

@@ -1,4 +1,4 @@
-"""Convolution and its transpose."""
+"""The families of `conv2d` and `convTranspose2d`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,21 +21,22 @@ from .windows import (
     each_same_padding,
     fitted,
     input_size,
-    padded_to_keep,
-    set_movement,
+    set_window_options,
+    with_same_padding,
 )
 
 _GROUPS = (None, "one", "two", "depthwise", "multiplier")
 
 
 def _grouping(draw: Draw, channels: int) -> int:
+    """Return the number of groups for the choice "groups"."""
     if draw["groups"] in ("depthwise", "multiplier"):
         return channels
     return next((n for n in (2, 3) if channels % n == 0), 1) if draw["groups"] == "two" else 1
 
 
 def _convolution(draw: Draw) -> None:
-    transposed, layout, both = (
+    transposed, layout, slides = (
         "outputPadding" in draw.operator.parameters,
         draw["inputLayout"] or "nchw",
         draw_slides(draw),
@@ -44,47 +45,48 @@ def _convolution(draw: Draw) -> None:
     if transposed:
         height, width = draw.size("height", 2, 3), draw.size("width", 2, 3, 4)
     else:
-        height, width = (input_size(draw, role, slide) for role, slide in zip(("height", "width"), both))
+        height, width = (input_size(draw, role, slide) for role, slide in zip(("height", "width"), slides))
     shape = draw.primary_input(pack(layout, n=draw.size("batches", 1, 1, 2), c=channels, h=height, w=width))
     _, channels, *sizes = unpack(shape, layout, "nchw")
     groups = _grouping(draw, channels)
     each = 1 if draw["groups"] == "depthwise" and "outputs" not in draw.recipe.sizes else draw.size("outputs", 2, 3)
     each = max(1, each // groups) if each > 5 else each
-    both = padded_to_keep(draw, both, [n * s.stride for n, s in zip(sizes, both)] if transposed else sizes)
+    slides = with_same_padding(draw, slides, [n * s.stride for n, s in zip(sizes, slides)] if transposed else sizes)
     if transposed:
-        both = [s if s.covered(size) > 0 else replace(s, before=0, after=0) for s, size in zip(both, sizes)]
-        _set_output_size(draw, both, sizes)
-        filter_shape = pack(draw["filterLayout"] or "iohw", i=channels, o=each, h=both[0].taps, w=both[1].taps)
+        slides = [s if s.covered(size) > 0 else replace(s, before=0, after=0) for s, size in zip(slides, sizes)]
+        _set_output_size(draw, slides, sizes)
+        filter_shape = pack(draw["filterLayout"] or "iohw", i=channels, o=each, h=slides[0].taps, w=slides[1].taps)
     else:
-        both = list(map(fitted, both, sizes))
+        slides = list(map(fitted, slides, sizes))
         layout = draw["filterLayout"] or "oihw"
-        filter_shape = pack(layout, o=each * groups, i=channels // groups, h=both[0].taps, w=both[1].taps)
+        filter_shape = pack(layout, o=each * groups, i=channels // groups, h=slides[0].taps, w=slides[1].taps)
     draw.operand("filter", filter_shape)
     draw.optional("bias", [each * groups])
     draw.set(groups=groups if draw["groups"] else None)
-    set_movement(draw, both)
+    set_window_options(draw, slides)
 
 
-def _set_output_size(draw: Draw, both: list[Slide], sizes: list[int]) -> None:
-    extra = [slide.stride - 1 for slide in both]
+def _set_output_size(draw: Draw, slides: list[Slide], sizes: list[int]) -> None:
+    """Set a transposed convolution's `outputPadding` and `outputSizes` from the choice "output"."""
+    extra = [slide.stride - 1 for slide in slides]
     if extra[0] == extra[1]:
         extra[draw.random.randrange(2)] = 0
     kind = draw["output"]
     if kind in ("zero-padding", "padding", "sizes-and-padding"):
         draw.set(outputPadding=extra if kind == "padding" else [0, 0] if kind == "zero-padding" else extra[::-1])
     if kind in ("sizes", "sizes-and-padding"):
-        draw.set(outputSizes=[slide.covered(size) + more for slide, size, more in zip(both, sizes, extra)])
+        draw.set(outputSizes=[slide.covered(size) + more for slide, size, more in zip(slides, sizes, extra)])
 
 
 def _one_channel(filter_layouts: Sequence[str | None]) -> list[dict[str, Any]]:
-    """It looks like a depthwise convolution, and several layouts of it look alike."""
+    """Return cases with one input channel, which kernels may mistake for depthwise ones or for another layout."""
     return [
         {"plain": True, "sizes": {"channels": 1}, "choices": {"inputLayout": layout, "filterLayout": filter_layout}}
         for layout, filter_layout in product(LAYOUTS[1:], filter_layouts)
     ]
 
 
-# The shapes of real networks, for which engines keep kernels of their own: Winograd, pointwise and depthwise.
+# Layers for which engines have special kernels: Winograd, pointwise and depthwise.
 _SPECIALIZED: list[dict[str, Any]] = [
     {
         "plain": True,
@@ -100,9 +102,10 @@ _SPECIALIZED: list[dict[str, Any]] = [
         ("1x1", 9, 3, 5, 11, {}),
     ]
 ] + [{"choices": {"padding": "beyond-window", "window": "uneven", "bias": True}}]
-# An infinity between the taps must not be seen. Not with dense 3x3 filters, where Winograd's method would spread it.
+# An infinity that strides or dilations skip must not reach the output. A dense 3x3 filter is not used, because
+# Winograd's method would spread it.
 _SKIPPED = [{"values": "one-infinity", "plain": True, "choices": {key: "even"}} for key in ("dilations", "strides")]
-_CONVOLVES = {"large": "", "small-whole": "", "zeros": "", "infinities": "infinity-times-zero"}
+_CONVOLUTION_STYLES = {"large": "", "small-whole": "", "zeros": "", "infinities": "infinity-times-zero"}
 for _name, _choices in (
     ("conv2d", {"filterLayout": (None, "oihw", "hwio", "ohwi", "ihwo")}),
     (
@@ -118,7 +121,7 @@ for _name, _choices in (
         {**MOVEMENT, "groups": _GROUPS, "inputLayout": LAYOUTS, **_choices, "bias": PRESENT},
         (*SIZES, "outputs"),
         {"filter": Domain(-2, 2)},
-        _CONVOLVES,
+        _CONVOLUTION_STYLES,
         unstyled=("filter", "bias"),
         extras=[
             *_SKIPPED,

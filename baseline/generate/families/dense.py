@@ -1,4 +1,4 @@
-"""Matrix products, GRU and LSTM."""
+"""The families of the matrix products, GRU and LSTM."""
 
 import math
 from typing import Any
@@ -113,7 +113,10 @@ def _recurrent(draw: Draw) -> None:
 
 
 def _peepholes(draw: Draw, leading: list[int], hidden: int) -> None:
-    """The spec does not say which cell state the output gate's peephole reads, so only advisory cases have one."""
+    """Set an LSTM's peephole weights.
+
+    The spec does not say which cell state the output gate's peephole reads, so it is zero except in advisory cases.
+    """
     if draw["peepholeWeight"]:
         gates = np.reshape(draw.values("peepholeWeight", math.prod(leading) * 3 * hidden), (-1, 3, hidden))
         if draw.recipe.advisory != PEEPHOLE:
@@ -145,7 +148,7 @@ for _name, _choices in (
     FAMILIES[_name] = Family(
         _recurrent,
         {"bias": PRESENT, "recurrentBias": PRESENT, **_choices},
-        ("batches", "features", "hidden") + ("steps",) * ("direction" in _choices),
+        ("batches", "features", "hidden", *(["steps"] if "direction" in _choices else [])),
         {"": Domain(-1, 1), "input": Domain(-2, 2)},
         {"large": "", "zeros": ""},
         unstyled=(

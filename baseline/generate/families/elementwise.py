@@ -1,4 +1,4 @@
-"""Element-wise operators of one operand."""
+"""The families of the element-wise operators that have one operand."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,36 +10,37 @@ from ...core.data_types import SPEC_TYPES, TYPES, is_float
 from ..draw import FAMILIES, Draw, Family
 from ..values import Domain, truth_values
 from .common import (
-    COPIES,
-    OPEN_VALUES,
-    ORDERS,
-    ORDERS_INTEGERS,
-    WRAPS,
+    ADVISORY_STYLES,
+    COPY_STYLES,
+    INTEGER_ORDER_STYLES,
+    ORDER_STYLES,
+    WRAPPING_STYLES,
     beyond_narrower_types,
 )
 
-_CURVES = {"landmarks": "", "moderate": "", "small": "", "infinities": "", **OPEN_VALUES}
-_TAILED = _CURVES | {"wide": "", "tails": ACCURACY, "limits": ACCURACY}
-_UNDEFINED_AT_INFINITY = _TAILED | {"infinities": "limit-at-infinity"}  # the spec's formula gives NaN there
+_CURVE_STYLES = {"landmarks": "", "moderate": "", "small": "", "infinities": "", **ADVISORY_STYLES}
+_TAIL_STYLES = _CURVE_STYLES | {"wide": "", "tails": ACCURACY, "limits": ACCURACY}
+_UNDEFINED_AT_INFINITY = _TAIL_STYLES | {"infinities": "limit-at-infinity"}  # the spec's formula gives NaN there
 _POSITIVE = Domain(0.05, 9)
 _MODEST = Domain(reach=0.4)
-_INTEGER_STYLES = {"abs": WRAPS, "neg": WRAPS}
+_INTEGER_STYLES = {"abs": WRAPPING_STYLES, "neg": WRAPPING_STYLES}
 _FACTORS = (None, 0, 1, -0.7, 0.3, 2.6)
 _OFFSETS = (None, 0, -0.4, 0.8)
 
 
-def _lone(draw: Draw) -> None:
+def _unary_call(draw: Draw) -> None:
     draw.primary_input()
 
 
-def _lone_truth(draw: Draw) -> None:
+def _logical_not(draw: Draw) -> None:
     draw.primary_input(values=truth_values(draw.random, math.prod(draw.shape)))
 
 
 def _unary(names: str, styles: Mapping[str, str], domain: Domain | None = None, **choices: Sequence[Any]) -> None:
+    """Register the same family for each of these operators."""
     for name in names.split():
         FAMILIES[name] = Family(
-            _lone,
+            _unary_call,
             choices,
             domains={"": domain or Domain()},
             styles=styles,
@@ -49,30 +50,30 @@ def _unary(names: str, styles: Mapping[str, str], domain: Domain | None = None, 
         )
 
 
-_unary("abs neg relu sign", _CURVES | {"wide": "", "limits": ""})
-_unary("identity", COPIES)
+_unary("abs neg relu sign", _CURVE_STYLES | {"wide": "", "limits": ""})
+_unary("identity", COPY_STYLES)
 for _name, _needs in (("isNaN", "nans"), ("isInfinite", "infinities")):
-    _unary(_name, COPIES | {"limits": ""})
+    _unary(_name, COPY_STYLES | {"limits": ""})
     FAMILIES[_name] = replace(FAMILIES[_name], needs=_needs)
-FAMILIES["logicalNot"] = Family(_lone_truth, positional=False)
-_unary("ceil floor roundEven", _CURVES | {"wide": "", "halves": "", "limits": ""})
-_unary("reciprocal", _CURVES | {"wide": ""}, Domain(reach=0.9))
-_unary("sqrt log", _CURVES | {"wide": "", "negative": "nan"}, _POSITIVE)
-_unary("exp", _CURVES | {"tails": ACCURACY})
-_unary("sin cos", _CURVES | {"infinities": "nan", "wide": ACCURACY}, Domain(-7, 7, reach=0.3))
-_unary("tan", _CURVES | {"infinities": "nan"}, Domain(-1.3, 1.3))
-_unary("erf sigmoid softplus", _TAILED, _MODEST)
+FAMILIES["logicalNot"] = Family(_logical_not, positional=False)
+_unary("ceil floor roundEven", _CURVE_STYLES | {"wide": "", "halves": "", "limits": ""})
+_unary("reciprocal", _CURVE_STYLES | {"wide": ""}, Domain(reach=0.9))
+_unary("sqrt log", _CURVE_STYLES | {"wide": "", "negative": "nan"}, _POSITIVE)
+_unary("exp", _CURVE_STYLES | {"tails": ACCURACY})
+_unary("sin cos", _CURVE_STYLES | {"infinities": "nan", "wide": ACCURACY}, Domain(-7, 7, reach=0.3))
+_unary("tan", _CURVE_STYLES | {"infinities": "nan"}, Domain(-1.3, 1.3))
+_unary("erf sigmoid softplus", _TAIL_STYLES, _MODEST)
 _unary("tanh softsign gelu", _UNDEFINED_AT_INFINITY, _MODEST)
 _unary("hardSwish", _UNDEFINED_AT_INFINITY | {"overflowing": "accumulator"}, _MODEST)
-_unary("elu", _TAILED, _MODEST, alpha=_FACTORS)
-_unary("leakyRelu", _CURVES | {"wide": ""}, _MODEST, alpha=_FACTORS)
-_unary("hardSigmoid linear", _CURVES | {"wide": ""}, _MODEST, alpha=_FACTORS, beta=_OFFSETS)
+_unary("elu", _TAIL_STYLES, _MODEST, alpha=_FACTORS)
+_unary("leakyRelu", _CURVE_STYLES | {"wide": ""}, _MODEST, alpha=_FACTORS)
+_unary("hardSigmoid linear", _CURVE_STYLES | {"wide": ""}, _MODEST, alpha=_FACTORS, beta=_OFFSETS)
 for _name in ("erf", "sigmoid", "softplus", "tanh", "softsign", "gelu", "hardSwish", "elu", "hardSigmoid"):
     FAMILIES[_name] = replace(FAMILIES[_name], extras=[{"shape": (96,), "values": "every-exponent", "plain": True}])
 
 
 def _bound(draw: Draw, kind: str | None, side: int) -> float | None:
-    """A limit below (-1) or above (1) the middle of the data."""
+    """Return a limit for `clamp` of the given kind: the lower one if `side` is -1, and the upper one if it is 1."""
     floats, unsigned = is_float(draw.data_type), not TYPES[draw.data_type].is_signed
     if kind == "inside":
         if draw.recipe.values in ("wide", "close") and not floats:
@@ -102,8 +103,8 @@ _LIMITS = (None, "zero", "inside", "opposite", "infinite", "beyond-type")
 FAMILIES["clamp"] = Family(
     _clamp,
     {"minValue": _LIMITS, "maxValue": _LIMITS},
-    styles=ORDERS,
-    integer_styles=ORDERS_INTEGERS,
+    styles=ORDER_STYLES,
+    integer_styles=INTEGER_ORDER_STYLES,
     positional=False,
     real_work={"minValue": "inside", "maxValue": "inside"},
     extras=[

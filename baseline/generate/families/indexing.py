@@ -1,13 +1,14 @@
-"""Gather and scatter."""
+"""The families of the gather and scatter operators."""
 
 import math
 from collections.abc import Sequence
 from typing import Any
 
 from ...core.location import location_from_index, replace
+from ...support.integers import ceil_div
 from ..draw import Draw
 from ..shapes import AXIS, draw_shape
-from .movement import moves
+from .movement import movement_family
 
 _INDEX_TYPES = ("int32", "uint32", "int64")
 _SIGNS = ("positive", "negative", "mixed")
@@ -20,7 +21,7 @@ _REPEATED = [{"choices": {"signs": "repeated"}, "advisory": "duplicate-indices"}
 
 
 def _positions(draw: Draw, size: int, count: int, distinct: bool = False) -> list[int]:
-    """Positions on an axis, out of order, with the last and the first among them."""
+    """Return `count` shuffled positions on an axis of this size, including its first and its last."""
     if draw["signs"] == "repeated":
         return [size - 1] * count
     ends = [size - 1, 0][: min(count, size, 2)]
@@ -32,7 +33,10 @@ def _positions(draw: Draw, size: int, count: int, distinct: bool = False) -> lis
 
 
 def _set_indices(draw: Draw, shape: Sequence[int], positions: Sequence[int], sizes: Sequence[int]) -> None:
-    """`sizes` cycles through the lengths of the axes that the positions are on."""
+    """Set `indices` to these positions, written as negative or out-of-range ones if the choice "signs" says so.
+
+    `sizes` holds the sizes of the indexed axes, and repeats along `positions`.
+    """
     signs, signed = draw["signs"], draw["indexType"] != "uint32"
     indices = []
     for i, position in enumerate(positions):
@@ -42,19 +46,19 @@ def _set_indices(draw: Draw, shape: Sequence[int], positions: Sequence[int], siz
             indices.append(position + far if position == size - 1 else -size - far if signed else 0)
         else:
             from_end = signed and (signs == "negative" or (signs == "mixed" and draw.random.random() < 0.5))
-            indices.append(position - size * from_end)
+            indices.append(position - size if from_end else position)
     draw.operand("indices", shape, indices, draw["indexType"])
 
 
 def _index_shape(draw: Draw, kind: str | int, room: int) -> tuple[int, ...]:
-    """A shape of at most `room` axes."""
+    """Return a shape for the indices. `kind` is a rank, or a word for a shape that gets at most `room` axes."""
     if "count" in draw.recipe.sizes:
         return (draw.recipe.sizes["count"],)
     if isinstance(kind, int):
         return draw_shape(draw.random, "dense" if kind < 7 else "leading", kind)
     rank = min({"scalar": 0, "list": 1, "matrix": 2, "high": draw.random.choice((4, 5))}[kind], max(room, 0))
     if math.prod(draw.shape) > 64:
-        return (1,) * (rank - 1) + (3,) * (rank > 0)
+        return (*[1] * (rank - 1), 3) if rank else ()
     return ((4,), (2, 3), (3, 1, 2))[rank - 1] if 0 < rank < 4 else draw_shape(draw.random, "thin", rank)
 
 
@@ -66,7 +70,7 @@ _DEEP_INDICES: list[dict[str, Any]] = [
 ]
 
 
-@moves(
+@movement_family(
     "gather",
     ["count"],
     _OUT_OF_RANGE + _DEEP_INDICES,
@@ -83,22 +87,25 @@ def _gather(draw: Draw) -> None:
 
 
 def _elements(draw: Draw) -> None:
+    """Draw a call of `gatherElements` or `scatterElements`."""
     axis, scatters = draw.axis(), "updates" in draw.operator.operands
     shape = draw.primary_input()
     size = shape[axis]
-    count = draw.recipe.sizes.get("count") or {"fewer": -(-size // 2), "same": size, "more": size + 1}[draw["length"]]
+    counts = {"fewer": ceil_div(size, 2), "same": size, "more": size + 1}
+    count = draw.recipe.sizes.get("count") or counts[draw["length"]]
     count = min(count, size) if scatters else count
-    lanes, inner = math.prod(shape) // size, math.prod(shape[axis + 1 :])
+    rows, inner = math.prod(shape) // size, math.prod(shape[axis + 1 :])
     picks = [
-        _positions(draw, size, count, scatters) if count > 1 else [draw.random.randrange(size)] for _ in range(lanes)
+        _positions(draw, size, count, scatters) if count > 1 else [draw.random.randrange(size)] for _ in range(rows)
     ]
-    positions = [picks[o * inner + i][k] for o in range(lanes // inner) for k in range(count) for i in range(inner)]
+    positions = [picks[o * inner + i][k] for o in range(rows // inner) for k in range(count) for i in range(inner)]
     _set_indices(draw, replace(shape, axis, count), positions, [size])
     if scatters:
         draw.operand("updates", replace(shape, axis, count))
 
 
 def _rows(draw: Draw) -> None:
+    """Draw a call of `gatherND` or `scatterND`. The choice "depth" sets how many axes are indexed."""
     shape, scatters = draw.primary_input(), "updates" in draw.operator.operands
     depth = {"one": 1, "some": max(1, min(draw.rank - 1, 2 + draw.rank // 5 * 2)), "full": draw.rank}[draw["depth"]]
     slots = math.prod(shape[:depth])
@@ -114,10 +121,14 @@ def _rows(draw: Draw) -> None:
 
 _ELEMENT_CHOICES = {"axis": (None, *AXIS), "signs": _SIGNS, "indexType": _INDEX_TYPES}
 _ROW_CHOICES = {"depth": ("one", "some", "full"), "indices": _INDEX_SHAPES, "signs": _SIGNS, "indexType": _INDEX_TYPES}
-moves("gatherElements", ["count"], _OUT_OF_RANGE, length=("fewer", "same", "more"), **_ELEMENT_CHOICES)(_elements)
-moves("scatterElements", (), _OUT_OF_RANGE + _REPEATED, length=("fewer", "same"), **_ELEMENT_CHOICES)(_elements)
-moves("gatherND", ["count"], _OUT_OF_RANGE + _DEEP_INDICES[:3], **_ROW_CHOICES)(_rows)
-moves(
+movement_family("gatherElements", ["count"], _OUT_OF_RANGE, length=("fewer", "same", "more"), **_ELEMENT_CHOICES)(
+    _elements
+)
+movement_family("scatterElements", (), _OUT_OF_RANGE + _REPEATED, length=("fewer", "same"), **_ELEMENT_CHOICES)(
+    _elements
+)
+movement_family("gatherND", ["count"], _OUT_OF_RANGE + _DEEP_INDICES[:3], **_ROW_CHOICES)(_rows)
+movement_family(
     "scatterND",
     (),
     [*_OUT_OF_RANGE, *_REPEATED, *_DEEP_INDICES[:2], {"shape": (300,), "sizes": {"count": 259}}],

@@ -1,4 +1,4 @@
-"""Operators that move data."""
+"""The families of the operators that only move data."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -11,7 +11,7 @@ from ...graph.disputes import SCALAR_PAD, STRIDE_ABOVE_SIZE
 from ...ops.traits import FOUR_BIT
 from ..draw import FAMILIES, Draw, Family
 from ..shapes import AXES, AXIS, factorization
-from .common import ADDED_AXES, COPIES, FLAG, ONE_WAY, beyond_narrower_types, broadcast_pair
+from .common import ADDED_AXES, COPY_STYLES, FLAG, ONE_WAY, beyond_narrower_types, broadcast_pair
 
 _REAL_WORK: dict[str, dict[str, Any]] = {
     "slice": {"starts": "inside", "extent": "short"},
@@ -32,7 +32,7 @@ _REAL_WORK: dict[str, dict[str, Any]] = {
 }
 
 
-def moves(
+def movement_family(
     name: str,
     sizes: Sequence[str] = (),
     extras: Sequence[Mapping[str, Any]] = (),
@@ -40,12 +40,14 @@ def moves(
     /,
     **choices: Sequence[Any],
 ) -> Callable[[Callable[[Draw], None]], Callable[[Draw], None]]:
+    """Return a decorator that registers a function as the family of a data-moving operator."""
+
     def register(draw: Callable[[Draw], None]) -> Callable[[Draw], None]:
         FAMILIES[name] = Family(
             draw,
             choices,
             sizes,
-            styles=COPIES,
+            styles=COPY_STYLES,
             integer_styles={"wide": ""},
             extras=extras,
             disputes=disputes or {},
@@ -56,17 +58,18 @@ def moves(
     return register
 
 
-def _some_axes(draw: Draw, kind: str, most: int = 3) -> list[int]:
-    """The axes that an operator changes. At high rank, changing all would make too many elements."""
+def _some_axes(draw: Draw, kind: str, limit: int = 3) -> list[int]:
+    """Return the axes for an operator to change. A large shape gets fewer, to keep the result small."""
     if not draw.rank:
         return []
-    if kind in ("first", "last"):
-        return [0 if kind == "first" else draw.rank - 1]
-    most = most if math.prod(draw.shape) <= 64 else 1 + (math.prod(draw.shape) <= 200)
-    return draw.random.sample(range(draw.rank), min(draw.rank, most))
+    fixed = {"first": [0], "middle": [draw.rank // 2], "last": [draw.rank - 1], "all": list(range(draw.rank))}
+    if kind in fixed:
+        return fixed[kind]
+    limit = limit if math.prod(draw.shape) <= 64 else 2 if math.prod(draw.shape) <= 200 else 1
+    return draw.random.sample(range(draw.rank), min(draw.rank, limit))
 
 
-@moves(
+@movement_family(
     "slice",
     (),
     [{"shape": (270,), "choices": {"starts": "far", "extent": "short"}}],
@@ -94,7 +97,7 @@ def _slice(draw: Draw) -> None:
     draw.set(starts=starts, sizes=sizes, strides=strides if draw["strides"] else None)
 
 
-@moves("split", ["parts"], axis=(None, *AXIS), splits=("one", "count", "list-of-one", "even-list", "uneven"))
+@movement_family("split", ["parts"], axis=(None, *AXIS), splits=("one", "count", "list-of-one", "even-list", "uneven"))
 def _split(draw: Draw) -> None:
     axis, parts = draw.axis(), min(draw.size("parts", 2, 3, 4), 70)
     if (draw.recipe.shape is None and math.prod(draw.shape) <= 130) or "parts" in draw.recipe.sizes:
@@ -109,17 +112,17 @@ def _split(draw: Draw) -> None:
     draw.set(splits=[length // count] * count if "list" in draw["splits"] else count)
 
 
-# Operands that start in the middle of a byte.
-_HALF_BYTES = [
+# Cases of 4-bit operands that start in the middle of a byte.
+_MISALIGNED_4_BIT = [
     {"data_type": x, "shape": (3, 5), "choices": {"axis": axis, "inputs": "several", "constants": constants}}
     for x, axis, constants in product(FOUR_BIT, ("first", "last"), ("none", "weights", "all"))
 ]
 
 
-@moves(
+@movement_family(
     "concat",
     ["parts"],
-    [{"shape": (259,), "choices": {"inputs": "two"}}, *_HALF_BYTES],
+    [{"shape": (259,), "choices": {"inputs": "two"}}, *_MISALIGNED_4_BIT],
     axis=AXIS,
     inputs=("one", "two", "several", "repeated"),
 )
@@ -135,12 +138,12 @@ def _concat(draw: Draw) -> None:
         names.append(shared or draw.new("inputs", replace(shape, axis, 1 + i % 3 if math.prod(shape) < 100 else 1)))
     if draw["inputs"] == "repeated":
         names.append(names[0])
-    if max(shape) < 200:  # a long operand stays first, so that the others start far along
+    if max(shape) < 200:  # a long operand stays first, so that the others get large offsets
         draw.random.shuffle(names)
     draw.set(inputs=names)
 
 
-@moves("expand", (), [ADDED_AXES], broadcast=ONE_WAY)
+@movement_family("expand", (), [ADDED_AXES], broadcast=ONE_WAY)
 def _expand(draw: Draw) -> None:
     if draw.given is None:
         full, shape = broadcast_pair(draw, draw.shape, draw["broadcast"])
@@ -151,7 +154,7 @@ def _expand(draw: Draw) -> None:
     draw.set(newShape=list(full))
 
 
-@moves("reshape", newShape=("same-rank", "flat", "lower", "higher", "ones-added", "ones-removed"))
+@movement_family("reshape", newShape=("same-rank", "flat", "lower", "higher", "ones-added", "ones-removed"))
 def _reshape(draw: Draw) -> None:
     shape, kind = list(draw.primary_input()), draw["newShape"]
     if kind == "ones-removed":
@@ -164,7 +167,9 @@ def _reshape(draw: Draw) -> None:
     draw.set(newShape=shape)
 
 
-@moves("transpose", permutation=(None, "identity", "rotated", "rotated-back", "last-two", "first-two", "shuffled"))
+@movement_family(
+    "transpose", permutation=(None, "identity", "rotated", "rotated-back", "last-two", "first-two", "shuffled")
+)
 def _transpose(draw: Draw) -> None:
     axes = list(range(len(draw.primary_input())))
     orders = {
@@ -178,13 +183,13 @@ def _transpose(draw: Draw) -> None:
     draw.set(permutation=orders.get(draw["permutation"]))
 
 
-@moves("reverse", axes=AXES)
+@movement_family("reverse", axes=AXES)
 def _reverse(draw: Draw) -> None:
     draw.axes()
     draw.primary_input()
 
 
-@moves("tile", ["times"], repetitions=("ones", "first", "last", "several"))
+@movement_family("tile", ["times"], repetitions=("ones", "first", "last", "several"))
 def _tile(draw: Draw) -> None:
     draw.primary_input()
     axes = [] if draw["repetitions"] == "ones" else _some_axes(draw, draw["repetitions"], 2)
@@ -201,7 +206,7 @@ _FILLS = [
 ]
 
 
-@moves(
+@movement_family(
     "pad",
     ["amount"],
     _FILLS,
@@ -223,7 +228,7 @@ def _pad(draw: Draw) -> None:
         amounts[0] = draw.recipe.sizes.get("amount", amounts[0])
         if draw["mode"] == "reflection":
             amounts = [min(amount, shape[axis] - 1) for amount in amounts]
-        before[axis], after[axis] = amounts[0] * (kind != "after"), amounts[1] * (kind != "before")
+        before[axis], after[axis] = 0 if kind == "after" else amounts[0], 0 if kind == "before" else amounts[1]
     floats = is_float(draw.data_type)
     values = {
         "zero": 0,
@@ -236,7 +241,7 @@ def _pad(draw: Draw) -> None:
     draw.set(beginningPadding=before, endingPadding=after, value=values.get(draw["value"]))
 
 
-@moves(
+@movement_family(
     "triangular",
     (),
     [

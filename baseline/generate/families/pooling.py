@@ -1,4 +1,4 @@
-"""Pooling."""
+"""The families of the pooling operators."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from ...ops.window import pack, unpack
 from ..draw import FAMILIES, Draw, Family
 from ..values import Domain
-from .common import INFINITE_ROWS, ORDERS, ORDERS_INTEGERS
+from .common import INFINITE_ROWS, INTEGER_ORDER_STYLES, ORDER_STYLES
 from .windows import (
     DISPUTED,
     DISPUTES,
@@ -19,29 +19,29 @@ from .windows import (
     each_same_padding,
     fitted,
     input_size,
-    padded_to_keep,
-    set_movement,
+    set_window_options,
+    with_same_padding,
 )
 
 
 def _pool(draw: Draw) -> None:
-    layout, both = draw["layout"] or "nchw", draw_slides(draw, pads_fit_window=True)
-    height, width = (input_size(draw, role, slide) for role, slide in zip(("height", "width"), both))
+    layout, slides = draw["layout"] or "nchw", draw_slides(draw, pads_fit_window=True)
+    height, width = (input_size(draw, role, slide) for role, slide in zip(("height", "width"), slides))
     shape = draw.primary_input(
         pack(layout, n=draw.size("batches", 1, 1, 2), c=draw.size("channels", 2, 3), h=height, w=width)
     )
     sizes = unpack(shape, layout, "hw")
     if not draw["windowDimensions"]:
-        both = [replace(slide, taps=size, dilation=1) for slide, size in zip(both, sizes)]
+        slides = [replace(slide, taps=size, dilation=1) for slide, size in zip(slides, sizes)]
     elif "overhang" not in draw.recipe.choices:
-        both = list(map(fitted, padded_to_keep(draw, both, sizes), sizes))
-    draw.set(windowDimensions=[slide.taps for slide in both] if draw["windowDimensions"] else None)
+        slides = list(map(fitted, with_same_padding(draw, slides, sizes), sizes))
+    draw.set(windowDimensions=[slide.taps for slide in slides] if draw["windowDimensions"] else None)
     draw.set(
-        outputSizes=[s.steps(size, draw["outputSizes"]) for s, size in zip(both, sizes)]
+        outputSizes=[s.steps(size, draw["outputSizes"]) for s, size in zip(slides, sizes)]
         if draw["outputSizes"]
         else None
     )
-    set_movement(draw, both)
+    set_window_options(draw, slides)
 
 
 _POOLING = {
@@ -65,7 +65,7 @@ _POOL_EXTRAS: list[dict[str, Any]] = [
         "sizes": {"height": 2, "width": 4},
         "choices": _OVERHANG | {"window": "3x3", "overhang": "above-size"},
     },
-    # The last window starts in the padding. Its value is open, but the output's shape is not.
+    # The last window starts in the padding. The spec leaves its value open, but not the output's shape.
     *(
         {
             "plain": True,
@@ -77,7 +77,7 @@ _POOL_EXTRAS: list[dict[str, Any]] = [
     {"choices": _PADDED | {"padding": "beyond-window", "dilations": None}, "advisory": "window-in-padding"},
     *({"sizes": {"height": 17, "width": 19}, "choices": {"windowDimensions": None, "layout": x}} for x in LAYOUTS[1:]),
 ]
-_AVERAGES = {
+_AVERAGE_STYLES = {
     "wide": "",
     "one-infinity": "",
     "negative": "",
@@ -87,9 +87,9 @@ _AVERAGES = {
     "overflowing": "accumulator",
 }
 for _name, _styles, _reach in (
-    ("averagePool2d", _AVERAGES, 0.5),
-    ("l2Pool2d", _AVERAGES, 0.3),
-    ("maxPool2d", ORDERS | INFINITE_ROWS, 1),
+    ("averagePool2d", _AVERAGE_STYLES, 0.5),
+    ("l2Pool2d", _AVERAGE_STYLES, 0.3),
+    ("maxPool2d", ORDER_STYLES | INFINITE_ROWS, 1),
 ):
     _integers = [{"values": "negative", "choices": _PADDED, "data_type": x} for x in ("int8", "int32", "int64")]
     FAMILIES[_name] = Family(
@@ -98,7 +98,7 @@ for _name, _styles, _reach in (
         SIZES,
         {"": Domain(reach=_reach)},
         _styles,
-        ORDERS_INTEGERS,
+        INTEGER_ORDER_STYLES,
         extras=_POOL_EXTRAS
         + (_integers if _name == "maxPool2d" else [])
         + DISPUTED

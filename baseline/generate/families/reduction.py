@@ -1,4 +1,4 @@
-"""Reductions, scans, softmax and the normalizations."""
+"""The families of the reductions, `cumulativeSum`, `softmax` and the normalizations."""
 
 import math
 from collections.abc import Mapping
@@ -9,23 +9,24 @@ import numpy as np
 
 from ...accuracy.expected import ACCURACY
 from ...core.data_types import TYPES, is_float
+from ...support.integers import ceil_div
 from ..draw import FAMILIES, Draw, Family
 from ..shapes import AXES, AXIS
 from ..values import Domain, truth_values
-from .common import FLAG, INFINITE_ROWS, OPEN_VALUES, ORDERS, ORDERS_INTEGERS, PRESENT, WRAPS
+from .common import ADVISORY_STYLES, FLAG, INFINITE_ROWS, INTEGER_ORDER_STYLES, ORDER_STYLES, PRESENT, WRAPPING_STYLES
 
 _LONG: list[dict[str, Any]] = [
     {"shape": (1031,), "choices": {"axes": "last"}},
     {"shape": (4, 5), "values": "one-infinity", "choices": {"axes": "last"}},
 ]
-_KEPT_PAIRS = [  # engines that know only three axes have a kernel for each pair
+_AXIS_PAIRS = [  # some engines have a separate kernel for each pair of three axes
     {"shape": (2, 3, 4), "choices": {"axes": axes, "keepDimensions": True}} for axes in ("leading", "apart", "trailing")
 ]
 _LAST_AXIS = {"axes": "last"}
-_SUMS = {"wide": "", "negative": "", "small-whole": "", "zeros": "", "infinities": "", "nans": "nan"}
-_ACCUMULATES = {"overflowing": "accumulator"}
-_SHIFTS = {"near-100": "", "near-1000": "", "near-minus-200": "", "staggered": "", "moderate": "", "large": ""}
-_EXPONENTIALS = _SHIFTS | {"minus-infinities": "", "nans": "nan"}
+_SUM_STYLES = {"wide": "", "negative": "", "small-whole": "", "zeros": "", "infinities": "", "nans": "nan"}
+_OVERFLOW_STYLES = {"overflowing": "accumulator"}
+_OFFSET_STYLES = {"near-100": "", "near-1000": "", "near-minus-200": "", "staggered": "", "moderate": "", "large": ""}
+_EXPONENTIAL_STYLES = _OFFSET_STYLES | {"minus-infinities": "", "nans": "nan"}
 _STAGGERED = [{"shape": (2, 5), "values": "staggered"}]
 
 
@@ -35,23 +36,27 @@ def _reduce(draw: Draw) -> None:
 
 
 def _reduce_truth(draw: Draw, decider: bool) -> None:
-    """About half of the results hang on a single element, the last in one of them. It is `decider`."""
+    """Draw a call of `reduceAll` or `reduceAny` in which a single element decides about half of the results.
+
+    `decider` is the truth value of such an element. In one of the rows it comes last.
+    """
     axes = draw.axes()
     reduced = list(range(draw.rank)) if axes is None else axes
     kept = [axis for axis in range(draw.rank) if axis not in reduced]
     length, count = math.prod(draw.shape[axis] for axis in reduced), math.prod(draw.shape)
-    lanes = np.array(truth_values(draw.random, max(count, 2), 1.0)[:count]).reshape(-1, length)
-    odd = np.zeros(lanes.shape, bool)
-    for i, lane in enumerate(draw.random.sample(range(len(lanes)), (len(lanes) + draw["decisive"]) // 2)):
-        odd[lane, draw.random.randrange(length) if i else -1] = True
-    data = np.where(odd == decider, lanes, 0)
-    if decider and length > 1 and len(lanes) > 2:
+    rows = np.array(truth_values(draw.random, max(count, 2), 1.0)[:count]).reshape(-1, length)
+    odd = np.zeros(rows.shape, bool)
+    for i, row in enumerate(draw.random.sample(range(len(rows)), (len(rows) + draw["decisive"]) // 2)):
+        odd[row, draw.random.randrange(length) if i else -1] = True
+    data = np.where(odd == decider, rows, 0)
+    if decider and length > 1 and len(rows) > 2:
         data[0], data[0, :2] = 0, 128  # true, though it sums to 0 in eight bits
     arranged = data.reshape([draw.shape[axis] for axis in kept + reduced]).transpose(np.argsort(kept + reduced))
     draw.primary_input(values=arranged.ravel().tolist())
 
 
 def _reduction(name: str, domain: Domain, styles: Mapping[str, str], integers: Mapping[str, str], *extras: Any) -> None:
+    """Register the family of a reduction."""
     choices = {"axes": AXES, "keepDimensions": FLAG}
     FAMILIES[name] = Family(
         _reduce,
@@ -60,45 +65,45 @@ def _reduction(name: str, domain: Domain, styles: Mapping[str, str], integers: M
         {"": domain},
         styles,
         integers,
-        extras=[*_LONG, *_KEPT_PAIRS, *extras],
+        extras=[*_LONG, *_AXIS_PAIRS, *extras],
         real_work=_LAST_AXIS,
     )
 
 
 _ADDENDS = Domain(reach=0.5, limit=lambda highest, count: highest // count)
 _SQUARES = Domain(reach=0.3, squared=True, limit=lambda highest, count: math.isqrt(highest // count))
-_EXACT_HALVES = {"data_type": "float16", "shape": (259,), "values": "small-whole", "choices": {"axes": "last"}}
-_INTEGER_SUMS = WRAPS | {"one-huge": ""}
-_reduction("reduceSum", _ADDENDS, _SUMS | _ACCUMULATES, _INTEGER_SUMS, _EXACT_HALVES)
-_reduction("reduceL1", _ADDENDS, _SUMS, _INTEGER_SUMS, _EXACT_HALVES)
-_reduction("reduceMean", _ADDENDS, _SUMS | _ACCUMULATES, {})
-_reduction("reduceSumSquare", _SQUARES, _SUMS, WRAPS)
-_reduction("reduceL2", _SQUARES, _SUMS | _ACCUMULATES | {"small": "", "row-of-zeros": ""}, {})
-_reduction("reduceLogSum", Domain(0.05, 4, reach=0.5), {"wide": "", "small": "", "zeros": "", **_ACCUMULATES}, {})
+_EXACT_FLOAT16_SUM = {"data_type": "float16", "shape": (259,), "values": "small-whole", "choices": {"axes": "last"}}
+_INTEGER_SUMS = WRAPPING_STYLES | {"one-huge": ""}
+_reduction("reduceSum", _ADDENDS, _SUM_STYLES | _OVERFLOW_STYLES, _INTEGER_SUMS, _EXACT_FLOAT16_SUM)
+_reduction("reduceL1", _ADDENDS, _SUM_STYLES, _INTEGER_SUMS, _EXACT_FLOAT16_SUM)
+_reduction("reduceMean", _ADDENDS, _SUM_STYLES | _OVERFLOW_STYLES, {})
+_reduction("reduceSumSquare", _SQUARES, _SUM_STYLES, WRAPPING_STYLES)
+_reduction("reduceL2", _SQUARES, _SUM_STYLES | _OVERFLOW_STYLES | {"small": "", "row-of-zeros": ""}, {})
+_reduction("reduceLogSum", Domain(0.05, 4, reach=0.5), {"wide": "", "small": "", "zeros": "", **_OVERFLOW_STYLES}, {})
 _reduction(
     "reduceLogSumExp",
     Domain(),
-    _EXPONENTIALS | INFINITE_ROWS,
+    _EXPONENTIAL_STYLES | INFINITE_ROWS,
     {},
     *({**e, "choices": {"axes": "last"}} for e in _STAGGERED),
 )
-_reduction("reduceMax", Domain(), ORDERS | INFINITE_ROWS, ORDERS_INTEGERS)
-_reduction("reduceMin", Domain(), ORDERS | INFINITE_ROWS, ORDERS_INTEGERS)
+_reduction("reduceMax", Domain(), ORDER_STYLES | INFINITE_ROWS, INTEGER_ORDER_STYLES)
+_reduction("reduceMin", Domain(), ORDER_STYLES | INFINITE_ROWS, INTEGER_ORDER_STYLES)
 
 
 def _product(draw: Draw) -> None:
-    """Factors that keep every partial product in range: the longer the product, the closer to 1 or -1."""
+    """Draw a call of `reduceProduct`. The more factors, the closer they are to 1 or -1, so that none overflows."""
     axes = draw.axes()
     length = math.prod(draw.shape[axis] for axis in (range(draw.rank) if axes is None else axes))
     count, values = math.prod(draw.shape), None
-    is_long = length > 256 and draw.recipe.values != "one-huge"  # any other style would overflow
+    is_long = length > 256 and draw.recipe.values != "one-huge"  # most styles would overflow so long a product
     if (draw.recipe.values == "ordinary" or is_long) and is_float(draw.data_type):
         spread = min(0.7, 8 / length if draw.data_type == "float16" else 60 / length)
         sizes = draw.values("input", count, domain=Domain(1 - max(spread, 0.01), 1 + max(spread, 0.01)))
         values = [size * draw.random.choice((1, -1)) for size in sizes]
     elif draw.recipe.values == "ordinary" or is_long:
         signs = (1, -1) if TYPES[draw.data_type].is_signed else (1,)
-        spacing = -(-length // 6)
+        spacing = ceil_div(length, 6)
         sizes = [draw.random.randrange(2, 8) if draw.random.randrange(spacing) == 0 else 1 for _ in range(count - 1)]
         values = [size * draw.random.choice(signs) for size in [*sizes, 3]]
     if values and draw.recipe.values == "negative":
@@ -135,37 +140,37 @@ for _name in ("argMax", "argMin"):
     FAMILIES[_name] = Family(
         _along_axis,
         {"axis": AXIS, "keepDimensions": FLAG, "outputDataType": (None, "int32", "int64")},
-        styles={**ORDERS, **INFINITE_ROWS, "small-whole": "", "signed-zeros": ""},
-        integer_styles=ORDERS_INTEGERS | {"small-whole": ""},
+        styles={**ORDER_STYLES, **INFINITE_ROWS, "small-whole": "", "signed-zeros": ""},
+        integer_styles=INTEGER_ORDER_STYLES | {"small-whole": ""},
         extras=[{"shape": (1031,)}],
     )
 FAMILIES["cumulativeSum"] = Family(
     _along_axis,
     {"axis": AXIS, "exclusive": FLAG, "reversed": FLAG},
     domains={"": _ADDENDS},
-    styles=_SUMS,
+    styles=_SUM_STYLES,
     integer_styles=_INTEGER_SUMS,
-    extras=[{**_EXACT_HALVES, "choices": {}}, {"shape": (1031,), "values": "small-whole"}],
+    extras=[{**_EXACT_FLOAT16_SUM, "choices": {}}, {"shape": (1031,), "values": "small-whole"}],
 )
 FAMILIES["softmax"] = Family(
     _along_axis,
     {"axis": AXIS},
-    styles=_EXPONENTIALS | {"tails": ACCURACY},
+    styles=_EXPONENTIAL_STYLES | {"tails": ACCURACY},
     extras=[{**extra, "choices": {"axis": "last"}} for extra in _STAGGERED],
 )
 
 _EPSILONS = (None, 0, 0.001, 0.7)
 _SCALED = {"scale": PRESENT, "bias": PRESENT, "epsilon": _EPSILONS}
-_NORMALIZES = {
+_NORMALIZATION_STYLES = {
     "small": "",
     "row-of-zeros": "",
     "large": "",
     "negative": "",
     "near-1000": ACCURACY,
-    "nans": OPEN_VALUES["nans"],
+    "nans": ADVISORY_STYLES["nans"],
 }
 _WHOLLY_SCALED = [{"rank": 5, "form": "thin", "choices": {"axes": "all", "scale": True, "bias": True}}]
-# With a variance this small, the default epsilon and its place in the formula show.
+# Cases with so small a variance that a wrong default or misplaced epsilon shows.
 _TINY_VARIANCE: list[dict[str, Any]] = [{"values": "small", "choices": {"epsilon": epsilon}} for epsilon in (None, 0)]
 
 
@@ -203,7 +208,7 @@ for _name, _draw, _choices in (
         _draw,
         _choices | _SCALED,
         domains={"variance": Domain(0.05, 3)},
-        styles=_NORMALIZES,
+        styles=_NORMALIZATION_STYLES,
         unstyled=("scale", "bias"),
         extras=_TINY_VARIANCE + (_WHOLLY_SCALED if _name == "layerNormalization" else []),
         real_work=_LAST_AXIS if _name == "layerNormalization" else {},

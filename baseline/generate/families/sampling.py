@@ -1,4 +1,4 @@
-"""resample2d and cropAndResize."""
+"""The families of `resample2d` and `cropAndResize`."""
 
 import math
 
@@ -13,7 +13,7 @@ _SCALES: dict[str, list[tuple[float, float]]] = {
     "uneven": [(2, 3), (3, 1), (1, 2)],
     "fraction": [(1.5, 0.75), (1.3, 1.7), (0.7, 1.45)],
 }
-_SAMPLES = {"large": "", "negative": "", "infinities": "", "nans": "nan"}
+_SAMPLING_STYLES = {"large": "", "negative": "", "infinities": "", "nans": "nan"}
 
 
 def _resample(draw: Draw) -> None:
@@ -23,7 +23,7 @@ def _resample(draw: Draw) -> None:
     for axis, role in zip(axes, ("height", "width")):
         shape[axis] = draw.size(role, *((4, 6, 8) if draw["ratio"] == "half" else (2, 3, 5)))
     old = [draw.primary_input(shape)[axes[0]], draw.sketch.tensors[draw.arguments["input"]].shape[axes[1]]]
-    # Away from a whole product, so that float32 and float64 agree on the floor.
+    # Avoid a scaled size that is nearly an integer, where float32 and float64 could round down differently.
     factors = [s if n * s >= 1 and (s * 4 % 1 == 0 or 0.01 < n * s % 1 < 0.99) else 1 for n, s in zip(old, scales)]
     sizes = [math.floor(n * s) for n, s in zip(old, factors)]
     if draw["by"] == "to-one":
@@ -41,7 +41,7 @@ FAMILIES["resample2d"] = Family(
         "axes": (None, *_AXES),
     },
     ("height", "width", "other"),
-    styles=_SAMPLES,
+    styles=_SAMPLING_STYLES,
     integer_styles={"wide": ""},
     extras=[
         {"choices": {"by": None}},
@@ -102,14 +102,14 @@ FAMILIES["cropAndResize"] = Family(
     },
     ("images", "height", "width", "channels", "boxes"),
     {"boxes": Domain(-0.1, 1.1)},
-    _SAMPLES,
+    _SAMPLING_STYLES,
     unstyled=["boxes"],
     extras=[
         {
             "sizes": {"images": 1, "height": 3, "width": 5, "channels": 1, "boxes": 1},
             "choices": {"box": "strip", "crop": "wide", "method": None, "boxType": "float32", "indexType": "int32"},
         },
-        # One sample for each pixel, which kernels turn into a copy.
+        # Crops with one sample for each pixel, which kernels turn into a copy.
         *(
             {
                 "plain": True,

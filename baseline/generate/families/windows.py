@@ -1,4 +1,4 @@
-"""Sliding windows, as convolution and pooling draw them."""
+"""Sliding windows for the families of convolution and pooling."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,6 +7,7 @@ from typing import Any
 
 from ...graph.disputes import STRIDE_ABOVE_SIZE, WINDOW_ABOVE_SIZE
 from ...ops.window import Slide
+from ...support.integers import ceil_div
 from ..draw import Draw
 
 LAYOUTS = (None, "nchw", "nhwc")
@@ -22,7 +23,7 @@ SIZES = ("batches", "channels", "height", "width", "taps")
 
 
 def draw_slides(draw: Draw, pads_fit_window: bool = False) -> list[Slide]:
-    """Different on each axis and each side, where the choice is "uneven"."""
+    """Return the window, stride, dilation and padding of both spatial axes. "uneven" makes the two differ."""
     random = draw.random
     windows = {
         "uneven": random.sample((2, 3), 2),
@@ -47,23 +48,24 @@ def draw_slides(draw: Draw, pads_fit_window: bool = False) -> list[Slide]:
     if draw["dilations"] == "above-size":
         taps, dilations = (1, taps[1]), (_ABOVE_ANY_SIZE, 1)
     pads = paddings.get(draw["padding"], (0, 0, 0, 0))
-    both = [Slide(taps[i], strides[i], dilations[i], pads[2 * i], pads[2 * i + 1]) for i in range(2)]
+    slides = [Slide(taps[i], strides[i], dilations[i], pads[2 * i], pads[2 * i + 1]) for i in range(2)]
     if pads_fit_window and draw["padding"] != "beyond-window":
-        both = [replace(s, before=min(s.before, s.taps - 1), after=min(s.after, s.taps - 1)) for s in both]
-    return both
+        slides = [replace(s, before=min(s.before, s.taps - 1), after=min(s.after, s.taps - 1)) for s in slides]
+    return slides
 
 
-def set_movement(draw: Draw, both: list[Slide]) -> None:
+def set_window_options(draw: Draw, slides: list[Slide]) -> None:
+    """Set the options `padding`, `strides` and `dilations`, omitting those whose choice is None."""
     lists = {
-        "padding": [amount for slide in both for amount in (slide.before, slide.after)],
-        "strides": [slide.stride for slide in both],
-        "dilations": [slide.dilation for slide in both],
+        "padding": [amount for slide in slides for amount in (slide.before, slide.after)],
+        "strides": [slide.stride for slide in slides],
+        "dilations": [slide.dilation for slide in slides],
     }
     draw.set(**{key: values if draw[key] else None for key, values in lists.items()})
 
 
 def input_size(draw: Draw, role: str, slide: Slide) -> int:
-    """Room for a few windows, and often a remainder that the last one does not reach."""
+    """Return an image size that holds a few windows, often with a remainder that the last one does not reach."""
     if role in draw.recipe.sizes:
         return draw.recipe.sizes[role]
     slack = draw.random.randrange(slide.stride) if slide.stride < 2 or draw.random.random() < 0.3 else slide.stride - 1
@@ -71,17 +73,18 @@ def input_size(draw: Draw, role: str, slide: Slide) -> int:
 
 
 def fitted(slide: Slide, size: int) -> Slide:
+    """Return the window, shortened until it fits an axis of this size."""
     while slide.taps > 1 and slide.steps(size) < 1:
         slide = replace(slide, taps=slide.taps - 1)
     return slide
 
 
-def padded_to_keep(draw: Draw, both: list[Slide], sizes: Sequence[int]) -> list[Slide]:
-    """For the choice "same": TensorFlow's padding, which gives a window for each stride that starts in the image."""
+def with_same_padding(draw: Draw, slides: list[Slide], sizes: Sequence[int]) -> list[Slide]:
+    """Return the windows with TensorFlow's SAME padding if the choice "padding" is "same", or else unchanged."""
     if draw["padding"] != "same":
-        return both
-    totals = [max((-(-size // s.stride) - 1) * s.stride + s.span - size, 0) for s, size in zip(both, sizes)]
-    return [replace(slide, before=total // 2, after=total - total // 2) for slide, total in zip(both, totals)]
+        return slides
+    totals = [max((ceil_div(size, s.stride) - 1) * s.stride + s.span - size, 0) for s, size in zip(slides, sizes)]
+    return [replace(slide, before=total // 2, after=total - total // 2) for slide, total in zip(slides, totals)]
 
 
 DISPUTES = {(key, "above-size"): STRIDE_ABOVE_SIZE for key in ("strides", "dilations")}
@@ -90,7 +93,7 @@ DISPUTED: list[dict[str, Any]] = [
     {"plain": True, "sizes": {"height": 3, "width": 3}, "choices": {"dilations": "above-size"}},
     {"plain": True, "sizes": {"height": 3, "width": 1}, "choices": {"strides": "above-size"}},
 ]
-# TensorFlow's padding, where one axis has a single window and the other is really padded.
+# SAME padding where one axis has a single window, and the other is really padded.
 ONE_WINDOW_ACROSS: list[dict[str, Any]] = [
     {
         "plain": True,
@@ -99,7 +102,7 @@ ONE_WINDOW_ACROSS: list[dict[str, Any]] = [
     }
     for x in ("3x3", "3x1")
 ]
-# TensorFlow's "same" padding, which many engines recognize and then treat in their own way.
+# Explicit padding that equals TensorFlow's SAME, which many engines recognize and send to another kernel.
 SAME_PADDING: list[dict[str, Any]] = [
     {
         "plain": True,
@@ -111,7 +114,10 @@ SAME_PADDING: list[dict[str, Any]] = [
 
 
 def each_same_padding(layout_option: str, **choices: Any) -> list[dict[str, Any]]:
-    """At stride 2, the odd side of the image is padded evenly, and the even side only at its end."""
+    """Return cases with SAME padding for several windows.
+
+    At stride 2, an odd image size is padded on both sides, and an even one only at the end.
+    """
     return [
         {
             "plain": True,

@@ -1,45 +1,41 @@
-"""From a way of building a graph to a named case."""
+"""The description of one case of the large suite."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from ...accuracy.allowance import Expected
-from ...accuracy.expected import track
-from ...accuracy.profile import CAREFUL, PERMITTED
-from ...fixtures.case import Case, Level
-from ...fixtures.making import tracked_case
-from .forms import Form
-from .net import Net
-
-_TAGS = ("large",)
+from ...fixtures.case import Case
+from ..drafts import graph_case
+from .net import Net, Precision
 
 
 @dataclass(frozen=True, slots=True)
 class Design:
-    about: str
+    """A large case that is not built yet. Its name and operators are known without building it."""
+
+    about: str  # the last part of the name
     calls: Iterable[str]  # the operators that `build` calls, the main one first
     build: Callable[[Net], object]
-    form: Form
+    precision: Precision
     layout: str = ""
 
     @property
     def operators(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((*self.calls, *self.form.operators)))
+        """The graph's operators, with those that its quantization adds."""
+        added = {"dequantizeLinear": self.precision.weights, "quantizeLinear": self.precision.activations}
+        return tuple(dict.fromkeys((*self.calls, *(name for name, data_type in added.items() if data_type))))
 
     @property
     def name(self) -> str:
-        return " ".join(filter(None, (self.operators[0], self.form.name, self.layout, "large:", self.about)))
+        """The case's name, such as "conv2d float16 nhwc large: ResNet stem"."""
+        return " ".join(filter(None, (self.operators[0], self.precision.name, self.layout, "large:", self.about)))
 
     def net(self, seed: int) -> Net:
-        net = Net(f"{seed} {self.name}", self.form, self.layout)
+        """Build the graph and its inputs, without computing the outputs."""
+        net = Net(f"{seed} {self.name}", self.precision, self.layout)
         self.build(net)
         return net
 
     def case(self, seed: int) -> Case:
+        """Build the graph, and compute its expected outputs."""
         net = self.net(seed)
-        graph = net.graph()
-        if net.tolerance:
-            expected = {name: Expected(values) for name, values in graph.reference_outputs().items()}
-            return Case(self.name, graph, expected, net.tolerance, Level.ADVISORY, _TAGS, net.advisory)
-        tracker = track(graph, tight=bool(net.advisory), profile=CAREFUL if net.advisory else PERMITTED)
-        return tracked_case(self.name, graph, tracker, net.advisory, _TAGS)
+        return graph_case(self.name, net.graph(), ["large"], net.advisory, net.tolerance)

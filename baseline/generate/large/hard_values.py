@@ -1,4 +1,4 @@
-"""Each operator's hard values, such as infinities and large offsets, on an axis longer than the core suite's."""
+"""Large cases with each operator's hard values, such as infinities and large offsets, on a long axis."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,82 +1,88 @@
-"""The large suite's builder. It only infers shapes: nothing is computed until the graph is whole."""
+"""The graph builder of the large suite, and the precisions that it builds in."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ...accuracy.allowance import Tolerance
+from ...accuracy.allowance import EXACT
 from ...core.data_types import TYPES, Array, Shape
-from ...core.tensor import Tensor
-from ...graph.model import CaseGraph
-from ...graph.program import Node
-from .forms import Form
-from .stream import Stream
+from ..draw import Draw, Recipe, data_types_of
+from ..families import FAMILIES
+from ..sketch import Sketch
+from ..stream import Stream
 
-NARROW_SUMS = "float16-accumulator"  # the reason why a case is advisory
-_LONGEST_NARROW_SUM = 16  # dense terms; a float16 accumulator's bound on more would admit almost anything
-_SMALLEST_FLOAT16 = 2.0**-14  # that no backend flushes
+NARROW_SUMS = "float16-accumulator"  # the advisory reason of a dense float16 sum
+_MAX_DENSE_FLOAT16_TERMS = 16  # on more, the error bound of a float16 accumulator admits almost anything
+_SMALLEST_NORMAL_FLOAT16 = 2.0**-14
 
 
-class Net:
-    def __init__(self, seed: str, form: Form, layout: str = "") -> None:
-        self.random, self.form, self.layout = Stream(seed), form, layout or "nchw"
-        self.data_type = form.floats
-        self.is_half = TYPES[self.data_type].bits == 16
-        self.advisory = ""
-        self.tolerance: Tolerance | None = None  # in place of bounds, for an advisory case
-        self._tensors: dict[str, Tensor] = {}
-        self._sources: dict[str, Array] = {}
-        self._constants: set[str] = set()
-        self._nodes: list[Node] = []
+@dataclass(frozen=True, slots=True)
+class Precision:
+    """The data types in which a model is stored and computed."""
 
-    def input(self, values: Array, data_type: str = "", hint: str = "x") -> str:
-        name = hint if hint not in self._tensors else f"{hint}{len(self._tensors)}"
-        array = np.asarray(values, TYPES[data_type or self.data_type].dtype, order="C")
-        self._sources[name], self._tensors[name] = array, Tensor(data_type or self.data_type, array.shape)
-        return name
+    name: str
+    floats: str = "float32"
+    weights: str = ""  # the integer type of the weights, if they are quantized
+    activations: str = ""  # the integer type of each layer's input and output, if those are quantized
+
+
+FLOAT32, FLOAT16 = FLOATS = Precision("float32"), Precision("float16", "float16")
+UINT8 = Precision("uint8", weights="int8", activations="uint8")
+INT8 = Precision("int8", weights="int8", activations="int8")
+INT8_WEIGHTS = Precision("float16 by int8", "float16", weights="int8")
+INT4_WEIGHTS = Precision("float32 by int4", weights="int4")
+
+
+class Net(Sketch):
+    """A builder for large graphs in one precision and image layout. It draws data with NumPy, and evaluates nothing."""
+
+    def __init__(self, seed: str, precision: Precision, layout: str = "") -> None:
+        super().__init__(seed, chained=True, evaluates=False)
+        self.stream, self.precision, self.layout = Stream(seed), precision, layout or "nchw"
+        self.data_type = precision.floats
+        self.is_float16 = self.data_type == "float16"
+        self.advisory = ""  # the reason why the case is advisory, if it is
+        self.tolerance = EXACT  # an advisory case may set another, which replaces the error bounds
+
+    def input(self, values: Array, data_type: str = "", hint: str = "x", constant: bool = False) -> str:
+        """Add a graph input, by default in the net's float type, and return its name."""
+        return self.source(hint, np.asarray(values, TYPES[data_type or self.data_type].dtype, order="C"), constant)
 
     def constant(self, hint: str, values: Array, data_type: str = "") -> str:
-        self._constants.add(name := self.input(values, data_type, hint))
-        return name
+        """Add a constant, by default in the net's float type, and return its name."""
+        return self.input(values, data_type, hint, constant=True)
 
     def scalar(self, value: float) -> str:
+        """Add a scalar constant, and return its name."""
         return self.constant("scalar", np.array(value))
 
+    def draw(self, operator: str, x: str | None = None, shape: Shape | None = None, **choices: Any) -> str:
+        """Add a node as the operator's family calls it, on the operand `x` or on new inputs of this shape."""
+        data_type = self.data_type if self.data_type in data_types_of(operator) else data_types_of(operator)[0]
+        family = FAMILIES[operator]
+        values = "bulk" if family.needs == "ordinary" else family.needs
+        choices = {**family.real_work, "constants": "none", "layout": self.layout, **choices}
+        return Draw(
+            self, Recipe(operator, data_type, shape=shape, values=values, choices=choices, plain=True), x
+        ).call()
+
     def distinct(self, shape: Shape) -> Array:
-        """As far as the data type has values enough."""
-        values = self.random.distinct(shape)
-        if self.is_half:
-            values[np.abs(values) < _SMALLEST_FLOAT16] = _SMALLEST_FLOAT16
+        """Return values from -4 to 4 that are as distinct as the data type allows, and never subnormal."""
+        values = self.stream.distinct(shape)
+        if self.is_float16:
+            values[np.abs(values) < _SMALLEST_NORMAL_FLOAT16] = _SMALLEST_NORMAL_FLOAT16
         return values
 
     def image(self, nchw: Array) -> Array:
+        """Return an nchw array transposed to the net's layout."""
         return nchw.transpose(["nchw".index(letter) for letter in self.layout])
 
     def image_shape(self, *nchw: int) -> Shape:
+        """Return an nchw shape reordered to the net's layout."""
         return tuple(nchw["nchw".index(letter)] for letter in self.layout)
 
-    def shape(self, name: str) -> Shape:
-        return self._tensors[name].shape
-
-    def call(self, operator: str, /, **arguments: Any) -> str:
-        return self.call_all(operator, **arguments)[0]
-
-    def call_all(self, operator: str, /, **arguments: Any) -> Sequence[str]:
-        """An argument of None is left out."""
-        given = {key: value for key, value in arguments.items() if value is not None}
-        outputs = Node(operator, given, ()).define(self._tensors)
-        names = tuple(f"y{len(self._tensors) + i}" for i in range(len(outputs)))
-        self._tensors |= {name: Tensor(output.data_type, output.shape) for name, output in zip(names, outputs)}
-        self._nodes.append(Node(operator, given, names))
-        return names
-
-    def sums_densely(self, terms: int) -> None:
-        """Says that all terms of a sum count. In float16, only a wider accumulator can then be judged."""
-        if self.is_half and terms > _LONGEST_NARROW_SUM:
+    def mark_dense_sum(self, terms: int) -> None:
+        """Record a sum of this many non-zero terms. A long one in float16 makes the case advisory."""
+        if self.is_float16 and terms > _MAX_DENSE_FLOAT16_TERMS:
             self.advisory = self.advisory or NARROW_SUMS
-
-    def graph(self) -> CaseGraph:
-        read = {name for node in self._nodes for _, name in node.operands()}
-        outputs = [name for node in self._nodes for name in node.outputs if name not in read]
-        return CaseGraph(self._sources, frozenset(self._constants), self._nodes, tuple(outputs))

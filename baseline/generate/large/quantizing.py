@@ -1,57 +1,46 @@
-"""Operands as converters store them. Scales of operands are powers of two, so that dequantizing adds no doubt."""
-
-import numpy as np
+"""The quantized operands and results of large layers. Input scales are powers of two, so dequantizing is exact."""
 
 from ...core.data_types import TYPES, Array, Shape
+from ..quantization import Quantization
 from .net import Net
 
 ACTIVATION_SCALE = 2.0**-5
-BLOCK = 32  # 4-bit weights that share a scale
+BLOCK = 32  # the number of 4-bit weights that share a scale
 _RESULT_SCALE = 0.071
-_LEAST_TERM = 64  # steps
-_OFF_CENTRE = 121  # the zero point, counted from the lowest integer
+_MIN_TERM = 64  # the least distance of a non-zero activation from the zero point
+_ZERO_POINT = 121  # counted from the type's lowest integer; off centre, so that a kernel cannot assume 0 or 128
 
 
-def zero_point(net: Net) -> int:
-    return int(TYPES[net.form.activations].range[0]) + _OFF_CENTRE
-
-
-def _grid(net: Net, scale: Array, zero: int, data_type: str) -> dict[str, str]:
-    zeros = np.full(scale.shape, zero, np.int32)
-    return {"scale": net.constant("scale", scale), "zeroPoint": net.constant("zeroPoint", zeros, data_type)}
+def _zero_point(net: Net) -> int:
+    return int(TYPES[net.precision.activations].range[0]) + _ZERO_POINT
 
 
 def activations(net: Net, shape: Shape) -> str:
-    return dequantized_input(net, net.random.integers(shape, *TYPES[net.form.activations].range))
+    """Add a dequantized input whose integers span their type's range."""
+    return dequantized_input(net, net.stream.integers(shape, *TYPES[net.precision.activations].range))
 
 
-def terms(net: Net, signs: Array) -> str:
-    """Activations that are far from zero, unless their sign is 0."""
-    return dequantized_input(net, zero_point(net) + signs * net.random.integers(signs.shape, _LEAST_TERM, _OFF_CENTRE))
+def signed_activations(net: Net, signs: Array) -> str:
+    """Add a dequantized input with these signs: exactly zero where the sign is 0, and far from zero elsewhere."""
+    return dequantized_input(net, _zero_point(net) + signs * net.stream.integers(signs.shape, _MIN_TERM, _ZERO_POINT))
 
 
 def dequantized_input(net: Net, integers: Array) -> str:
-    grid = _grid(net, np.full((1,) * integers.ndim, ACTIVATION_SCALE), zero_point(net), net.form.activations)
-    return net.call("dequantizeLinear", input=net.input(integers, net.form.activations), **grid)
+    """Add these integers as an input in the net's activation type, and return them dequantized."""
+    data_type = net.precision.activations
+    return Quantization.of(ACTIVATION_SCALE, _zero_point(net), data_type).dequantize(
+        net, net.input(integers, data_type)
+    )
 
 
 def dequantized_constant(net: Net, hint: str, integers: Array, scale: Array, data_type: str) -> str:
-    source = net.constant(hint, integers, data_type)
-    return net.call("dequantizeLinear", input=source, **_grid(net, scale, 0, data_type))
+    """Add these integers as a constant, and return them dequantized with a zero point of 0."""
+    return Quantization.of(scale, 0, data_type, net.data_type).dequantize(net, net.constant(hint, integers, data_type))
 
 
-def _result_grid(net: Net, y: str, is_rectified: bool) -> dict[str, str]:
-    """Calibration gives no integers to values that cannot occur."""
-    data_type = net.form.activations
-    scale, zero = (_RESULT_SCALE / 2, TYPES[data_type].range[0]) if is_rectified else (_RESULT_SCALE, zero_point(net))
-    return _grid(net, np.full((1,) * len(net.shape(y)), scale), zero, data_type)
-
-
-def quantized(net: Net, y: str, *, is_rectified: bool = False) -> str:
-    return net.call("quantizeLinear", input=y, **_result_grid(net, y, is_rectified))
-
-
-def requantized(net: Net, y: str) -> str:
-    """What one quantized layer hands to the next."""
-    grid = _result_grid(net, y, is_rectified=False)
-    return net.call("dequantizeLinear", input=net.call("quantizeLinear", input=y, **grid), **grid)
+def result_quantization(net: Net, *, is_rectified: bool = False) -> Quantization:
+    """Return the parameters for a layer's output. After a relu, all integers stand for values from zero up."""
+    data_type = net.precision.activations
+    if is_rectified:
+        return Quantization.of(_RESULT_SCALE / 2, TYPES[data_type].range[0], data_type)
+    return Quantization.of(_RESULT_SCALE, _zero_point(net), data_type)

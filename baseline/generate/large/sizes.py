@@ -1,29 +1,34 @@
-"""Each kernel at the sizes where indices wrap, tiles end raggedly and threads share the work."""
+"""Each operator at sizes where narrow indices overflow, tiles have remainders, and threads share the work."""
 
 from collections.abc import Iterator, Mapping
 from itertools import product
 
+from ..shapes import LAYOUTS
 from .design import Design
-from .forms import FLOAT16, FLOAT32, FLOATS, LAYOUTS
-from .kernels import elementwise, folding, moving, normalizing, products, recurring
-from .kernels.kernel import Kernel
+from .net import FLOAT16, FLOAT32, FLOATS
+from .operators import conversion, from_families, indexing, normalization, products, recurrent, reduction
+from .operators.sized_call import SizedCall
 
-_PAST_8, _PAST_15, _PAST_16 = (2**power + 37 for power in (8, 15, 16))  # odd, and so past any vector or tile
+# Odd, so every vector or tile leaves a remainder.
+_PAST_8, _PAST_15, _PAST_16 = (2**power + 37 for power in (8, 15, 16))
 _LENGTHS = (
     (_PAST_8, FLOAT32, "nchw"),
     (_PAST_8, FLOAT16, "nhwc"),
     (_PAST_15, FLOAT32, "nchw"),
     (_PAST_16, FLOAT32, "nhwc"),
     (_PAST_16, FLOAT16, "nchw"),
+    # Kernels have other paths for sizes that their vector width divides. 1,028 is a multiple of 4, but not of 8.
+    (256, FLOAT16, "nhwc"),
+    (1024, FLOAT32, "nchw"),
+    (1028, FLOAT32, "nhwc"),
+    (4096, FLOAT32, "nhwc"),
 )
-# Kernels have other paths for sizes that their vectors divide. 1,028 is a multiple of 4, but not of 8.
-_ALIGNED_LENGTHS = ((256, FLOAT16, "nhwc"), (1024, FLOAT32, "nchw"), (1028, FLOAT32, "nhwc"), (4096, FLOAT32, "nhwc"))
 _SIDE = 4099  # its square is past 2^24
 _TERMS = 4608  # ResNet's longest sum
 
-Table = Mapping[str, tuple[Mapping[str, int], ...]]  # sizes, by operator and variant
+Table = Mapping[str, tuple[Mapping[str, int], ...]]  # lists of sizes, by operator and variant
 
-_ONE_TERM_SHOWS: Table = {
+_LONG_SUMS: Table = {
     **dict.fromkeys(("matmul constant", "gemm bTranspose"), ({"rows": 19, "inner": _TERMS, "columns": 67},)),
     **{f"reduce{x} last": ({"rows": 521, "axis": _TERMS},) for x in ("Sum", "L1", "SumSquare", "Mean", "L2", "LogSum")},
     "cumulativeSum last": ({"rows": 7, "axis": _TERMS},),
@@ -36,7 +41,7 @@ _ONE_TERM_SHOWS: Table = {
     "convTranspose2d 3x3": ({"channels": 512, "outputs": 193, "height": 5, "width": 5},),
 }
 _SELECTING = ("argMax", "argMin", "reduceMax", "reduceMin")
-_EVERY_PLACE_WINS: Table = {
+_EXTREME_AT_EVERY_POSITION: Table = {
     **{f"{x} last": tuple({"rows": n, "axis": n} for n in (1031, 16, 64, 256, 1024, 1028)) for x in _SELECTING},
     **dict.fromkeys(
         _SELECTING,
@@ -45,7 +50,7 @@ _EVERY_PLACE_WINS: Table = {
     "maxPool2d global": tuple({"channels": 131, "windowHeight": x, "windowWidth": x} for x in (3, 7, 13, 4, 8, 14, 16)),
 }
 _TILES = ((67, 131, 35), (131, 259, 133), (261, 517, 263), (517, 1031, 259))
-_RAGGED: Table = {
+_WITH_REMAINDER: Table = {
     **dict.fromkeys(
         ("matmul constant", "gemm aTranspose", "gemm bTranspose"),
         tuple({"rows": rows, "inner": inner, "columns": columns} for rows, inner, columns in _TILES),
@@ -79,26 +84,26 @@ _HUGE: Table = {
 }
 
 
-def _long_in_turn(kernel: Kernel) -> Iterator[Design]:
-    for role, (length, form, layout) in product(kernel.long or kernel.sizes, _LENGTHS):
-        only_longest = kernel.is_flat or (role in kernel.limits and length != _PAST_8)
-        is_idle = (only_longest and length != _PAST_16) or (form is FLOAT16 and not kernel.has_floats)
-        if not is_idle:
-            size = min(length, kernel.limits.get(role, length))
-            yield kernel.design(form, layout * kernel.has_layout, **{role: size})
-    for role, (length, form, layout) in product(kernel.long or kernel.sizes, _ALIGNED_LENGTHS):
-        only_one = kernel.is_flat or role in kernel.limits
-        if (length == 1024 or not only_one) and (form is FLOAT32 or kernel.has_floats):
-            yield kernel.design(form, layout * kernel.has_layout, **{role: length})
+def _with_each_size_long(call: SizedCall) -> Iterator[Design]:
+    """Yield the cases in which one of the call's sizes is long, and the others are small."""
+    for role, (length, precision, layout) in product(call.long or call.sizes, _LENGTHS):
+        if call.is_flat and length not in (_PAST_16, 1024):
+            continue
+        if role in call.limits and length not in (_PAST_8, _PAST_16, 1024):
+            continue
+        if precision is FLOAT32 or call.has_floats:
+            size = min(length, call.limits.get(role, length))
+            yield call.design(precision, layout if call.has_layout else "", **{role: size})
 
 
 def designs() -> Iterator[Design]:
-    for family in (products, folding, normalizing, elementwise, moving, recurring):
-        for kernel in family.kernels():
-            yield from _long_in_turn(kernel)
-            key, layouts = f"{kernel.operator} {kernel.variant}".strip(), LAYOUTS if kernel.has_layout else ("",)
-            for table in (_ONE_TERM_SHOWS, _EVERY_PLACE_WINS, _RAGGED):
-                for sizes, form, layout in product(table.get(key, ()), FLOATS, layouts):
-                    yield kernel.design(form, layout, **sizes)
+    """Yield the cases of every `SizedCall`: each size long in turn, and then the sizes in this module's tables."""
+    for family in (products, reduction, normalization, from_families, conversion, indexing, recurrent):
+        for call in family.sized_calls():
+            yield from _with_each_size_long(call)
+            key, layouts = f"{call.operator} {call.variant}".strip(), LAYOUTS if call.has_layout else ("",)
+            for table in (_LONG_SUMS, _EXTREME_AT_EVERY_POSITION, _WITH_REMAINDER):
+                for sizes, precision, layout in product(table.get(key, ()), FLOATS, layouts):
+                    yield call.design(precision, layout, **sizes)
             for sizes in _HUGE.get(key, ()):
-                yield kernel.design(FLOAT32, layouts[-1], **sizes)
+                yield call.design(FLOAT32, layouts[-1], **sizes)

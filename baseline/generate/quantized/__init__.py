@@ -1,1 +1,1 @@
-"""Quantized layers, as converters write them: operands dequantized, a float call, and its result quantized again."""
+"""Quantized layers as model converters write them: dequantize the operands, compute in floats, quantize the result."""

@@ -1,4 +1,4 @@
-"""The layers and schemes that the suite quantizes."""
+"""The quantized cases: which layers the suite quantizes, and with which schemes."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -63,12 +63,14 @@ FORMS: dict[str, dict[str, tuple[Mapping[str, int], Mapping[str, Any]]]] = {
         "beta": (_MATRICES, {"beta": -0.4}),
     },
 }
-_KEEPING_THE_SCALE = ("maxPool2d", "averagePool2d", "resample2d", "reduceMax", "reduceMin")  # as data movement does
-# Choices under which a call has results between the integers' steps.
+# Converters give their result the input's scale.
+_KEEPING_THE_SCALE = ("maxPool2d", "averagePool2d", "resample2d", "reduceMax", "reduceMin")
+# Choices under which the call is not a no-op, and its results need rounding.
 _WORKING = {"mode": "linear", "ratio": "double", "padding": "last", "permutation": "rotated", "inputs": "two"}
 
 
 def quantized_drafts(operator: str) -> Iterator[Draft]:
+    """Yield the drafts of the operator's quantized cases. A product gets every scheme, and others the usual one."""
     for form in FORMS.get(operator, ()):
         for title, scheme in SCHEMES.items():
             name = f"{operator} {scheme.activations} graph quantized {form} {title}"
@@ -81,7 +83,7 @@ def quantized_drafts(operator: str) -> Iterator[Draft]:
 
 
 def _reductions(operator: str) -> Iterator[Draft]:
-    """Integer kernels are written for the image's axes, and may be given others."""
+    """Yield quantized reductions over several sets of axes, since integer kernels often assume an image's axes."""
     if {"axes", "keepDimensions"} <= Subject(operator).choices.keys():
         for axes, keeps in product(("trailing", "leading", "apart"), (False, True)):
             choices = {"axes": axes, "keepDimensions": keeps}
@@ -91,7 +93,7 @@ def _reductions(operator: str) -> Iterator[Draft]:
 
 
 def is_quantizable(operator: str) -> bool:
-    """Whether it takes float32 and gives one float32 result."""
+    """Return whether the operator takes float32 and gives a single float32 result."""
     record = OPERATORS[operator]
     output = record.limits.get("output")
     same_type = output is not None and output.data_type_of == record.primary_input
@@ -99,14 +101,16 @@ def is_quantizable(operator: str) -> bool:
 
 
 def usual_scheme(operator: str, data_type: str) -> Scheme:
+    """Return the scheme that converters use for the operator. One that only selects values keeps the input's scale."""
     keeps_scale = OPERATORS[operator].traits.kind is Kind.MOVEMENT or operator in _KEEPING_THE_SCALE
     return Scheme(activations=data_type, result="same" if keeps_scale else "requantized")
 
 
 def layer_recipe(operator: str, form: str = "") -> Recipe:
+    """Return the recipe of the float call to quantize. For a product, `form` is one of its `FORMS`."""
     subject = Subject(operator)
     if operator not in FORMS:
-        choices = subject.busy(**_WORKING) | {"constants": "weights"}
+        choices = subject.usual_choices(**_WORKING) | {"constants": "weights"}
         return subject.recipe(rank=subject.nearest_rank(3), plain=True, choices=choices)
     sizes, form_choices = FORMS[operator][form or next(iter(FORMS[operator]))]
     choices = {**subject.offered(bias=True, c="vector"), **form_choices, "constants": "weights"}
@@ -116,4 +120,4 @@ def layer_recipe(operator: str, form: str = "") -> Recipe:
 def _case(recipe: Recipe, scheme: Scheme, name: str, seed: str) -> Case:
     sketch = Sketch(seed, chained=True)
     add_quantized_layer(sketch, recipe, scheme)
-    return tracked_case(name, sketch.graph(sketch.outputs()), sketch.tracker, tags=["graph", "quantized"])
+    return tracked_case(name, sketch.graph(), sketch.tracker, tags=["graph", "quantized"])

@@ -1,4 +1,8 @@
-"""Short graphs that optimizers rewrite. The suite runs each alone; the fuzzer splices them into longer graphs."""
+"""Rewrite patterns: graphs of a few nodes that optimizers fuse, cancel or reorder.
+
+The suite runs each alone, and the fuzzer puts them into longer graphs. A pattern's function name is part of its case
+names, so it must not change.
+"""
 
 from . import cancellations, epilogues, fusions, packed, padding, pairs, sharing, spelled_out  # noqa: F401
 from .registry import REWRITES, Rewrite

@@ -1,4 +1,4 @@
-"""Sequences that cancel, or nearly do."""
+"""Rewrite patterns whose nodes cancel each other, or only seem to."""
 
 import math
 from itertools import product
@@ -6,10 +6,11 @@ from typing import Any
 
 from ...core.data_types import FLOAT_TYPES
 from ...ops import OPERATORS
+from ..quantization import Quantization
 from ..shapes import factorization
 from ..sketch import Sketch
 from ..values import as_tensor
-from .registry import BOX, constant, drawn, quantization, rewrite
+from .registry import BOX, constant, drawn, rewrite
 
 
 def _casts(sketch: Sketch, x: str, *data_types: str) -> None:
@@ -35,7 +36,7 @@ def _two_transposes(sketch: Sketch, x: str, second: str, between: str) -> None:
     order = axes[1:] + axes[:1]
     y = sketch.call("transpose", input=x, permutation=order)
     if between == "add":
-        y = sketch.call("add", a=y, b=constant(sketch, y, sketch.tensors[y].shape[-1:]))
+        y = sketch.call("add", a=y, b=constant(sketch, y, sketch.shape(y)[-1:]))
     elif between != "nothing":
         options: dict[str, dict[str, Any]] = {
             "softmax": {"axis": 0},
@@ -48,13 +49,13 @@ def _two_transposes(sketch: Sketch, x: str, second: str, between: str) -> None:
 
 @rewrite("transpose", (3, 3, 3), [("same",), ("other",)])
 def _two_transposes_of_a_cube(sketch: Sketch, x: str, second: str) -> None:
-    """The shape comes back whether or not the transposes cancel."""
+    """Add two transposes of equal sizes, which restore the shape whether or not they cancel."""
     _two_transposes(sketch, x, second, "nothing")
 
 
 @rewrite("reshape", BOX, [("back",), ("around",), ("twice",), ("size-one",)])
 def _reshaped(sketch: Sketch, x: str, how: str) -> None:
-    shape = list(sketch.tensors[x].shape)
+    shape = list(sketch.shape(x))
     if how == "size-one":  # this transpose moves an axis of size 1, and another
         x = sketch.call("reshape", input=x, newShape=[math.prod(shape[:-1]), 1, shape[-1]])
     elif how != "back":
@@ -77,18 +78,16 @@ def _transposed_product(sketch: Sketch, x: str, permutation: str, side: str) -> 
     "quantizeLinear", BOX, list(product(("int8", "uint8"), ("same", "other", "again", "relu"))), FLOAT_TYPES, "large"
 )
 def _quantized(sketch: Sketch, x: str, data_type: str, then: str) -> None:
-    tensor, zero = sketch.tensors[x], 9 if data_type == "int8" else 131
-
-    def parameters(scale: float, zero_point: int) -> dict[str, str]:
-        return quantization(sketch, x, tensor.data_type, scale, data_type, zero_point)
-
-    first = parameters(0.5, zero)
-    y = sketch.call("quantizeLinear", input=x, **first)
-    y = sketch.call("dequantizeLinear", input=y, **(parameters(0.25, zero - 4) if then == "other" else first))
+    floats, zero = sketch.tensors[x].data_type, 9 if data_type == "int8" else 131
+    first = Quantization.of(0.5, zero, data_type, floats)
+    if then == "other":
+        y = Quantization.of(0.25, zero - 4, data_type, floats).dequantize(sketch, first.quantize(sketch, x))
+    else:
+        y = first.round_trip(sketch, x)
     if then == "relu":
         y = sketch.call("relu", input=y)
     if then in ("again", "relu"):
-        sketch.call("quantizeLinear", input=y, **parameters(0.37, zero + 20))
+        Quantization.of(0.37, zero + 20, data_type, floats).quantize(sketch, y)
 
 
 @rewrite("mul", BOX, list(product(("add", "sub", "mul", "div"), repeat=2)), ("float32", "int32"))
@@ -99,6 +98,7 @@ def _two_constants(sketch: Sketch, x: str, *operators: str) -> None:
 
 @rewrite("add", BOX, [("add", 0), ("sub", 0), ("mul", 1), ("div", 1), ("pow", 1), ("mul", 0)])
 def _neutral_that_broadcasts(sketch: Sketch, x: str, operator: str, value: int) -> None:
+    """Add arithmetic with a constant 0 or 1 that cannot be removed, because it enlarges the shape."""
     tensor = sketch.tensors[x]
     neutral = sketch.source("neutral", as_tensor([value] * 2, tensor.data_type, (2,) + (1,) * tensor.rank), True)
     sketch.call("neg", input=sketch.call(operator, a=x, b=neutral))
@@ -129,7 +129,7 @@ def _negated_condition(sketch: Sketch, x: str, comparison: str) -> None:
 
 @rewrite("reshape", (2, 6), [("reshape",), ("transpose",)])
 def _shape_restored(sketch: Sketch, x: str, first: str) -> None:
-    shape = list(sketch.tensors[x].shape)
+    shape = list(sketch.shape(x))
     if first == "reshape":
         sketch.call("transpose", input=sketch.call("reshape", input=x, newShape=shape[::-1]))
     else:
@@ -138,8 +138,8 @@ def _shape_restored(sketch: Sketch, x: str, first: str) -> None:
 
 @rewrite("slice", (3, 4), list(product(("pad", "slice"), ("shifted", "aligned"))))
 def _padded_and_cut(sketch: Sketch, x: str, first: str, alignment: str) -> None:
-    """The shape comes back; the values do only if what was added is what is cut."""
-    shape, shift = list(sketch.tensors[x].shape), int(alignment == "shifted")
+    """Add a pad and a slice that restore the shape. They restore the values only if the padding is what is cut."""
+    shape, shift = list(sketch.shape(x)), int(alignment == "shifted")
     none, one = [0] * len(shape), [0] * (len(shape) - 1) + [1]
     if first == "pad":
         y = sketch.call("pad", input=x, beginningPadding=one, endingPadding=one, value=0.5)
@@ -151,6 +151,7 @@ def _padded_and_cut(sketch: Sketch, x: str, first: str, alignment: str) -> None:
 
 @rewrite("div", (3, 4), [("div", "mul"), ("mul", "div"), ("max", "min"), ("sub", "add")], ("float32", "int32"))
 def _undone(sketch: Sketch, x: str, *operators: str) -> None:
+    """Apply a constant with an operator and then with its inverse. They do not cancel where one rounds or clips."""
     same = constant(sketch, x)
     for operator in operators:
         x = sketch.call(operator, a=x, b=same)
@@ -158,7 +159,7 @@ def _undone(sketch: Sketch, x: str, *operators: str) -> None:
 
 @rewrite("logicalNot", (3, 4), [("logicalNot",), ("logicalAnd",), ("logicalOr",), ("cast",)], ["uint8"], "zeros")
 def _truth_kept(sketch: Sketch, x: str, second: str) -> None:
-    """Each gives back the truth of x as 0 or 1, which is not x."""
+    """Add logical nodes that look like an identity, but turn every non-zero input into 1."""
     if second == "cast":
         sketch.call("cast", input=sketch.call("logicalAnd", a=x, b=constant(sketch, x)), dataType="float32")
     elif second == "logicalNot":
@@ -171,7 +172,7 @@ def _truth_kept(sketch: Sketch, x: str, second: str) -> None:
     "identity", (3, 4), list(product(("relu", "neg"), ("identity", "clamp", "cast", "reshape", "reverse"))), FLOAT_TYPES
 )
 def _then_nothing(sketch: Sketch, x: str, first: str, second: str) -> None:
-    """The second call does nothing, so an optimizer removes it, and must hand its output to the first."""
+    """Add a node and then a no-op. An optimizer that removes the no-op must make the first node the output."""
     tensor = sketch.tensors[x]
     options = {"dataType": tensor.data_type, "newShape": list(tensor.shape), "axes": []}
     wanted = {key: value for key, value in options.items() if key in OPERATORS[second].parameters}
@@ -180,14 +181,14 @@ def _then_nothing(sketch: Sketch, x: str, first: str, second: str) -> None:
 
 @rewrite("greater", (3, 4), list(product(("greater", "isInfinite"), ("slice", "transpose", "concat", "cast", "add"))))
 def _truth_as_a_number(sketch: Sketch, x: str, first: str, second: str) -> None:
-    """Engines keep such results as booleans, which other operators may not take."""
+    """Feed a comparison's result to a numeric operator. Engines may hold it as a boolean, which that refuses."""
     y = drawn(sketch, first, x, broadcast="same")
     drawn(sketch, second, y, **({"dataType": "float32"} if second == "cast" else {}))
 
 
 @rewrite("cast", (3, 4), [("equal",), ("sub",)])
 def _cast_meets_its_value(sketch: Sketch, x: str, operator: str) -> None:
-    """An engine that computes float16 in float32 must still round at the cast."""
+    """Compare a cast to float16 with its rounded value. An engine that computes in float32 must still round."""
     rounded = sketch.call("cast", input=x, dataType="float16")
     sketch.call(operator, a=rounded, b=sketch.source("rounded", sketch.values[rounded]))
 
@@ -197,7 +198,7 @@ _TRUTH_READERS = ("logicalNot", "logicalAnd", "logicalOr", "logicalXor", "where"
 
 @rewrite("cast", (4, 7), list(product(("int32", "int64", "int8", "uint8"), _TRUTH_READERS)), values="landmarks")
 def _cast_to_a_truth(sketch: Sketch, x: str, through: str, reader: str) -> None:
-    """A fraction is true, but not once it has been an integer."""
+    """Cast floats to integers, and read those as truth values. A fraction below 1 must become false."""
     y = sketch.call("abs", input=x) if through == "uint8" else x
     for data_type in dict.fromkeys((through, "uint8")):
         y = sketch.call("cast", input=y, dataType=data_type)
@@ -206,8 +207,8 @@ def _cast_to_a_truth(sketch: Sketch, x: str, through: str, reader: str) -> None:
 
 @rewrite("cast", (3, 4), [(reader,) for reader in _TRUTH_READERS], ["int32", "int64"])
 def _narrowed_to_a_truth(sketch: Sketch, x: str, reader: str) -> None:
-    """A multiple of 256 is true, but not once it has been a byte."""
-    y = sketch.call("mul", a=x, b=constant(sketch, x, whole=(128, 128)))
+    """Cast integers to uint8, and read those as truth values. A multiple of 256 must become false."""
+    y = sketch.call("mul", a=x, b=constant(sketch, x, integers=(128, 128)))
     _read_as_truth(sketch, sketch.call("cast", input=y, dataType="uint8"), x, reader)
 
 

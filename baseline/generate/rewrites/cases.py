@@ -1,4 +1,4 @@
-"""The suite's cases of the short graphs, each in several settings."""
+"""The cases of the rewrite patterns. Each pattern runs in several settings, such as another shape or float16."""
 
 import math
 import zlib
@@ -11,19 +11,20 @@ from ...core.data_types import Array, Shape
 from ...fixtures.case import Case
 from ...fixtures.making import tracked_case, with_later_runs
 from ...graph.model import CaseGraph
-from ..contexts.idle import IDLE_CALLS, with_idle_calls
+from ..contexts.noops import NOOPS, with_noops
 from ..drafts import Draft, UnfitDraw, graph_case
+from ..shapes import LAYOUTS as LAYOUTS
 from ..shapes import draw_shape
 from ..sketch import Sketch
 from ..values import STYLES, Domain, as_tensor
 from .registry import REWRITES, Rewrite
 
-LAYOUTS = ("nchw", "nhwc")
 _HAVE_FLOAT16 = {(rewrite.operator, rewrite.title) for rewrite in REWRITES if "float16" in rewrite.data_types}
 _SETTINGS = ("other-shape", "idle-call", "no-constants", "float16", "run-again")
 
 
 def rewrite_drafts(operator: str, suite: str) -> Iterator[Draft]:
+    """Yield the drafts of the patterns that are filed under this operator."""
     for rewrite in REWRITES:
         if rewrite.operator == operator:
             for data_type in rewrite.data_types if rewrite.is_varied or not rewrite.has_layout else ():
@@ -32,7 +33,7 @@ def rewrite_drafts(operator: str, suite: str) -> Iterator[Draft]:
 
 
 def _settings(rewrite: Rewrite, suite: str) -> Iterator[str]:
-    """In the core suite, the first variant of a pattern has every setting, and the others have two in five."""
+    """Yield a pattern's settings. In the core suite, its first variant gets all, and the others two in five."""
     yield from LAYOUTS if rewrite.has_layout else ()
     settings = [setting for setting in _SETTINGS if setting != "float16" or _wants_float16(rewrite)]
     if suite == "full" or rewrite.is_first:
@@ -48,13 +49,14 @@ def _wants_float16(rewrite: Rewrite) -> bool:
 def _draft(rewrite: Rewrite, data_type: str, setting: str) -> Draft:
     if setting == "float16":
         data_type, setting = setting, ""
-    name = f"{rewrite.operator} {data_type} graph {rewrite.title}" + f", {setting}" * bool(setting)
-    own_shape = [partial(_case, rewrite, data_type, "")] * (setting == "other-shape")  # some patterns fit no other
+    name = f"{rewrite.operator} {data_type} graph {rewrite.title}" + (f", {setting}" if setting else "")
+    # Some patterns accept no other shape.
+    own_shape = [partial(_case, rewrite, data_type, "")] if setting == "other-shape" else []
     return Draft(name, partial(_case, rewrite, data_type, setting), fallbacks=own_shape)
 
 
 def _case(rewrite: Rewrite, data_type: str, setting: str, name: str, seed: str) -> Case:
-    """Only the final outputs are exposed, since exposing an intermediate switches a rewrite off."""
+    """Draw one case of a pattern. Intermediate results are not outputs, since that would stop the rewrite."""
     sketch = Sketch(seed, chained=True)
     sketch.layout = setting if setting in LAYOUTS else ""
     shape = other_shape(sketch.random, rewrite) if setting == "other-shape" else rewrite.shape
@@ -65,7 +67,7 @@ def _case(rewrite: Rewrite, data_type: str, setting: str, name: str, seed: str) 
         if setting != "other-shape":
             raise
         raise UnfitDraw from None
-    graph = sketch.graph(sketch.outputs())
+    graph = sketch.graph()
     if setting == "idle-call":
         return graph_case(name, with_noop_inside(graph, sketch.random))
     if setting == "no-constants":
@@ -78,11 +80,12 @@ def _case(rewrite: Rewrite, data_type: str, setting: str, name: str, seed: str) 
 
 
 def data_for(rewrite: Rewrite, random: Random, data_type: str, shape: Shape) -> Array:
+    """Return input data in the style that the pattern needs."""
     return as_tensor(STYLES[rewrite.values](random, data_type, math.prod(shape), Domain()), data_type, shape)
 
 
 def other_shape(random: Random, rewrite: Rewrite) -> Shape:
-    """At another rank, or with equal sizes, which some patterns need."""
+    """Return another input shape for a pattern: one of a different rank, or one with equal sizes."""
     rank = 4 if rewrite.has_layout else random.choice((2, 3, 4, 5))
     if rank == len(rewrite.shape) or random.random() < 0.2:
         return (4 if rank == 2 else 3 if rank < 5 else 2,) * rank
@@ -90,8 +93,8 @@ def other_shape(random: Random, rewrite: Rewrite) -> Shape:
 
 
 def with_noop_inside(graph: CaseGraph, random: Random) -> CaseGraph:
-    """Before one of the calls, on an operand that is computed if there is one."""
+    """Return the graph with a random no-op before one of its nodes, on a computed operand if there is one."""
     position = random.randrange(len(graph.nodes))
     operands = [name for _, name in graph.nodes[position].operands()]
     operand = min(operands, key=lambda name: (name in graph.constants, name in graph.inputs))
-    return with_idle_calls(graph, position, [operand], random.choice(IDLE_CALLS))
+    return with_noops(graph, position, [operand], random.choice(NOOPS))

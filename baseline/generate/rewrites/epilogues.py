@@ -1,4 +1,4 @@
-"""A bias, scale or slope after a fold, which a kernel applies as it writes its result."""
+"""Rewrite patterns with an epilogue: a bias, scale or slope that a kernel applies while it writes its result."""
 
 from itertools import product
 from typing import Any
@@ -8,7 +8,7 @@ from ..draw import is_image_operator
 from ..sketch import Sketch
 from .registry import BOX, constant, drawn, rewrite
 
-_FOLDS: dict[str, dict[str, Any]] = {
+_REDUCTIONS: dict[str, dict[str, Any]] = {
     **{
         f"reduce{name}": {"axes": "last"}
         for name in ("Sum", "Mean", "Max", "Min", "Product", "L1", "L2", "SumSquare", "LogSum", "LogSumExp")
@@ -21,13 +21,15 @@ _FOLDS: dict[str, dict[str, Any]] = {
 
 
 def _folded_then(sketch: Sketch, x: str, operator: str, arithmetic: str) -> None:
-    """A bias or scale that is fused into a fold must apply once, after it. A negative scale turns a maximum round."""
-    y = drawn(sketch, operator, sketch.call("abs", input=x) if operator == "reduceLogSum" else x, **_FOLDS[operator])
-    shape = sketch.random.choice([(), sketch.tensors[y].shape[-1:]])
+    """Add a reduction and then a bias or a negative scale. A fused kernel must apply that once, after reducing."""
+    y = drawn(
+        sketch, operator, sketch.call("abs", input=x) if operator == "reduceLogSum" else x, **_REDUCTIONS[operator]
+    )
+    shape = sketch.random.choice([(), sketch.shape(y)[-1:]])
     sketch.call(arithmetic, a=y, b=constant(sketch, y, shape, -3, -0.3))
 
 
-for _operator in _FOLDS:
+for _operator in _REDUCTIONS:
     _shape = (1, 2, 4, 3) if is_image_operator(_operator) else BOX
     rewrite(_operator, _shape, [(_operator, "add"), (_operator, "mul")])(_folded_then)
 
@@ -44,8 +46,8 @@ _BROADCASTS = ("channels", "rows", "last", "whole", "higher-rank")
     varied=False,
 )
 def _equal_sizes_then(sketch: Sketch, x: str, operator: str, groups: str, follower: str, along: str) -> None:
-    """The constant would fit other axes too, so a fusion that takes it for a bias still runs."""
-    shape = sketch.tensors[x].shape
+    """Add a layer with equal sizes and then a constant. A fusion that applies it on a wrong axis still runs."""
+    shape = sketch.shape(x)
     size, count = shape[-1], 2 if groups == "two" else 1
     if is_image_operator(operator):
         layout = sketch.layout or "nchw"
@@ -58,7 +60,7 @@ def _equal_sizes_then(sketch: Sketch, x: str, operator: str, groups: str, follow
         rows = sketch.call("slice", input=x, starts=[0] * len(shape), sizes=[*[1] * (len(shape) - 2), *shape[-2:]])
         rows = sketch.call("reshape", input=rows, newShape=list(shape[-2:]))
         y = sketch.call(operator, a=rows, b=constant(sketch, x, (size, size), -2, 2))
-    result = sketch.tensors[y].shape
+    result = sketch.shape(y)
     per_channel = (result[-3], 1, 1) if len(result) > 2 else (1, result[-1])
     shapes = {"channels": per_channel, "rows": (result[-2], 1), "last": result[-1:], "whole": result}
     operand = constant(sketch, y, shapes.get(along, (1,) * len(result) + result[-1:]))
@@ -70,8 +72,8 @@ _REMOVALS = ("reshape", "reduceMax", "reduceSum", "reduceMean", "other-axis")
 
 @rewrite("reshape", (3, 3), list(product(("front", "middle", "end"), _REMOVALS, ("rows", "last"))), varied=False)
 def _unit_axis_then(sketch: Sketch, x: str, where: str, removal: str, along: str) -> None:
-    """An optimizer that moves the arithmetic across an axis of size 1 must move the constant's axes with it."""
-    shape = list(sketch.tensors[x].shape)
+    """Insert an axis of size 1, remove it, and apply a constant, which an optimizer may move to a wrong axis."""
+    shape = list(sketch.shape(x))
     axis = {"front": 0, "middle": len(shape) - 1, "end": len(shape)}[where]
     y = sketch.call("reshape", input=x, newShape=[*shape[:axis], 1, *shape[axis:]])
     if removal == "reshape":

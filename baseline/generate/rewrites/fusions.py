@@ -1,4 +1,4 @@
-"""Operators that an optimizer folds into a convolution, a pooling or a matrix product."""
+"""Rewrite patterns that an optimizer fuses into a convolution, a pooling or a matrix product."""
 
 import math
 from itertools import product
@@ -10,10 +10,11 @@ from .registry import constant, drawn, rewrite
 
 
 def _producer(sketch: Sketch, operator: str, x: str, **choices: Any) -> str:
+    """Add the layer that the following nodes may be fused into."""
     if operator in ("conv2d", "convTranspose2d"):
         choices = {"inputLayout": None, "strides": None, "dilations": None, "window": "uneven", **choices}
     elif operator == "gemm" and sketch.tensors[x].rank != 2:
-        *rows, columns = sketch.tensors[x].shape
+        *rows, columns = sketch.shape(x)
         x = sketch.call("reshape", input=x, newShape=[math.prod(rows), columns])
     return drawn(sketch, operator, x, **({"alpha": 2.6} if operator == "gemm" else {}), **choices)
 
@@ -58,7 +59,7 @@ def _activated_and_reused(sketch: Sketch, x: str, operator: str, activation: str
 )
 def _then_constant(sketch: Sketch, x: str, operator: str, arithmetic: str, along: str) -> None:
     y = _producer(sketch, operator, x)
-    shape = sketch.tensors[y].shape
+    shape = sketch.shape(y)
     per_channel = (shape[-3], 1, 1) if len(shape) > 2 else (shape[0], 1)
     operand = constant(sketch, y, {"scalar": (), "last": shape[-1:], "channels": per_channel}[along])
     sketch.call(arithmetic, **({"a": operand, "b": y} if arithmetic == "sub" else {"a": y, "b": operand}))
@@ -67,13 +68,13 @@ def _then_constant(sketch: Sketch, x: str, operator: str, arithmetic: str, along
 @rewrite("gemm", (3, 3), list(product(("a", "b"), (False, True))))
 def _transposed_into_gemm(sketch: Sketch, x: str, side: str, transposed_again: bool) -> None:
     y = sketch.call("transpose", input=x)
-    other = constant(sketch, x, [sketch.tensors[y].shape[(side == "a") != transposed_again]] * 2)
+    other = constant(sketch, x, [sketch.shape(y)[(side == "a") != transposed_again]] * 2)
     sketch.call("gemm", **{"a": other, "b": other, side: y, f"{side}Transpose": transposed_again})
 
 
 @rewrite("reduceSum", (3, 4), [("mul",), ("div",)], FLOAT_TYPES)
 def _scaled_sum(sketch: Sketch, x: str, operator: str) -> None:
-    """It looks like a mean."""
+    """Add a sum and a scaling, which an optimizer may mistake for a mean."""
     total = sketch.call("reduceSum", input=x, axes=[sketch.tensors[x].rank - 1])
     sketch.call(operator, a=total, b=constant(sketch, x))
 
@@ -92,12 +93,12 @@ def _layout_changed_before(sketch: Sketch, x: str, operator: str) -> None:
 
 @rewrite("matmul", (3, 3), list(product(("a", "b"), ("alone", "add"))))
 def _idle_transpose_into_product(sketch: Sketch, x: str, side: str, then: str) -> None:
-    """With the bias it becomes a gemm, whose flag could absorb a real transpose."""
+    """Add a no-op transpose before a product. An optimizer may turn it into `gemm`'s transpose flag."""
     y = sketch.call("transpose", input=x, permutation=list(range(sketch.tensors[x].rank)))
-    other = constant(sketch, x, [sketch.tensors[y].shape[-1 if side == "a" else -2]] * 2)
+    other = constant(sketch, x, [sketch.shape(y)[-1 if side == "a" else -2]] * 2)
     y = sketch.call("matmul", **{"a": other, "b": other, side: y})
     if then == "add":
-        sketch.call("add", a=y, b=constant(sketch, y, sketch.tensors[y].shape[-1:]))
+        sketch.call("add", a=y, b=constant(sketch, y, sketch.shape(y)[-1:]))
 
 
 @rewrite(
@@ -106,14 +107,14 @@ def _idle_transpose_into_product(sketch: Sketch, x: str, side: str, then: str) -
     list(product(("conv2d", "convTranspose2d", "gemm", "matmul"), ("mul", "add", "batchNormalization", "relu"))),
 )
 def _weights_shared(sketch: Sketch, x: str, operator: str, fused: str) -> None:
-    """Folding a neighbour into one layer's weights must leave the other layer's as they are."""
+    """Add two layers with the same weights. Fusing a node into one layer's weights must not change the other's."""
     first = _producer(sketch, operator, x, bias=True, c="vector", swap=False)
     layer = sketch.nodes[-1]
     second = sketch.call(
         operator, **{**layer.arguments, layer.operator.primary_input: sketch.call("neg", input=layer.primary_input)}
     )
     for y, follower in ((first, fused), (second, "mul")):
-        shape = sketch.tensors[y].shape
+        shape = sketch.shape(y)
         channels_first = "inputLayout" in layer.operator.parameters and layer["inputLayout"] == "nchw"
         if follower == "batchNormalization":
             drawn(sketch, follower, y, axis=1 if channels_first else len(shape) - 1, scale=True, bias=True)
@@ -125,7 +126,7 @@ def _weights_shared(sketch: Sketch, x: str, operator: str, fused: str) -> None:
 
 @rewrite("concat", (1, 2, 4, 3), [("conv2d",), ("maxPool2d",), ("relu",), ("add",)])
 def _joined_to_its_input(sketch: Sketch, x: str, operator: str) -> None:
-    """A planner lets the layer write straight into the joined buffer, and must fill the rest on every run."""
+    """Concatenate a layer's input and output. An engine that writes in place must fill both parts on every run."""
     keeps_size = {"window": "3x3", "padding": "even", "strides": None, "dilations": None, "windowDimensions": "given"}
     layout = sketch.layout or "nchw"
     y = drawn(sketch, operator, x, **keeps_size, broadcast="same", layout=layout, inputLayout=layout)

@@ -1,4 +1,4 @@
-"""A pad before a window, which an optimizer folds into the window's own padding."""
+"""Rewrite patterns with a `pad` before a convolution or a pooling, which an optimizer merges into the latter."""
 
 from itertools import product
 
@@ -38,7 +38,7 @@ _WINDOWS = [("conv2d", "floor"), *product(("maxPool2d", "averagePool2d", "l2Pool
     varied=False,
 )
 def _zeros_before(sketch: Sketch, x: str, operator: str, rounding: str, sides: str, own: str) -> None:
-    """Only a convolution's own padding is the same as zeros."""
+    """Pad with zeros before a window. Merging the two is right for a convolution, and wrong for a pooling."""
     layout, (top, bottom, left, right) = sketch.layout or "nchw", _PAD_SIDES[sides]
     before, after = pack(layout, n=0, c=0, h=top, w=left), pack(layout, n=0, c=0, h=bottom, w=right)
     padded = sketch.call("pad", input=x, beginningPadding=list(before), endingPadding=list(after))

@@ -1,12 +1,13 @@
-"""An operator twice, and pairs of operators that an optimizer merges or swaps."""
+"""Rewrite patterns of two nodes that an optimizer merges or swaps."""
 
 import math
 from itertools import permutations, product
 from typing import Any
 
+from ..quantization import Quantization
 from ..sketch import Sketch
-from ..values import Domain, as_tensor, ordinary
-from .registry import BOX, constant, drawn, quantization, rewrite
+from ..values import as_tensor
+from .registry import BOX, constant, drawn, rewrite
 
 _TWICE: dict[str, list[dict[str, Any]]] = {
     "clamp": [{"minValue": "inside", "maxValue": "inside"}, {"minValue": "opposite", "maxValue": None}],
@@ -35,17 +36,16 @@ def _twice(sketch: Sketch, x: str, operator: str, order: int) -> None:
 
 
 def _side_by_side(sketch: Sketch, x: str, operator: str) -> None:
-    """Two calls that differ only in their options, which must not be merged."""
+    """Add two nodes that differ only in their options, which common subexpression elimination must not merge."""
     for choices in _TWICE[operator]:
         sketch.call("neg", input=drawn(sketch, operator, x, **choices))
 
 
 for _operator in _TWICE:
     _shape = (3, 11) if _operator == "slice" else BOX
-    rewrite(_operator, _shape, [(_operator, 1), (_operator, -1)][: 1 + (_TWICE[_operator][0] != _TWICE[_operator][1])])(
-        _twice
-    )
-    if _TWICE[_operator][0] != _TWICE[_operator][1]:
+    _differ = _TWICE[_operator][0] != _TWICE[_operator][1]
+    rewrite(_operator, _shape, [(_operator, 1), (_operator, -1)] if _differ else [(_operator, 1)])(_twice)
+    if _differ:
         rewrite(_operator, _shape, [(_operator,)])(_side_by_side)
 
 
@@ -80,7 +80,7 @@ def _pair(sketch: Sketch, x: str, *operators: str) -> None:
         x = drawn(sketch, operator, x, **_WORKING.get(operator, {}))
 
 
-# Operators that optimizers move past one another, with choices under which each changes something.
+# Operators that optimizers reorder, each with choices under which it is not a no-op.
 _WORKING: dict[str, dict[str, Any]] = {
     "relu": {},
     "neg": {},
@@ -110,11 +110,11 @@ rewrite("clamp", (3, 4), list(permutations(("relu", "clamp", "neg"), 2)), ("int3
     ["int8"],
 )
 def _between_quantizations(sketch: Sketch, x: str, operator: str, result: str) -> None:
-    """How a quantized model is written, for an optimizer to turn into integer kernels."""
-    y = sketch.call("dequantizeLinear", input=x, **quantization(sketch, x, "float32", 0.043, "int8", -7))
+    """Add one operator between dequantization and quantization, which engines turn into an integer kernel."""
+    y = Quantization.of(0.043, -7, "int8").dequantize(sketch, x)
     y = drawn(sketch, operator, y, **_WORKING.get(operator, {"dilations": None, "padding": None}))
     if result == "requantized":
-        sketch.call("quantizeLinear", input=y, **quantization(sketch, y, "float32", 0.11, "int8", 12))
+        Quantization.of(0.11, 12, "int8").quantize(sketch, y)
 
 
 _MOVING = ("transpose", "reshape", "slice", "gather", "pad", "concat", "expand", "tile", "reverse", "split")
@@ -122,10 +122,10 @@ _MOVING = ("transpose", "reshape", "slice", "gather", "pad", "concat", "expand",
 
 @rewrite("dequantizeLinear", (3, 3), list(product(_MOVING, ("tensor", "rows"))), varied=False)
 def _quantized_weights_moved(sketch: Sketch, x: str, operator: str, scales: str) -> None:
-    """An optimizer moves the integers instead, and must keep their type, and their scales on the right axis."""
-    shape, data_type = sketch.tensors[x].shape, sketch.tensors[x].data_type
+    """Move dequantized weights. An optimizer that moves the integers must keep their type and scale axis."""
+    shape, data_type = sketch.shape(x), sketch.tensors[x].data_type
     blocks = (shape[0] if scales == "rows" else 1,) + (1,) * (len(shape) - 1)
-    weights = as_tensor(ordinary(sketch.random, "int8", math.prod(shape), Domain()), "int8", shape)
+    weights = sketch.random_array("int8", shape)
     y = sketch.call(
         "dequantizeLinear",
         input=sketch.source("weights", weights, constant=True),
@@ -133,9 +133,7 @@ def _quantized_weights_moved(sketch: Sketch, x: str, operator: str, scales: str)
         zeroPoint=sketch.source("zeroPoint", as_tensor([0] * blocks[0], "int8", blocks), constant=True),
     )
     y = drawn(sketch, operator, y, **_WORKING.get(operator, {}))
-    moved = sketch.tensors[y].shape
+    moved = sketch.shape(y)
     if moved != shape:
-        x = sketch.source(
-            "other", as_tensor(ordinary(sketch.random, data_type, math.prod(moved), Domain()), data_type, moved)
-        )
+        x = sketch.source("other", sketch.random_array(data_type, moved))
     sketch.call("mul", a=x, b=y)

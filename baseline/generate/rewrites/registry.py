@@ -1,6 +1,5 @@
-"""The list of short graphs, and what their definitions share."""
+"""The list of rewrite patterns, and helpers for writing one."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,25 +8,28 @@ from ...core.data_types import FLOAT_TYPES
 from ...ops import OPERATORS
 from ..draw import Draw, Recipe, is_image_operator
 from ..sketch import Sketch
-from ..values import Domain, as_tensor, ordinary
+from ..values import Domain
 
-Build = Callable[..., None]  # of the sketch, an operand, and the variant
+Build = Callable[..., None]  # takes the sketch, the input's name, and the items of the variant
 
 
 @dataclass(frozen=True, slots=True)
 class Rewrite:
+    """One variant of a rewrite pattern."""
+
     title: str
-    operator: str  # whose file the case goes in
+    operator: str  # the operator in whose fixture file its cases go
     build: Build
     variant: tuple[Any, ...]
-    shape: tuple[int, ...]  # in the suite; in the fuzzer, rank 4 if this has rank 4, and any from 2 otherwise
+    shape: tuple[int, ...]  # of the input; the fuzzer keeps a rank of 4, and otherwise uses any rank from 2
     data_types: Sequence[str]
     values: str
-    is_varied: bool  # False where the variants are already many
-    is_first: bool  # of its pattern's variants
+    is_varied: bool  # whether it runs in further settings; False if the pattern has very many variants
+    is_first: bool  # whether it is the pattern's first variant
 
     @property
     def has_layout(self) -> bool:
+        """Whether the variant names an image operator, and so is tested in both layouts."""
         return any(word in OPERATORS and is_image_operator(word) for word in self.variant)
 
 
@@ -44,6 +46,8 @@ def rewrite(
     *,
     varied: bool = True,
 ) -> Callable[[Build], Build]:
+    """Return a decorator that registers each variant of a pattern. The arguments become the fields of `Rewrite`."""
+
     def register(build: Build) -> Build:
         is_new = all(known.build is not build for known in REWRITES)
         for i, variant in enumerate(variants):
@@ -57,6 +61,7 @@ def rewrite(
 
 
 def drawn(sketch: Sketch, operator: str, x: str, **choices: Any) -> str:
+    """Add a random call of the operator on `x`, with these choices and constant weights, and return its output."""
     if sketch.layout and is_image_operator(operator):
         axes = {"nchw": None, "nhwc": "nhwc"}[sketch.layout]
         choices |= {"layout": sketch.layout, "inputLayout": sketch.layout, "axes": axes}
@@ -70,19 +75,8 @@ def constant(
     shape: Sequence[int] = (),
     low: float = 0.3,
     high: float = 3,
-    whole: tuple[int, int] = (2, 5),
+    integers: tuple[int, int] = (2, 5),
 ) -> str:
-    data_type = sketch.tensors[like].data_type
-    values = ordinary(sketch.random, data_type, math.prod(shape), Domain(low, high, whole))
-    return sketch.source("constant", as_tensor(values, data_type, tuple(shape)), constant=True)
-
-
-def quantization(
-    sketch: Sketch, like: str, float_type: str, scale: float, integer_type: str, zero: int
-) -> dict[str, str]:
-    """One constant scale and zero point for the whole of a tensor."""
-    shape = (1,) * sketch.tensors[like].rank
-    return {
-        "scale": sketch.source("scale", as_tensor([scale], float_type, shape), constant=True),
-        "zeroPoint": sketch.source("zeroPoint", as_tensor([zero], integer_type, shape), constant=True),
-    }
+    """Add a random constant with the data type of `like`, from `low` to `high`, or within `integers`."""
+    values = sketch.random_array(sketch.tensors[like].data_type, shape, Domain(low, high, integers))
+    return sketch.source("constant", values, constant=True)

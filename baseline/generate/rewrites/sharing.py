@@ -1,4 +1,4 @@
-"""Operands that are read more than once, which tempt a memory planner."""
+"""Rewrite patterns in which an operand is read more than once, so that reusing its buffer is wrong."""
 
 from itertools import product
 
@@ -11,7 +11,7 @@ _OVERWRITERS = ("relu", "neg", "sigmoid", "reverse", "identity", "add", "scatter
 
 @rewrite("identity", BOX, [(operator,) for operator in _OVERWRITERS])
 def _output_read_again(sketch: Sketch, x: str, operator: str) -> None:
-    """Here the exposed intermediate is the point: its last reader must leave it as it is."""
+    """Make an intermediate result a graph output too. Its last reader must not overwrite it."""
     y = sketch.call("linear", input=x, alpha=0.5, beta=0.25)
     sketch.exposed.append(y)
     drawn(sketch, operator, y)
@@ -19,14 +19,14 @@ def _output_read_again(sketch: Sketch, x: str, operator: str) -> None:
 
 @rewrite("sub", BOX, [(operator,) for operator in ("sub", "div", "greater", "concat")])
 def _both_orders(sketch: Sketch, x: str, operator: str) -> None:
-    y = constant(sketch, x, sketch.tensors[x].shape)
+    y = constant(sketch, x, sketch.shape(x))
     for a, b in ((x, y), (y, x)):
         sketch.call(operator, **({"inputs": [a, b], "axis": 0} if operator == "concat" else {"a": a, "b": b}))
 
 
 @rewrite("identity", BOX, list(product(_OVERWRITERS, (1, 3))))
 def _kept_alive(sketch: Sketch, x: str, operator: str, distance: int) -> None:
-    """An intermediate that is needed again, after its buffer could have been overwritten or reused."""
+    """Read an intermediate result again after `distance` other nodes, which might have reused its buffer."""
     kept = y = sketch.call("linear", input=x, alpha=0.5, beta=0.25)
     for i in range(distance):
         y = drawn(sketch, "cos" if i % 2 else operator, y, broadcast="same")
@@ -38,8 +38,8 @@ _OF_TWO = ("add", "sub", "mul", "div", "max", "min", "prelu", "greater", "equal"
 
 @rewrite("split", (6, 3), list(product(("split", "slices", "reshaped", "scalar"), _OF_TWO)), varied=False)
 def _two_views(sketch: Sketch, x: str, view: str, operator: str) -> None:
-    """Both operands live in one buffer, and differ only in their offsets."""
-    rows, *rest = sketch.tensors[x].shape
+    """Give a binary operator two views of one buffer that differ only in their offsets."""
+    rows, *rest = sketch.shape(x)
     half, none = [max(rows // 2, 1), *rest], [0] * len(rest)
     if view == "split":
         sketch.call("split", input=x, splits=2)
@@ -51,7 +51,7 @@ def _two_views(sketch: Sketch, x: str, view: str, operator: str) -> None:
     elif view == "scalar" and operator not in ("concat", "matmul"):
         one = sketch.call("slice", input=x, starts=[half[0] - 1, *none], sizes=[1] * len(half))
         b = sketch.call("reshape", input=one, newShape=[])
-    elif view == "scalar":  # these take none, so the same view twice
+    elif view == "scalar":  # these take no scalar, so they get the same view twice
         a = b
     operands = (
         {"inputs": [b, a], "axis": 0} if operator == "concat" else dict(zip(OPERATORS[operator].operands, (a, b)))

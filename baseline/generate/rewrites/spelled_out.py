@@ -1,4 +1,7 @@
-"""Operators written as their formulas, which optimizers put back together. Each is also here with one thing changed."""
+"""Rewrite patterns that spell out an operator's formula, which optimizers fuse back into the operator.
+
+Each also has variants with one detail changed, which must not be fused.
+"""
 
 import math
 
@@ -6,7 +9,7 @@ from ..sketch import Sketch
 from ..values import as_tensor
 from .registry import constant, rewrite
 
-_CUBE = (3, 3, 3)  # a wrong axis is silent only where sizes coincide
+_CUBE = (3, 3, 3)  # with equal sizes, a wrong axis gives wrong values and not an error
 
 
 def _number(sketch: Sketch, like: str, value: float) -> str:
@@ -14,10 +17,12 @@ def _number(sketch: Sketch, like: str, value: float) -> str:
 
 
 def _with(sketch: Sketch, operator: str, x: str, value: float) -> str:
+    """Apply a binary operator to `x` and a scalar constant."""
     return sketch.call(operator, a=x, b=_number(sketch, x, value))
 
 
-def _folded(sketch: Sketch, operator: str, x: str, other_axis: bool, dropped: bool) -> str:
+def _reduced(sketch: Sketch, operator: str, x: str, other_axis: bool, dropped: bool) -> str:
+    """Reduce the last axis, or with `other_axis` the one before it. With `dropped`, the axis is not kept."""
     axis = sketch.tensors[x].rank - 1 - other_axis
     return sketch.call(operator, input=x, axes=[axis], keepDimensions=not dropped)
 
@@ -27,11 +32,11 @@ _NORM_CHANGES = ("exact", "other-axis", "second-axis", "axes-dropped", "exponent
 
 @rewrite("layerNormalization", _CUBE, [(kind, x) for kind in ("layer", "rms") for x in _NORM_CHANGES], varied=False)
 def _spelled_norm(sketch: Sketch, x: str, kind: str, change: str) -> None:
-    shape, dropped = sketch.tensors[x].shape, change == "axes-dropped"
+    shape, dropped = sketch.shape(x), change == "axes-dropped"
     if kind == "layer":
-        x = sketch.call("sub", a=x, b=_folded(sketch, "reduceMean", x, change == "other-axis", dropped))
+        x = sketch.call("sub", a=x, b=_reduced(sketch, "reduceMean", x, change == "other-axis", dropped))
     squares = _with(sketch, "pow", x, 4 if change == "exponent" else 2)
-    variance = _folded(sketch, "reduceMean", squares, change in ("other-axis", "second-axis"), dropped)
+    variance = _reduced(sketch, "reduceMean", squares, change in ("other-axis", "second-axis"), dropped)
     spread = sketch.call("sqrt", input=_with(sketch, "add", variance, 0.75 if change == "epsilon" else 1e-5))
     y = sketch.call("div", a=x, b=spread)
     for operator, by_row in (("mul", change == "row-scale"), ("add", change == "row-bias")):
@@ -43,10 +48,10 @@ def _spelled_norm(sketch: Sketch, x: str, kind: str, change: str) -> None:
 )
 def _spelled_softmax(sketch: Sketch, x: str, change: str) -> None:
     dropped = change == "axes-dropped"
-    shifted = sketch.call("sub", a=x, b=_folded(sketch, "reduceMax", x, change == "other-axis", dropped))
+    shifted = sketch.call("sub", a=x, b=_reduced(sketch, "reduceMax", x, change == "other-axis", dropped))
     powers = sketch.call("exp", input=shifted)
     summed = sketch.call("exp", input=x) if change == "other-sum" else powers
-    total = _folded(sketch, "reduceSum", summed, change in ("other-axis", "sum-axis"), dropped)
+    total = _reduced(sketch, "reduceSum", summed, change in ("other-axis", "sum-axis"), dropped)
     sketch.call("div", a=powers, b=total)
 
 
@@ -81,7 +86,7 @@ def _spelled_hard_swish(sketch: Sketch, x: str, change: str) -> None:
 
 @rewrite("softmax", _CUBE, [(x,) for x in ("exact", "other-axis", "untransposed", "row-mask")], varied=False)
 def _spelled_attention(sketch: Sketch, x: str, change: str) -> None:
-    shape, axes = sketch.tensors[x].shape, list(range(sketch.tensors[x].rank))
+    shape, axes = sketch.shape(x), list(range(sketch.tensors[x].rank))
     keys = constant(sketch, x, shape, -1, 1)
     if change != "untransposed":
         keys = sketch.call("transpose", input=keys, permutation=axes[:-2] + axes[-2:][::-1])

@@ -1,4 +1,4 @@
-"""Sweeps over ranks, types, options, sizes and values. They are the same for every operator."""
+"""Sweeps: lists of recipes that vary the ranks, types, options, sizes or values of any operator."""
 
 from collections.abc import Iterator
 
@@ -10,6 +10,7 @@ __all__ = ["Subject", "core_recipes", "further_recipes"]
 
 
 def core_recipes(subject: Subject) -> Iterator[Recipe]:
+    """Yield the recipes of the operator's single-node cases in the core suite. Some may occur twice."""
     yield from ranks.each_rank(subject)
     yield from ranks.each_axis(subject)
     yield from types.each_type(subject)
@@ -18,16 +19,16 @@ def core_recipes(subject: Subject) -> Iterator[Recipe]:
     yield from sizes.ones(subject)
     yield from sizes.equal_sizes(subject)
     yield from styles.each_style(subject)
-    yield from sizes.long_ones(subject, sizes.LENGTHS, sizes.NAMED_LENGTHS)
+    yield from sizes.long_axes(subject, sizes.LENGTHS, sizes.NAMED_LENGTHS)
     yield from (subject.recipe(**fields) for fields in subject.family.extras)
     yield from options.later_pairs(subject)
     yield from ranks.real_work_at_each_rank(subject)
     yield from types.real_work_in_each_type(subject)
-    if subject.reduces:  # the others would make the stored suite too large, so only the large suite has them
+    if subject.reduces:  # for other operators only the large suite has these, to keep the stored suite small
         yield from styles.each_style_at_length(subject, 259)
 
 
 def further_recipes(subject: Subject) -> Iterator[Recipe]:
-    """What the full suite adds."""
+    """Yield the recipes that the full suite adds."""
     yield from types.each_type_at_each_rank(subject)
-    yield from sizes.long_ones(subject, sizes.MORE_LENGTHS, sizes.MORE_NAMED_LENGTHS)
+    yield from sizes.long_axes(subject, sizes.MORE_LENGTHS, sizes.MORE_NAMED_LENGTHS)

@@ -1,4 +1,4 @@
-"""Options, alone and in pairs."""
+"""Sweeps over an operator's options, alone and in pairs."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -15,7 +15,7 @@ _CONSTANTS_OF_MORE = ["none", "weights", "all", "data", "odd", "even"]
 
 
 def each_alone(subject: Subject) -> Iterator[Recipe]:
-    """Each option with all others at their defaults, which is when kernels take their fast paths."""
+    """Yield each option value with all other options at their defaults, which is when kernels take fast paths."""
     if len(subject.choices) > 2:
         yield subject.recipe(plain=True)
         for key, (_default, *others) in subject.choices.items():
@@ -23,18 +23,19 @@ def each_alone(subject: Subject) -> Iterator[Recipe]:
 
 
 def pairs(subject: Subject) -> Iterator[Recipe]:
-    """Each value of each choice, with each value of every other, and with each class of type and rank."""
+    """Yield recipes that cover every pair of option values, data types, ranks and constant operands."""
     return (_recipe_of(subject, row) for row in each_pair(released(subject.name, factors_of(subject))))
 
 
 def later_pairs(subject: Subject) -> Iterator[Recipe]:
-    """Both sweeps, for the values that were added after the release."""
+    """Yield what `each_alone` and `pairs` would, for the values that were added after the release."""
     for key, value in added(subject.name, subject.all_choices):
         yield subject.recipe(plain=True, choices={key: value})
     yield from (_recipe_of(subject, row) for row in added_pairs(subject.name, factors_of(subject)))
 
 
 def factors_of(subject: Subject) -> dict[str, list[Any]]:
+    """Return the factors of the operator's covering array, each with its values."""
     factors = dict(subject.all_choices)
     factors["constants"] = _CONSTANTS_BY_OPERAND_COUNT.get(subject.operand_count, _CONSTANTS_OF_MORE)
     factors["data_type"] = [name for name in subject.data_types if name in _PAIRED_TYPES] or list(subject.data_types)

@@ -1,4 +1,4 @@
-"""Each rank, and each axis."""
+"""Sweeps over ranks and axes."""
 
 from collections.abc import Iterator
 
@@ -7,6 +7,7 @@ from .subject import Subject
 
 
 def each_rank(subject: Subject) -> Iterator[Recipe]:
+    """Yield a recipe at each rank, and further shapes at the ranks where kernels often have limits."""
     hardest_broadcast = subject.offered(broadcast="both") or subject.offered(broadcast="alternate")
     for rank in subject.ranks:
         choices = hardest_broadcast if rank > 3 else {}
@@ -25,7 +26,7 @@ def real_work_at_each_rank(subject: Subject) -> Iterator[Recipe]:
 
 
 def _form(subject: Subject, rank: int) -> str:
-    """Where location matters little, some ranks get a smaller shape: the others are enough."""
+    """Return the form of shape for a rank. Element-wise operators get smaller ones at some ranks, to save space."""
     if not subject.family.positional:
         smaller = {4: "dense", 7: "thin", 8: "thin"} if subject.operand_count == 1 else {7: "thin"}
         if rank in smaller:
@@ -34,7 +35,7 @@ def _form(subject: Subject, rank: int) -> str:
 
 
 def each_axis(subject: Subject) -> Iterator[Recipe]:
-    """Every axis of rank 4, and the last but one above it."""
+    """Yield a recipe for every axis at rank 4, and for the last axis but one at each higher rank."""
     if "axis" in subject.choices:
         for axis in range(4):
             yield subject.recipe(rank=4, form="thin", choices={"axis": axis})

@@ -1,4 +1,4 @@
-"""Dimensions of 1, equal dimensions, and long ones."""
+"""Sweeps over sizes: axes of size 1, equal sizes, and long axes."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice, product
@@ -7,9 +7,10 @@ from ..covering import each_value
 from ..draw import Recipe
 from .subject import Subject
 
-_RAGGED, _PAST_A_BYTE = 19, 259  # a tail after any vector; more than an 8-bit index counts
-# Multiples of vector widths and tiles, and lengths with a tail after them. A named size multiplies the others.
-LENGTHS, NAMED_LENGTHS = (8, _RAGGED, 67, 128, _PAST_A_BYTE), (8, _RAGGED, _PAST_A_BYTE)
+_WITH_REMAINDER, _OVER_8_BITS = 19, 259  # 19 leaves a remainder after any SIMD width; 259 overflows an 8-bit index
+# Lengths with and without a remainder after SIMD vectors and tiles. Named sizes get fewer, since their cases are
+# larger.
+LENGTHS, NAMED_LENGTHS = (8, _WITH_REMAINDER, 67, 128, _OVER_8_BITS), (8, _WITH_REMAINDER, _OVER_8_BITS)
 MORE_NAMED_LENGTHS = (3, 4, 5, 7, 9, 15, 16, 17, 31, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257)
 MORE_LENGTHS = (*MORE_NAMED_LENGTHS, 1025)
 
@@ -17,12 +18,13 @@ _EQUAL_BROADCASTS = [((3, 3), "both"), ((3, 3), "vector"), ((2, 2, 2, 2), "vecto
 
 
 def ones(subject: Subject) -> Iterator[Recipe]:
+    """Yield recipes in which each size in turn is 1, and one in which all are."""
     for role in subject.family.sizes:
         yield subject.recipe(sizes={role: 1})
     yield subject.recipe(rank=subject.nearest_rank(3), form="single")
     if subject.takes_any_rank and subject.family.positional:
         for shape, end in product([(1, 3, 4), (3, 1, 4), (3, 4, 1)], ("first", "middle", "last")):
-            yield subject.recipe(shape=shape, choices=subject.busy(axis=end, axes=end))
+            yield subject.recipe(shape=shape, choices=subject.usual_choices(axis=end, axes=end))
     elif _has_fixed_unnamed_axes(subject):
         axes = range(subject.base.rank)
         for thin in axes:
@@ -30,7 +32,7 @@ def ones(subject: Subject) -> Iterator[Recipe]:
 
 
 def equal_sizes(subject: Subject) -> Iterator[Recipe]:
-    """They mislead a kernel that tells axes or operands apart by their sizes."""
+    """Yield recipes with equal sizes, which mislead a kernel that tells axes or operands apart by size."""
     if subject.broadcasts:
         others = {key: values for key, values in subject.choices.items() if key != "broadcast"}
         for (shape, kind), row in product(_EQUAL_BROADCASTS, each_value(others)):
@@ -43,13 +45,14 @@ def equal_sizes(subject: Subject) -> Iterator[Recipe]:
             yield subject.recipe(shape=cube, sizes=sizes, choices=row)
 
 
-def long_ones(subject: Subject, lengths: Sequence[int], named_lengths: Sequence[int]) -> Iterator[Recipe]:
+def long_axes(subject: Subject, lengths: Sequence[int], named_lengths: Sequence[int]) -> Iterator[Recipe]:
+    """Yield recipes with one long axis. `named_lengths` are for a family's named sizes, and `lengths` for others."""
     _, short, *_ = lengths
     yield from _long_named_sizes(subject, named_lengths)
     if _has_fixed_unnamed_axes(subject):
-        yield from _long_image_axes(subject, (short, _PAST_A_BYTE))
+        yield from _long_image_axes(subject, (short, _OVER_8_BITS))
     if subject.takes_any_shape:
-        yield from (subject.recipe(shape=subject.line(length), choices=subject.busy()) for length in lengths)
+        yield from (subject.recipe(shape=subject.line(length), choices=subject.usual_choices()) for length in lengths)
         yield from _long_matrix_axes(subject, lengths)
         for swap in subject.choices.get("swap", ()):
             yield subject.recipe(shape=(short,), choices={"broadcast": "scalar", "swap": swap})
@@ -61,19 +64,19 @@ def _has_fixed_unnamed_axes(subject: Subject) -> bool:
 
 def _long_named_sizes(subject: Subject, lengths: Sequence[int]) -> Iterator[Recipe]:
     for role, length in product(subject.family.sizes, lengths):
-        yield subject.recipe(sizes={role: length}, choices=subject.busy(), plain=length == _PAST_A_BYTE)
-        if length == _RAGGED:
-            channels_last = subject.busy(layout="nhwc", inputLayout="nhwc")
+        yield subject.recipe(sizes={role: length}, choices=subject.usual_choices(), plain=length == _OVER_8_BITS)
+        if length == _WITH_REMAINDER:
+            channels_last = subject.usual_choices(layout="nhwc", inputLayout="nhwc")
             yield subject.recipe(sizes={role: length}, choices=channels_last, plain=True)
 
 
 def _long_image_axes(subject: Subject, lengths: Sequence[int]) -> Iterator[Recipe]:
     axes = range(subject.base.rank)
     for long_axis, length in product(axes, lengths):
-        others = 1 if length == _PAST_A_BYTE else 2
+        others = 1 if length == _OVER_8_BITS else 2
         shape = [length if axis == long_axis else others for axis in axes]
-        shape[2] = max(shape[2], 2)  # a spatial axis in either layout, so that there is something to fold
-        yield subject.recipe(shape=tuple(shape), choices=subject.busy(), plain=length == _PAST_A_BYTE)
+        shape[2] = max(shape[2], 2)  # axis 2 is spatial in both layouts, so there is something to reduce
+        yield subject.recipe(shape=tuple(shape), choices=subject.usual_choices(), plain=length == _OVER_8_BITS)
 
 
 def _long_matrix_axes(subject: Subject, lengths: Sequence[int]) -> Iterator[Recipe]:
@@ -81,7 +84,9 @@ def _long_matrix_axes(subject: Subject, lengths: Sequence[int]) -> Iterator[Reci
     for length in ragged if subject.family.positional else ragged[:1]:
         for shape, end in product([(2, length), (length, 2)], ("first", "last")):
             broadcast = "inner" if end == "last" else "lower-rank"
-            yield subject.recipe(shape=shape, choices=subject.busy(axis=end, axes=end, broadcast=broadcast))
-    if subject.family.positional:  # an 8-bit counter on an outer axis, and tiles in two dimensions
-        yield subject.recipe(shape=(_PAST_A_BYTE, 2), choices=subject.busy(axis="first", axes="first"), plain=True)
-        yield subject.recipe(shape=(9, _RAGGED), choices=subject.busy())
+            yield subject.recipe(shape=shape, choices=subject.usual_choices(axis=end, axes=end, broadcast=broadcast))
+    if subject.family.positional:  # for an 8-bit counter on an outer axis, and for two-dimensional tiles
+        yield subject.recipe(
+            shape=(_OVER_8_BITS, 2), choices=subject.usual_choices(axis="first", axes="first"), plain=True
+        )
+        yield subject.recipe(shape=(9, _WITH_REMAINDER), choices=subject.usual_choices())

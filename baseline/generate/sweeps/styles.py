@@ -1,4 +1,4 @@
-"""Each style of values."""
+"""Sweeps over styles of values, on short axes and on long ones."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -11,7 +11,7 @@ from ..covering import each_value
 from ..draw import Recipe
 from .subject import Subject
 
-_LISTED = ("landmarks", "moderate", "halves", "tails")  # they draw from a list, and need room for all of it
+_LISTED = ("landmarks", "moderate", "halves", "tails")  # these draw from a list, and need a shape that holds all of it
 _COMMON_TYPES = ("float32", "int32")
 # The longest axis that an operator gets in float16. On longer ones, the error bound of a float16 sum admits anything.
 _MAX_FLOAT16_LENGTH = {
@@ -21,6 +21,7 @@ _MAX_FLOAT16_LENGTH = {
 
 
 def each_style(subject: Subject) -> Iterator[Recipe]:
+    """Yield each of the family's styles in each data type that it suits."""
     for data_type, typing in product(subject.data_types, subject.typings()):
         styles = subject.family.styles if is_float(data_type) else subject.family.integer_styles
         for style, advisory in styles.items():
@@ -32,8 +33,8 @@ def each_style_at_length(subject: Subject, length: int) -> Iterator[Recipe]:
     """Yield each style of values on a long axis, where a kernel may switch to another algorithm."""
     family = subject.family
     shape = (2, length) if family.positional else (length,)
-    fields = dict(family.long_input(length)) if family.long_input else {"shape": shape}
-    fields["choices"] = {**family.real_work, **subject.busy(), **fields.get("choices", {})}
+    fields: dict[str, Any] = dict(family.long_input(length)) if family.long_input else {"shape": shape}
+    fields["choices"] = {**family.real_work, **subject.usual_choices(), **fields.get("choices", {})}
     for data_type in subject.data_types:
         for style, advisory in _long_styles(subject, data_type, length).items():
             yield subject.recipe(data_type=data_type, values=style, advisory=advisory, plain=True, **fields)
@@ -53,30 +54,36 @@ def _long_styles(subject: Subject, data_type: str, length: int) -> dict[str, str
 
 
 def _suits(style: str, data_type: str, advisory: str) -> bool:
+    """Return whether a style is tested in this data type."""
     if advisory or style == "positive":
         return data_type in _COMMON_TYPES
     return {"negative": TYPES[data_type].is_signed, "high-bits": TYPES[data_type].bits > 8}.get(style, True)
 
 
 def _styled(subject: Subject, data_type: str, typing: Mapping[str, Any], style: str, advisory: str) -> Iterator[Recipe]:
+    """Yield the recipes of one style in one data type."""
     shape = None if not subject.takes_any_shape else (6, 6) if style in _LISTED else (3, 4)
-    styled, choices = subject.recipe(data_type=data_type, shape=shape, values=style), {**subject.busy(), **typing}
+    styled, choices = (
+        subject.recipe(data_type=data_type, shape=shape, values=style),
+        {**subject.usual_choices(), **typing},
+    )
     if advisory:
         yield replace(styled, choices=choices, advisory=advisory, plain=not subject.takes_any_shape)
         return
     yield replace(styled, choices=choices)
-    if data_type == "float32" and subject.family.positional:  # down a second path
+    # Kernels have another code path for an outer axis or default options.
+    if data_type == "float32" and subject.family.positional:
         other_axis = subject.offered(axis="first", axes="first")
         if other_axis or not subject.takes_any_shape:
-            yield replace(styled, choices={**subject.busy(), **other_axis, **typing}, plain=True)
+            yield replace(styled, choices={**subject.usual_choices(), **other_axis, **typing}, plain=True)
     if style in ("wide", "infinities") and not typing:
-        yield from _down_other_paths(subject, styled)
+        yield from _other_code_paths(subject, styled)
 
 
-def _down_other_paths(subject: Subject, styled: Recipe) -> Iterator[Recipe]:
-    """Hard values through constant folding, as scalar operands, and with each option."""
+def _other_code_paths(subject: Subject, styled: Recipe) -> Iterator[Recipe]:
+    """Yield recipes that send hard values down other code paths: constant folding, scalars, and each option."""
     if styled.values == "wide" and styled.data_type in ("int32", "int64", "uint64"):
-        yield replace(styled, choices=subject.busy() | {"constants": "all"})
+        yield replace(styled, choices=subject.usual_choices() | {"constants": "all"})
     if "swap" in subject.choices:
         if styled.data_type in ("float32", "int32", "int64", "uint32"):
             yield replace(styled, choices={"broadcast": "scalar"})

@@ -1,4 +1,4 @@
-"""Each data type."""
+"""Sweeps over data types."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -13,6 +13,7 @@ _AT_RANK_0 = ("float16", "int32", "int64", "uint8")
 
 
 def each_type(subject: Subject) -> Iterator[Recipe]:
+    """Yield recipes for each data type: at the base rank, at other ranks, and on a long axis."""
     for data_type in subject.data_types:
         for typing in subject.typings():
             yield subject.recipe(data_type=data_type, choices=typing)
@@ -35,16 +36,19 @@ def _other_shapes(subject: Subject, data_type: str) -> Iterator[Recipe]:
     if data_type in _AT_RANK_0 and 0 in subject.ranks:
         yield subject.recipe(data_type=data_type, rank=0)
     if subject.takes_any_shape:
-        yield subject.recipe(data_type=data_type, shape=subject.line(_past_a_vector(data_type)), choices=subject.busy())
+        yield subject.recipe(
+            data_type=data_type, shape=subject.line(_length_with_remainder(data_type)), choices=subject.usual_choices()
+        )
 
 
-def _past_a_vector(data_type: str) -> int:
-    """The narrower the type, the longer its vectors."""
+def _length_with_remainder(data_type: str) -> int:
+    """Return a length that fills SIMD vectors of this type, and leaves a remainder."""
     bits = TYPES[data_type].bits
     return 19 if bits > 32 else 35 if bits > 8 else 67
 
 
 def each_type_at_each_rank(subject: Subject) -> Iterator[Recipe]:
+    """Yield every data type at every rank, with random options and as a non-trivial call."""
     for data_type, rank, typing in product(subject.data_types, subject.ranks, subject.typings()):
         yield subject.recipe(data_type=data_type, rank=rank, form="dense", choices=typing)
         if rank:

@@ -1,4 +1,4 @@
-"""Calls that do nothing. An optimizer that matches one by its name alone takes it for the real thing."""
+"""No-ops, such as a transpose that moves no axis. An optimizer that matches only operator names mishandles them."""
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
@@ -26,11 +26,14 @@ _ARGUMENTS: dict[str, Callable[[Tensor], dict[str, Any]]] = {
     "clamp": lambda x: {},
 }
 _NEUTRAL_OPERANDS = {"add": 0, "mul": 1}
-IDLE_CALLS = (*_ARGUMENTS, *_NEUTRAL_OPERANDS, "concat")
+NOOPS = (*_ARGUMENTS, *_NEUTRAL_OPERANDS, "concat")
 
 
-def with_idle_calls(graph: CaseGraph, position: int, operands: Collection[str], operator: str) -> CaseGraph:
-    """The node at `position` reads these operands through a call of `operator`. The result may be invalid."""
+def with_noops(graph: CaseGraph, position: int, operands: Collection[str], operator: str) -> CaseGraph:
+    """Return the graph with a no-op of `operator` between these operands and the node at `position`.
+
+    The result is invalid if that operator does not accept the operands.
+    """
     inputs, constants, calls = dict(graph.inputs), set(graph.constants), []
     for name in operands:
         tensor = graph.tensors[name]

@@ -1,41 +1,53 @@
-"""Random tensors, from raw bits by exact arithmetic: NumPy keeps a bit generator's stream, but not a Generator's."""
+"""Random tensors that are quick to draw, and the same on every machine and NumPy release."""
 
 import hashlib
 import math
 
 import numpy as np
 
-from ...core.data_types import Array, Shape
+from ..core.data_types import Array, Shape
+from ..support.integers import ceil_div
 
-_DISTINCT_BITS = 25  # float32 holds every whole number from -2^24 to 2^24
+_DISTINCT_BITS = 25  # float32 holds every integer from -2^24 to 2^24
 
 
 class Stream:
+    """A seeded source of random arrays.
+
+    It works on raw PCG64 bits with exact arithmetic, because NumPy may change what a `Generator` makes of those bits.
+    """
+
     def __init__(self, seed: str) -> None:
         self._bits = np.random.PCG64(int.from_bytes(hashlib.sha256(seed.encode()).digest()))
 
     def _words(self, shape: Shape, size: int) -> Array:
         count = math.prod(shape)
-        raw = np.asarray(self._bits.random_raw(-(-count * size // 8)), "<u8")
+        raw = np.asarray(self._bits.random_raw(ceil_div(count * size, 8)), "<u8")
         return raw.view(f"<u{size}")[:count].reshape(shape)
 
     def integers(self, shape: Shape, low: int, high: int) -> Array:
-        """From low to high, both included."""
+        """Return int32 values from `low` to `high`, both included."""
         return (self._words(shape, 4) % np.uint32(high - low + 1)).astype(np.int32) + np.int32(low)
 
     def signs(self, shape: Shape) -> Array:
+        """Return int8 values of 1 and -1."""
         return np.asarray(self._words(shape, 1).view(np.int8) >> 7 | 1)
 
     def magnitudes(self, shape: Shape) -> Array:
-        """Float32 from 1 up to 2, with every bit in use."""
+        """Return float32 values from 1 up to 2, with random bits in the whole significand."""
         return np.asarray(self._words(shape, 4) >> 9 | np.float32(1).view(np.uint32)).view(np.float32)
 
     def permutation(self, count: int) -> Array:
-        keys = self._words((count,), 8) << 32 | np.arange(count, dtype=np.uint64)  # no ties for a sort to break
+        """Return the integers below `count` in a random order."""
+        # Unique, so that any sort gives the same order.
+        keys = self._words((count,), 8) << 32 | np.arange(count, dtype=np.uint64)
         return np.sort(keys).astype(np.uint32).astype(np.int64)
 
     def distinct(self, shape: Shape) -> Array:
-        """Float32 from -4 up to 4, no two alike among 2^25: each step scrambles the places one to one."""
+        """Return float32 values from -4 up to 4, all different if there are at most 2^25.
+
+        They are the elements' indices, put through an invertible hash.
+        """
         codes = np.arange(math.prod(shape), dtype=np.uint32)
         for offset, factor in self._words((2, 2), 4):
             codes += offset

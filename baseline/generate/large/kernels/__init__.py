@@ -1,1 +1,0 @@
-"""Every operator as a call whose sizes can be chosen, by family."""
