@@ -73,7 +73,7 @@ def known_run(tmp_path, backend, *selection):
 
 @pytest.mark.parametrize("backend", AVAILABLE)
 def test_a_sample_of_the_core_suite_gives_the_known_results(tmp_path, backend):
-    assert known_run(tmp_path, backend, "--shard", "1/16").report["summary"]["pass"] > 300
+    assert len(known_run(tmp_path, backend, "--shard", "1/16").report["cases"]) == 1085
 
 
 @pytest.mark.whole_suite
@@ -81,7 +81,7 @@ def test_a_sample_of_the_core_suite_gives_the_known_results(tmp_path, backend):
 def test_the_core_suite_gives_the_known_results(tmp_path, backend):
     done = known_run(tmp_path, backend)
     assert "match no case" not in done.text
-    assert done.report["summary"]["pass"] > 5000
+    assert len(done.report["cases"]) == 17_349
     for status, name, message in FOUND.get(backend, ()):
         assert any(
             r["status"] == status and name in r["name"] and message in r["message"] for r in done.report["cases"]

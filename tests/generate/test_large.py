@@ -41,7 +41,7 @@ def test_a_seed_gives_the_same_bytes_on_any_machine():
     names = [name for name in sorted(BY_NAME) if name.endswith((" 293", "BERT pooler", "ResNet dilated + relu"))]
     arrays = [array for name in names for array in BY_NAME[name].net(0).graph().inputs.values()]
     assert digest(array.tobytes() for array in arrays) == "b5af0329d31b913e"
-    first, other = (BY_NAME[names[0]].net(seed).graph().inputs["x"] for seed in (0, 1))
+    first, other = (BY_NAME[names[0]].net(seed).graph().inputs["a"] for seed in (0, 1))
     assert not np.array_equal(first, other)
 
 
