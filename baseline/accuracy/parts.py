@@ -47,7 +47,7 @@ def everywhere(array: Array, holds: Callable[[Array], Values]) -> bool:
     return all(np.all(holds(array[part])) for part in parts(array.shape))
 
 
-def finite_size(values: Array) -> Array:
+def finite_magnitude(values: Array) -> Array:
     """Return the absolute values in float64, with 0 in place of each infinity.
 
     An infinity causes no rounding error: it either decides a result or has no effect on it.

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.data_types import Array, Values, type_of
 from .allowance import EXACT, Expected, Tolerance
-from .parts import finite_size, part_of, parts
+from .parts import finite_magnitude, part_of, parts
 from .profile import PRECISIONS
 
 _MAX_RELATIVE_ALLOWANCE = 0.1
@@ -31,7 +31,7 @@ def is_judged(values: Array, radius: Array, tolerance: Tolerance = EXACT) -> Val
 
 
 def _magnitude(values: Array) -> Array:
-    size = finite_size(values)
+    size = finite_magnitude(values)
     size[np.isnan(size)] = 0
     return size
 

@@ -6,7 +6,7 @@ Few non-zero terms keep the error bound tight, so that one lost term shows. Ever
 import numpy as np
 
 from ..accuracy.bounds.terms import LONG_SUM
-from ..core.data_types import Array
+from ..core.data_types import Array, Shape
 from ..support.integers import ceil_div
 from .stream import Stream
 
@@ -80,3 +80,9 @@ def sparse_rows(stream: Stream, rows: int, length: int, *, logits: bool = False)
         return np.where(sparse_mask(stream, rows, length, INNER_TERMS), values / 32 + 1, values + _NEGLIGIBLE_LOGIT)
     sizes = (stream.magnitudes((rows, length)) + 3) * 16
     return np.asarray(sparse_mask(stream, rows, length, INNER_TERMS) * stream.signs(sizes.shape) * sizes)
+
+
+def sparse_signs(shape: Shape, density: float, random: np.random.Generator) -> Array:
+    """Return int8 zeros, of which a share `density` is 1 or -1. It suits a sum over any axes, but may miss an index."""
+    draws = np.asarray(random.random(shape, np.float32))
+    return np.asarray((draws < density).astype(np.int8) - 2 * (draws < density / 2).astype(np.int8))

@@ -19,7 +19,7 @@ from .engine import Engine, run_each, run_once
 from .noise import NOISE_LIMIT, noise_ratio, reference_outputs
 from .outcome import Outcome, Probe
 from .random_probe import has_degenerate_floats, is_degenerate, with_random_inputs
-from .sparse_probe import halves, has_zero_channel, sparse_rows, with_sparse_integers
+from .sparse_probe import halves, has_zero_channel, with_sparse_integers, with_sparse_rows
 from .subgraph import Subgraph
 from .wiring import is_product
 
@@ -210,7 +210,7 @@ class Judge:
 
     def _on_sparse_rows(self, own: Subgraph, outcome: Outcome) -> tuple[Outcome, Subgraph]:
         """Judge a long softmax or normalization on rows in which few terms count, so that its bounds are tight."""
-        runs, coverage = sparse_rows(own) if outcome.status in (Status.PASS, Status.DIFFERS) else ([], 0)
+        runs, coverage = with_sparse_rows(own) if outcome.status in (Status.PASS, Status.DIFFERS) else ([], 0)
         if not runs:
             return outcome, own
         judged = 1.0

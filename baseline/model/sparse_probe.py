@@ -6,19 +6,20 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..accuracy.bounds.terms import LONG_SUM
-from ..core.data_types import Array, Shape, is_float, type_of
+from ..core.data_types import Shape, is_float, type_of
 from ..core.definition import Staged
 from ..formats.onnx.importing import Layer
+from ..generate.sparse import INNER_TERMS, sparse_rows, sparse_signs
+from ..generate.stream import Stream
+from ..support.integers import ceil_div
 from .subgraph import Subgraph
 
 # The non-zero terms in one output element. Only a lone sum is known to be exact, so a fused one gets fewer.
 _TERMS_ALONE, _TERMS_FUSED = 128, 12
-_TERMS_NORMALIZED = 6  # where the sum goes on through a division or a root
 _MAX_REDRAWN_WEIGHTS = 1 << 24  # more are not worth their memory for a few channels of zeros
 _MAX_RUNS, _MAX_RUN_ELEMENTS = 256, 1 << 22  # of one softmax or normalization, over all its runs
 _PLAIN_PRODUCTS = ("Conv", "ConvTranspose", "MatMul", "Gemm")  # whose constants are weights and a bias, and no scale
 _SOFTMAXES = ("Softmax", "LogSoftmax")
-_NEGLIGIBLE_EXPONENT = -32
 
 
 def _long_sums(subgraph: Subgraph) -> dict[Layer, int]:
@@ -61,13 +62,8 @@ def with_sparse_integers(subgraph: Subgraph) -> Subgraph | None:
         densities = dict.fromkeys(fed, of_inputs) | {weights: density / of_inputs}
         densities |= {bias: 1 for bias in layer.proto.input[2:] if bias in data}
     random = np.random.default_rng(0)
-    drawn = {name: _sparse_signs(data[name].shape, each, random) for name, each in densities.items()}
+    drawn = {name: sparse_signs(data[name].shape, each, random) for name, each in densities.items()}
     return subgraph.with_data({name: array.astype(data[name].dtype) for name, array in drawn.items()})
-
-
-def _sparse_signs(shape: Shape, density: float, random: np.random.Generator) -> Array:
-    draws = np.asarray(random.random(shape, np.float32))
-    return np.asarray((draws < density).astype(np.int8) - 2 * (draws < density / 2).astype(np.int8))
 
 
 def halves(subgraph: Subgraph, seed: int) -> Iterator[Subgraph]:
@@ -83,7 +79,7 @@ def halves(subgraph: Subgraph, seed: int) -> Iterator[Subgraph]:
         yield subgraph.with_data({name: np.where(is_kept, floats[name], 0).astype(floats[name].dtype)})
 
 
-def sparse_rows(subgraph: Subgraph) -> tuple[list[Subgraph], float]:
+def with_sparse_rows(subgraph: Subgraph) -> tuple[list[Subgraph], float]:
     """Return runs of a lone softmax or normalization in which each row has only a few terms that count.
 
     Each index of the row counts in some run, as far as the limit on runs allows. Also return the share that does.
@@ -96,21 +92,12 @@ def sparse_rows(subgraph: Subgraph) -> tuple[list[Subgraph], float]:
     length = math.prod(shape[axis] for axis in axes)
     if length <= LONG_SUM or math.prod(shape) != own.size:
         return [], 0
-    outer = [axis for axis in range(len(shape)) if axis not in axes]
-    rows, random = own.size // length, np.random.default_rng(0)
-    order = np.concatenate([[length - 1, 0], 1 + random.permutation(length - 2)])  # kernels get the ends wrong most
-    count = min(math.ceil(length / (rows * _TERMS_NORMALIZED)), _MAX_RUNS, max(1, _MAX_RUN_ELEMENTS // own.size))
-    runs = []
-    for chosen in np.resize(order, (count, rows, _TERMS_NORMALIZED)):
-        if layer.op_type in _SOFTMAXES:
-            values, terms = np.full((rows, length), _NEGLIGIBLE_EXPONENT, own.dtype), -random.random(chosen.shape) / 2
-        else:  # large, so that the variance stays far from underflow
-            values = np.zeros((rows, length), own.dtype)
-            terms = random.uniform(48, 64, chosen.shape) * random.choice([-1, 1], chosen.shape)
-        np.put_along_axis(values, chosen, terms, 1)
-        arranged = values.reshape([shape[axis] for axis in outer + axes]).transpose(np.argsort(outer + axes))
-        runs.append(subgraph.with_data({layer.inputs[0]: np.ascontiguousarray(arranged).reshape(own.shape)}))
-    return runs, min(1, count * rows * _TERMS_NORMALIZED / length)
+    order, rows = [*(axis for axis in range(len(shape)) if axis not in axes), *axes], own.size // length
+    count = min(ceil_div(length, rows * INNER_TERMS), _MAX_RUNS, max(1, _MAX_RUN_ELEMENTS // own.size))
+    values = sparse_rows(Stream("model"), count * rows, length, logits=layer.op_type in _SOFTMAXES).astype(own.dtype)
+    arranged = (run.transpose(np.argsort(order)) for run in values.reshape(count, *(shape[axis] for axis in order)))
+    runs = [subgraph.with_data({layer.inputs[0]: np.ascontiguousarray(run).reshape(own.shape)}) for run in arranged]
+    return runs, min(1, count * rows * INNER_TERMS / length)
 
 
 def _normalized_axes(subgraph: Subgraph) -> tuple[Shape, list[int]]:

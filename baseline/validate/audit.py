@@ -14,7 +14,7 @@ from ..failures.verdict import Status
 from ..fixtures.case import Case, Level
 from ..fixtures.fields import inside
 from ..fixtures.keys import check_keys
-from ..fixtures.limits import SECOND_VERSION_MEMBERS
+from ..fixtures.limits import VERSION_2_MEMBERS
 from ..fixtures.making import make_case
 from ..fixtures.reading import Entry, read_entries
 from ..fixtures.schema import check_case_schema, check_header_schema
@@ -52,7 +52,7 @@ def _audit_entry(entry: Entry, header: Mapping[str, Any]) -> tuple[Status, str]:
         check_keys(entry.raw)
         case = entry.decode()
         check_case_schema(entry.raw)
-        for member in SECOND_VERSION_MEMBERS:
+        for member in VERSION_2_MEMBERS:
             if member in entry.raw and header.get("formatVersion") != 2:
                 raise InputError(f'"{member}" needs "formatVersion": 2, or an older reader would ignore it')
         problem = _problem(case, exact=header.get("provenance", {}).get("exact") is True)

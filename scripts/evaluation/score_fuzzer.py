@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from faulty import FAULTS, Float32Backend
-from score_faults import CORRECT_BACKENDS, bears_on
+from score_seeded_faults import CORRECT_BACKENDS, settings_matter
 
 from baseline.accuracy.tightness import count_judged
 from baseline.backends.catalog import Launch
@@ -43,7 +43,7 @@ def accusations(graphs: int, seed: int) -> tuple[list[str], float]:
         assert case is not None and case.expected is not None
         judged += sum(count_judged(expected, case.tolerance) for expected in case.expected.values())
         elements += sum(expected.values.size for expected in case.expected.values())
-        for backend in (backend for name, backend in CORRECT_BACKENDS.items() if bears_on(name, case)):
+        for backend in (backend for name, backend in CORRECT_BACKENDS.items() if settings_matter(name, case)):
             verdict = InProcess(backend).run(case).verdict
             if verdict.status is not Status.PASS:
                 found.append(f"{case.name}: {verdict.message}")

@@ -13,7 +13,7 @@ import numpy as np
 import onnx
 from real_models.inputs import usual_dims
 from real_models.light import in_float16, light_model
-from real_models.seeding import Fault, FaultyRuntime, draw_faults
+from real_models.seeding import FaultyRuntime, ModelFault, draw_faults
 
 from baseline.core.data_types import Array
 from baseline.formats.onnx.importing import ImportedModel, Layer, import_model
@@ -42,7 +42,7 @@ def models(paths: Sequence[Path]) -> Iterator[tuple[str, ImportedModel]]:
         yield path.stem, import_model(path, usual_dims(onnx.load(path, load_external_data=False)))
 
 
-def score_search(model: ImportedModel, inputs: Mapping[str, Array], faults: Sequence[Fault]) -> Counter[str]:
+def score_search(model: ImportedModel, inputs: Mapping[str, Array], faults: Sequence[ModelFault]) -> Counter[str]:
     """Run the search of `baseline model` with all the faults switched on, and return the counts for `COLUMNS`.
 
     A fault counts as located if one finding names its layers and no others.
@@ -64,13 +64,13 @@ def score_search(model: ImportedModel, inputs: Mapping[str, Array], faults: Sequ
 
 
 def run_with(
-    model: ImportedModel, faults: Sequence[Fault], serialized: bytes, inputs: Mapping[str, Array]
+    model: ImportedModel, faults: Sequence[ModelFault], serialized: bytes, inputs: Mapping[str, Array]
 ) -> Mapping[str, Array]:
     """Run a serialized ONNX form of the model once with these faults, and return its outputs."""
     return FaultyRuntime(model, faults).run_onnx_all(serialized, [inputs])[0].outputs
 
 
-def output_error(model: ImportedModel, inputs: Mapping[str, Array], fault: Fault) -> float:
+def output_error(model: ImportedModel, inputs: Mapping[str, Array], fault: ModelFault) -> float:
     """Return the relative error that one fault causes in the outputs of the whole model."""
     whole = model.onnx_of(model.layers, model.graph.outputs).SerializeToString()
     return relative_error(run_with(model, [], whole, inputs), run_with(model, [fault], whole, inputs))
@@ -88,7 +88,7 @@ def flagged_layers(model: ImportedModel, got: Mapping[str, Array], trusted: Mapp
     return [layer for layer in model.layers if any(map(is_wrong, layer.outputs))]
 
 
-def score_polygraphy(model: ImportedModel, inputs: Mapping[str, Array], faults: Sequence[Fault]) -> Counter[str]:
+def score_polygraphy(model: ImportedModel, inputs: Mapping[str, Array], faults: Sequence[ModelFault]) -> Counter[str]:
     """Apply Polygraphy's rule to one fault at a time, and return the counts for `POLYGRAPHY_COLUMNS`.
 
     Every intermediate tensor is made an output. The tensors are compared with the reference's, and separately with

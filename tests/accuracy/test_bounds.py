@@ -6,7 +6,7 @@ from accuracy.small_cases import case_of, node, passes, widest
 from faulty import Float32Backend
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from score_faults import false_accusations
+from score_seeded_faults import false_positives
 
 from baseline.accuracy.expected import PEEPHOLE, REQUANTIZING, track
 from baseline.accuracy.parts import PART_ELEMENTS
@@ -53,7 +53,7 @@ def test_winograd_and_fft_convolutions_pass(data_type, channels, taps, style, se
         return styles.get(style, np.broadcast_to(x[:, :1], shape) / 2).astype(data_type)
 
     inputs = {"x": draw(seed, 1, channels, 10, 11), "w": draw(seed + 1, 2, channels, *taps)}
-    assert list(false_accusations([case_of(node("conv2d", input="x", filter="w"), inputs=inputs)])) == []
+    assert list(false_positives([case_of(node("conv2d", input="x", filter="w"), inputs=inputs)])) == []
 
 
 @pytest.mark.parametrize("data_type", ["float32", "float16"])
@@ -65,7 +65,7 @@ def test_winograd_passes_with_one_product_at_any_position_of_a_tile(data_type, t
         return (places * sizes).reshape(-1, 1, side, side).astype(data_type)
 
     case = case_of(node("conv2d", input="x", filter="w"), inputs={"x": impulses(8, 3), "w": impulses(taps, 20)})
-    assert list(false_accusations([case], ["convolution=winograd-6 accumulator=own"])) == []
+    assert list(false_positives([case], ["convolution=winograd-6 accumulator=own"])) == []
 
 
 @pytest.mark.parametrize(("taps", "strides", "is_wide"), [(3, 1, True), (1, 1, True), (1, 2, False), (3, 3, False)])
@@ -130,7 +130,7 @@ def test_masked_attention_has_a_tight_bound(data_type):
         node("softmax", input="rows", axis=2),
     ]
     case = case_of(*nodes, inputs=inputs)
-    assert list(false_accusations([case])) == []
+    assert list(false_positives([case])) == []
     assert case.expected["y"].bounds[0].max() == {"float32": 2.8e-6, "float16": 0.016}[data_type]
     assert np.isinf(case.expected["y"].bounds[1]).all()  # every score of that row may overflow
     assert np.isinf(case_of(*nodes[:3], node("neg", input="masked"), inputs=inputs).expected["y"].bounds[0, 3])
@@ -194,7 +194,7 @@ def test_four_bit_quantization_by_powers_of_two_is_exact(data_type):
     steps = case_of(quantize, inputs=inputs)
     joined = node("concat", "j", inputs=["y", "y"], axis=0), node("reshape", "r", input="j", newShape=[3, 12])
     back = case_of(quantize, *joined, node("dequantizeLinear", "f", input="r", scale="s", zeroPoint="z"), inputs=inputs)
-    assert list(false_accusations([steps, back])) == []
+    assert list(false_positives([steps, back])) == []
     assert not passes(steps, steps.expected["y"].values.astype(np.int8) ^ 1)
     assert widest(back, "f") == 0
 

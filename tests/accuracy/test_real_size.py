@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from accuracy.small_cases import case_of, node, passes, widest
 from faulty import ORDERS, Float32Backend
-from score_faults import false_accusations, verdict
+from score_seeded_faults import false_positives, verdict
 
 TERMS = 4608
 BOTH_TYPES = pytest.mark.parametrize("data_type", ["float32", "float16"])
@@ -40,7 +40,7 @@ def layer(operator, data_type):
 def assert_one_wrong_term_fails(nodes, inputs, changed):
     """Check that correct backends pass, and that dropping or doubling an element of the input `changed` fails."""
     case = case_of(*nodes, inputs=inputs)
-    assert list(false_accusations([case])) == []
+    assert list(false_positives([case])) == []
     shown = 0
     for place in np.random.default_rng(1).permutation(np.argwhere(inputs[changed]))[:12]:
         for factor in (0, 2):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from faulty import FAULTS
 from helpers import ROOT
-from score_faults import catches, false_accusations, survivors
+from score_seeded_faults import detections, false_positives, survivors
 
 from baseline.accuracy.compare import compare
 from baseline.fixtures.reading import core_suite, read_cases
@@ -19,7 +19,7 @@ def core():
 
 
 def test_the_core_suite_detects_the_seeded_faults_and_each_survivor_is_explained(core):
-    caught = catches(core)
+    caught = detections(core)
     assert len(FAULTS) == 597
     assert len(survivors(caught)) == 4
     docs = (ROOT / "docs/results/suites.md").read_text()
@@ -28,14 +28,14 @@ def test_the_core_suite_detects_the_seeded_faults_and_each_survivor_is_explained
 
 @pytest.mark.whole_suite
 def test_no_correct_backend_fails_the_core_suite(core):
-    assert list(false_accusations(core)) == []
+    assert list(false_positives(core)) == []
 
 
 @pytest.mark.whole_suite
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_no_correct_backend_fails_a_part_of_the_full_suite(seed):
     cases = (case for name in list(OPERATORS)[seed::7] for case in cases_of(name, "full", seed))
-    assert list(false_accusations(cases)) == []
+    assert list(false_positives(cases)) == []
 
 
 def spoiled_outputs(case, spoil):

@@ -7,7 +7,7 @@ from pathlib import Path
 import faulty
 import numpy as np
 import pytest
-import score_faults
+import score_seeded_faults
 from faulty import FAULTS, Float32Backend
 
 from baseline.accuracy.allowance import Expected
@@ -39,7 +39,7 @@ def test_correct_backends_pass_wpt():
     cases = read_cases([Path(os.environ["BASELINE_WPT_DIR"])])
     small = [case for case in cases if all(x.size < 10**6 for x in case.graph.inputs.values())]
     assert len(small) == 2008
-    assert list(score_faults.false_accusations(small, score_faults.WPT_CONFORMING_SETTINGS)) == []
+    assert list(score_seeded_faults.false_positives(small, score_seeded_faults.WPT_CONFORMING_SETTINGS)) == []
 
 
 @pytest.mark.parametrize(("order", "total"), [("forward", 2**24), ("backward", 2**24 + 4), ("pairwise", 2**24 + 2)])
@@ -117,25 +117,30 @@ def test_only_a_required_case_that_passes_without_a_fault_detects_it():
         floor_case("wrong value", -2, 7),
         floor_case("advisory", -2, -2, Level.ADVISORY),
     ]
-    assert score_faults.survivors(score_faults.catches(useless, [fault])) == [fault]
-    assert score_faults.catches([*useless, floor_case("integer", -2, -2)], [fault]) == {fault.name: "integer"}
+    assert score_seeded_faults.survivors(score_seeded_faults.detections(useless, [fault])) == [fault]
+    assert score_seeded_faults.detections([*useless, floor_case("integer", -2, -2)], [fault]) == {fault.name: "integer"}
 
 
 @pytest.mark.parametrize("about", ["1x1, channels 293", "3x3, height 293", "strided, channels 293"])
 @pytest.mark.parametrize("form", ["float32 nchw", "float16 nhwc"])
 def test_a_backend_is_skipped_only_where_another_gives_the_same_bits(form, about):
     case = next(each for each in designs() if each.name == f"conv2d {form} large: {about}").case(0)
-    backends, (output,) = score_faults.CORRECT_BACKENDS, case.graph.outputs
+    backends, (output,) = score_seeded_faults.CORRECT_BACKENDS, case.graph.outputs
     results = {name: backend.run(case.graph)[output].tobytes() for name, backend in backends.items()}
-    assert {results[name] for name in results if score_faults.bears_on(name, case)} == set(results.values())
+    assert {results[name] for name in results if score_seeded_faults.settings_matter(name, case)} == set(
+        results.values()
+    )
 
 
 def test_large_cases_are_selected_by_name(capsys):
-    assert score_faults.main(["--large", "convTranspose2d float16 * strided, filterWidth *"]) == 0
+    assert score_seeded_faults.main(["--large", "convTranspose2d float16 * strided, filterWidth *"]) == 0
     assert "0 false positives in 12 runs of 3 cases" in capsys.readouterr().out
-    assert score_faults.main(["--large", "no such case"]) == 1
+    assert score_seeded_faults.main(["--large", "no such case"]) == 1
 
 
 def test_a_case_that_demands_one_order_of_summation_is_a_false_positive_on_the_others():
     case = Case("strict", sum_graph(2**24, 1, 1, 1), {"y": Expected(np.array(2**24, np.float32))})
-    assert [found.backend for found in score_faults.false_accusations([case])] == ["order=backward", "order=pairwise"]
+    assert [found.backend for found in score_seeded_faults.false_positives([case])] == [
+        "order=backward",
+        "order=pairwise",
+    ]

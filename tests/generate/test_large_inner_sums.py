@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from faulty import ORDERS, Float32Backend
-from score_faults import verdict
+from score_seeded_faults import verdict
 
 from baseline.accuracy.allowance import Expected
 from baseline.accuracy.compare import compare

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from score_faults import false_accusations
+from score_seeded_faults import false_positives
 
 from baseline.accuracy.compare import compare
 from baseline.accuracy.tightness import count_judged
@@ -99,7 +99,7 @@ def test_one_case_of_each_call_can_fail_and_passes_correct_backends():
     for design in short.values():
         case = design.case(1)
         assert defects(design, case) == [], design.name
-        assert list(false_accusations([case], ["order=forward", "accumulator=own"])) == []
+        assert list(false_positives([case], ["order=forward", "accumulator=own"])) == []
 
 
 @pytest.mark.parametrize("about", ["BERT attention", "MobileNet late expansion + hardSwish", "ViT normalization"])
@@ -119,4 +119,4 @@ def test_blocks_can_fail(about):
     ],
 )
 def test_the_least_accurate_correct_algorithms_pass(name, backend):
-    assert list(false_accusations([BY_NAME[name].case(0)], [backend])) == []
+    assert list(false_positives([BY_NAME[name].case(0)], [backend])) == []

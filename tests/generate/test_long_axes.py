@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from faulty import Float32Backend
-from score_faults import false_accusations, verdict
+from score_seeded_faults import false_positives, verdict
 
 from baseline.accuracy.compare import compare
 from baseline.generate.families import FAMILIES
@@ -85,4 +85,4 @@ def test_every_float_style_of_every_operator_is_in_the_large_suite():
 @pytest.mark.whole_suite
 def test_no_correct_backend_fails_the_large_suites_hard_values():
     cases = (planned.make() for name in OPERATORS for planned in hard_values.planned(name, 0))
-    assert list(false_accusations(cases)) == []
+    assert list(false_positives(cases)) == []

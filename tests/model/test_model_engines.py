@@ -11,8 +11,8 @@ pytest.importorskip("onnxruntime")
 
 from helpers import invoke
 from real_models.light import light_model
-from real_models.mistakes import NO_BIAS
-from real_models.seeding import Fault, FaultyRuntime, draw_faults
+from real_models.mutations import NO_BIAS
+from real_models.seeding import FaultyRuntime, ModelFault, draw_faults
 from real_models.small import model_of, noise
 
 from baseline.backends.wire import onnx_request, read_requests, requested_onnx
@@ -56,7 +56,7 @@ def test_a_quantized_fusion_is_judged_though_another_product_is_listed_within_it
     constants = {"s": np.float32(0.1), "w": noise(4, 4, 1, 1), "b": np.float32([0.4] * 4)}
     model = import_model(model_of(body, {"x": noise(1, 4, 6, 6)}, constants, outputs="yz"))
     layers = {layer.name: layer for layer in model.layers}
-    fault = Fault((layers["a"], layers["y"]), layers["a"], NO_BIAS)
+    fault = ModelFault((layers["a"], layers["y"]), layers["a"], NO_BIAS)
     with Store() as store:
         (blame,) = Search(model, drawn_inputs(model, 0), FaultyRuntime(model, [fault]), store).run().blames
     assert (tuple(blame.layers), blame.outcome.status) == (fault.layers, "fail")

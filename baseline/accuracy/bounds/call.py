@@ -14,7 +14,7 @@ from ...core.tensor import Tensor
 from ...graph.program import Node
 from ...ops import OPERATORS
 from ...ops.traits import Kind
-from ..parts import finite_size, is_whole, part_of
+from ..parts import finite_magnitude, is_whole, part_of
 from ..profile import Arithmetic
 
 
@@ -123,7 +123,7 @@ class Call:
 
     def magnitude(self, parameter: str) -> Array:
         """Return an operand's absolute values in float64, with 0 for each infinity."""
-        return finite_size(self.raw(parameter))
+        return finite_magnitude(self.raw(parameter))
 
     def max_abs(self, parameter: str) -> Array:
         """Return the largest absolute value that a correct backend may hold in each element of an operand."""

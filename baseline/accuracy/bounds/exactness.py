@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ...core.data_types import Array, Values
-from ..parts import everywhere, finite_size
+from ..parts import everywhere, finite_magnitude
 from .call import Call
 from .subnormals import is_subnormal
 
@@ -18,7 +18,7 @@ def common_unit(values: Array) -> float:
 
 
 def _are_multiples(values: Array, unit: float) -> bool:
-    return everywhere(values, lambda part: (scaled := finite_size(part) / unit) == np.floor(scaled))
+    return everywhere(values, lambda part: (scaled := finite_magnitude(part) / unit) == np.floor(scaled))
 
 
 def is_exact_in_any_order(call: Call, magnitude: Values, unit: float) -> Values:

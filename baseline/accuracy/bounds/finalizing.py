@@ -10,7 +10,7 @@ from ...core.data_types import Array, Values, type_of
 from ...core.location import Block
 from ..allowance import Tolerance
 from ..compare import past_largest
-from ..parts import everywhere, finite_size, part_of, parts
+from ..parts import everywhere, finite_magnitude, part_of, parts
 from .call import Call
 from .rules import UNSPECIFIED, Rule, unspecified_where
 from .subnormals import reads_subnormal, selection_error, with_flushed_inputs
@@ -59,7 +59,7 @@ def _finalized(call: Call, output: Array, radius: Values, budget: Tolerance | No
     radius = unspecified_where(radius == np.inf, radius)
     if budget is None:
         return unspecified_where(np.isnan(output), radius) if call.output_type.is_float else radius
-    size, underflow = finite_size(output), 0.0 if call.tight else call.arithmetic.underflow
+    size, underflow = finite_magnitude(output), 0.0 if call.tight else call.arithmetic.underflow
     if call.chained:
         radius = _with_budget(call, output, size, radius, budget)
     elif not np.isfinite(output).all():

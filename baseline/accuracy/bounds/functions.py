@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.data_types import Values, cast_number
-from ..parts import finite_size
+from ..parts import finite_magnitude
 from .call import Call
 from .rules import UNSPECIFIED, Radius, rule, unspecified_where
 
@@ -114,7 +114,7 @@ def _function_rule(*operators: str) -> Callable[[Radius], Radius]:
 def _own_error(call: Call, propagated: Values) -> Values:
     """Return the error that computing the function adds to the `propagated` error of its input."""
     error = _OWN_ERROR.get(call.node.name)
-    own = error.at(call, call.max_abs("input"), finite_size(call.output) + propagated) if error else 0.0
+    own = error.at(call, call.max_abs("input"), finite_magnitude(call.output) + propagated) if error else 0.0
     return unspecified_where(np.isinf(call.raw("input")), own) if call.node.name in _NAN_AT_INFINITY else own
 
 
@@ -194,7 +194,9 @@ def _prelu(call: Call) -> Values:
 @rule("div", bound="0; unspecified if `1 / b` underflows", pointwise=True)
 def _quotient(call: Call) -> Values:
     least = np.abs(call.value("b")) - call.radius("b")
-    propagated = 0.0 if call.exact_inputs else (call.radius("a") + finite_size(call.output) * call.radius("b")) / least
+    propagated = (
+        0.0 if call.exact_inputs else (call.radius("a") + finite_magnitude(call.output) * call.radius("b")) / least
+    )
     return unspecified_where(~(least >= 0) | _reciprocal_underflows(call, least), propagated)
 
 
@@ -209,9 +211,9 @@ def _power(call: Call) -> Values:
     undefined = near_zero & ~is_polynomial & ((call.radius("a") != 0) | (np.abs(b) < call.radius("b")))
     undefined |= (a < 0) & (call.radius("b") != 0)
     # The base's interval may contain 0, where a polynomial is not monotonic.
-    propagated = np.maximum(propagated, near_zero * finite_size(call.output) * is_polynomial)
+    propagated = np.maximum(propagated, near_zero * finite_magnitude(call.output) * is_polynomial)
     # As exp(b * log|a|), the result's relative error is the exponent's absolute error.
     base = np.where(near_zero, call.max_abs("a"), np.abs(a))
     exponent = np.where(base == 0, 0.0, np.abs(b * np.log(base)))
-    own = 2 * call.epsilon * (exponent + 1) * (finite_size(call.output) + near_zero * propagated)
+    own = 2 * call.epsilon * (exponent + 1) * (finite_magnitude(call.output) + near_zero * propagated)
     return unspecified_where(undefined, propagated + own + 0.0 * (call.radius("a") + call.radius("b")))

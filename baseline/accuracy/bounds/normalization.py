@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.data_types import Array, Values, cast_number
 from ...core.location import Block
-from ..parts import assemble, finite_size, part_of
+from ..parts import assemble, finite_magnitude, part_of
 from ..profile import FLOAT32
 from .ball import Ball
 from .call import Call
@@ -44,7 +44,9 @@ def _softmax_rows(call: Call) -> tuple[Values, Values]:
     exponent = x - x.max(axis, keepdims=True)
     # A kernel may scale x before it subtracts the maximum, or not subtract it at all.
     unshifted = np.maximum(FLOAT32.epsilon * size, call.epsilon * np.minimum(size, _MAX_UNSHIFTED_EXPONENT))
-    exponent_error = np.where(is_masked, 0.0, call.radius("input") + call.epsilon * finite_size(exponent) + unshifted)
+    exponent_error = np.where(
+        is_masked, 0.0, call.radius("input") + call.epsilon * finite_magnitude(exponent) + unshifted
+    )
     exponent_error = unspecified_where(is_masked & (x.max(axis, keepdims=True) < -call.largest / 4), exponent_error)
     low, high = (np.exp(np.minimum(exponent + side * exponent_error, 100)) for side in (-1, 1))
     shares, terms = high / (low.sum(axis, keepdims=True) + 1e-200), call.terms

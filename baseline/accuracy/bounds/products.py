@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.data_types import Array, Values
 from ...core.location import Block
-from ..parts import assemble, everywhere, finite_size, part_of
+from ..parts import assemble, everywhere, finite_magnitude, part_of
 from .call import Call
 from .exactness import common_unit, is_exact_in_any_order
 from .rules import SumBound, rule, unspecified_where
@@ -128,4 +128,4 @@ def _factor_unit(call: Call, parameter: str) -> float:
     """Return a power of two that divides every element of a factor, or 0 if the factor may be rounded first."""
     unit = common_unit(call.raw(parameter))
     most = unit * 2 / call.arithmetic.operand.epsilon
-    return unit if unit and everywhere(call.raw(parameter), lambda part: finite_size(part) <= most) else 0.0
+    return unit if unit and everywhere(call.raw(parameter), lambda part: finite_magnitude(part) <= most) else 0.0

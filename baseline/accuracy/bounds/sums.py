@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.data_types import Array, Values
 from ...core.location import Block
-from ..parts import assemble, everywhere, finite_size, part_of
+from ..parts import assemble, everywhere, finite_magnitude, part_of
 from ..profile import FLOAT32
 from .call import Call
 from .exactness import common_unit, is_exact_in_any_order
@@ -37,7 +37,7 @@ def _unspecified_on_overflow(call: Call, radius: Values, largest_sum: Values) ->
 def _map_input(call: Call, function: Callable[[Array, Values], Values]) -> Array:
     """Return `function(magnitude, radius)` for each element of the input."""
     values, radius = call.raw("input"), call.radius("input")
-    return assemble(values.shape, lambda part: function(finite_size(values[part]), part_of(radius, part)))
+    return assemble(values.shape, lambda part: function(finite_magnitude(values[part]), part_of(radius, part)))
 
 
 def _rounding_terms(call: Call, total: Callable[..., Array]) -> tuple[Values, Values, bool]:
@@ -112,7 +112,7 @@ def _square_underflow(call: Call, size: Array, radius: Values) -> Values:
 @rule("reduceL2", bound="`γ y`, and the squares that underflow")
 @rule("l2Pool2d", bound=f"`γ y`, and the squares that underflow; {_EMPTY}")
 def _norm(call: Call) -> Values:
-    norm = finite_size(call.output)
+    norm = finite_magnitude(call.output)
     terms, propagated, sparse = _rounding_terms(call, call.apply)
     terms = np.rint(np.square(terms)) if sparse else terms  # the norm of n ones is sqrt(n)
     lost_roots = _map_input(call, lambda size, radius: np.sqrt(_square_underflow(call, size, radius)))
@@ -125,7 +125,7 @@ def _norm(call: Call) -> Values:
 
 @rule("reduceSumSquare", bound="`γ y`, and the squares that underflow")
 def _sum_of_squares(call: Call) -> Values:
-    total, size = partial(call.apply, "reduceSum"), finite_size(call.output)
+    total, size = partial(call.apply, "reduceSum"), finite_magnitude(call.output)
     sparse = is_sparse(call, "input")
     terms = total(input=nonzero(call, "input")) if sparse else call.terms
     propagated = 0.0 if call.exact_inputs else total(input=_map_input(call, lambda x, r: (2 * x + r) * r))
@@ -143,7 +143,7 @@ def _log_of_sum(call: Call) -> Values:
     terms, propagated, sparse = _rounding_terms(call, total)
     error = propagated + _summation_error(call, terms, magnitude, _may_cancel(call))
     relative = error / np.abs(total(input=call.value("input")))
-    own = call.function_error + 2 * call.epsilon * finite_size(call.output)
+    own = call.function_error + 2 * call.epsilon * finite_magnitude(call.output)
     return SumBound(_unspecified_on_overflow(call, own - np.log1p(-relative), magnitude), 0, sparse)
 
 
@@ -152,7 +152,7 @@ def _log_sum_exp(call: Call) -> Values:
     propagated = 0.0 if call.exact_inputs else call.apply("reduceMax", input=call.radius("input"))
     terms = _exponential_terms(call) if is_long_float16_sum(call.arithmetic, call.terms) else call.terms
     own = call.arithmetic.gamma(terms) + 2 * call.function_error
-    radius = propagated + own + 2 * call.epsilon * (finite_size(call.output) + math.log(call.terms))
+    radius = propagated + own + 2 * call.epsilon * (finite_magnitude(call.output) + math.log(call.terms))
     return SumBound(radius, 0, np.max(terms) < call.terms)
 
 
@@ -174,7 +174,7 @@ def _product(call: Call) -> Values:
     lowest = call.apply(input=_map_input(call, lambda size, radius: np.where(size > 0, np.minimum(size, 1), 1)))
     rounding = _map_input(call, lambda size, radius: (size != 1) | (radius != 0))  # a factor of 1 or -1 does not round
     terms = sparse_count_or_all(call.apply("reduceSum", input=rounding), call.terms)
-    total = propagated + call.arithmetic.gamma(terms) * (finite_size(call.output) + propagated)
+    total = propagated + call.arithmetic.gamma(terms) * (finite_magnitude(call.output) + propagated)
     may_underflow = lowest < call.arithmetic.accumulator.smallest_normal
     radius = _unspecified_on_overflow(call, total + may_underflow * call.arithmetic.term_underflow * highest, highest)
     return SumBound(radius, 0, np.max(terms) < call.terms)

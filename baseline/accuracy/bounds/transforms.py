@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.data_types import Array, Values
 from ...ops.window import unpack
-from ..parts import finite_size, parts
+from ..parts import finite_magnitude, parts
 from ..profile import FLOAT32
 from .call import Call
 from .rules import unspecified_where
@@ -52,7 +52,7 @@ def transform_error(call: Call, terms: int) -> Values:
 
 
 def _largest(values: Array) -> float:
-    return max(float(np.fmax.reduce(finite_size(values[part]), None, initial=0)) for part in parts(values.shape))
+    return max(float(np.fmax.reduce(finite_magnitude(values[part]), None, initial=0)) for part in parts(values.shape))
 
 
 def _by_group(call: Call, of_filter: Array) -> Array:
@@ -66,7 +66,7 @@ def _by_group(call: Call, of_filter: Array) -> Array:
 
 def _squared_magnitude(values: Array, radius: Values) -> Array:
     """Return the square of the largest absolute value in each interval, with 0 for NaN and infinities."""
-    size = finite_size(values)
+    size = finite_magnitude(values)
     size += radius
     size[np.isnan(size)] = 0
     return np.square(size, out=size)

@@ -15,7 +15,7 @@ from baseline.core.data_types import Array
 from baseline.formats.onnx.importing import ImportedModel, Layer
 from baseline.graph.model import CaseGraph
 
-from . import mistakes as m
+from . import mutations as m
 
 # Each pattern is a chain of ONNX operators that feed one another. Its mutations apply to the operator marked with *.
 # A chain of several operators stands for a faulty fusion.
@@ -63,7 +63,7 @@ PATTERNS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Fault:
+class ModelFault:
     """A seeded fault in a model: a mutation of one layer.
 
     If `layers` is a chain of several layers, the fault imitates a wrong fusion. It then acts only when the whole chain
@@ -79,7 +79,7 @@ class Fault:
         return f"{chain} at {self.edited.name}: {self.mutation.description}"
 
 
-def draw_faults(model: ImportedModel, runs: int, per_run: int, seed: str) -> list[list[Fault]]:
+def draw_faults(model: ImportedModel, runs: int, per_run: int, seed: str) -> list[list[ModelFault]]:
     """Return `runs` lists of up to `per_run` faults, at random places in the model.
 
     The mutations that apply to the model are used in rotation. No two faults of one list share a layer.
@@ -94,7 +94,7 @@ def draw_faults(model: ImportedModel, runs: int, per_run: int, seed: str) -> lis
     rng.shuffle(placements)
     turns, drawn = itertools.cycle(placements), []
     for _ in range(runs):
-        faults: list[Fault] = []
+        faults: list[ModelFault] = []
         for candidates in itertools.islice(turns, 10 * per_run):
             taken = {layer for fault in faults for layer in fault.layers}
             if free := [fault for fault in candidates if taken.isdisjoint(fault.layers)]:
@@ -105,7 +105,7 @@ def draw_faults(model: ImportedModel, runs: int, per_run: int, seed: str) -> lis
     return drawn
 
 
-def _placements(model: ImportedModel, pattern: str, mutation: m.Mutation) -> Iterator[Fault]:
+def _placements(model: ImportedModel, pattern: str, mutation: m.Mutation) -> Iterator[ModelFault]:
     """Yield a fault for each chain of layers that matches the pattern and meets the mutation's trigger."""
     consumer_counts = Counter(name for layer in model.layers for name in layer.inputs)
     sole_consumer = {name: layer for layer in model.layers for name in layer.inputs if consumer_counts[name] == 1}
@@ -117,7 +117,7 @@ def _placements(model: ImportedModel, pattern: str, mutation: m.Mutation) -> Ite
         if [layer.op_type for layer in chain] == [word.lstrip("*") for word in words]:
             edited = next(layer for layer, word in zip(chain, words) if word.startswith("*"))
             if mutation.trigger(m.NodeEditor(onnx.GraphProto(), edited.proto, model.values)):
-                yield Fault(tuple(chain), edited, mutation)
+                yield ModelFault(tuple(chain), edited, mutation)
 
 
 class FaultyRuntime:
@@ -128,7 +128,7 @@ class FaultyRuntime:
 
     timeout = math.inf
 
-    def __init__(self, model: ImportedModel, faults: Sequence[Fault]) -> None:
+    def __init__(self, model: ImportedModel, faults: Sequence[ModelFault]) -> None:
         self._values, self._faults = model.values, faults
 
     def reads_onnx(self) -> bool:

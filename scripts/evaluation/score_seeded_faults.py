@@ -1,7 +1,7 @@
 """Measure how many seeded faults a suite detects, and check that it fails no correct backend.
 
-    python scripts/evaluation/score_faults.py [SUITE_DIR] [--correct-only]
-    python scripts/evaluation/score_faults.py --large [GLOB]
+    python scripts/evaluation/score_seeded_faults.py [SUITE_DIR] [--correct-only]
+    python scripts/evaluation/score_seeded_faults.py --large [GLOB]
 
 If BASELINE_WPT_DIR is set, the score of the Web Platform Tests (WPT) is shown beside the suite's.
 """
@@ -78,7 +78,7 @@ _SETTING_MATTERS: dict[str, Callable[[Graph, str], bool]] = {
 }
 
 
-def bears_on(settings: str, case: Case) -> bool:
+def settings_matter(settings: str, case: Case) -> bool:
     """Return whether all of a correct backend's settings matter for the case.
 
     If one does not, the backend without that setting gives the same outputs, so this backend can be skipped.
@@ -87,11 +87,11 @@ def bears_on(settings: str, case: Case) -> bool:
     return case.expected is None or all(_SETTING_MATTERS[key](case.graph, value) for key, value in pairs)
 
 
-def false_accusations(cases: Iterable[Case], backends: Collection[str] = CORRECT_BACKENDS) -> Iterator[FalsePositive]:
+def false_positives(cases: Iterable[Case], backends: Collection[str] = CORRECT_BACKENDS) -> Iterator[FalsePositive]:
     """Run the cases on the named correct backends, and yield each false positive. Only one case is kept in memory."""
     for case in cases:
         for name in backends:
-            if bears_on(name, case) and is_finding((result := verdict(CORRECT_BACKENDS[name], case)).status):
+            if settings_matter(name, case) and is_finding((result := verdict(CORRECT_BACKENDS[name], case)).status):
                 yield FalsePositive(name, case.name, result.message)
 
 
@@ -109,7 +109,7 @@ def _could_detect(case: Case, fault: SeededFault) -> bool:
     return not nodes or any(node.name in fault.operators for node in nodes)
 
 
-def catches(cases: Iterable[Case], faults: Iterable[SeededFault] = FAULTS.values()) -> Detections:
+def detections(cases: Iterable[Case], faults: Iterable[SeededFault] = FAULTS.values()) -> Detections:
     """Return the smallest case that detects each fault: one that fails with the fault and passes without it.
 
     Advisory cases do not count.
@@ -137,7 +137,7 @@ def survivors(found: Detections) -> list[SeededFault]:
     return [FAULTS[name] for name, case in found.items() if case is None]
 
 
-def share(found: Detections) -> float:
+def detection_rate(found: Detections) -> float:
     """Return the fraction of the faults that some case detects."""
     return 1 - len(survivors(found)) / len(found)
 
@@ -157,20 +157,20 @@ def score_suite(suite: Path, correct_only: bool) -> bool:
     """Print a suite's false positives, detection rates and survivors, and return whether it meets its targets."""
     cases = read_cases([suite]) if correct_only else list(read_cases([suite]))
     false_positive_count = 0
-    for backend, case, message in false_accusations(cases):
+    for backend, case, message in false_positives(cases):
         false_positive_count += 1
         print(f"false positive on {backend}: {case}: {message}")
     print(f"{false_positive_count} false positives on {len(CORRECT_BACKENDS)} correct backends")
     if correct_only:
         return not false_positive_count
 
-    scores = {"suite": catches(cases)}
+    scores = {"suite": detections(cases)}
     if wpt := os.environ.get("BASELINE_WPT_DIR"):
-        scores["WPT"] = catches(read_cases([Path(wpt)]))
+        scores["WPT"] = detections(read_cases([Path(wpt)]))
     print("", *score_table(scores), "", sep="\n")
     for fault in survivors(scores["suite"]):
         print(f"survived {fault.name} ({fault.category}): {fault.description}")
-    return not false_positive_count and share(scores["suite"]) >= MIN_DETECTION_RATE
+    return not false_positive_count and detection_rate(scores["suite"]) >= MIN_DETECTION_RATE
 
 
 def check_large_suite(pattern: str, seed: int) -> bool:
@@ -181,7 +181,7 @@ def check_large_suite(pattern: str, seed: int) -> bool:
     counts: dict[str, Counter[Status]] = {name: Counter() for name in CORRECT_BACKENDS}
     chosen = [planned for planned in planned_cases("large", seed) if fnmatchcase(planned.name, pattern)]
     for case in (planned.make() for planned in chosen):
-        for name in (name for name in CORRECT_BACKENDS if bears_on(name, case)):
+        for name in (name for name in CORRECT_BACKENDS if settings_matter(name, case)):
             result = verdict(CORRECT_BACKENDS[name], case)
             counts[name][result.status] += 1
             if is_finding(result.status):
