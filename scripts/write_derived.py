@@ -1,6 +1,8 @@
-"""Write the files that derive from the operator registry: two type stubs and the operator reference."""
+"""Write the files that are generated from the operator registry: two type stubs and the operator reference."""
 
 import inspect
+import re
+import textwrap
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
@@ -33,7 +35,11 @@ REFERENCE_HEAD = f"""\
 # Operators
 
 Each operator is a function of `baseline`, with the signature shown, and a method of `GraphBuilder`. A method takes
-and returns operands in place of arrays, and leaves `out_of_bounds` to `compute`.
+and returns operands in place of arrays, and leaves `out_of_bounds` to `compute`. A call that the spec refuses raises
+`TypeError`. The examples assume `import baseline` and `import numpy as np`.
+
+In the equations, `i` and `*i` stand for a whole location, with one coordinate for each axis. `*before` and `*after` are
+the coordinates before and after `axis`, and `*kept` are those that a reduction keeps.
 
 The reference accepts every *allowed* data type and rank, up to rank {MAX_RANK}. Direct calls also accept float64
 wherever float32 is allowed. *Required* is what the spec demands of every implementation. An *extension* is not part
@@ -43,7 +49,7 @@ are accepted only where a table names them.
 
 
 def declaration(operator: Operator, *, method: bool, indent: str = "") -> str:
-    """The `def` line, wrapped as `ruff format` would."""
+    """Return the operator's `def` line, wrapped as `ruff format` would wrap it."""
     signature = public_signature(operator, method=method)
     parameters = [str(parameter).replace("'", '"') for parameter in signature.parameters.values()]
     kinds = [parameter.kind for parameter in signature.parameters.values()]
@@ -59,17 +65,18 @@ def declaration(operator: Operator, *, method: bool, indent: str = "") -> str:
 
 
 def stub(head: str, *, method: bool) -> str:
+    """Return the text of the stub for the direct functions or, with `method`, for the `GraphBuilder` methods."""
     indent = "    " if method else ""
     entries = []
     for _, operator in sorted(OPERATORS.items()):
-        first, *rest = public_doc(operator).splitlines()
-        lines = [f'"""{first}', *rest, '"""'] if rest else [f'"""{first}"""']
+        lines = f'"""{public_doc(operator)}\n"""'.splitlines()
         doc = "\n".join(f"{indent}    {line}" if line else "" for line in lines)
         entries.append(f"{declaration(operator, method=method, indent=indent)}\n{doc}\n")
     return f"# {NOTICE}\n\n{head}\n" + "\n".join(entries)
 
 
 def exported_names() -> str:
+    """Return the `__all__` list of the stub for the direct functions."""
     names = sorted(operator.python_name for operator in OPERATORS.values())
     return "\n__all__ = [\n" + "".join(f'    "{name}",\n' for name in names) + "]\n"
 
@@ -89,10 +96,23 @@ def _ranks(ranks: range) -> str:
     return f"{ranks[0]} or more" if ranks[-1] == MAX_RANK else f"{ranks[0]} to {ranks[-1]}"
 
 
+def _markdown(paragraph: str) -> str:
+    """Return a paragraph of a docstring as Markdown: equations, tables and examples fenced, and links clickable."""
+    if paragraph.startswith(">>>"):
+        return f"```pycon\n{paragraph}\n```"
+    if "\n    " in f"\n{paragraph}":
+        return f"```text\n{textwrap.dedent(paragraph)}\n```"
+    return re.sub(r"https://\S+", r"<\g<0>>", paragraph.replace("*", r"\*"))
+
+
 def _section(operator: Operator) -> list[str]:
+    """Return the lines of one operator's section in the reference."""
     signature = declaration(operator, method=False)
-    lines = [f"### {operator.name}", "", public_doc(operator).replace("*", r"\*"), ""]
+    summary, *paragraphs = map(_markdown, public_doc(operator).split("\n\n"))
+    lines = [f"### {operator.name}", "", summary, ""]
     lines += ["```text", f"baseline.{signature.removeprefix('def ').removesuffix(':')}", "```", ""]
+    for paragraph in paragraphs:
+        lines += [paragraph, ""]
     lines += ["| Operand | Allowed types | Required types | Allowed ranks | Required ranks |", "|---|---|---|---|---|"]
     for name, limits in operator.limits.items():
         cells = [
@@ -107,19 +127,22 @@ def _section(operator: Operator) -> list[str]:
 
 
 def reference() -> str:
+    """Return the text of the operator reference."""
     index, sections = ["| Family | Operators |", "|---|---|"], []
     ordered = sorted(OPERATORS.values(), key=lambda operator: (operator.family, operator.name))
     for family, members in groupby(ordered, lambda operator: operator.family):
         links = []
         sections += [f"## {family.capitalize()}", ""]
         for operator in members:
-            links.append(f"[{operator.name}](#{operator.name.lower()})" + " (extension)" * operator.is_extension)
+            link = f"[{operator.name}](#{operator.name.lower()})"
+            links.append(f"{link} (extension)" if operator.is_extension else link)
             sections += _section(operator)
         index.append(f"| {family.capitalize()} | {', '.join(links)} |")
     return "\n".join([f"<!-- {NOTICE} -->", "", REFERENCE_HEAD, *index, "", *sections])
 
 
 def derived_files() -> dict[Path, str]:
+    """Return the text that each generated file should have."""
     return {
         ROOT / "baseline/graph/direct.pyi": stub(DIRECT_HEAD, method=False) + exported_names(),
         ROOT / "baseline/graph/methods.pyi": stub(METHODS_HEAD, method=True),

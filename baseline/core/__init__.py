@@ -1,1 +1,1 @@
-"""Data types, locations, tensors, the forms of a formula, and the two evaluators."""
+"""Data types, locations, tensors, the forms of an operator's formula, and the two evaluators that run them."""

@@ -1,4 +1,7 @@
-"""The forms in which an operator states its output."""
+"""The forms in which an operator's formula describes an output. An evaluator turns the description into an array.
+
+Every form has the output's `data_type` and `shape`, and `terms`, the number of values that one element combines.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,34 +16,36 @@ from .tensor import Tensor
 
 @dataclass(slots=True)
 class Definition:
-    """The output at a location is `element(location)`: a value, or a fold."""
+    """An output whose element at a location is `element(location)`, which returns a value or a `Reduction`."""
 
     data_type: str
     shape: Shape
     element: Callable[[Location], Values | Reduction]
-    terms: int = 1  # how many values are folded into one element
-    max_present: int | None = None  # of those terms, if the others fall outside an operand and cost nothing
-    extends: bool = False  # `element` also takes a location past the ends of an axis that it divides by a stride
+    terms: int = 1
+    max_present: int | None = None  # the most terms that one element really has, if fewer than `terms`
 
 
 @dataclass(slots=True)
 class Elementwise:
-    """The output at a location is a function of the operands there, which are broadcast."""
+    """An output whose element at a location is `function` of the broadcast operands' elements there."""
 
     data_type: str
     shape: Shape
     function: Callable[..., Values]
     operands: Sequence[Tensor]
-    rounds_once: bool = False  # in one of + - * / and sqrt at most, which float32 then rounds as float64 would
     terms: int = 1
 
     def element(self, at: Location) -> Values:
+        """Return the element at a location, before it is rounded to the output's type."""
         return self.function(*[wide(operand.broadcast(at)) for operand in self.operands])
 
 
 @dataclass(slots=True)
 class Placement:
-    """Each source's element goes to `destination(its location)`. A later element replaces an earlier one."""
+    """An output that is filled by copying. Each of `moves` is a source, and a map from its locations to the output's.
+
+    If several elements go to one location, the last one stays.
+    """
 
     data_type: str
     shape: Shape
@@ -50,7 +55,7 @@ class Placement:
 
 @dataclass(slots=True)
 class Scan:
-    """The output at a location is the sum of `term` from one end of `axis` up to and including that location."""
+    """An output whose element at a location is the sum of `term` from one end of `axis` up to that location."""
 
     data_type: str
     shape: Shape
@@ -61,21 +66,25 @@ class Scan:
 
 
 class Lane(Protocol):
-    """The locations that differ only along a staged output's axes."""
+    """A set of locations that differ only on the axes of a `Staged` output, such as one row of a softmax."""
 
-    def stage(self, value: Term) -> Term:
-        """`value`, which an evaluator may remember."""
+    def cached(self, value: Term) -> Term:
+        """Return a function equal to `value`, whose results the evaluator may reuse."""
 
     def largest(self, value: Term) -> Values:
-        """The largest value in the lane."""
+        """Return the largest `value(location)` in the lane."""
 
     def sum(self, value: Term) -> Values:
-        """The exact sum over the lane, rounded to float64."""
+        """Return the exact sum of `value(location)` over the lane, rounded to float64."""
 
 
 @dataclass(slots=True)
 class Staged:
-    """`stages(lane)` takes float64 statistics of a lane, and returns the formula for each location in it."""
+    """An output that is computed in two stages, as a normalization is.
+
+    `stages(lane)` first takes float64 statistics of a `Lane`. It then returns the function that gives the element at
+    each location of that lane.
+    """
 
     data_type: str
     shape: Shape
@@ -85,14 +94,14 @@ class Staged:
 
 
 @dataclass(slots=True)
-class Part:
-    """One of the outputs that a recurrence computes together."""
+class RecurrenceOutput:
+    """Output number `index` of a GRU or LSTM, all of whose outputs are computed together."""
 
     data_type: str
     shape: Shape
-    whole: Recurrence
+    recurrence: Recurrence
     index: int
     terms: int = 1
 
 
-Output: TypeAlias = Definition | Elementwise | Placement | Scan | Staged | Part
+Output: TypeAlias = Definition | Elementwise | Placement | Scan | Staged | RecurrenceOutput

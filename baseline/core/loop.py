@@ -1,4 +1,7 @@
-"""The literal evaluator, and the one to audit: one location at a time, with every sum in exact fractions."""
+"""The literal evaluator: it computes one output location at a time, and adds every sum in exact fractions.
+
+It is the definition of the reference's results, and the code to audit. The fast evaluator must give the same bytes.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -19,11 +22,13 @@ from .tensor import Tensor
 
 
 def locations(shape: Sequence[int]) -> Iterator[Location]:
+    """Yield every location of a shape, in row-major order."""
     for index in range(math.prod(shape)):
         yield location_from_index(index, shape)
 
 
-def define(definition: Definition | Elementwise) -> Array:
+def run_definition(definition: Definition | Elementwise) -> Array:
+    """Compute an output by calling its `element` function at each location."""
     output = np.empty(definition.shape, definition.data_type)
     for at in locations(definition.shape):
         value = definition.element(at)
@@ -33,54 +38,62 @@ def define(definition: Definition | Elementwise) -> Array:
     return output
 
 
-def value_of(fold: Reduction, data_type: str) -> Values:
-    match fold:
+def value_of(reduction: Reduction, data_type: str) -> Values:
+    """Return the value of a reduction at one location, in a form that `narrow` rounds correctly to `data_type`."""
+    match reduction:
         case reductions.Sum(extent, term, divisor):
-            return quotient(total(_each(extent, term)), _number(divisor), data_type)
+            return quotient(total(_terms(extent, term)), _number(divisor), data_type)
         case reductions.Dot(extent, left, right, plus, scale, plus_scale, divisor):
-            dot = total(map(multiply, _each(extent, left), _each(extent, right)))
+            dot = total(map(multiply, _terms(extent, left), _terms(extent, right)))
             return quotient(add(multiply(scale, dot), multiply(plus_scale, _number(plus))), divisor, data_type)
-        case reductions.Overlap(extent, a, a_at, b, b_at, plus):
-            inside = [k for k in locations(extent) if a.contains(a_at(k)) and b.contains(b_at(k))]
-            dot = total(multiply(_number(a[a_at(k)]), _number(b[b_at(k)])) for k in inside)
+        case reductions.PairedDot(channels, pairs, a, a_at, b, b_at, plus):
+            indices = product(range(channels), [tuple(zip(*chosen)) for chosen in product(*map(_each_pair, pairs))])
+            dot = total(multiply(_number(a[a_at(c, *i)]), _number(b[b_at(c, *j)])) for c, (i, j) in indices)
             return rounded(add(dot, _number(plus)), data_type)
         case reductions.Norm(extent, term):
-            return rational.square_root(total(multiply(x, x) for x in _each(extent, term)), data_type)
+            return rational.square_root(total(multiply(x, x) for x in _terms(extent, term)), data_type)
         case reductions.LogSum(extent, term):
-            return rational.logarithm(total(_each(extent, term)))
+            return rational.logarithm(total(_terms(extent, term)))
         case reductions.LogSumExp(extent, term):
-            return rational.log_sum_exp(_each(extent, term), data_type)
+            return rational.log_sum_exp(_terms(extent, term), data_type)
         case reductions.Product(extent, term):
-            return rounded(rational.product(_each(extent, term)), data_type)
+            return rounded(rational.product(_terms(extent, term)), data_type)
         case reductions.Largest(extent, term):
-            return rational.extreme(max, _each(extent, term))
+            return rational.extreme(max, _terms(extent, term))
         case reductions.Smallest(extent, term):
-            return rational.extreme(min, _each(extent, term))
+            return rational.extreme(min, _terms(extent, term))
         case reductions.IndexOfLargest(extent, term):
-            return rational.index_of(max, _each(extent, term))
+            return rational.index_of(max, _terms(extent, term))
         case reductions.IndexOfSmallest(extent, term):
-            return rational.index_of(min, _each(extent, term))
+            return rational.index_of(min, _terms(extent, term))
         case reductions.WeightedSum(weights, values):
-            pairs = zip(map(math.prod, weights), map(_number, values))
-            return rounded(total(multiply(weight, value) for weight, value in pairs if weight), data_type)
-        case reductions.Blend(tensor, at, axes, neighbours, divisor):
+            weighted = zip(map(math.prod, weights), map(_number, values))
+            return rounded(total(multiply(weight, value) for weight, value in weighted if weight), data_type)
+        case reductions.Interpolation(tensor, at, axes, neighbours, divisor):
             corners = [zip(*corner) for corner in product(*neighbours)]
             terms = [(_number(math.prod(ws)), _number(tensor[replace_each(at, axes, place)])) for place, ws in corners]
             return quotient(total(multiply(weight, value) for weight, value in terms if weight), divisor, data_type)
-        case reductions.Either(condition, inner, otherwise):
+        case reductions.Conditional(condition, inner, otherwise):
             return value_of(inner, data_type) if condition else otherwise
-    raise NotImplementedError(type(fold).__name__)
+    raise NotImplementedError(type(reduction).__name__)
 
 
-def _each(extent: Sequence[int], term: Term) -> list[Any]:
+def _terms(extent: Sequence[int], term: Term) -> list[Any]:
     return [_number(term(k)) for k in product(*map(range, extent))]
 
 
+def _each_pair(pairs: reductions.Pairs) -> list[tuple[int, int]]:
+    position, first, second = pairs
+    return [(i, second.index(position - offset)) for i, offset in enumerate(first) if position - offset in second]
+
+
 def _number(value: Values) -> Any:
+    """Return a NumPy scalar as a Python number."""
     return np.asarray(value).item()
 
 
-def place(placement: Placement) -> Array:
+def run_placement(placement: Placement) -> Array:
+    """Compute an output by copying each source element to its destination."""
     output = np.empty(placement.shape, placement.data_type)
     for source, destination in placement.moves:
         for at in locations(source.shape):
@@ -88,7 +101,8 @@ def place(placement: Placement) -> Array:
     return output
 
 
-def scan(form: Scan) -> Array:
+def run_scan(form: Scan) -> Array:
+    """Compute a running sum, rounding the exact total at each location."""
     output, steps = np.empty(form.shape, form.data_type), range(form.shape[form.axis])
     for lane in locations(replace(form.shape, form.axis, 1)):
         so_far = 0
@@ -100,11 +114,13 @@ def scan(form: Scan) -> Array:
 
 
 class _Lane:
+    """The loop's implementation of `definition.Lane`, for the lane that starts at the location `first`."""
+
     def __init__(self, form: Staged, first: Location) -> None:
         extent = [form.shape[axis] for axis in form.axes]
         self.locations = [replace_each(first, form.axes, k) for k in locations(extent)]
 
-    def stage(self, value: Term) -> Term:
+    def cached(self, value: Term) -> Term:
         return value
 
     def largest(self, value: Term) -> Values:
@@ -114,7 +130,8 @@ class _Lane:
         return np.float64(rounded(total(_number(value(at)) for at in self.locations), "float64"))
 
 
-def stage(form: Staged) -> Array:
+def run_staged(form: Staged) -> Array:
+    """Compute a staged output, one lane at a time."""
     output = np.empty(form.shape, form.data_type)
     for first in locations(replace_each(form.shape, form.axes, [1] * len(form.axes))):
         lane = _Lane(form, first)
@@ -124,14 +141,16 @@ def stage(form: Staged) -> Array:
     return output
 
 
-def recur(form: Recurrence) -> list[Array]:
+def run_recurrence(form: Recurrence) -> list[Array]:
+    """Compute all outputs of a GRU or LSTM, one direction, sample and time step at a time."""
+
     def project(projection: Projection, source: Units) -> ByGate:
         rows = Definition("float64", projection.matrix.shape[:1], partial(projection.of, Tensor.of(source)))
-        return form.by_gate(define(rows))
+        return form.by_gate(run_definition(rows))
 
     results, data_type = form.empty_results(), form.input.data_type
-    for way, sample in locations(results[0].shape[:2]):
-        direction = form.direction(way)
+    for index, sample in locations(results[0].shape[:2]):
+        direction = form.direction(index)
         states: Sequence[Units] = [wide(state[sample]) for state in direction.initial]
         for time in direction.times:
             from_input = project(direction.from_input, form.sequence[time, sample])
@@ -141,7 +160,7 @@ def recur(form: Recurrence) -> list[Array]:
                 *states,
             )
             if form.keeps_sequence:
-                results[-1][time, way, sample] = narrow(states[0], data_type)
+                results[-1][time, index, sample] = narrow(states[0], data_type)
         for result, state in zip(results, states):
-            result[way, sample] = narrow(state, data_type)
+            result[index, sample] = narrow(state, data_type)
     return results

@@ -1,4 +1,4 @@
-"""Arithmetic on lists of Python's numbers, without error, and the one rounding that ends it."""
+"""Exact arithmetic on Python numbers, and the single rounding at its end. Infinities and NaN follow IEEE 754."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -11,29 +11,33 @@ import numpy as np
 
 from .data_types import TYPES
 
-Exact: TypeAlias = Any  # an int or a Fraction, or a float; an infinity or NaN is always a float
+Exact: TypeAlias = Any  # an int, a Fraction or a float; an infinity or NaN is always a float
 
-_DIGITS = 120  # for what no fraction holds; a float32 sum can cancel 84
+_DIGITS = 120  # for logarithms and long products; cancellation among float32 values can remove 84 digits
 EXTREME_EXPONENT = 900  # a float64 sum beyond 2 to this power, or below its reciprocal, is divided before it is rounded
 
 
 def is_finite(x: Exact) -> bool:
+    """Return whether x is neither an infinity nor NaN."""
     return not isinstance(x, float) or math.isfinite(x)
 
 
 def add(a: Exact, b: Exact) -> Exact:
+    """Return a + b exactly."""
     if is_finite(a) and is_finite(b):
         return Fraction(a) + Fraction(b)
     return sum(x for x in (a, b) if not is_finite(x))
 
 
 def multiply(a: Exact, b: Exact) -> Exact:
+    """Return a * b exactly."""
     if is_finite(a) and is_finite(b):
         return Fraction(a) * Fraction(b)
     return math.prod((x > 0) - (x < 0) if is_finite(x) else x for x in (a, b))
 
 
 def total(terms: Iterable[Exact]) -> Exact:
+    """Return the exact sum of the terms."""
     result = Fraction(0)
     for term in terms:
         result = add(result, term)
@@ -41,7 +45,10 @@ def total(terms: Iterable[Exact]) -> Exact:
 
 
 def rounded(x: Exact, data_type: str) -> Any:
-    """What `narrow` turns into the `data_type` nearest to x. An exact zero is +0, and integers wrap around."""
+    """Return a number that `narrow` turns into the value of `data_type` that is nearest to x.
+
+    An exact zero gives +0, and integers wrap around.
+    """
     record = TYPES[data_type]
     if not record.is_float:
         return np.array((round(x) - record.lowest) % 2**record.bits + record.lowest, data_type)
@@ -49,35 +56,43 @@ def rounded(x: Exact, data_type: str) -> Any:
         nearest = float(x)
     except OverflowError:
         return math.inf if x > 0 else -math.inf
-    return nearest if data_type == "float64" else odd(nearest, int(x > nearest) - int(x < nearest))
+    return nearest if data_type == "float64" else round_to_odd(nearest, int(x > nearest) - int(x < nearest))
 
 
-def odd(nearest: float, excess: float) -> float:
-    """Of the two doubles around a value, the odd one. It is no tie of a narrower type, so rounding again is safe."""
+def round_to_odd(nearest: float, excess: float) -> float:
+    """Round a value to odd: return it if it is a double, and else the neighbouring double whose last bit is 1.
+
+    The value is given by its `nearest` double, and by `excess`, which has the sign of value - nearest. Rounding the
+    result to float32 or float16 gives the same as rounding the value itself would.
+    """
     if excess == 0 or not math.isfinite(nearest) or nearest / math.ulp(nearest) % 2:
         return nearest
     return math.nextafter(nearest, math.copysign(math.inf, excess))
 
 
 def quotient(x: Exact, divisor: int, data_type: str) -> Any:
+    """Return x / divisor, as `rounded` does. A float64 sum of ordinary magnitude is rounded before it is divided."""
     if data_type == "float64" and not _is_extreme(x):
         return rounded(x, data_type) / divisor
     return rounded(multiply(x, Fraction(1, divisor)), data_type)
 
 
 def square_root(x: Exact, data_type: str) -> Any:
+    """Return the square root of x as a double, even if x itself is outside the range of float64."""
     half = _exponent(x) // 2 if _is_extreme(x) else 0
     return np.ldexp(np.sqrt(rounded(multiply(x, Fraction(4) ** -half), data_type)), half)
 
 
 def logarithm(x: Exact) -> Any:
-    excess = rounded(add(x, -1), "float64")  # near 1, the logarithm depends on bits that x would round off
+    """Return the natural logarithm of x as a double, even if x is close to 1 or too large for float64."""
+    excess = rounded(add(x, -1), "float64")  # near 1, the logarithm depends on bits that rounding x would lose
     if is_finite(x) and excess == math.inf:
         return math.log(int(x))
     return np.log1p(excess) if abs(excess) < 0.5 else np.log(rounded(x, "float64"))
 
 
 def product(factors: Sequence[Any]) -> Exact:
+    """Return the product: exact for integers, and for floats a double from 120-digit arithmetic."""
     if all(isinstance(factor, int) for factor in factors):
         return math.prod(factors)
     with decimal_context(_DIGITS):
@@ -85,6 +100,7 @@ def product(factors: Sequence[Any]) -> Exact:
 
 
 def log_sum_exp(terms: Sequence[float], data_type: str) -> Any:
+    """Return log(sum(exp(term))) as a double, accurate enough to be rounded to `data_type`."""
     peak = extreme(max, terms)
     if not math.isfinite(peak):
         return peak
@@ -95,24 +111,26 @@ def log_sum_exp(terms: Sequence[float], data_type: str) -> Any:
 
 
 def extreme(choose: Any, terms: Sequence[Any]) -> Any:
-    """`choose` is max or min."""
+    """Return the largest or smallest term, as `choose` is `max` or `min`. Any NaN gives NaN, and -0 is below +0."""
     return math.nan if any(x != x for x in terms) else choose(terms, key=lambda x: (x, math.copysign(1, x)))
 
 
 def index_of(choose: Any, terms: Sequence[Any]) -> int:
+    """Return the index of the first NaN, or else of the first term that equals `extreme(choose, terms)`."""
     best = extreme(choose, terms)
     return next(i for i, x in enumerate(terms) if x == best or x != x)
 
 
 def _is_extreme(x: Exact) -> bool:
-    """Whether float64 could overflow or lose bits in holding x."""
+    """Return whether x is so large or so small that converting it to float64 might overflow or underflow."""
     return bool(is_finite(x) and x != 0 and not 2.0**-EXTREME_EXPONENT < abs(x) < 2.0**EXTREME_EXPONENT)
 
 
 def _exponent(x: Fraction) -> int:
+    """Return the base-2 exponent of x, to within 1."""
     return x.numerator.bit_length() - x.denominator.bit_length()
 
 
 def decimal_context(digits: int) -> AbstractContextManager[Context]:
-    """A context of this thread's own, with nothing taken from the caller's."""
+    """Return a decimal context of that precision, with the widest exponents, no traps and no caller's settings."""
     return localcontext(Context(digits, ROUND_HALF_EVEN, MIN_EMIN, MAX_EMAX, 1, 0, [], []))

@@ -1,12 +1,14 @@
-"""What a formula returns where its value combines many terms: `term(k)` for every `k` in a box of shape `extent`.
+"""The reductions that a formula can return, such as a sum or a maximum of many terms.
 
-A fold is a description and not a number. Only an evaluator gives it a value, rounded once, so a formula cannot go on
-computing with one: what may follow a sum is a field here.
+A reduction describes a value and is not a number. The evaluator computes it and rounds it once. So a formula cannot do
+arithmetic on one, and whatever may follow a sum, such as a bias or a divisor, is a field of the reduction.
+
+The terms are numbered by a location `k`, which runs over all locations of the shape `extent`.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 from .data_types import Values
 from .location import Location
@@ -16,6 +18,8 @@ Term: TypeAlias = Callable[[Location], Values]
 
 
 class Reduction:
+    """The base class of reductions. Using one as a number or an array raises `TypeError`."""
+
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise TypeError(f"{type(self).__name__} is not a number: a formula can only return it")
 
@@ -23,21 +27,58 @@ class Reduction:
 
 
 @dataclass(eq=False)
-class Over(Reduction):
+class TermReduction(Reduction):
+    """A reduction of the values `term(k)`, for every location `k` of the shape `extent`."""
+
     extent: Sequence[int]
     term: Term
 
 
 @dataclass(eq=False)
-class Sum(Over):
-    """The sum of the terms, over `divisor`. Integers wrap around."""
+class Sum(TermReduction):
+    """The sum of the terms, divided by `divisor`. An integer sum wraps around."""
 
     divisor: Values = 1
 
 
+class Norm(TermReduction):
+    """The square root of the sum of the terms' squares."""
+
+
+class LogSum(TermReduction):
+    """The logarithm of the sum of the terms."""
+
+
+class LogSumExp(TermReduction):
+    """The logarithm of the sum of the terms' exponentials."""
+
+
+class Product(TermReduction):
+    """The product of the terms. An integer product wraps around."""
+
+
+class Largest(TermReduction):
+    """The largest term, or NaN if any term is NaN. +0 counts as larger than -0."""
+
+
+class Smallest(TermReduction):
+    """The smallest term, or NaN if any term is NaN. -0 counts as smaller than +0."""
+
+
+class IndexOfLargest(TermReduction):
+    """The index of the first NaN term, or else of the first term that equals the largest. The extent has one axis."""
+
+
+class IndexOfSmallest(TermReduction):
+    """The index of the first NaN term, or else of the first term that equals the smallest. The extent has one axis."""
+
+
 @dataclass(eq=False)
 class Dot(Reduction):
-    """(scale * the sum of left(k) * right(k) + plus_scale * plus) / divisor. Integers round to even and wrap around."""
+    """A dot product: (scale * sum(left(k) * right(k)) + plus_scale * plus) / divisor.
+
+    An integer result is rounded to nearest, ties to even, and wraps around.
+    """
 
     extent: Sequence[int]
     left: Term
@@ -48,62 +89,48 @@ class Dot(Reduction):
     divisor: int = 1
 
 
+class Pairs(NamedTuple):
+    """The set of index pairs (i, j) for which first[i] + second[j] == position."""
+
+    position: Values
+    first: range
+    second: range
+
+
 @dataclass(eq=False)
-class Overlap(Reduction):
-    """plus + the sum of left[left_at(k)] * right[right_at(k)], over each k that gives a location inside both."""
+class PairedDot(Reduction):
+    """The sum in a transposed convolution: plus + sum(left[left_at(c, *i)] * right[right_at(c, *j)]).
 
-    extent: Sequence[int]
+    `c` runs over range(channels). For each spatial axis n, (i[n], j[n]) runs over `pairs[n]`.
+    """
+
+    channels: int
+    pairs: Sequence[Pairs]
     left: Tensor
-    left_at: Callable[[Location], Location]
+    left_at: Callable[..., Location]
     right: Tensor
-    right_at: Callable[[Location], Location]
+    right_at: Callable[..., Location]
     plus: Values = 0.0
-
-
-class Norm(Over):
-    """The square root of the sum of the terms' squares."""
-
-
-class LogSum(Over):
-    """The logarithm of the sum of the terms."""
-
-
-class LogSumExp(Over):
-    """The logarithm of the sum of the terms' exponentials."""
-
-
-class Product(Over):
-    """The product of the terms. Integers wrap around."""
-
-
-class Largest(Over):
-    """The largest term. NaN wins, and +0 is larger than -0."""
-
-
-class Smallest(Over):
-    """The smallest term. NaN wins, and -0 is smaller than +0."""
-
-
-class IndexOfLargest(Over):
-    """Along one axis, the index of the first NaN, or else of the first term that equals the largest."""
-
-
-class IndexOfSmallest(Over):
-    """Along one axis, the index of the first NaN, or else of the first term that equals the smallest."""
 
 
 @dataclass(eq=False)
 class WeightedSum(Reduction):
-    """The sum of each value times its weights, which are `Fraction`s. A value of weight zero is ignored."""
+    """The sum of values[i] * prod(weights[i]), where the weights are `Fraction`s.
+
+    A value whose weight is zero is left out, even if it is infinite or NaN.
+    """
 
     weights: Sequence[Sequence[Values]]
     values: Sequence[Values]
 
 
 @dataclass(eq=False)
-class Blend(Reduction):
-    """The weighted mean of the tensor around `at`. On each of `axes` it has two neighbours, each a coordinate and a
-    whole weight; `divisor` is what their products add up to. A value of weight zero is ignored. Integers round to even.
+class Interpolation(Reduction):
+    """Linear interpolation of `tensor` along `axes`, at the location `at` on the other axes.
+
+    For each of `axes`, `neighbours` has two pairs of a coordinate and an integer weight. The weighted sum over all
+    corners is divided by `divisor`. A corner whose weight is zero is left out, even if it is infinite or NaN. An
+    integer result is rounded to nearest, ties to even.
     """
 
     tensor: Tensor
@@ -114,9 +141,9 @@ class Blend(Reduction):
 
 
 @dataclass(eq=False)
-class Either(Reduction):
-    """The value of `fold` where `condition` holds, and `otherwise` elsewhere."""
+class Conditional(Reduction):
+    """The value of `reduction` where `condition` holds, and `otherwise` elsewhere."""
 
     condition: Values
-    fold: Reduction
+    reduction: Reduction
     otherwise: Values

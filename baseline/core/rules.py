@@ -1,4 +1,4 @@
-"""Validation rules. Each has an identifier, which ties it to the invalid graphs that test it."""
+"""Validation rules. Each rule has an identifier, which links its check to the invalid graphs that test it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -6,7 +6,12 @@ from contextvars import ContextVar
 
 
 class RuleError(TypeError):
-    """Something that the spec refuses."""
+    """The `TypeError` that is raised when a call or a graph breaks a validation rule of the spec.
+
+    Attributes:
+        rule: The rule's identifier, such as "conv2d.groups.divide-inputs".
+        message: What is wrong, without the identifier.
+    """
 
     def __init__(self, rule: str, message: str) -> None:
         super().__init__(rule, message)
@@ -20,7 +25,7 @@ _audit: ContextVar[dict[str, bool] | None] = ContextVar("audit", default=None)
 
 
 def require(condition: object, rule: str, message: str | Callable[[], str]) -> None:
-    """A message that every call would have to build is given as a function."""
+    """Raise `RuleError` unless `condition` holds. `message` may be a function, which is called only on failure."""
     outcomes = _audit.get()
     if outcomes is not None:
         outcomes[rule] = outcomes.get(rule, True) and bool(condition)
@@ -30,7 +35,7 @@ def require(condition: object, rule: str, message: str | Callable[[], str]) -> N
 
 @contextmanager
 def audit() -> Iterator[dict[str, bool]]:
-    """Record whether each rule held, and carry on past those that did not."""
+    """Make `require` record, in the yielded dictionary, whether each rule held, instead of raising an error."""
     outcomes: dict[str, bool] = {}
     token = _audit.set(outcomes)
     try:

@@ -1,4 +1,4 @@
-"""Numbers as strict JSON that JavaScript reads without loss, for files and messages alike."""
+"""Encodes numbers as strict JSON values that JavaScript reads without loss, for files and messages."""
 
 import math
 from typing import Any
@@ -11,6 +11,7 @@ SAFE_INTEGER = 2**53 - 1
 
 
 def encode_number(number: int | float) -> int | float | str:
+    """Return a number as a JSON value. NaN, infinities, -0 and integers beyond 2^53 - 1 become strings."""
     if isinstance(number, int):
         return number if abs(number) <= SAFE_INTEGER else str(number)
     if number == 0:
@@ -21,6 +22,7 @@ def encode_number(number: int | float) -> int | float | str:
 
 
 def encode_data(array: Array, *, short: bool = True) -> list[Any]:
+    """Return an array's elements as JSON values, in row-major order. With `short`, floats get few digits."""
     flat = array.ravel()
     if not type_of(flat).is_float:
         return list(map(str, flat.tolist())) if type_of(flat).is_bigint else list(flat.tolist())
@@ -30,10 +32,10 @@ def encode_data(array: Array, *, short: bool = True) -> list[Any]:
 
 
 def _shortest_doubles(flat: Array) -> Array:
-    """Doubles with few digits that narrow to `flat`, directly or by way of float32."""
+    """Return doubles with few decimal digits that round to the values of `flat`, directly or through float32."""
     with np.errstate(all="ignore"):
         exact, short = flat.astype(np.float64), flat.astype(str).astype(np.float64)
         if flat.dtype == np.float64:
             return exact
-        survives = (short.astype(flat.dtype) == flat) & (short.astype(np.float32).astype(flat.dtype) == flat)
-        return np.where(survives & ~((exact == np.rint(exact)) & (np.abs(exact) < 1e10)), short, exact)
+        round_trips = (short.astype(flat.dtype) == flat) & (short.astype(np.float32).astype(flat.dtype) == flat)
+        return np.where(round_trips & ~((exact == np.rint(exact)) & (np.abs(exact) < 1e10)), short, exact)

@@ -1,4 +1,4 @@
-"""The public Python signature of each operator, derived from its formula and the spec's table."""
+"""The public Python signature and docstring of each operator, derived from its formula and the spec's table."""
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
@@ -10,13 +10,14 @@ _KEYWORD = inspect.Parameter.KEYWORD_ONLY
 
 
 class _Source(str):
-    """An annotation that prints as it is written."""
+    """The source text of an annotation, which `inspect` prints without quotes."""
 
     def __repr__(self) -> str:
         return str(self)
 
 
 def public_signature(operator: Operator, *, method: bool) -> inspect.Signature:
+    """Return the signature of an operator's direct function or, with `method`, of its `GraphBuilder` method."""
     operand, result = ("Operand", "Operand") if method else ("ArrayLike", "NDArray[Any]")
     by_python_name = {parameter.python_name: parameter for parameter in operator.parameters.values()}
     parameters = [inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)] if method else []
@@ -29,7 +30,7 @@ def public_signature(operator: Operator, *, method: bool) -> inspect.Signature:
             text = "Literal['raise', 'clamp']"
         elif (declared := by_python_name[parameter.name]).choices and declared.type != "MLOperandDataType":
             text = text.replace("str", f"Literal{list(declared.choices)}")
-        if parameter.kind is _KEYWORD and parameter.default is parameter.empty:  # the operator's traits resolve it
+        if parameter.kind is _KEYWORD and parameter.default is parameter.empty:  # its default is in the traits
             text, parameter = f"{text} | None", parameter.replace(default=None)
         parameters.append(parameter.replace(annotation=_Source(text)))
     parameters.append(inspect.Parameter("label", _KEYWORD, default="", annotation=_Source("str")))
@@ -38,11 +39,12 @@ def public_signature(operator: Operator, *, method: bool) -> inspect.Signature:
 
 
 def public_doc(operator: Operator) -> str:
-    note = "\n\nAn extension: this operator is not part of WebNN." if operator.is_extension else ""
-    return f"{operator.formula.__doc__}{note}"
+    """Return the operator's documentation, which is its formula's docstring."""
+    return inspect.getdoc(operator.formula) or ""
 
 
 def publish(function: Callable[..., Any], operator: Operator, *, method: bool) -> Callable[..., Any]:
+    """Give `function` the operator's name, docstring and signature, and return it."""
     function.__name__ = operator.python_name
     function.__qualname__ = f"GraphBuilder.{operator.python_name}" if method else operator.python_name
     function.__module__ = "baseline"
@@ -54,11 +56,11 @@ def publish(function: Callable[..., Any], operator: Operator, *, method: bool) -
 def bind(
     operator: Operator, signature: inspect.Signature, args: Sequence[Any], keywords: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """A Python call's arguments under the spec's names. An option that is None was not given."""
-    skipped = "self" in signature.parameters
-    if len(args) - skipped == len(operator.positional) and keywords.keys() <= operator.option_names:
-        given = {each.python_name: value for each, value in zip(operator.positional, args[skipped:])} | dict(keywords)
-    else:  # slower, and it words the errors
+    """Return a Python call's arguments under the spec's names, leaving out options that are None."""
+    has_self = "self" in signature.parameters
+    if len(args) - has_self == len(operator.positional) and keywords.keys() <= operator.option_names:
+        given = {each.python_name: value for each, value in zip(operator.positional, args[has_self:])} | dict(keywords)
+    else:  # slower, but it gives Python's usual messages for a wrong call
         try:
             given = signature.bind(*args, **keywords).arguments
         except TypeError as error:

@@ -1,4 +1,8 @@
-"""The operators, one family to a file. Importing this package fills the registry."""
+"""The formulas of the operators, one family to a file. Importing this package registers them in `OPERATORS`.
+
+An operator's docstring is its public documentation. Its example is run by a test, and `scripts/write_derived.py`
+copies it to the type stubs and the operator reference.
+"""
 
 from . import (  # noqa: F401
     activation,

@@ -1,4 +1,4 @@
-"""Validation steps that several operators share."""
+"""Validation steps that several operators share. Each raises `RuleError` if its check fails."""
 
 from collections.abc import Sequence
 from itertools import zip_longest
@@ -9,10 +9,12 @@ from ..core.tensor import Tensor
 
 
 def check_axis(axis: int, input: Tensor) -> None:
+    """Check that `axis` is an axis of the input."""
     require(axis < input.rank, "axis.in-range", lambda: f"axis is {axis}, but must be less than the rank, {input.rank}")
 
 
 def check_axes(axes: Sequence[int], input: Tensor, name: str = "axes") -> None:
+    """Check that `axes` are distinct axes of the input."""
     in_range = all(axis < input.rank for axis in axes)
     require(
         in_range, f"{name}.in-range", lambda: f"{name} is {list(axes)}; each must be less than the rank, {input.rank}"
@@ -23,10 +25,12 @@ def check_axes(axes: Sequence[int], input: Tensor, name: str = "axes") -> None:
 
 
 def check_length(name: str, values: Sequence[object], length: int) -> None:
+    """Check that a list argument has `length` items."""
     require(len(values) == length, f"{name}.length", lambda: f"{name} is {list(values)}, but must have {length} items")
 
 
 def check_positive(name: str, values: Sequence[float]) -> None:
+    """Check that every item of a list argument is above zero."""
     require(
         all(value > 0 for value in values),
         f"{name}.positive",
@@ -35,18 +39,20 @@ def check_positive(name: str, values: Sequence[float]) -> None:
 
 
 def check_positive_list(name: str, values: Sequence[float], length: int) -> None:
+    """Check that a list argument has `length` items, all above zero."""
     check_length(name, values, length)
     check_positive(name, values)
 
 
 def check_shape(name: str, tensor: Tensor | None, shape: Sequence[int]) -> None:
+    """Check that an operand has this shape, unless it was not given."""
     if tensor is not None:
         message = f"{name} has shape {list(tensor.shape)}, but must have shape {list(shape)}"
         require(tensor.shape == tuple(shape), f"{name}.shape", message)
 
 
 def broadcast_shapes(**shapes: Shape) -> Shape:
-    """The spec's bidirectional broadcast."""
+    """Return the shape that the named shapes broadcast to, by the spec's bidirectional broadcasting."""
     first, *others = shapes.values()
     columns = list(zip_longest(*map(reversed, shapes.values()), fillvalue=1))
     if others:
@@ -60,7 +66,7 @@ def _listed(shapes: dict[str, Shape]) -> str:
 
 
 def check_broadcasts_to(name: str, tensor: Tensor, shape: Sequence[int]) -> None:
-    """The spec's unidirectional broadcast."""
+    """Check that an operand can be broadcast to `shape`, by the spec's unidirectional broadcasting."""
     message = f"{name} has shape {list(tensor.shape)}, which cannot be broadcast to {list(shape)}"
     require(tensor.rank <= len(shape), f"{name}.broadcast-rank", message)
     stretches = all(size in (1, target) for size, target in zip(reversed(tensor.shape), reversed(shape)))

@@ -1,4 +1,4 @@
-"""Convolution and its transpose."""
+"""Convolution and transposed convolution."""
 
 import math
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ..core.data_types import Values
 from ..core.definition import Definition
 from ..core.location import Location
-from ..core.reductions import Dot, Overlap
+from ..core.reductions import Dot, PairedDot
 from ..core.rules import require
 from ..core.tensor import Tensor
 from .checks import check_length, check_positive, check_shape
@@ -28,7 +28,27 @@ def conv2d(
     filter_layout: str = "oihw",
     bias: Tensor | None = None,
 ) -> Definition:
-    """Cross-correlate with a filter. Padding is [top, bottom, left, right], and holds zeros."""
+    """Convolve a batch of images with a filter. As usual in ML, the filter is not flipped.
+
+        output[n, o, y, x] = bias[o] + sum over i, h, w of filter[o, i, h, w] * input[n, first + i, row, column]
+        row = y * strides[0] + h * dilations[0] - padding[0]
+        column = x * strides[1] + w * dilations[1] - padding[2]
+        first = (o // (O / groups)) * (C / groups), the first input channel of o's group
+
+    `padding` is [top, bottom, left, right], and holds zeros. By default there is none, and strides and dilations
+    are 1.
+
+    Shapes:
+        input    [N, C, H, W]; input_layout "nhwc" reorders these axes, and the output's
+        filter   [O, C / groups, KH, KW]; filter_layout reorders these axes, which it calls o, i, h and w
+        bias     [O], optional
+        output   [N, O, OH, OW], with OH = (H + top + bottom - (KH - 1) * dilations[0] - 1) // strides[0] + 1
+
+    >>> baseline.conv2d([[[[1.0, 2.0, 3.0]]]], [[[[10.0, 1.0]]]], padding=[0, 0, 1, 0]).tolist()
+    [[[[1.0, 12.0, 23.0]]]]
+
+    Spec: https://www.w3.org/TR/webnn/#api-mlgraphbuilder-conv2d
+    """
     batches, channels, height, width = unpack(input.shape, input_layout, "nchw")
     outputs, group_inputs, *taps = unpack(filter.shape, filter_layout, "oihw")
     down, across = slides(taps, padding, strides, dilations)
@@ -73,7 +93,28 @@ def conv_transpose2d(
     filter_layout: str = "iohw",
     bias: Tensor | None = None,
 ) -> Definition:
-    """The transpose of conv2d: each input pixel adds a weighted copy of the filter to the output."""
+    """Apply the transpose of conv2d: each input pixel adds a scaled copy of the filter to the output.
+
+        output[n, o, y, x] = bias[o] + sum of input[n, i, row, column] * filter[i, o % (O / groups), h, w]
+            over the input channels i of o's group, and all row, column, h and w for which
+            y == row * strides[0] + h * dilations[0] - padding[0]
+            x == column * strides[1] + w * dilations[1] - padding[2]
+
+    `padding`, [top, bottom, left, right], is cropped from the output. `output_padding` adds rows and columns at the
+    end, unless `output_sizes` gives [OH, OW] directly. By default nothing is padded, and strides and dilations are
+    1.
+
+    Shapes:
+        input    [N, C, H, W]; input_layout "nhwc" reorders these axes, and the output's
+        filter   [C, O / groups, KH, KW]; filter_layout reorders these axes, which it calls i, o, h and w
+        bias     [O], optional
+        output   [N, O, OH, OW], with OH = (H - 1) * strides[0] + (KH - 1) * dilations[0] + 1 - top - bottom
+
+    >>> baseline.conv_transpose2d([[[[1.0, 10.0]]]], [[[[1.0, 2.0, 3.0]]]], strides=[1, 2]).tolist()
+    [[[[1.0, 2.0, 13.0, 20.0, 30.0]]]]
+
+    Spec: https://www.w3.org/TR/webnn/#api-mlgraphbuilder-convtranspose2d
+    """
     batches, channels, *sizes = unpack(input.shape, input_layout, "nchw")
     filter_inputs, group_outputs, *taps = unpack(filter.shape, filter_layout, "iohw")
     down, across = slides(taps, padding, strides, dilations)
@@ -84,32 +125,30 @@ def conv_transpose2d(
     height, width = _transposed_sizes((down, across), sizes, output_padding, output_sizes)
     group_inputs = channels // groups
 
-    def element(at: Location) -> Overlap:
+    def element(at: Location) -> PairedDot:
         n, o, y, x = unpack(at, input_layout, "nchw")
         first = o // group_outputs * group_inputs
-        rows, columns = down.landing_on(y, sizes[0]), across.landing_on(x, sizes[1])
+        taps_and_pixels = [down.landing_on(y, sizes[0]), across.landing_on(x, sizes[1])]
 
-        def tap(k: Location) -> Location:
-            i, (h, _), (w, _) = k[0], rows.at(k[1]), columns.at(k[2])
+        def tap(i: Values, h: Values, w: Values) -> Location:
             return pack(filter_layout, i=first + i, o=o % group_outputs, h=h, w=w)
 
-        def pixel(k: Location) -> Location:
-            i, (_, row), (_, column) = k[0], rows.at(k[1]), columns.at(k[2])
+        def pixel(i: Values, row: Values, column: Values) -> Location:
             return pack(input_layout, n=n, c=first + i, h=row, w=column)
 
-        extent = (group_inputs, rows.length, columns.length)
-        return Overlap(extent, filter, tap, input, pixel, plus=0.0 if bias is None else bias[(o,)])
+        return PairedDot(group_inputs, taps_and_pixels, filter, tap, input, pixel, 0.0 if bias is None else bias[(o,)])
 
     shape = pack(input_layout, n=batches, c=group_outputs * groups, h=height, w=width)
     terms, max_present = group_inputs * math.prod(taps), group_inputs * math.prod(map(min, taps, sizes))
-    return Definition(input.data_type, shape, element, terms, max_present, extends=True)
+    return Definition(input.data_type, shape, element, terms, max_present)
 
 
 def _transposed_sizes(
-    both: Sequence[Slide], sizes: Sequence[int], padding: Sequence[int], wanted: Sequence[int] | None
+    axes: Sequence[Slide], sizes: Sequence[int], padding: Sequence[int], wanted: Sequence[int] | None
 ) -> Sequence[int]:
-    smallest = [slide.covered(size) for slide, size in zip(both, sizes)]
-    strides = [slide.stride for slide in both]
+    """Return the output height and width of a transposed convolution, checking `outputPadding` and `outputSizes`."""
+    smallest = [slide.covered(size) for slide, size in zip(axes, sizes)]
+    strides = [slide.stride for slide in axes]
     check_length("outputPadding", padding, 2)
     if wanted is None:
         message = f"outputPadding is {list(padding)}, but must be below the strides {strides}"

@@ -1,4 +1,4 @@
-"""The shape shared by all element-wise formulas."""
+"""Helpers for the formulas of element-wise operators."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,31 +13,29 @@ from ..core.tensor import Tensor
 from .checks import broadcast_shapes
 
 
-def unary(
-    input: Tensor, function: Callable[[Values], Values], data_type: str | None = None, *, rounds_once: bool = False
-) -> Elementwise:
-    return Elementwise(data_type or input.data_type, input.shape, function, [input], rounds_once)
+def unary(input: Tensor, function: Callable[[Values], Values], data_type: str | None = None) -> Elementwise:
+    """Return the output that applies `function` to each element. Its type is `data_type`, or else the input's."""
+    return Elementwise(data_type or input.data_type, input.shape, function, [input])
 
 
 def binary(
-    a: Tensor,
-    b: Tensor,
-    function: Callable[[Values, Values], Values],
-    data_type: str | None = None,
-    *,
-    rounds_once: bool = True,
+    a: Tensor, b: Tensor, function: Callable[[Values, Values], Values], data_type: str | None = None
 ) -> Elementwise:
-    return Elementwise(data_type or a.data_type, broadcast_shapes(a=a.shape, b=b.shape), function, [a, b], rounds_once)
+    """Return the output that applies `function` to a and b, broadcast. Its type is `data_type`, or else theirs."""
+    return Elementwise(data_type or a.data_type, broadcast_shapes(a=a.shape, b=b.shape), function, [a, b])
 
 
-def option_for(input: Tensor, number: float) -> Values:
-    """A numeric option, which the spec casts to the input's data type before any use."""
+def cast_option(input: Tensor, number: float) -> Values:
+    """Return a numeric option cast to the input's data type, as the spec requires before it is used."""
     option = cast_number(number, input.data_type)
     return float(option) if is_float(input.data_type) else option
 
 
 def without_overflow(data_type: str, formula: Callable[..., Values], *values: Values) -> Values:
-    """A formula of + - * and /. Only float64 operands can overflow on the way, and then fractions take over."""
+    """Return `formula(*values)`, which may use only + - * and /, with no overflow on the way to a result that fits.
+
+    Only float64 operands can overflow in float64. The elements where they do are computed again in fractions.
+    """
     result = formula(*values)
     if data_type != "float64" or np.isfinite(result).all():
         return result

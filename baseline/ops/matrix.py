@@ -6,14 +6,24 @@ from ..core.reductions import Dot
 from ..core.rules import require
 from ..core.tensor import Tensor
 from .checks import broadcast_shapes, check_broadcasts_to
-from .elementwise import option_for
+from .elementwise import cast_option
 from .registry import operator_with
 from .traits import Traits
 
 
 @operator_with(Traits(factors=("a", "b")))
 def matmul(a: Tensor, b: Tensor) -> Definition:
-    """The matrix product over the last two axes; the others are broadcast."""
+    """Multiply two matrices, or two stacks of matrices.
+
+        output[..., m, n] = sum over k of a[..., m, k] * b[..., k, n]
+
+    Shapes: `a` is [..., M, K], `b` is [..., K, N], and the output is [..., M, N]. The leading axes are broadcast.
+
+    >>> baseline.matmul([[1.0, 2.0]], [[10.0, 1.0], [100.0, 1.0]]).tolist()
+    [[210.0, 3.0]]
+
+    Spec: https://www.w3.org/TR/webnn/#api-mlgraphbuilder-matmul
+    """
     (rows, inner), (b_rows, columns) = a.shape[-2:], b.shape[-2:]
     _check_inner(inner, b_rows)
     batch_shape = broadcast_shapes(a=a.shape[:-2], b=b.shape[:-2])
@@ -36,13 +46,27 @@ def gemm(
     a_transpose: bool = False,
     b_transpose: bool = False,
 ) -> Definition:
-    """alpha * a @ b + beta * c, where a and b may first be transposed and c is broadcast."""
+    """Multiply two matrices, scale the product, and add a scaled third matrix.
+
+        output[m, n] = alpha * (sum over k of a[m, k] * b[k, n]) + beta * c[m, n]
+
+    Shapes:
+        a        [M, K], or [K, M] with a_transpose
+        b        [K, N], or [N, K] with b_transpose
+        c        optional; broadcast to [M, N]
+        output   [M, N]
+
+    >>> baseline.gemm([[1.0, 2.0]], [[3.0], [4.0]], c=[1.0], alpha=10, beta=5).tolist()
+    [[115.0]]
+
+    Spec: https://www.w3.org/TR/webnn/#api-mlgraphbuilder-gemm
+    """
     rows, inner = a.shape[::-1] if a_transpose else a.shape
     b_rows, columns = b.shape[::-1] if b_transpose else b.shape
     _check_inner(inner, b_rows)
     if c is not None:
         check_broadcasts_to("c", c, (rows, columns))
-    a_scale, c_scale = option_for(a, alpha), option_for(a, beta)
+    a_scale, c_scale = cast_option(a, alpha), cast_option(a, beta)
 
     def element(at: Location) -> Dot:
         row, column = at

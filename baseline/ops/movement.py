@@ -1,4 +1,4 @@
-"""Operators that move data and compute nothing."""
+"""Operators that copy elements and do no arithmetic on them."""
 
 import math
 from collections.abc import Sequence
@@ -9,21 +9,31 @@ import numpy as np
 
 from ..core.data_types import Values, cast_number
 from ..core.definition import Definition, Placement
-from ..core.functions import select
 from ..core.location import Location, index_from_location, replace, replace_each
 from ..core.rules import require
 from ..core.tensor import Tensor
+from ..support.integers import ceil_div
 from .checks import check_axes, check_axis, check_broadcasts_to, check_length, check_positive, check_positive_list
 from .registry import operator_with
 from .signature import MAX_TENSOR_COUNT
 from .traits import FOUR_BIT, Kind, Traits, all_axes
 
-_MOVES = Traits(kind=Kind.MOVEMENT)
+_MOVEMENT = Traits(kind=Kind.MOVEMENT)
 
 
-@operator_with(_MOVES)
+@operator_with(_MOVEMENT)
 def identity(input: Tensor) -> Definition:
-    """A copy of the input."""
+    """Copy the input.
+
+        output[i] = input[i]
+
+    Shapes: `input` has any shape, and the output has the same.
+
+    >>> baseline.identity([1, 2]).tolist()
+    [1, 2]
+
+    Spec: https://www.w3.org/TR/webnn/#api-mlgraphbuilder-unary
+    """
     return Definition(input.data_type, input.shape, lambda at: input[at])
 
 
@@ -35,7 +45,20 @@ def identity(input: Tensor) -> Definition:
     )
 )
 def slice_(input: Tensor, starts: Sequence[int], sizes: Sequence[int], *, strides: Sequence[int]) -> Definition:
-    """Every stride-th element of the box at `starts` that spans `sizes` input elements."""
+    """Take a rectangular part of the input, optionally with strides.
+
+        output[i0, i1, ...] = input[starts[0] + i0 * strides[0], starts[1] + i1 * strides[1], ...]
+
+    `sizes` counts input elements, including those that a stride skips. Strides are 1 by default.
+
+    Shapes: each list has an item for each axis of the input. Axis d of the output has size ceil(sizes[d] /
+    strides[d]).
+
+    >>> baseline.slice([0, 1, 2, 3, 4, 5], [1], [5], strides=[2]).tolist()
+    [1, 3, 5]
+
+    Spec: https://www.w3.org/TR/webnn/#api-mlgraphbuilder-slice
+    """
     check_length("starts", starts, input.rank)
     check_length("sizes", sizes, input.rank)
     check_positive("sizes", sizes)
@@ -45,7 +68,7 @@ def slice_(input: Tensor, starts: Sequence[int], sizes: Sequence[int], *, stride
         "in-bounds",
         f"starts {list(starts)} plus sizes {list(sizes)} must not exceed the input's shape {list(input.shape)}",
     )
-    shape = tuple(-(-size // step) for size, step in zip(sizes, strides))
+    shape = tuple(ceil_div(size, step) for size, step in zip(sizes, strides))
 
     def element(at: Location) -> Values:
         return input[tuple(start + i * step for start, i, step in zip(starts, at, strides))]
@@ -53,9 +76,21 @@ def slice_(input: Tensor, starts: Sequence[int], sizes: Sequence[int], *, stride
     return Definition(input.data_type, shape, element)
 
 
-@operator_with(_MOVES)
+@operator_with(_MOVEMENT)
 def split(input: Tensor, splits: int | Sequence[int], *, axis: int = 0) -> list[Definition]:
-    """Cut along an axis into that many equal parts, or into parts of the listed sizes."""
+    """Split the input along one axis, and return the list of parts.
+
+        outputs[p][*before, j, *after] = input[*before, (total size of the parts before p) + j, *after]
+
+    `splits` is the number of equal parts, or the list of their sizes.
+
+    Shapes: each part has the input's shape, except on `axis`.
+
+    >>> [part.tolist() for part in baseline.split([1, 2, 3], [1, 2])]
+    [[1], [2, 3]]
+
+    Spec: https://www.w3.org/TR/webnn/#api-mlgraphbuilder-split
+    """
     check_axis(axis, input)
     length = input.shape[axis]
     _check_tensor_count("splits", splits if isinstance(splits, int) else len(splits))
@@ -76,7 +111,17 @@ def split(input: Tensor, splits: int | Sequence[int], *, axis: int = 0) -> list[
 
 @operator_with(Traits(kind=Kind.MOVEMENT, extension_types={"inputs": FOUR_BIT, "output": FOUR_BIT}))
 def concat(inputs: Sequence[Tensor], axis: int) -> Placement:
-    """Join tensors along an axis."""
+    """Join tensors along one axis.
+
+        output[*before, (total size of the inputs before p) + j, *after] = inputs[p][*before, j, *after]
+
+    Shapes: the inputs have the same shape except on `axis`, where the output has the sum of their sizes.
+
+    >>> baseline.concat([[[1], [2]], [[3, 4], [5, 6]]], 1).tolist()
+    [[1, 3, 4], [2, 5, 6]]
+
+    Spec: https://www.w3.org/TR/webnn/#api-mlgraphbuilder-concat
+    """
     _check_tensor_count("inputs", len(inputs))
     first = inputs[0]
     check_axis(axis, first)
@@ -101,16 +146,36 @@ def _check_tensor_count(name: str, count: int) -> None:
     require(1 <= count <= MAX_TENSOR_COUNT, f"{name}.count", message)
 
 
-@operator_with(_MOVES)
+@operator_with(_MOVEMENT)
 def expand(input: Tensor, new_shape: Sequence[int]) -> Definition:
-    """Broadcast to a larger shape."""
+    """Broadcast the input to a larger shape.
+
+        output[*leading, *i] = input[*i, but with 0 on each axis where the input has size 1]
+
+    Shapes: the output has `new_shape`. Counted from the last axis, each size of the input is the same or 1.
+
+    >>> baseline.expand([1, 2], [2, 2]).tolist()
+    [[1, 2], [1, 2]]
+
+    Spec: https://www.w3.org/TR/webnn/#api-mlgraphbuilder-expand
+    """
     check_broadcasts_to("input", input, new_shape)
     return Definition(input.data_type, tuple(new_shape), input.broadcast)
 
 
 @operator_with(Traits(kind=Kind.MOVEMENT, extension_types={"input": FOUR_BIT}))
 def reshape(input: Tensor, new_shape: Sequence[int]) -> Definition:
-    """The same elements in row-major order, under another shape."""
+    """Give the input another shape, keeping its elements in row-major order.
+
+        output.flat[k] = input.flat[k]
+
+    Shapes: the output has `new_shape`, which must have as many elements as the input.
+
+    >>> baseline.reshape([1, 2, 3, 4], [2, 2]).tolist()
+    [[1, 2], [3, 4]]
+
+    Spec: https://www.w3.org/TR/webnn/#api-mlgraphbuilder-reshape-method
+    """
     count = math.prod(input.shape)
     message = f"newShape is {list(new_shape)}, but must hold the input's {count} elements"
     require(math.prod(new_shape) == count, "same-count", message)
@@ -123,7 +188,17 @@ def reshape(input: Tensor, new_shape: Sequence[int]) -> Definition:
 
 @operator_with(Traits(kind=Kind.MOVEMENT, defaults={"permutation": lambda call: all_axes(call)[::-1]}))
 def transpose(input: Tensor, *, permutation: Sequence[int]) -> Definition:
-    """Axis i of the output is axis permutation[i] of the input. The default reverses the axes."""
+    """Reorder the axes of the input. By default they are reversed.
+
+        output[i[permutation[0]], i[permutation[1]], ...] = input[i[0], i[1], ...]
+
+    Shapes: axis d of the output has the size of axis permutation[d] of the input.
+
+    >>> baseline.transpose([[[1, 2], [3, 4]]], permutation=[2, 0, 1]).tolist()
+    [[[1, 3]], [[2, 4]]]
+
+    Spec: https://www.w3.org/TR/webnn/#api-mlgraphbuilder-transpose
+    """
     check_length("permutation", permutation, input.rank)
     check_axes(permutation, input, "permutation")
     shape = tuple(input.shape[axis] for axis in permutation)
@@ -132,7 +207,17 @@ def transpose(input: Tensor, *, permutation: Sequence[int]) -> Definition:
 
 @operator_with(Traits(kind=Kind.MOVEMENT, defaults={"axes": all_axes}))
 def reverse(input: Tensor, *, axes: Sequence[int]) -> Definition:
-    """Reverse the order along the given axes, by default all."""
+    """Reverse the order of the elements along `axes`, which by default are all axes.
+
+        output[*i] = input[*i, but with input.shape[d] - 1 - i[d] on each axis d of `axes`]
+
+    Shapes: `input` has any shape, and the output has the same.
+
+    >>> baseline.reverse([[1, 2], [3, 4]], axes=[1]).tolist()
+    [[2, 1], [4, 3]]
+
+    Spec: https://www.w3.org/TR/webnn/#api-mlgraphbuilder-reverse-method
+    """
     check_axes(axes, input)
 
     def element(at: Location) -> Values:
@@ -143,7 +228,17 @@ def reverse(input: Tensor, *, axes: Sequence[int]) -> Definition:
 
 @operator_with(Traits(kind=Kind.MOVEMENT, per_axis=("repetitions",)))
 def tile(input: Tensor, repetitions: Sequence[int]) -> Definition:
-    """Repeat the whole tensor along each axis."""
+    """Repeat the whole input along each axis.
+
+        output[i0, i1, ...] = input[i0 % input.shape[0], i1 % input.shape[1], ...]
+
+    Shapes: axis d of the output has size input.shape[d] * repetitions[d].
+
+    >>> baseline.tile([1, 2], [2]).tolist()
+    [1, 2, 1, 2]
+
+    Spec: https://www.w3.org/TR/webnn/#api-mlgraphbuilder-tile
+    """
     check_length("repetitions", repetitions, input.rank)
     shape = tuple(size * times for size, times in zip(input.shape, repetitions))
     check_positive("repetitions", repetitions)
@@ -159,7 +254,20 @@ def pad(
     mode: str = "constant",
     value: float = 0,
 ) -> Definition:
-    """Extend each axis with a constant, with its edge, or with its reflection about the edge."""
+    """Add elements before and after each axis of the input.
+
+        output[i0, i1, ...] = input[i0 - beginning_padding[0], i1 - beginning_padding[1], ...]
+
+    Outside the input, mode "constant" gives `value`, "edge" gives the nearest element, and "reflection" mirrors the
+    input without repeating its edge.
+
+    Shapes: axis d of the output has size beginning_padding[d] + input.shape[d] + ending_padding[d].
+
+    >>> baseline.pad([1, 2, 3], [2], [1], mode="reflection").tolist()
+    [3, 2, 1, 2, 3, 2]
+
+    Spec: https://www.w3.org/TR/webnn/#api-mlgraphbuilder-pad
+    """
     for name, padding in (("beginningPadding", beginning_padding), ("endingPadding", ending_padding)):
         check_length(name, padding, input.rank)
         require(
@@ -181,13 +289,23 @@ def pad(
     return Definition(input.data_type, shape, element)
 
 
-@operator_with(_MOVES)
+@operator_with(_MOVEMENT)
 def triangular(input: Tensor, *, upper: bool = True, diagonal: int = 0) -> Definition:
-    """Keep one side of a diagonal of each matrix, with the diagonal itself, and zero the rest."""
+    """Keep the upper or lower triangle of each matrix, and set the other elements to zero.
+
+        output[..., m, n] = input[..., m, n] if (n - m >= diagonal if upper else n - m <= diagonal) else 0
+
+    Shapes: `input` is [..., M, N], and the output has the same shape.
+
+    >>> baseline.triangular([[1, 2], [3, 4]], upper=False).tolist()
+    [[1, 0], [3, 4]]
+
+    Spec: https://www.w3.org/TR/webnn/#api-mlgraphbuilder-triangular
+    """
 
     def element(at: Location) -> Values:
         *_, row, column = at
         kept = column - row >= diagonal if upper else column - row <= diagonal
-        return select(kept, input[at], 0)
+        return np.where(kept, input[at], 0)
 
     return Definition(input.data_type, input.shape, element)

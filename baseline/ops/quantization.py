@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.data_types import TYPES, Values, saturate, wide
+from ..core.data_types import TYPES, Values, saturate
 from ..core.definition import Definition
 from ..core.location import Location
 from ..core.rules import require
@@ -14,16 +14,31 @@ from .traits import FOUR_BIT, Traits
 
 @operator_with(Traits(quantizes=True, extension_types={"zeroPoint": FOUR_BIT}))
 def quantize_linear(input: Tensor, scale: Tensor, zero_point: Tensor) -> Definition:
-    """round_even(x / scale) + zero_point, saturated. One scale and zero point serve each block."""
+    """Quantize floats to integers, with one scale and zero point for each block of elements.
+
+        output[*i] = round(input[*i] / scale[*block]) + zero_point[*block]
+        block[d] = i[d] // (input.shape[d] / scale.shape[d])
+
+    Ties round to even. The output has the data type of `zero_point`, and saturates to its range.
+
+    Shapes: `scale` and `zero_point` have the same shape, of the input's rank, and each of its sizes divides the
+    input's. The output has the input's shape.
+
+    >>> baseline.quantize_linear([1.0, 1.25, 999.0], [0.5], np.uint8([10])).tolist()
+    [12, 12, 255]
+
+    Spec: https://www.w3.org/TR/webnn/#api-mlgraphbuilder-quantizelinear
+    """
     _check_blocks(input, scale, zero_point)
 
-    # A quotient of narrow floats rounds onto a tie only above 2^28, where a small type has long saturated.
-    ties_mislead = input.data_type == "float64" or TYPES[zero_point.data_type].bits > 16
+    # Rounding x / scale to float64 can turn it into a tie. For float32 operands that happens only above 2^28, where
+    # a type of at most 16 bits has saturated anyway.
+    may_round_to_tie = input.data_type == "float64" or TYPES[zero_point.data_type].bits > 16
 
     def element(at: Location) -> Values:
         block = _block_of(at, input, scale)
-        x, step = wide(input[at]), wide(scale[block])
-        steps = _nearest_quotient(x, step) if ties_mislead else np.rint(x / step)
+        x, step = input.wide(at), scale.wide(block)
+        steps = _nearest_quotient(x, step) if may_round_to_tie else np.rint(x / step)
         return saturate(steps + np.asarray(zero_point[block], np.float64), zero_point.data_type)
 
     return Definition(zero_point.data_type, input.shape, element)
@@ -31,24 +46,39 @@ def quantize_linear(input: Tensor, scale: Tensor, zero_point: Tensor) -> Definit
 
 @operator_with(Traits(dequantizes=True, extension_types={"input": FOUR_BIT}))
 def dequantize_linear(input: Tensor, scale: Tensor, zero_point: Tensor) -> Definition:
-    """(x - zero_point) * scale. One scale and zero point serve each block."""
+    """Convert quantized integers to floats, with one scale and zero point for each block of elements.
+
+        output[*i] = (input[*i] - zero_point[*block]) * scale[*block]
+        block[d] = i[d] // (input.shape[d] / scale.shape[d])
+
+    The output has the data type of `scale`.
+
+    Shapes: `scale` and `zero_point` have the same shape, of the input's rank, and each of its sizes divides the
+    input's. The output has the input's shape.
+
+    >>> baseline.dequantize_linear(np.uint8([11, 12, 1, 2]), [0.5, 3.0], [10, 0]).tolist()
+    [0.5, 1.0, 3.0, 6.0]
+
+    Spec: https://www.w3.org/TR/webnn/#api-mlgraphbuilder-dequantizelinear
+    """
     _check_blocks(input, scale, zero_point)
 
     def element(at: Location) -> Values:
         block = _block_of(at, input, scale)
-        return (np.asarray(input[at], np.float64) - np.asarray(zero_point[block], np.float64)) * wide(scale[block])
+        return (np.asarray(input[at], np.float64) - np.asarray(zero_point[block], np.float64)) * scale.wide(block)
 
     return Definition(scale.data_type, input.shape, element)
 
 
 def _nearest_quotient(x: Values, y: Values) -> Values:
-    """x / y to the nearest integer. A quotient may round onto a tie; the remainder, which is exact, tells."""
+    """Return x / y rounded to the nearest integer. The exact remainder tells a true tie from a rounded quotient."""
     quotient, excess = x / y, 2 * np.abs(np.fmod(x, y)) - np.abs(y)
     false_tie = (np.abs(np.modf(quotient)[0]) == 0.5) & (excess != 0)
     return np.rint(np.where(false_tie, quotient + np.sign(quotient) * np.sign(excess) / 4, quotient))
 
 
 def _block_of(at: Location, input: Tensor, scale: Tensor) -> Location:
+    """Return the location in `scale` of the block that holds an input location."""
     return tuple(i // (size // count) for i, size, count in zip(at, input.shape, scale.shape))
 
 

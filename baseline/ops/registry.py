@@ -1,4 +1,4 @@
-"""The registry: each operator's formula, joined to its row of the spec's table."""
+"""The registry of operators. It joins each formula to the operator's entry in the spec's table."""
 
 import inspect
 import math
@@ -21,6 +21,8 @@ Formula = TypeVar("Formula", bound=Callable[..., Output | Sequence[Output]])
 
 
 class Operator:
+    """One operator: its formula, its traits, and its parameters and limits from the spec's table."""
+
     def __init__(self, formula: Callable[..., Any], traits: Traits) -> None:
         self.formula, self.traits = formula, traits
         self.python_name = formula.__name__.rstrip("_")
@@ -39,18 +41,20 @@ class Operator:
         self.takes_indices = "out_of_bounds" in inspect.signature(formula).parameters
 
     def define(self, arguments: Mapping[str, Any], out_of_bounds: str = "raise") -> list[Output]:
-        """Check a call and define its outputs. `arguments` has the spec's names, and `Tensor`s for operands."""
+        """Validate a call and return its outputs, unevaluated. `arguments` has the spec's names and `Tensor`s."""
         try:
             converted = self._converted(arguments)
             for name in self.operands:
                 operand = arguments.get(name, ())
                 for tensor in [operand] if isinstance(operand, Tensor) else operand:
                     _check_limits(name, tensor, self.limits[name], arguments)
-            keywords = {self.parameters[name].python_name: value for name, value in self._completed(converted).items()}
-            del keywords["label"]
+            keyallowed = {
+                self.parameters[name].python_name: value for name, value in self._completed(converted).items()
+            }
+            del keyallowed["label"]
             if self.takes_indices:
-                keywords["out_of_bounds"] = out_of_bounds
-            result = self.formula(**keywords)
+                keyallowed["out_of_bounds"] = out_of_bounds
+            result = self.formula(**keyallowed)
             outputs = list(result) if self.returns_list else [result]
             for output in outputs:
                 check_dimensions("output", output.shape, may_be_empty="output" in self.traits.may_be_empty)
@@ -59,16 +63,18 @@ class Operator:
         return outputs
 
     def resolve(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """Every parameter of a valid call, with its default if it was not given. Only what has none is None."""
+        """Return every parameter of a valid call, with defaults filled in. One that has no default may be None."""
         return self._completed(self._converted(arguments))
 
     def _converted(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the arguments with each one that is no operand checked and converted as Web IDL would."""
         return {
             name: value if name in self.operands else self.parameters[name].convert(value)
             for name, value in arguments.items()
         }
 
     def _completed(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the arguments with the defaults added."""
         call = self._idl_defaults | dict(arguments)
         for name, default in self.traits.defaults.items():
             if call[name] is None:
@@ -76,9 +82,11 @@ class Operator:
         return call
 
     def named(self, error: RuleError, arguments: Mapping[str, Any]) -> RuleError:
+        """Return the error with the operator's name before its rule, and the call's title before its message."""
         return RuleError(f"{self.name}.{error.rule}", f"{self.title(arguments)}: {error.message}")
 
     def title(self, arguments: Mapping[str, Any]) -> str:
+        """Return the operator's name and the call's label, if it has one, for use in messages."""
         label = arguments.get("label")
         return f"{self.name} [{label}]" if label else self.name
 
@@ -87,7 +95,7 @@ OPERATORS: dict[str, Operator] = {}
 
 
 def operator_with(traits: Traits) -> Callable[[Formula], Formula]:
-    """Register a formula under the spec's name. A trailing underscore keeps a Python built-in usable."""
+    """Return a decorator that registers a formula with these traits. A trailing `_` in its name is ignored."""
 
     def register(formula: Formula) -> Formula:
         registered = Operator(formula, traits)
@@ -98,11 +106,12 @@ def operator_with(traits: Traits) -> Callable[[Formula], Formula]:
 
 
 def operator(formula: Formula) -> Formula:
+    """Register a formula that has the default traits."""
     return operator_with(Traits())(formula)
 
 
 def find_operator(name: str) -> Operator:
-    """An operator by either spelling of its name."""
+    """Return the operator with this name, in camelCase or snake_case. Raise `InputError` if there is none."""
     found = OPERATORS.get(_SPEC_NAMES.get(name, name))
     if found is None:
         raise InputError(f"unknown operator {brief(name)}{suggestion(name, OPERATORS)}")
@@ -110,6 +119,7 @@ def find_operator(name: str) -> Operator:
 
 
 def check_dimensions(name: str, shape: Shape, *, may_be_empty: bool = False) -> None:
+    """Raise `RuleError` if a shape's rank, dimensions or element count are outside the limits."""
     if len(shape) > MAX_RANK:
         raise RuleError("rank-limit", f"{name} has rank {len(shape)}; the limit is {MAX_RANK}")
     require(
@@ -122,15 +132,16 @@ def check_dimensions(name: str, shape: Shape, *, may_be_empty: bool = False) -> 
 
 
 def _check_limits(name: str, tensor: Tensor, limits: Limits, arguments: Mapping[str, Any]) -> None:
+    """Raise `RuleError` if an operand's data type or rank is not allowed."""
     data_type, rank, ranks = tensor.data_type, tensor.rank, limits.ranks
-    words: tuple[str, ...]
+    allowed: tuple[str, ...]
     if limits.data_type_of:
         wanted = arguments[limits.data_type_of].data_type
-        fits, words = data_type == wanted, (f"{wanted}, like {limits.data_type_of}",)
-    else:  # float64 reaches here from direct calls only
-        words = limits.data_types + limits.extension_types
-        fits = (data_type if data_type != "float64" else "float32") in words
-    require(fits, f"{name}.data-type", lambda: f"{name} has data type {data_type}, but must be {' or '.join(words)}")
+        fits, allowed = data_type == wanted, (f"{wanted}, like {limits.data_type_of}",)
+    else:  # only direct calls can pass float64, which is allowed wherever float32 is
+        allowed = limits.data_types + limits.extension_types
+        fits = (data_type if data_type != "float64" else "float32") in allowed
+    require(fits, f"{name}.data-type", lambda: f"{name} has data type {data_type}, but must be {' or '.join(allowed)}")
 
     def wrong_rank() -> str:
         text = f"{ranks[0]} to {ranks[-1]}" if len(ranks) > 1 else str(ranks[0])

@@ -1,4 +1,4 @@
-"""The spec's table of parameters and tensor limits, and the checks that follow from it alone."""
+"""Reads the spec's table of parameters and tensor limits, and checks arguments against their Web IDL types."""
 
 import json
 import math
@@ -22,15 +22,19 @@ _INTEGER_RANGES = {"unsigned long": (0, 2**32 - 1), "long": (-(2**31), 2**31 - 1
 
 
 def snake_case(name: str) -> str:
+    """Return a camelCase name of the spec in snake_case."""
     return re.sub("[A-Z]", lambda upper: "_" + upper[0].lower(), name.replace("NaN", "Nan").replace("ND", "Nd"))
 
 
 def is_masked(value: Any) -> bool:
-    return hasattr(value, "mask") and np.ma.is_masked(value)  # np.ma is slow to load
+    """Return whether `value` is a NumPy masked array with any element masked."""
+    return hasattr(value, "mask") and np.ma.is_masked(value)  # tested first, because np.ma is slow to load
 
 
 @dataclass(frozen=True, slots=True)
 class Parameter:
+    """A positional argument or an option of an operator."""
+
     name: str
     python_name: str
     type: str  # as in the spec's IDL
@@ -40,7 +44,7 @@ class Parameter:
     choices: tuple[str, ...]
 
     def convert(self, value: Any) -> Any:
-        """A value that is not an operand, checked as Web IDL would and given a plain Python type."""
+        """Check a value that is no operand as Web IDL would, and return it as a plain Python value."""
         if self.type.startswith("sequence<"):
             return self._convert_list(value, self.type[len("sequence<") : -1])
         if self.type.startswith("("):  # split's count, or list of sizes
@@ -58,8 +62,8 @@ class Parameter:
             value = value.item()
         if item_type in _INTEGER_RANGES:
             lowest, highest = _INTEGER_RANGES[item_type]
-            is_whole = type(value) is int or (type(value) is float and value.is_integer())
-            if not (is_whole and lowest <= value <= highest):
+            is_integer = type(value) is int or (type(value) is float and value.is_integer())
+            if not (is_integer and lowest <= value <= highest):
                 self._refuse(value, f"an integer from {lowest} to {highest}")
             return int(value)
         if self.choices:
@@ -87,7 +91,7 @@ class Parameter:
 
 @dataclass(frozen=True, slots=True)
 class Limits:
-    """The data types and ranks of one operand, with "same as" resolved."""
+    """The data types and ranks that the spec allows and requires for one operand, with "same as" looked up."""
 
     data_types: tuple[str, ...]
     required_data_types: tuple[str, ...]
@@ -99,11 +103,13 @@ class Limits:
 
 
 def read_table(file_name: str) -> dict[str, Any]:
+    """Return a table of operators that ships with this package, keyed by operator name."""
     table: dict[str, Any] = json.loads(files(__package__).joinpath(file_name).read_bytes())
     return table
 
 
 def parameters_of(entry: Mapping[str, Any]) -> dict[str, Parameter]:
+    """Return the parameters in an operator's table entry, keyed by their names in the spec."""
     declared = [(item["name"], item, False) for item in entry["arguments"]]
     declared += [(name, item, True) for name, item in entry["options"].items()]
     return {
@@ -121,6 +127,7 @@ def parameters_of(entry: Mapping[str, Any]) -> dict[str, Parameter]:
 
 
 def limits_of(entry: Mapping[str, Any], extension_types: Mapping[str, tuple[str, ...]]) -> dict[str, Limits]:
+    """Return the limits in an operator's table entry, keyed by operand name."""
     limits: dict[str, Limits] = {}
     for operand, row in entry["limits"].items():
         types, ranks = row["allowedDataTypes"], row["allowedRanks"]

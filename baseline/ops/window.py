@@ -1,11 +1,12 @@
-"""Layouts and sliding windows, as convolution and pooling share them."""
+"""Tensor layouts and sliding windows, shared by convolution and pooling."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ..core.data_types import Values
-from ..core.pairs import Pairs, pairs_reaching
+from ..core.reductions import Pairs
+from ..support.integers import ceil_div
 from .checks import check_length, check_positive_list
 from .traits import Default
 
@@ -13,18 +14,18 @@ SLIDE_DEFAULTS: dict[str, Default] = {"padding": (0, 0, 0, 0), "strides": (1, 1)
 
 
 def unpack(values: Sequence[Any], layout: str, order: str) -> tuple[Any, ...]:
-    """Sizes or coordinates stored in `layout`, listed in `order`: unpack(shape, "nhwc", "nchw")."""
+    """Return sizes or coordinates that are stored in `layout`, in another `order`: unpack(shape, "nhwc", "nchw")."""
     return tuple([values[layout.index(letter)] for letter in order])
 
 
 def pack(layout: str, **values: Any) -> tuple[Any, ...]:
-    """Sizes or coordinates, named by their letters, in the order of `layout`."""
+    """Return sizes or coordinates, given by their letters, as a tuple in the order of `layout`."""
     return tuple([values[letter] for letter in layout])
 
 
 @dataclass(frozen=True, slots=True)
 class Slide:
-    """How a window moves along one spatial axis."""
+    """How a window moves along one spatial axis. It has `taps` positions; `before` and `after` are the padding."""
 
     taps: int
     stride: int
@@ -34,31 +35,32 @@ class Slide:
 
     @property
     def span(self) -> int:
+        """The distance that the dilated window covers, from its first tap to its last."""
         return (self.taps - 1) * self.dilation + 1
 
     def position(self, step: Values, tap: Values) -> Values:
-        """Where a tap of the step-th window falls. It is outside the input in the padding."""
+        """Return the input coordinate of a tap of window number `step`. In the padding it is outside the input."""
         return step * self.stride + tap * self.dilation - self.before
 
     def landing_on(self, position: Values, steps: int) -> Pairs:
-        """Each (tap, step) that falls on a position, of so many steps."""
+        """Return the pairs (tap, step) whose coordinate is `position`, among the first `steps` windows."""
         starts = range(-self.before, steps * self.stride - self.before, self.stride)
-        return pairs_reaching(position, range(0, self.span, self.dilation), starts)
+        return Pairs(position, range(0, self.span, self.dilation), starts)
 
     def steps(self, size: int, rounding: str = "floor") -> int:
-        """How many windows fit an input of `size`. With "ceil", the last may overhang."""
+        """Return the number of windows along an input of this size. With "ceil", the last may overhang the padding."""
         travel = size + self.before + self.after - self.span
-        return (travel // self.stride if rounding == "floor" else -(-travel // self.stride)) + 1
+        return (travel // self.stride if rounding == "floor" else ceil_div(travel, self.stride)) + 1
 
     def covered(self, steps: int) -> int:
-        """The size of the smallest input that `steps` windows fit."""
+        """Return the size of the smallest input that has room for `steps` windows."""
         return (steps - 1) * self.stride + self.span - self.before - self.after
 
 
 def slides(
     taps: Sequence[int], padding: Sequence[int], strides: Sequence[int], dilations: Sequence[int]
 ) -> tuple[Slide, Slide]:
-    """The vertical and the horizontal movement."""
+    """Check the window options, and return how the window moves vertically and horizontally."""
     check_length("padding", padding, 4)
     check_positive_list("strides", strides, 2)
     check_positive_list("dilations", dilations, 2)

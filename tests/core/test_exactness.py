@@ -1,4 +1,4 @@
-"""The promises of exactness, on the inputs most likely to break them."""
+"""The documented accuracy of the reference, on the inputs that are most likely to break it."""
 
 import math
 from fractions import Fraction
@@ -7,8 +7,8 @@ from math import inf, nan
 import numpy as np
 import pytest
 from oracle_elementwise import FUNCTIONS, WITH_OPTIONS, true_cast, true_power, true_values
-from oracle_folds import true_normalization, true_reduction, true_softmax, true_statistics
 from oracle_numbers import Near, Rounded, Same, exact, rounded
+from oracle_reductions import true_normalization, true_reduction, true_softmax, true_statistics
 from oracle_sampling import ALL_TYPES, Draw
 
 import baseline
@@ -29,9 +29,12 @@ def function(name):
 
 
 def float32_samples():
+    """Return float32 values around special points, in the functions' tails, among the subnormals, and at random."""
     random, info = np.random.default_rng(1), np.finfo(np.float32)
     landmarks = [0, 1, 2.5, 3, 13.2, 87.3365, 88.72284, 103.972, 2**23, 2**24, info.tiny, info.max, inf]
-    landmarks += [n * math.pi / 2 for n in (1, 2, 3, 161, 10**6)] + [7.729179e28]  # the nearest to such a multiple
+    landmarks += [n * math.pi / 2 for n in (1, 2, 3, 161, 10**6)] + [
+        7.729179e28
+    ]  # the float32 nearest to a multiple of pi/2
     bits = np.array(landmarks, np.float32).view(np.int32)[:, None] + np.arange(-2, 3, dtype=np.int32)
     near = np.abs(bits).view(np.float32).ravel()
     anywhere = random.integers(2**32, size=600, dtype=np.uint32).view(np.float32)
@@ -100,7 +103,7 @@ def test_pow(either_evaluator, data_type):
 
 
 def hard_sums(data_type):
-    """Rows whose sum is a tie, or a tie but for a term far below float64's reach, hidden among huge terms."""
+    """Return rows whose sum is a tie, or misses one by a term too small for float64, beside huge terms that cancel."""
     info = np.finfo(data_type)
     half, least, most = float(info.eps) / 2, float(info.smallest_subnormal), float(info.max)
     rows = [[one, half, nudge, most, -most] for one in (1, 1 + 2 * half) for nudge in (0, least, -least)]
@@ -111,7 +114,7 @@ def hard_sums(data_type):
     ]
     rows += [[most, 2.0**info.maxexp * half / 2, -least, 0, 0], [least, most, -most, least, least], [-0.0] * 5]
     rows += [[inf, 1, 2, 3, most], [inf, -inf, 1, 2, 3], [nan, 1, 2, 3, inf], [-inf, most, most, most, most]]
-    rows += [[5, 5 * half, nudge, most, -most] for nudge in (0, least, -least)]  # ties of the mean
+    rows += [[5, 5 * half, nudge, most, -most] for nudge in (0, least, -least)]  # rows whose mean is a tie
     rows = np.array(rows).astype(data_type)
     return np.concatenate([rows, -rows[:, ::-1], np.roll(rows, 2, 1)])
 
@@ -133,7 +136,7 @@ MEANS = {
 
 @pytest.mark.parametrize("data_type", FLOATS)
 @pytest.mark.parametrize("name", [*SUMS, *MEANS])
-@pytest.mark.parametrize("easy_rows", [0, 200], ids=["mostly-doubtful", "few-doubtful"])
+@pytest.mark.parametrize("easy_rows", [0, 200], ids=["mostly-hard", "few-hard"])
 def test_sums_are_rounded_once(either_evaluator, name, data_type, easy_rows):
     x = np.concatenate([hard_sums(data_type), np.arange(easy_rows * 5).reshape(-1, 5).astype(data_type)])
     with np.errstate(invalid="ignore"):
@@ -170,7 +173,7 @@ def test_logarithms_whose_result_is_near_zero(either_evaluator, data_type):
 
 
 @pytest.mark.parametrize("name", ["reduceProduct", "reduceL2", "reduceLogSumExp", "reduceSumSquare"])
-def test_folds_neither_overflow_nor_underflow_on_the_way(either_evaluator, name):
+def test_reductions_neither_overflow_nor_underflow_on_the_way(either_evaluator, name):
     x = np.float32([[3e38] * 20 + [1 / 3e38] * 20, [1e-44] * 20 + [3e38] * 20, [1e-44] * 40, [-1e4] * 40, [1e19] * 40])
     true_reduction(name, x, [1]).check(function(name)(x, axes=[1]))
 

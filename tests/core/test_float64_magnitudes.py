@@ -1,13 +1,14 @@
 """float64 sums of tiny and huge values are exact, and are computed on whole arrays, not element by element."""
 
+import sys
+
 import numpy as np
 import pytest
 from oracle_numbers import Rounded, Same, exact
 
 import baseline
-from baseline.core import rational
 
-# Powers of two. Products of the third lie among the subnormals, and those of the last but one overflow in part.
+# Powers of two. Products of values near 2^-520 are subnormal, and some of those near 2^511 overflow.
 EXPONENTS = [-1060, -1022, -520, -432, 432, 511, 1020]
 
 CALLS = {
@@ -17,7 +18,7 @@ CALLS = {
     "conv2d": lambda x, y: baseline.conv2d(x[None, None], y[None, None, :2, :2], padding=[1] * 4, bias=[0.0]),
     "convTranspose2d": lambda x, y: baseline.conv_transpose2d(x[None, None], y[None, None, :2, :2]),
     "averagePool2d": lambda x, y: baseline.average_pool2d(x[None, None], window_dimensions=[2, 3], padding=[1] * 4),
-    "resample2d": lambda x, y: baseline.resample2d(x[None, None], sizes=[7, 9], mode="linear"),
+    "resample2d": lambda x, y: baseline.resample2d(x[None, None], sizes=[len(x) * 3 // 2, 9], mode="linear"),
     "reduceSum": lambda x, y: baseline.reduce_sum(x, axes=[1]),
     "reduceMean": lambda x, y: baseline.reduce_mean(x, axes=[1]),
     "reduceL2": lambda x, y: baseline.reduce_l2(x, axes=[1]),
@@ -34,28 +35,40 @@ def operands(exponent, few_bits):
     return np.ldexp(values, exponent)
 
 
-def without_fractions(monkeypatch, call, *arguments):
-    """Return the result of a call that may not add Python numbers, which costs microseconds for each term."""
-    with monkeypatch.context() as patch:
-        patch.delattr(rational, "Fraction")
-        return call(*arguments)
+def count_calls(function, *arguments):
+    """Return the number of Python function calls that a call makes, as a measure of work that needs no clock."""
+    events = []
+    sys.setprofile(lambda frame, event, argument: events.append(event))
+    try:
+        function(*arguments)
+    finally:
+        sys.setprofile(None)
+    return events.count("call")
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_ten_times_as_many_extreme_values_take_no_more_python_calls(name):
+    for exponent in EXPONENTS:
+        x, y = operands(exponent, few_bits=False)
+        few, many = (count_calls(CALLS[name], np.tile(x, (copies, 1)), y) for copies in (2, 20))
+        assert many < 1.5 * few, exponent
 
 
 @pytest.mark.parametrize("few_bits", [False, True])
 @pytest.mark.parametrize("name", CALLS)
-def test_extreme_values_give_the_bytes_of_the_loop(monkeypatch, name, few_bits):
+def test_extreme_values_give_the_bytes_of_the_loop(name, few_bits):
     for exponent in EXPONENTS:
         x, y = operands(exponent, few_bits)
         with baseline.evaluator("loop"):
             wanted = Same(CALLS[name](x, y))
-        wanted.check(without_fractions(monkeypatch, CALLS[name], x, y))
+        wanted.check(CALLS[name](x, y))
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_rows_and_columns_of_different_magnitudes(monkeypatch, seed):
+def test_rows_and_columns_of_different_magnitudes(seed):
     random = np.random.default_rng(seed)
     a, b = np.ldexp(random.standard_normal((2, 20, 9)), random.choice([0, -537, *EXPONENTS], (2, 20, 1)))
-    Rounded(exact(a) @ exact(b.T), "float64").check(without_fractions(monkeypatch, baseline.matmul, a, b.T))
+    Rounded(exact(a) @ exact(b.T), "float64").check(baseline.matmul(a, b.T))
 
 
 @pytest.mark.parametrize("name", CALLS)

@@ -1,4 +1,4 @@
-"""Tensors large enough to need many blocks. Small whole numbers make NumPy's float64 results exact."""
+"""Tensors large enough to need many blocks. Small integers make NumPy's float64 results exact."""
 
 import tracemalloc
 
@@ -8,10 +8,18 @@ from numpy.lib.stride_tricks import sliding_window_view
 from oracle_numbers import Near, Same
 
 import baseline
-from baseline.core import rational
+from baseline.core.fast.settings import Settings, using_settings
 
 
-def whole(*shape):
+@pytest.fixture(autouse=True)
+def small_blocks(request):
+    """Lower the block sizes, so that these tensors span several blocks. Memory is measured with the defaults."""
+    smaller = Settings(tile_elements=1 << 17, chunk_elements=1 << 19, cache_elements=1 << 16)
+    with using_settings(Settings() if "memory" in request.node.name else smaller):
+        yield
+
+
+def integers(*shape):
     return np.random.default_rng(shape).integers(-999, 1000, shape).astype(np.float32)
 
 
@@ -26,9 +34,9 @@ def _scattered(x, rows):
 
 
 ROWS, PICKS = np.random.default_rng(0).permutation(70)[:50], np.random.default_rng(0).integers(-90, 90, (5, 21))
-FILTER = whole(6, 70, 3, 3)
+FILTER = integers(6, 70, 3, 3)
 
-# Each pair is given a [70, 90, 60] tensor: ours as float32, NumPy's as float64.
+# The reference's call and NumPy's. Each gets the same [70, 90, 60] tensor, as float32 and as float64 respectively.
 PAIRS = {
     "transpose": (lambda x: baseline.transpose(x, permutation=[2, 0, 1]), lambda x: x.transpose(2, 0, 1)),
     "reshape": (lambda x: baseline.reshape(x, [9, 7, 6000]), lambda x: x.reshape(9, 7, 6000)),
@@ -63,8 +71,8 @@ PAIRS = {
 
 @pytest.mark.parametrize("name", PAIRS)
 @pytest.mark.parametrize("storage", ["contiguous", "transposed", "broadcast"])
-def test_many_blocks(name, storage):
-    x = whole(60, 90, 70).T
+def test_large_tensors_match_numpy(name, storage):
+    x = integers(60, 90, 70).T
     x = {"contiguous": x.copy(), "transposed": x, "broadcast": np.broadcast_to(x[:1], x.shape)}[storage]
     ours, theirs = PAIRS[name]
     wanted = theirs(x.astype(np.float64))
@@ -75,7 +83,7 @@ def test_many_blocks(name, storage):
 
 @pytest.mark.parametrize("reversed", [False, True])
 def test_a_long_scan_carries_its_exact_total_from_block_to_block(reversed):
-    x, hidden = whole(400_000), slice(5, 300_000)
+    x, hidden = integers(400_000), slice(5, 300_000)
     x[[hidden.start, hidden.stop]] = 0
     wanted = np.cumsum(x, dtype=np.float64).astype(np.float32)
     x[[hidden.start, hidden.stop]], wanted[hidden] = [2.0**100, -(2.0**100)], 2.0**100
@@ -85,17 +93,16 @@ def test_a_long_scan_carries_its_exact_total_from_block_to_block(reversed):
 
 
 @pytest.mark.parametrize(
-    ("reduce", "odd_one", "wanted"),
+    ("reduce", "special", "wanted"),
     [
         (baseline.reduce_product, -0.0, -0.0),
         (baseline.reduce_product, -np.inf, -np.inf),
         (baseline.reduce_log_sum_exp, np.inf, np.inf),
     ],
 )
-def test_zero_and_infinite_results_need_no_multiple_precision(monkeypatch, reduce, odd_one, wanted):
-    monkeypatch.delattr(rational, "decimal_context")
+def test_zero_and_infinite_results_of_long_reductions(reduce, special, wanted):
     x = np.ones(300_000, np.float32)
-    x[7] = odd_one
+    x[7] = special
     Same(np.float32(wanted)).check(reduce(x))
 
 
@@ -104,15 +111,15 @@ def test_a_long_integer_scan():
     Same(np.cumsum(x) - x).check(baseline.cumulative_sum(x, 0, exclusive=True))
 
 
-def test_a_fold_of_many_chunks_under_cancellation():
-    half = np.ldexp(whole(1_200_000), np.arange(1_200_000) % 200 - 100)
+def test_a_sum_of_many_chunks_under_cancellation():
+    half = np.ldexp(integers(1_200_000), np.arange(1_200_000) % 200 - 100)
     x = np.concatenate([half, np.float32([1e-40]), -half[::-1]])
     assert baseline.reduce_sum(x) == np.float32(1e-40)
     assert baseline.matmul(x[None], np.full((len(x), 1), 2, np.float32)) == np.float32(1e-40) * 2
 
 
-def test_doubtful_elements_of_a_large_product_are_redone():
-    a, b = whole(700, 40), whole(40, 300)
+def test_a_few_cancelling_elements_of_a_large_product_are_exact():
+    a, b = integers(700, 40), integers(40, 300)
     a[::97, :2], b[1] = 0, b[0]
     wanted = (a.astype(np.float64) @ b).astype(np.float32)
     a[::97, :2] = [2.0**90, -(2.0**90)]
@@ -120,7 +127,7 @@ def test_doubtful_elements_of_a_large_product_are_redone():
 
 
 def test_large_softmax():
-    x = whole(300, 1000) / 100
+    x = integers(300, 1000) / 100
     weights = np.exp(x.astype(np.float64))
     Near(weights / weights.sum(0), "float32").check(baseline.softmax(x, 0))
 
@@ -129,23 +136,26 @@ def test_a_bad_index_in_a_later_block_is_located():
     indices = np.zeros((400, 1000), np.int32)
     indices[399, 17] = 3
     with pytest.raises(IndexError, match=r"indices\[399, 17\] is 3"):
-        baseline.gather(whole(3), indices)
+        baseline.gather(integers(3), indices)
 
 
-HUNGRY = {
-    "conv2d": lambda: ((x := whole(1, 64, 128, 128) / 7), baseline.conv2d(x, whole(4, 64, 7, 7))),
-    "maxPool2d": lambda: ((x := whole(1, 1, 400, 400)), baseline.max_pool2d(x, window_dimensions=[16, 16])),
-    "lstm": lambda: ((x := whole(1, 60_000, 1)), *baseline.lstm(x, whole(1, 128, 1), whole(1, 128, 32), 1, 32)),
+MEMORY_INTENSIVE = {
+    "conv2d": lambda: ((x := integers(1, 64, 128, 128) / 7), baseline.conv2d(x, integers(4, 64, 7, 7))),
+    "maxPool2d": lambda: ((x := integers(1, 1, 400, 400)), baseline.max_pool2d(x, window_dimensions=[16, 16])),
+    "lstm": lambda: (
+        (x := integers(1, 60_000, 1)),
+        *baseline.lstm(x, integers(1, 128, 1), integers(1, 128, 32), 1, 32),
+    ),
     "exp": lambda: ((x := np.ones(20_000_000, np.float16)), baseline.exp(x)),
     "reduceSum": lambda: ((x := np.ones(20_000_000, np.float16)), baseline.reduce_sum(x)),
 }
 
 
-@pytest.mark.parametrize("name", HUNGRY)
+@pytest.mark.parametrize("name", MEMORY_INTENSIVE)
 def test_peak_memory_follows_the_inputs_and_outputs(name):
     tracemalloc.start()
     try:
-        arrays = HUNGRY[name]()
+        arrays = MEMORY_INTENSIVE[name]()
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()

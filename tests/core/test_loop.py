@@ -1,4 +1,4 @@
-"""The literal loop is an independent check of the grid, and a formula cannot misuse a fold."""
+"""The literal loop is an independent check of the grid, and a formula cannot use a reduction as a number."""
 
 import sys
 from pathlib import Path
@@ -54,7 +54,7 @@ def test_the_loop_runs_no_fast_code(name):
         lambda a, b: Sum([2], lambda k: a),
     ],
 )
-def test_a_formula_cannot_compute_with_a_fold(evaluator, misuse):
+def test_a_formula_cannot_compute_with_a_reduction(evaluator, misuse):
     definition = Definition("float32", (2,), lambda at: misuse(Sum([2], lambda k: 1.0), Sum([2], lambda k: 2.0)))
     with baseline.evaluator(evaluator), pytest.raises(TypeError, match="Sum"):
         evaluate(definition)

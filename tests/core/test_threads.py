@@ -1,4 +1,4 @@
-"""Calls share no state with each other, or with the caller's libraries."""
+"""Calls share no state with other threads, and leave the caller's decimal, mpmath and NumPy settings alone."""
 
 import decimal
 import sys
@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import mpmath
 import numpy as np
-from oracle_folds import true_reduction
+from oracle_reductions import true_reduction
 
 import baseline
 

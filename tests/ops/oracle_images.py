@@ -126,7 +126,7 @@ def pool(draw):
 
 
 def _interpolated(values, position):
-    """Along the first axis. A sample that falls on a pixel is that pixel, even an infinite one."""
+    """Interpolate along the first axis. A sample that falls on a pixel is that pixel, even an infinite one."""
     low, past = divmod(position, 1)
     return values[low] * (1 - past) + values[low + 1] * past if past else values[low]
 

@@ -102,7 +102,7 @@ def triangular(draw):
 
 
 def _indices(draw, shape, sizes, options):
-    """Indices to pass, and the same indices clamped. `sizes` broadcasts along the last axis."""
+    """Return indices to pass, and the same indices clamped. `sizes` broadcasts along the last axis."""
     data_type, sizes = draw.choice(["int32", "uint32", "int64"]), np.array(sizes)
     indices = np.asarray(draw.numpy.integers(0 if data_type == "uint32" else -sizes, sizes, shape), data_type)
     if draw.flip():

@@ -1,4 +1,4 @@
-"""Exact numbers, their rounding, and the comparisons that the oracles rest on. Nothing here uses `baseline`."""
+"""Exact numbers, their rounding, and the checks that the oracles use. Nothing here uses `baseline`."""
 
 import math
 from fractions import Fraction
@@ -16,11 +16,12 @@ def _each(function, array):
 
 
 def exact(array):
-    """Python ints or Fractions. Infinities and NaN stay floats, and so follow IEEE 754 in sums and products."""
+    """Return an array of Python ints or Fractions. Infinities and NaN stay floats, and so follow IEEE 754."""
     return _each(lambda x: Fraction(x) if isinstance(x, float) and math.isfinite(x) else x, array)
 
 
 def precise(array):
+    """Return an array of mpmath numbers."""
     return _each(mp.mpf, array)
 
 
@@ -29,7 +30,7 @@ def to_mpf(x):
 
 
 def rounded(values, data_type):
-    """Exact values rounded once, ties to even. Integers wrap around."""
+    """Return exact values rounded once to a data type, ties to even. Integers wrap around."""
     if np.dtype(data_type).kind != "f":
         info = np.iinfo(data_type)
         return _each(lambda x: (int(x) - info.min) % 2**info.bits + info.min, values).astype(data_type)
@@ -49,7 +50,7 @@ def rounded(values, data_type):
 
 
 def as_option(number, data_type):
-    """A numeric option as the spec casts it."""
+    """Return a numeric option cast as the spec casts it."""
     if np.dtype(data_type).kind == "f":
         return rounded(exact(number), data_type).item()
     info = np.iinfo(data_type)
@@ -63,7 +64,7 @@ def _assert_all(right, got, wanted):
 
 
 class Same:
-    """The expected bytes, with the signs of zeros and the payloads of NaNs."""
+    """Checks that an output has exactly these bytes, including the signs of zeros and the payloads of NaNs."""
 
     def __init__(self, wanted):
         self.wanted = np.asarray(wanted)
@@ -75,7 +76,7 @@ class Same:
 
 
 class Rounded(Same):
-    """Exact values, rounded once."""
+    """Checks that an output equals the exact values rounded once."""
 
     def __init__(self, values, data_type):
         wanted = rounded(values, data_type)
@@ -84,7 +85,7 @@ class Rounded(Same):
 
 
 class Near:
-    """Within `ulps` of the true values, plus `slack`."""
+    """Checks that an output is within `ulps` units in the last place, plus `slack`, of the true values."""
 
     def __init__(self, values, data_type, slack=0.0, ulps=0.501):
         self.true, self.data_type, self.ulps = _each(float, values).astype(np.float64), data_type, ulps

@@ -8,7 +8,7 @@ UNIT = 2.0**-50
 
 
 class Bounded:
-    """Each operation passes on its operands' errors, and adds `UNIT` of the magnitudes that it handles."""
+    """A value with a bound on its error. An operation propagates errors, and adds `UNIT` of its operands' sizes."""
 
     def __init__(self, value, error=None):
         self.value = value
@@ -65,16 +65,16 @@ def _lstm_step(x, state, p, options):
     (hidden, cell), layout = state, options.get("layout", "iofg")
     gate_function, g, h = options.get("activations", ["sigmoid", "tanh", "tanh"])
 
-    def drive(gate):
+    def pre_activation(gate):
         recurrent = _projection(gate, hidden, p["recurrent_weight"], p["recurrent_bias"], layout)
         return _projection(gate, x, p["weight"], p["bias"], layout) + recurrent
 
     size = cell.value.shape[1]
     i, o, f = (
-        (drive(gate) + cell * p["peephole_weight"][n * size : (n + 1) * size]).through(gate_function)
+        (pre_activation(gate) + cell * p["peephole_weight"][n * size : (n + 1) * size]).through(gate_function)
         for n, gate in enumerate("iof")
     )
-    cell = f * cell + i * drive("g").through(g)
+    cell = f * cell + i * pre_activation("g").through(g)
     return [o * cell.through(h), cell]
 
 
@@ -89,7 +89,7 @@ def recurrent(draw):
         **({} if is_cell else {"direction": draw.choice(["forward", "backward", "both"])}),
         **({} if is_cell else {"return_sequence": draw.flip()}),
     )
-    senses = {"forward": [1], "backward": [-1], "both": [1, -1]}[options.get("direction", "forward")]
+    orders = {"forward": [1], "backward": [-1], "both": [1, -1]}[options.get("direction", "forward")]
     style, rows = draw.choice(["plain", "plain", "ties"]), (3 if is_gru else 4) * size
     if is_cell and draw.style == "cancelling":
         style = "cancelling"
@@ -97,21 +97,22 @@ def recurrent(draw):
     shapes = {"weight": [rows, inputs], "recurrent_weight": [rows, size], "bias": [rows], "recurrent_bias": [rows]}
     shapes |= ({} if is_gru else {"peephole_weight": [3 * size]}) | {name: [batch, size] for name in states}
     x = draw.tensor([steps, batch, inputs], style=style)
-    tensors = {name: draw.tensor([len(senses), *shape], style=style) for name, shape in shapes.items()}
+    tensors = {name: draw.tensor([len(orders), *shape], style=style) for name, shape in shapes.items()}
     positional = ["weight", "recurrent_weight", *(states if is_cell else [])]
     given = {name: t for name, t in tensors.items() if name in positional or draw.random() < 0.7}
 
     finals, sequences = [], []
-    for way, sense in enumerate(senses):
-        p = {name: Bounded(precise(t[way] * (name in given))) for name, t in tensors.items()}
+    for direction, order in enumerate(orders):
+        p = {name: Bounded(precise(t[direction] * (name in given))) for name, t in tensors.items()}
         state, sequence = [p[name] for name in states], []
-        for frame in x[::sense]:
+        for frame in x[::order]:
             state = (_gru_step if is_gru else _lstm_step)(Bounded(precise(frame)), state, p, options)
             sequence.append(state[0])
         finals.append(state)
-        sequences.append(_stacked(sequence[::sense], 0))
-    outputs = finals[0] if is_cell else [_stacked(ways, 0) for ways in zip(*finals)]
-    outputs += [_stacked(sequences, 1)] * options.get("return_sequence", False)
+        sequences.append(_stacked(sequence[::order], 0))
+    outputs = finals[0] if is_cell else [_stacked(states, 0) for states in zip(*finals)]
+    if options.get("return_sequence"):
+        outputs.append(_stacked(sequences, 1))
 
     given = {name: t[0] if is_cell else t for name, t in given.items()}
     operands = [given.pop(name) for name in positional]

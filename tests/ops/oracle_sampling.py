@@ -14,6 +14,8 @@ ALL_TYPES = ("float32", "float16", "int32", "uint32", "int64", "uint64", "int8",
 
 
 def oracle(*names):
+    """Return a decorator that registers a function as the oracle of the named operators."""
+
     def register(function):
         ORACLES.update(dict.fromkeys(names, function))
         return function
@@ -23,12 +25,16 @@ def oracle(*names):
 
 @dataclass
 class Example:
+    """The arguments of one call, and a check for each of its outputs."""
+
     arguments: list
     options: dict
     expected: list  # one check for each output
 
 
 class Draw(random.Random):
+    """A seeded source of random arguments for one operator, data type and rank."""
+
     def __init__(self, seed, name="", data_type="float32", rank=0):
         super().__init__(f"{seed} {name} {data_type} {rank}")
         self.name, self.data_type, self.rank = name, data_type, rank
@@ -40,7 +46,7 @@ class Draw(random.Random):
         return self.random() < 0.5
 
     def some(self, **options):
-        """Most of the options, leaving the others to their defaults."""
+        """Return a random subset, about 70%, of the options. The others keep their defaults."""
         return {name: value for name, value in options.items() if self.random() < 0.7}
 
     def sizes(self, count, low=1, high=3):
@@ -60,11 +66,11 @@ class Draw(random.Random):
         return self.sample(range(self.rank), self.randint(0, self.rank))
 
     def shrunk(self, shape):
-        """A shape that broadcasts to `shape`."""
+        """Return a random shape that broadcasts to `shape`."""
         return [self.choice([1, size, size]) for size in shape[self.choice([0, self.randint(0, len(shape))]) :]]
 
     def tensor(self, shape, data_type=None, style=None):
-        """Hostile values, in one of the ways that an array may lie in memory."""
+        """Return a read-only array of values in the draw's style, with a random memory layout."""
         data_type, count = data_type or self.data_type, math.prod(shape)
         make = self._floats if data_type.startswith("float") else self._integers
         with np.errstate(all="ignore"):

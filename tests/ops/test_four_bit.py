@@ -45,7 +45,7 @@ def test_movement(name):
     assert (flat.dtype.name, flat.tolist()) == (name, [v for row in joined.tolist() for v in row[:5]])
 
 
-def test_a_list_takes_the_type_of_its_partner(name):
+def test_a_list_takes_the_type_of_the_array_that_it_must_match(name):
     zero = np.array([1], name)
     assert baseline.dequantize_linear([7, 0, 2.0], [0.5], zero).tolist() == [3, -0.5, 0.5]
     assert baseline.dequantize_linear(zero, [0.5], [3]).tolist() == [-1]

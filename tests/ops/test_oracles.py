@@ -1,4 +1,4 @@
-"""Every operator against an independent oracle, under both evaluators and with its work cut into tiny pieces."""
+"""Every operator against an independent oracle: with the loop, with the grid, and with the grid on tiny tiles."""
 
 from contextlib import contextmanager
 from itertools import cycle, islice, product
@@ -9,28 +9,47 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from oracle_calls import assert_same, call
 from oracle_sampling import ORACLES, Draw
-from tiny_pieces import tiny_pieces
 
 import baseline
+from baseline.core.fast.settings import Settings, using_settings
 from baseline.ops import OPERATORS
 
-FEWEST_EXAMPLES = 24  # for each seed
+MIN_EXAMPLES = 24  # for each seed
 
 
 def seeded(examples):
-    """A seed cannot be made simpler, so there is no shrinking."""
+    """Return a decorator that runs a test on that many fixed seeds. Shrinking is off, as no seed is simpler."""
     chosen = settings(max_examples=examples, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
     return lambda test: chosen(given(seed=st.integers(0, 2**32))(test))
 
 
-def draws(name, seed, fewest):
+def draws(name, seed, min_count):
+    """Yield random examples for an operator, covering each data type and rank of its first operand."""
     limits = OPERATORS[name].limits[OPERATORS[name].operands[0]]
     kinds = list(product(limits.data_types, [rank for rank in limits.ranks if rank <= 8]))
-    for i, (data_type, rank) in enumerate(islice(cycle(kinds), max(len(kinds), fewest))):
+    for i, (data_type, rank) in enumerate(islice(cycle(kinds), max(len(kinds), min_count))):
         draw = Draw((seed, i), name, data_type, rank)
         with np.errstate(all="ignore"):
             example = ORACLES[name](draw)
         yield draw, example
+
+
+def small_settings(draw):
+    """Return random settings under which small tensors are computed as large ones are, in many tiles and chunks."""
+    return Settings(
+        tile_elements=draw.choice([2, 5, 16, 1000]),
+        chunk_elements=draw.choice([3, 20, 1000, 1000]),
+        cache_elements=draw.choice([3, 20, 1000]),
+        small_array=draw.choice([2, 2, 2, 1000]),
+        large_array=draw.choice([0, 0, 0, 1000]),
+        cheap_sum=0,
+        run_length=draw.choice([2, 1000]),
+        max_looseness=draw.choice([0, 1e9]),
+        matrix_side=draw.choice([1, 3]),
+        max_overhang=draw.choice([1.5, 10]),
+        min_swap_gain=draw.choice([1, 16]),
+        max_kept_weights=draw.choice([0, 1000]),
+    )
 
 
 def arrays_in(values):
@@ -43,6 +62,7 @@ def arrays_in(values):
 
 @contextmanager
 def explained(example):
+    """Add the example's arguments to any error that is raised in the block."""
     try:
         yield
     except Exception as error:
@@ -58,7 +78,7 @@ def test_every_operator_has_an_oracle():
 @pytest.mark.parametrize("name", sorted(OPERATORS))
 @seeded(2)
 def test_operator_matches_its_oracle(name, seed):
-    for draw, example in draws(name, seed, FEWEST_EXAMPLES):
+    for draw, example in draws(name, seed, MIN_EXAMPLES):
         inputs = list(arrays_in([*example.arguments, *example.options.values()]))
         before = [array.tobytes() for array in inputs]
         with explained(example):
@@ -67,7 +87,7 @@ def test_operator_matches_its_oracle(name, seed):
                 expected.check(output)
                 assert type(output) is np.ndarray and output.flags.writeable and output.flags.c_contiguous
                 assert not any(np.may_share_memory(output, array) for array in inputs)
-            with tiny_pieces(draw):
+            with using_settings(small_settings(draw)):
                 assert_same(outputs, call(name, example.arguments, example.options))
             with baseline.evaluator("loop"):
                 assert_same(outputs, call(name, example.arguments, example.options))
@@ -82,7 +102,7 @@ def test_oracle_tries_every_option_and_choice(name):
     wanted |= {
         (p.python_name, c) for p in options if p.type != "MLOperandDataType" for c in p.choices if c != p.default
     }
-    for _, example in draws(name, 0, 2 * FEWEST_EXAMPLES) if wanted else ():
+    for _, example in draws(name, 0, 2 * MIN_EXAMPLES) if wanted else ():
         for key, value in example.options.items():
             words = [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
             tried |= {(key, word): True for word in [None, *words]}

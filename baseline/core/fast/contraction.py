@@ -1,10 +1,9 @@
-"""One box of a dot product's terms: two broadcasting factors, arranged so that one call sums their products."""
+"""`ProductChunk`, a chunk of a dot product's terms, held as two factors so that one call can sum their products."""
 
 import math
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import reduce
-from itertools import islice
 from operator import lshift, mul, or_
 from typing import Any
 
@@ -12,64 +11,65 @@ import numpy as np
 
 from .. import rational
 from ..data_types import Array, Values
-from ..location import blocks, even_part
-from .close_products import SHARED_BITS, Cuts, Way, add_closely
-from .exact import CloseSum, ExactSum, halved, is_moderate, slices
-from .residues import product_parts
-from .rounding import are_multiples, quantum
-from .terms import RUN, Terms, depth_of, has_nonzero, in_runs, is_nonzero, picked, squares_of
-from .views import as_matrices, doubles, footprint, mapped, peak, sample, singles
+from .exact import DoubleDoubleSum, ExactSum, is_in_safe_range, slices, veltkamp_split
+from .rounding import are_multiples, lowest_set_bit
+from .split_products import MIN_NORM, PRODUCT_BITS, add_products, head_of, slices_of
+from .terms import TermChunk, column_norms, has_nonzero, is_nonzero, matmul_in_runs, summation_depth, terms_at
+from .views import as_float64, as_matrices, footprint, map_shared, max_magnitude, sample, without_float16
 
-_LEAST_BESIDE_NARROW = 2.0**-840  # a double whose product with any float32 loses no bit
-_FEW_TAPS, _LONG_ROW = 48, 32
-_MAX_SLICES = 3  # of a factor, beyond which residues are cheaper
+_FEW_TERMS = 48  # with so few terms, a factor is seldom all zeros where every product is zero
+_LONG_ROW = 32  # NumPy's element-wise loops are slow on shorter rows
+_MIN_SAFE_FACTOR = 2.0**-840  # a double at least this large loses no bit to underflow when multiplied by a float32
 
 
-class _Stacked(Way):
-    """For BLAS. A factor is [shared, summed, its own], where each of the three stands for a group of axes."""
+class _MatmulStrategy:
+    """Contracts two factors with BLAS. Each becomes a stack of matrices: [shared axes, reduced axes, own axes]."""
 
-    def __init__(self, left: Array, right: Array, summed: int) -> None:
-        self._summed, self._shared, self._own = list(range(summed)), list[int](), (list[int](), list[int]())
-        for axis in range(summed, left.ndim):
+    def __init__(self, left: Array, right: Array, reduced: int) -> None:
+        self._reduced, self._shared, self._own = list(range(reduced)), list[int](), (list[int](), list[int]())
+        for axis in range(reduced, left.ndim):
             is_shared = left.shape[axis] > 1 and right.shape[axis] > 1
             (self._shared if is_shared else self._own[right.shape[axis] > 1]).append(axis)
         order = self._shared + self._own[0] + self._own[1]
         self._shape = [max(left.shape[axis], right.shape[axis]) for axis in order]
-        self._restore = sorted(range(len(order)), key=order.__getitem__)
-        self._count = math.prod(left.shape[:summed])
-        self.depth = depth_of(self._count, RUN)
+        self._inverse_order = sorted(range(len(order)), key=order.__getitem__)
+        self.depth = summation_depth(math.prod(left.shape[:reduced]))
 
-    def arranged(self, factor: Array) -> Array:
-        return as_matrices(factor, self._shared, self._summed, self._own[0] + self._own[1])
+    def arrange(self, factor: Array) -> Array:
+        """Return a factor as float64, in the layout that the other methods take."""
+        return as_matrices(factor, self._shared, self._reduced, self._own[0] + self._own[1])
 
     def multiply(self, left: Array, right: Array) -> Array:
-        return self._in_grid_order(in_runs(left.transpose(0, 2, 1), right, RUN))
+        """Return the sum of products for each point of the tile."""
+        return self._in_tile_order(matmul_in_runs(left.transpose(0, 2, 1), right))
 
     def norms(self, factor: Array) -> Array:
-        return np.sqrt(squares_of(factor))[:, None]
+        """Return the Euclidean norms over the reduced axes, in a shape that broadcasts against the factor."""
+        return column_norms(factor)[:, None]
 
     def outer(self, left: Array, right: Array) -> Array:
-        return self._in_grid_order(left.transpose(0, 2, 1) * right)
+        """Return, for each point of the tile, the product of two arrays that are shaped as the factors' norms."""
+        return self._in_tile_order(left.transpose(0, 2, 1) * right)
 
-    def runs(self, most: int) -> tuple[int, list[Any]]:
-        return even_part(self._count, most), [(slice(None), *run) for run in blocks([self._count], most)]
-
-    def _in_grid_order(self, matrices: Array) -> Array:
-        return matrices.reshape(self._shape).transpose(self._restore)
+    def _in_tile_order(self, matrices: Array) -> Array:
+        return matrices.reshape(self._shape).transpose(self._inverse_order)
 
 
-class _InPlace(Way):
-    """For factors that both vary along the grid's last axis, which would leave BLAS with tiny matrices."""
+class _EinsumStrategy:
+    """Contracts two factors with `np.einsum`, in their own layout. Its methods match those of `_MatmulStrategy`.
 
-    def __init__(self, left: Array, right: Array, summed: int) -> None:
-        self._axes, self._summed = list(range(left.ndim)), summed
-        self.depth = math.prod(left.shape[:summed])
+    It is for factors that both vary along the tile's last axis, which would leave BLAS with tiny matrices.
+    """
 
-    def arranged(self, factor: Array) -> Array:
-        return doubles(factor)
+    def __init__(self, left: Array, right: Array, reduced: int) -> None:
+        self._axes, self._reduced = list(range(left.ndim)), reduced
+        self.depth = math.prod(left.shape[:reduced])
+
+    def arrange(self, factor: Array) -> Array:
+        return as_float64(factor)
 
     def multiply(self, left: Array, right: Array) -> Array:
-        return np.asarray(np.einsum(left, self._axes, right, self._axes, self._axes[self._summed :]))
+        return np.asarray(np.einsum(left, self._axes, right, self._axes, self._axes[self._reduced :]))
 
     def norms(self, factor: Array) -> Array:
         return np.sqrt(self.multiply(factor, factor))
@@ -78,144 +78,124 @@ class _InPlace(Way):
         return np.asarray(left * right)
 
 
-class Products:
-    """The first `summed` axes of `left * right` are added up, and the others are the grid's."""
+class ProductChunk:
+    """The terms `left * right`, to be summed over their first `reduced` axes. It has the interface of `TermChunk`."""
 
-    def __init__(self, left: Array, right: Array, summed: int) -> None:
-        last = next(
-            (axis for axis in reversed(range(summed, left.ndim)) if left.shape[axis] * right.shape[axis] > 1), 0
-        )
-        if last and right.shape[last] == 1:  # so that the product comes out in the grid's order
+    def __init__(self, left: Array, right: Array, reduced: int) -> None:
+        varying = [axis for axis in range(reduced, left.ndim) if left.shape[axis] * right.shape[axis] > 1]
+        last = max(varying, default=0)
+        if last and right.shape[last] == 1:  # swapped, so that the product is contiguous in the tile's order
             left, right = right, left
-        self.left, self.right, self.summed = left, right, summed
-        self.count = math.prod(left.shape[:summed])
-        is_stacked = left is not right and (last == 0 or left.shape[last] == 1)
-        self._way = (_Stacked if is_stacked else _InPlace)(left, right, summed)
-        self.depth = self._way.depth + 1
-        self.is_of_squares = left is right
-        self._size = math.prod(map(max, left.shape, right.shape))
-        self.cost = (left.size + right.size) / 2 + self._size * (0.035 if is_stacked else 0.3)  # in nanoseconds
-        self._factors: tuple[Array, Array] | None = None
+        self.left, self.right, self.reduced = left, right, reduced
+        self.count = math.prod(left.shape[:reduced])
+        self.is_sum_of_squares = left is right
+        self._smaller_first = 1 if left.size <= right.size else -1  # the slice step that orders (left, right) so
+        uses_blas = left is not right and (last == 0 or left.shape[last] == 1)
+        self._strategy = (_MatmulStrategy if uses_blas else _EinsumStrategy)(left, right, reduced)
+        self.depth = self._strategy.depth + 1
+        self._products = math.prod(map(max, left.shape, right.shape))
+        self.cost = (left.size + right.size) / 2 + self._products * (0.035 if uses_blas else 0.3)
+        self._arranged: tuple[Array, Array] | None = None
 
     @property
-    def factors(self) -> tuple[Array, Array]:
-        if self._factors is None:
-            left = self._way.arranged(self.left)
-            self._factors = left, left if self.left is self.right else self._way.arranged(self.right)
-        return self._factors
+    def _factors(self) -> tuple[Array, Array]:
+        """The two factors as float64, in the strategy's layout."""
+        if self._arranged is None:
+            left = self._strategy.arrange(self.left)
+            self._arranged = left, left if self.is_sum_of_squares else self._strategy.arrange(self.right)
+        return self._arranged
 
     def estimate(self) -> Array:
-        return self._way.multiply(*self.factors)
+        """Return the sums in plain float64."""
+        return self._strategy.multiply(*self._factors)
 
-    def magnitude(self) -> Array:
-        """At least the sum of the products' sizes (Cauchy-Schwarz), for far less than a second product."""
-        return self._way.outer(*map(self._way.norms, self.factors))
+    def magnitude_bounds(self) -> Array:
+        """Return, for each point, a bound on the sum of the products' magnitudes (the Cauchy-Schwarz inequality)."""
+        return self._strategy.outer(*map(self._strategy.norms, self._factors))
 
-    def sizes(self) -> Array:
-        return self._way.multiply(*map(np.abs, self.factors))
-
-    def ceiling(self) -> float:
-        """At least the sum of the products' sizes at any point."""
+    def uniform_magnitude_bound(self) -> float:
+        """Return one bound on the sum of the products' magnitudes that holds at every point."""
         smaller, larger = sorted((self.left, self.right), key=np.size)
         if smaller.size * 8 > larger.size:
-            return self.count * peak(smaller) * peak(larger)
-        return float(np.abs(doubles(smaller)).sum(tuple(range(self.summed))).max()) * peak(larger)
+            return self.count * max_magnitude(smaller) * max_magnitude(larger)
+        return float(np.abs(as_float64(smaller)).sum(tuple(range(self.reduced))).max()) * max_magnitude(larger)
 
-    def has_quantum(self, least: float) -> bool:
-        """Whether all products are multiples of a power of two that is at least this."""
+    def are_multiples(self, min_unit: float) -> bool:
+        """Return whether all products are multiples of some power of two that is at least `min_unit`."""
         smaller, larger = sorted((self.left, self.right), key=np.size)
-        if not quantum(sample(smaller)) * quantum(sample(larger)) >= least:
+        if not lowest_set_bit(sample(smaller)) * lowest_set_bit(sample(larger)) >= min_unit:
             return False
-        return are_multiples(footprint(larger), least / quantum(singles(footprint(smaller))))
+        return are_multiples(footprint(larger), min_unit / lowest_set_bit(without_float16(footprint(smaller))))
 
-    def has_terms(self, suffices: Callable[[Array], bool]) -> Values:
-        """Where some product is not zero, or else where neither factor is zero throughout, if that suffices."""
-        if self.count <= _FEW_TAPS and self._reuses_little and self.right.shape[-1] >= _LONG_ROW:
-            left, right = (mapped(is_nonzero, side).view(np.uint8) for side in (self.left, self.right))
-            return reduce(or_, (left[k] & right[k] for k in np.ndindex(left.shape[: self.summed]))) != 0
-        if self.count > _FEW_TAPS and isinstance(self._way, _Stacked):
-            either = self._way.outer(*[has_nonzero(factor, 1)[:, None] for factor in self.factors])
-            if suffices(either):
-                return either
-        masks = [mapped(lambda x: (x != 0).astype(np.float32), factor) for factor in self.factors]
-        return self._way.multiply(*masks) != 0
+    def nonzero_points(self, is_good_enough: Callable[[Array], bool]) -> Values:
+        """Return a mask that is true at least at each point where some product is not zero.
 
-    def add_closely(self, total: CloseSum) -> None:
-        smaller, larger, way = self._by_size(*self.factors)
-        add_closely(way, smaller, Cuts.of(way, larger), total)
+        A cheap mask excludes only the points where one factor is all zeros. It is returned if it `is_good_enough`.
+        """
+        is_depthwise = self._products <= 2 * max(self.left.size, self.right.size)
+        if self.count <= _FEW_TERMS and is_depthwise and self.right.shape[-1] >= _LONG_ROW:
+            left, right = (map_shared(is_nonzero, factor).view(np.uint8) for factor in (self.left, self.right))
+            return reduce(or_, (left[k] & right[k] for k in np.ndindex(left.shape[: self.reduced]))) != 0
+        if self.count > _FEW_TERMS and isinstance(self._strategy, _MatmulStrategy):
+            cheap = self._strategy.outer(*[has_nonzero(factor, 1)[:, None] for factor in self._factors])
+            if is_good_enough(cheap):
+                return cheap
+        masks = [map_shared(lambda x: (x != 0).astype(np.float32), factor) for factor in self._factors]
+        return self._strategy.multiply(*masks) != 0
 
-    def _by_size(self, left: Array, right: Array) -> tuple[Array, Array, Way]:
-        """The smaller factor, the larger, and the way to multiply them in that order."""
-        return (left, right, self._way) if left.size <= right.size else (right, left, _Swapped(self._way))
-
-    @property
-    def _is_narrow(self) -> bool:
-        return max(self.left.itemsize, self.right.itemsize) <= 4
-
-    @property
-    def _reuses_little(self) -> bool:
-        """So that BLAS has no advantage."""
-        return self._size <= 2 * max(self.left.size, self.right.size)
+    def add_to_double_double(self, total: DoubleDoubleSum) -> None:
+        """Add the sums to `total`, with about 30 more bits than float64 has."""
+        strategy, order = self._strategy, self._smaller_first
+        smaller, larger = self._factors[::order]
+        smaller_slices, inexact_norms = slices_of(smaller, strategy.norms, self.count)
+        norms = strategy.norms(larger) + MIN_NORM
+        head = head_of(larger, norms)
+        pairs = [(each, head) for each in smaller_slices]
+        if (tail := larger - head).any():
+            pairs.append((smaller, tail))
+        products = [strategy.multiply(*pair[::order]) for pair in pairs]
+        add_products(total, products, strategy.outer(*(inexact_norms, norms)[::order]), strategy.depth)
 
     def add_exactly(self, total: ExactSum) -> None:
-        if self._is_narrow and self._reuses_little:
-            return Terms(doubles(self.left) * doubles(self.right), self.summed).add_exactly(total)
-        (left, right), way = self.factors, self._way
+        """Add the sums to `total` with no error, by Ozaki's scheme: multiply every slice by every slice."""
+        (left, right), strategy = self._factors, self._strategy
         finite_left, finite_right = np.isfinite(left), np.isfinite(right)
         if not (finite_left.all() and finite_right.all()):
-            signs = way.multiply(
+            signs = strategy.multiply(
                 np.where(finite_left, np.sign(left), left), np.where(finite_right, np.sign(right), right)
             )
             total.non_finite = total.non_finite + np.where(np.isfinite(signs), 0.0, signs)
             left, right = np.where(finite_left, left, 0.0), np.where(finite_right, right, 0.0)
 
-        def anchor_for(rest: Array) -> Array:
-            return way.norms(rest) * 2.0 ** (53 - SHARED_BITS // 2)
+        def splitting_constant(remainder: Array) -> Array:
+            return strategy.norms(remainder) * 2.0 ** (53 - PRODUCT_BITS // 2)
 
-        smaller, larger, ordered = self._by_size(left, right)
-        kept = list(islice(slices(smaller, anchor_for), _MAX_SLICES + 1 if self._is_narrow else None))
-        if self._is_narrow and len(kept) > _MAX_SLICES:
-            del kept
-            for part in product_parts(left, right, way):
-                total.add(part)
-            return
-        for big in slices(larger, anchor_for):
-            for small in kept:
-                total.add(ordered.multiply(small, big))
+        smaller, larger = (left, right)[:: self._smaller_first]
+        for larger_slice in slices(larger, splitting_constant):
+            for smaller_slice in slices(smaller, splitting_constant):  # split again each time, to bound memory
+                total.add(strategy.multiply(*(smaller_slice, larger_slice)[:: self._smaller_first]))
 
-    def is_moderate(self) -> bool:
-        return all(side.dtype != np.float64 or is_moderate(side).all() for side in (self.left, self.right))
+    def is_in_safe_range(self) -> bool:
+        """Return whether `add_exactly` can neither overflow nor underflow."""
+        return all(factor.dtype != np.float64 or is_in_safe_range(factor) for factor in (self.left, self.right))
 
-    def at(self, points: tuple[Array, ...]) -> "Products | Terms":
-        left, right = (singles(picked(side, self.summed, points)) for side in (self.left, self.right))
-        if self._is_narrow:  # then the products are exact
-            return Terms(np.multiply(left, right, dtype=np.float64), 1)
-        narrow, other = sorted((left, right), key=lambda side: side.itemsize)
-        fits = narrow.itemsize <= 4 and is_moderate(other, _LEAST_BESIDE_NARROW).all()
-        if fits and np.isfinite(narrow).all() and np.isfinite(other).all():
-            return Terms(np.concatenate([half * narrow for half in halved(other)]), 1)
-        return Products(left, right, 1)
+    def at(self, points: tuple[Array, ...]) -> "ProductChunk | TermChunk":
+        """Return the chunk for some points only. Products that float64 can hold exactly are multiplied out."""
+        left, right = (without_float16(terms_at(factor, self.reduced, points)) for factor in (self.left, self.right))
+        narrower, wider = sorted((left, right), key=lambda factor: factor.itemsize)
+        if wider.itemsize <= 4:
+            return TermChunk(np.multiply(left, right, dtype=np.float64), 1)
+        can_split = narrower.itemsize <= 4 and is_in_safe_range(wider, _MIN_SAFE_FACTOR)
+        if can_split and np.isfinite(narrower).all() and np.isfinite(wider).all():
+            return TermChunk(np.concatenate([half * narrower for half in veltkamp_split(wider)]), 1)
+        return ProductChunk(left, right, 1)
 
-    def numbers(self) -> Iterator[Any]:
-        """What the terms of a grid of one point add up to, in a few parts."""
-        left, right = doubles(self.left).ravel(), doubles(self.right).ravel()
+    def python_numbers(self) -> Iterator[Any]:
+        """Yield a few Python numbers whose exact sum is the chunk's. The tile must have one point."""
+        left, right = as_float64(self.left).ravel(), as_float64(self.right).ravel()
         finite = np.isfinite(left) & np.isfinite(right)
         yield from map(rational.multiply, left[~finite].tolist(), right[~finite].tolist())
-        (a, a_places), (b, b_places) = (np.frexp(side[finite]) for side in (left, right))
-        least = int((places := a_places + b_places).min(initial=0))
-        a, b = ((side * 2.0**53).astype(np.int64).tolist() for side in (a, b))
-        yield sum(map(lshift, map(mul, a, b), (places - least).tolist())) * Fraction(2) ** (least - 106)
-
-
-class _Swapped(Way):
-    def __init__(self, way: Way) -> None:
-        self._way, self.depth = way, way.depth
-
-    def norms(self, factor: Array) -> Array:
-        return self._way.norms(factor)
-
-    def multiply(self, right: Array, left: Array) -> Array:
-        return self._way.multiply(left, right)
-
-    def outer(self, right: Array, left: Array) -> Array:
-        return self._way.outer(left, right)
+        (a, a_exponents), (b, b_exponents) = (np.frexp(factor[finite]) for factor in (left, right))
+        lowest = int((exponents := a_exponents + b_exponents).min(initial=0))
+        a, b = ((fractions * 2.0**53).astype(np.int64).tolist() for fractions in (a, b))
+        yield sum(map(lshift, map(mul, a, b), (exponents - lowest).tolist())) * Fraction(2) ** (lowest - 106)

@@ -1,4 +1,4 @@
-"""Coordinates that move in even steps across a grid, kept as a formula so that a read can be a strided view."""
+"""Coordinates that are affine functions of a tile's axes. Reading a tensor at them needs only a strided view."""
 
 import math
 from collections.abc import Sequence
@@ -10,39 +10,44 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from ..data_types import Array
 from ..location import Location
 
-Move: TypeAlias = tuple[int, int, int]  # the grid's axis counted from the end, the step along it, and its size
-Division: TypeAlias = tuple[int, int, int]  # an axis, the period of a remainder along it, and where in that it starts
+Step: TypeAlias = tuple[int, int, int]  # a tile axis counted from the end, the increment along it, and its size
+Division: TypeAlias = tuple[int, int, int]  # a tile axis, the period of a remainder along it, and its first phase
 
 
 class Affine(NDArrayOperatorsMixin):
-    """`origin` plus a step for each position along some axes. Any uneven arithmetic turns it into an array.
+    """The integer array `origin + sum(increment * position on axis)`, kept as that expression.
 
-    A probe stands for a whole grid but shows only two positions on each axis. It notes each uneven division.
+    Integer arithmetic keeps it affine where they can. Anything else turns it into an array.
+
+    With a list in `divisions` it is a probe (see `tiling`). As an array it then has only two positions on each axis,
+    and it records in that list each division whose result is not affine.
     """
 
-    __slots__ = ("divisions", "moves", "origin")
+    __slots__ = ("divisions", "origin", "steps")
 
-    def __init__(self, origin: int, moves: tuple[Move, ...], divisions: list[Division] | None = None) -> None:
-        self.origin, self.moves, self.divisions = origin, moves, divisions
+    def __init__(self, origin: int, steps: tuple[Step, ...], divisions: list[Division] | None = None) -> None:
+        self.origin, self.steps, self.divisions = origin, steps, divisions
 
     @property
-    def ends(self) -> tuple[int, int]:
+    def bounds(self) -> tuple[int, int]:
+        """The lowest and the highest value."""
         lowest = highest = self.origin
-        for _, step, size in self.moves:
+        for _, step, size in self.steps:
             if step < 0:
                 lowest += step * (size - 1)
             else:
                 highest += step * (size - 1)
         return lowest, highest
 
-    def shown(self) -> "Affine":
-        return Affine(self.origin, tuple([(axis, step, 2) for axis, step, _ in self.moves]))
+    def truncated(self) -> "Affine":
+        """Return an ordinary coordinate that has only the first two positions on each axis."""
+        return Affine(self.origin, tuple([(axis, step, 2) for axis, step, _ in self.steps]))
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
         result: Any = None
-        for axis, step, size in self.moves:
-            start, shown = self.origin if result is None else 0, size if self.divisions is None else 2
-            run = np.arange(start, start + step * shown, step, dtype=np.int64).reshape((shown,) + (1,) * (-axis - 1))
+        for axis, step, size in self.steps:
+            start, count = self.origin if result is None else 0, size if self.divisions is None else 2
+            run = np.arange(start, start + step * count, step, dtype=np.int64).reshape((count,) + (1,) * (-axis - 1))
             result = run if result is None else result + run
         return np.asarray(result, dtype)
 
@@ -51,11 +56,9 @@ class Affine(NDArrayOperatorsMixin):
 
     def __add__(self, other: Any) -> Any:
         if type(other) is int:
-            return Affine(self.origin + other, self.moves, self.divisions)
-        if type(other) is Affine and len({move[0] for move in self.moves + other.moves}) == len(
-            self.moves + other.moves
-        ):
-            return Affine(self.origin + other.origin, self.moves + other.moves, self.divisions)
+            return Affine(self.origin + other, self.steps, self.divisions)
+        if type(other) is Affine and {each[0] for each in self.steps}.isdisjoint([each[0] for each in other.steps]):
+            return Affine(self.origin + other.origin, self.steps + other.steps, self.divisions)
         return np.add(self, other)
 
     def __mul__(self, other: Any) -> Any:
@@ -63,8 +66,8 @@ class Affine(NDArrayOperatorsMixin):
             return np.multiply(self, other)
         if other in (0, 1):
             return self if other else 0
-        moves = tuple([(axis, step * other, size) for axis, step, size in self.moves])
-        return Affine(self.origin * other, moves, self.divisions)
+        steps = tuple([(axis, step * other, size) for axis, step, size in self.steps])
+        return Affine(self.origin * other, steps, self.divisions)
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -78,36 +81,36 @@ class Affine(NDArrayOperatorsMixin):
         return -self + other
 
     def __divmod__(self, divisor: Any) -> Any:
-        return self._divided(divisor) or np.divmod(self, divisor)
+        return self._even_divmod(divisor) or np.divmod(self, divisor)
 
     def __floordiv__(self, divisor: Any) -> Any:
-        return parts[0] if (parts := self._divided(divisor)) else np.floor_divide(self, divisor)
+        return parts[0] if (parts := self._even_divmod(divisor)) else np.floor_divide(self, divisor)
 
     def __mod__(self, divisor: Any) -> Any:
-        return parts[1] if (parts := self._divided(divisor)) else np.remainder(self, divisor)
+        return parts[1] if (parts := self._even_divmod(divisor)) else np.remainder(self, divisor)
 
-    def _divided(self, divisor: Any) -> tuple[Any, Any] | None:
-        """The quotient and remainder, if both move evenly."""
+    def _even_divmod(self, divisor: Any) -> tuple[Any, Any] | None:
+        """Return the quotient and the remainder if both are affine, or else None."""
         if type(divisor) is not int:
             return None
-        whole = tuple([(axis, step // divisor, size) for axis, step, size in self.moves if step % divisor == 0])
-        rest = tuple([move for move in self.moves if move[1] % divisor])
-        lowest, highest = Affine(self.origin, rest).ends
-        if (carried := lowest // divisor) == highest // divisor:
-            return self._like(carried, whole), self._like(self.origin - carried * divisor, rest)
+        divisible = tuple([(axis, step // divisor, size) for axis, step, size in self.steps if step % divisor == 0])
+        rest = tuple([each for each in self.steps if each[1] % divisor])
+        lowest, highest = Affine(self.origin, rest).bounds
+        if (carry := lowest // divisor) == highest // divisor:
+            return self._with_steps(carry, divisible), self._with_steps(self.origin - carry * divisor, rest)
         if self.divisions is not None and len(rest) == 1:
             axis, step, _ = rest[0]
             self.divisions.append((axis, divisor // math.gcd(step, divisor), self.origin % divisor if step == 1 else 0))
         return None
 
-    def _like(self, origin: int, moves: tuple[Move, ...]) -> Any:
-        return Affine(origin, moves, self.divisions) if moves else origin
+    def _with_steps(self, origin: int, steps: tuple[Step, ...]) -> Any:
+        return Affine(origin, steps, self.divisions) if steps else origin
 
 
 def coordinates(
     tile: Sequence[range | slice], later_axes: int = 0, divisions: list[Division] | None = None
 ) -> Location:
-    """The location that stands for a whole tile, on the axes before the grid's `later_axes` last."""
+    """Return the location that stands for every location of a block. As arrays, `later_axes` more axes follow."""
     at: list[Any] = []
     for axis, run in enumerate(tile, -len(tile) - later_axes):
         size = run.stop - run.start
@@ -116,4 +119,5 @@ def coordinates(
 
 
 def shape_of(tile: Sequence[slice]) -> tuple[int, ...]:
+    """Return the shape of a block."""
     return tuple([run.stop - run.start for run in tile])

@@ -1,68 +1,89 @@
-"""Element-wise formulas: in float32 where that gives the same bytes, and by table for many float16 values."""
+"""Runs element-wise formulas: in float32 where that gives the same bytes, and by a lookup table for float16."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
-from ..data_types import Array, is_float, wide
+from .. import functions
+from ..data_types import Array, Values, is_float
 from ..definition import Elementwise
-from ..functions import maximum, minimum
 from ..location import Block, blocks
-from . import halves
+from . import float16
+from .quick_functions import QUICK_FUNCTIONS
 from .rounding import narrow_into
-from .views import part, peak, singles
+from .settings import settings
+from .views import block_of, floats_as_float64, max_magnitude, without_float16
 
-Widen = Callable[[Array], Array]
-Store = Callable[[Array, Array], None]
+Function = Callable[..., Values]
 
-_MAX_ELEMENTS = 1 << 17  # at once, so that the steps of a formula stay in the CPU's cache; twice as many singles
-_WORTH_SCALING, _WORTH_A_TABLE = 1 << 13, 1 << 16  # elements
-_SCALE_FREE = {np.add, np.subtract, np.negative, np.abs, maximum, minimum}  # and they lose no bit below 2^-24
+_TABLE_SIZE = 1 << 16  # the number of float16 values; a table pays off only for an output at least as large
+
+# These give the same result on operands that are scaled by a power of two, and create no bit below their operands'.
+_SCALE_INVARIANT = {np.add, np.subtract, np.negative, np.abs, functions.maximum, functions.minimum}
+# These are exact, or round in a single + - * / or sqrt. For those operations, rounding first to a type with at least
+# 2p + 2 bits and then to p bits equals rounding once. So float32 gives the same float32 and float16 results as float64.
+_SAFE_IN_FLOAT32 = {
+    *_SCALE_INVARIANT,
+    *(np.multiply, np.divide, np.reciprocal, np.sqrt, np.ceil, np.floor, np.rint, np.isnan, np.isinf),
+    *(np.equal, np.not_equal, np.greater, np.greater_equal, np.less, np.less_equal),
+    *(functions.unchanged, functions.clip, functions.rectify, functions.scale_negatives),
+}
 
 
-def apply(form: Elementwise) -> Array:
+def run_elementwise(form: Elementwise) -> Array:
+    """Return the output of an element-wise formula."""
     output, operands = np.empty(form.shape, form.data_type), [operand.data for operand in form.operands]
-    if output.size >= _WORTH_SCALING and operands[0].dtype == np.float16:
-        if form.function in _SCALE_FREE and sum(map(peak, operands)) < halves.OVERFLOWS:
-            return _fill(output, form, operands, halves.scaled, halves.round_scaled)
-        varying = [operand for operand in operands if operand.size > 1]
-        is_comparison = form.rounds_once and not is_float(form.data_type)  # quicker than looking up
-        if output.size >= _WORTH_A_TABLE and len(varying) == 1 and not is_comparison:
-            return _by_table(output, form, operands, varying[0])
-    return _fill(output, form, operands, singles if form.rounds_once else wide, narrow_into)
+    plain, options = (
+        (form.function.func, form.function.keywords) if isinstance(form.function, partial) else (form.function, {})
+    )
+    function = partial(QUICK_FUNCTIONS.get(plain, plain), **options)
+    is_safe_in_float32 = plain in _SAFE_IN_FLOAT32
+    widen = without_float16 if is_safe_in_float32 else floats_as_float64
+    if operands[0].dtype == np.float16 and output.size >= 2 * settings().small_array:
+        if plain in _SCALE_INVARIANT and sum(map(max_magnitude, operands)) < float16.OVERFLOW_THRESHOLD:
+            return _fill(output, function, operands, float16.to_scaled, float16.round_scaled_into)
+        is_comparison = is_safe_in_float32 and not is_float(form.data_type)  # which is quicker than a lookup
+        has_one_variable = sum(operand.size > 1 for operand in operands) == 1
+        if output.size >= _TABLE_SIZE and has_one_variable and not is_comparison:
+            return _fill_by_table(output, function, operands, widen)
+    return _fill(output, function, operands, widen, narrow_into)
 
 
-def _fill(output: Array, form: Elementwise, operands: list[Array], widen: Widen, store: Store) -> Array:
-    most, filled = _MAX_ELEMENTS * (2 if form.rounds_once else 1), output
-    if output.size <= most:
-        store(output, form.function(*map(widen, operands)))
+def _fill(
+    output: Array, function: Function, operands: list[Array], widen: Function, store: Callable[[Array, Array], None]
+) -> Array:
+    """Fill and return `output`, in blocks that fit the cache: `widen` the operands, call `function`, and `store`."""
+    max_elements = settings().cache_elements
+    if output.size <= max_elements:
+        store(output, function(*map(widen, operands)))
         return output
-    if all(operand.size == 1 or (operand.size == output.size and operand.flags.c_contiguous) for operand in operands):
-        filled, operands = output.reshape(-1), [operand.reshape(-1) for operand in operands]
-    for block in blocks(filled.shape, most):
-        store(filled[block], form.function(*[widen(_broadcast_part(operand, block)) for operand in operands]))
+    for block in blocks(output.shape, max_elements):
+        store(output[block], function(*[widen(_broadcast_block(operand, block)) for operand in operands]))
     return output
 
 
-def _broadcast_part(data: Array, block: Block) -> Array:
+def _broadcast_block(data: Array, block: Block) -> Array:
+    """Return the part of an operand that broadcasts to a block of the output."""
     own = block[len(block) - data.ndim :]
-    return part(data, [run if size > 1 else slice(1) for run, size in zip(own, data.shape)])
+    return block_of(data, [run if size > 1 else slice(1) for run, size in zip(own, data.shape)])
 
 
-def _by_table(output: Array, form: Elementwise, operands: list[Array], varying: Array) -> Array:
-    """The table is filled as far as the largest value, for either sign."""
-    table, used = np.empty((2, 1 << 15), form.data_type), np.s_[:, : halves.largest_bits(varying) + 1]
-    operands = [_every_half()[used] if each is varying else each.reshape(()) for each in operands]
-    _fill(table[used], form, operands, singles if form.rounds_once else wide, narrow_into)
-    bits = varying.view(np.uint16).reshape(output.shape)
-    for block in blocks(output.shape, _MAX_ELEMENTS):
+def _fill_by_table(output: Array, function: Function, operands: list[Array], widen: Function) -> Array:
+    """Fill and return `output` from a table of the function at every float16 up to the largest in the one variable."""
+    variable = max(operands, key=np.size)
+    table, used = np.empty((2, _TABLE_SIZE // 2), output.dtype), np.s_[:, : float16.max_magnitude_bits(variable) + 1]
+    operands = [_every_float16()[used] if each is variable else each.reshape(()) for each in operands]
+    _fill(table[used], function, operands, widen, narrow_into)
+    bits = variable.view(np.uint16).reshape(output.shape)
+    for block in blocks(output.shape, settings().cache_elements):
         table.take(bits[block], out=output[block], mode="wrap")
     return output
 
 
 @cache
-def _every_half() -> Array:
-    every = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32).reshape(2, -1)
+def _every_float16() -> Array:
+    """Return every float16 value as float32, indexed by its sign bit and its other 15 bits."""
+    every = np.arange(_TABLE_SIZE, dtype=np.uint16).view(np.float16).astype(np.float32).reshape(2, -1)
     every.flags.writeable = False
     return every

@@ -1,4 +1,7 @@
-"""Sums of the exponentials of float32 values below 1, to more bits than float64 has, by way of a table."""
+"""Sums of exp(x) for float32 values x below 1, with more bits than float64 has.
+
+Each argument is reduced to a table entry and a small remainder r, and exp(r) comes from its Taylor series.
+"""
 
 from decimal import Context
 from functools import cache
@@ -6,45 +9,52 @@ from functools import cache
 import numpy as np
 
 from ..data_types import Array
-from .exact import CloseSum, cut, rounded_to
+from .exact import DoubleDoubleSum, high_part, split
 from .rounding import EPSILON
-from .terms import SHORT_RUN, Terms
+from .terms import TermChunk
 
-_STEPS, HIGHEST, _LOWEST = 1024, 1, -128  # the table's steps in a unit, and its ends; exp(-128) is below float32
-DROPPED = 2.0**-184  # the most that a term below the table is worth
-_ANCHOR = 4.0  # multiples of its last bit add up exactly, while their sum is below 8
+_STEPS = 1024  # the table has exp(n / 1024) for each integer n in its range
+_MIN_ARGUMENT, MAX_ARGUMENT = -128, 1  # exp(-128) is below the range of float32
+MAX_DROPPED_TERM = 2.0**-184  # a bound on the exponential of an argument below the table, which counts as zero
+_SPLITTING_CONSTANT = 4.0  # multiples of its last bit add up exactly while their sum is below 8
 
 
-def _steps(x: Array) -> tuple[Array, Array]:
-    """The nearest place in the table, and exactly what is left."""
-    nearest, rest = cut(x.clip(_LOWEST, HIGHEST), np.float32(3 * 2**22 / _STEPS))
-    nearest -= _LOWEST
+def _reduce_argument(x: Array) -> tuple[Array, Array]:
+    """Return the index of the nearest table entry, and the exact remainder of x."""
+    nearest, remainder = split(x.clip(_MIN_ARGUMENT, MAX_ARGUMENT), np.float32(3 * 2**22 / _STEPS))
+    nearest -= _MIN_ARGUMENT
     nearest *= _STEPS
-    return nearest.astype(np.intp), rest.astype(np.float64)
+    return nearest.astype(np.intp), remainder.astype(np.float64)
 
 
 def sum_near_one(x: Array) -> tuple[Array, Array, float]:
-    """Over the first axis: an exact part, the rest, and an error of some 2^-60. It holds for sums up to 2."""
-    index, r = _steps(np.ascontiguousarray(x.T))
-    coarse, fine = (column.take(index, mode="wrap") for column in _anchored_table())
-    rest = r * (1 / 24)
+    """Sum exp(x) over the first axis. Return an exact high part, a low part, and an error bound of about 2^-60.
+
+    The bound holds only for sums of at most 2.
+    """
+    index, r = _reduce_argument(np.ascontiguousarray(x.T))
+    coarse, fine = (column.take(index, mode="wrap") for column in _fixed_point_table())
+    low = r * (1 / 24)
     for coefficient in (1 / 6, 1 / 2, 1):
-        rest += coefficient
-        rest *= r
-    rest *= np.add(coarse, fine, out=r)
-    rest += fine
-    rest, depth = rest.T, 0
-    while len(rest) > 1:  # in halves, so that a term passes through few additions
-        half, depth = len(rest) // 2, depth + 1
-        rest[:half] += rest[-half:]
-        rest = rest[: len(rest) - half]
-    reach = 1 / _STEPS + len(x) * _ANCHOR * EPSILON  # of the rest's sum
-    return coarse @ np.ones(len(x)), rest[0], reach * (depth + 8) * EPSILON / 2 + 2.0**-60
+        low += coefficient
+        low *= r
+    low *= np.add(coarse, fine, out=r)
+    low += fine
+    low, depth = low.T, 0
+    while len(low) > 1:  # pairwise summation, so that a term goes through few roundings
+        half, depth = len(low) // 2, depth + 1
+        low[:half] += low[-half:]
+        low = low[: len(low) - half]
+    magnitude = 1 / _STEPS + len(x) * _SPLITTING_CONSTANT * EPSILON  # bounds the sum of the low parts' magnitudes
+    return coarse @ np.ones(len(x)), low[0], magnitude * (depth + 8) * EPSILON / 2 + 2.0**-60
 
 
-def add_exponentials(x: Array, total: CloseSum) -> None:
-    """exp(x) = (head + tail) * exp(r), from a table. `head` has 26 bits and r has 24, so their product is exact."""
-    index, r = _steps(x := x.T)
+def add_exponentials(x: Array, total: DoubleDoubleSum) -> None:
+    """Add the sum of exp(x) over the first axis to `total`, to about 70 bits.
+
+    It uses exp(x) = (head + tail) * exp(r). `head` has 26 bits and r has 24, so their product is exact.
+    """
+    index, r = _reduce_argument(x := x.T)
     head, tail = (column.take(index, mode="wrap") for column in _table())
     small = r * (1 / 120)
     for coefficient in (1 / 24, 1 / 6, 1 / 2):
@@ -52,33 +62,30 @@ def add_exponentials(x: Array, total: CloseSum) -> None:
         small *= r
     small *= r
     small *= head + tail
-    if x.max() <= -1 / 8:  # then 1 + r has 27 bits, and its product with `head` is exact too
-        r += 1
-        head *= r
-    else:
-        Terms((head * r).T, 1).add_closely(total)
-        r += 1
-        ones = index == -_LOWEST * _STEPS  # apart, lest they set the scale for terms far smaller
-        total.add(ones.sum(1, np.float64))
-        head -= ones
+    TermChunk((head * r).T, 1).add_to_double_double(total)
+    r += 1
+    # Heads of exactly 1 are added separately, or the error bound of their sum would swamp tiny terms.
+    ones = index == -_MIN_ARGUMENT * _STEPS
+    total.add(ones.sum(1, np.float64))
+    head -= ones
     tail *= r
     small += tail
-    Terms(head.T, 1).add_closely(total)
-    rest = Terms(small.T, 1, run=SHORT_RUN)
-    total.add_estimate(estimate := rest.estimate(), estimate * ((rest.depth + 16) * EPSILON))  # none is negative
+    TermChunk(head.T, 1).add_to_double_double(total)
+    low = TermChunk(small.T, 1)
+    total.add_estimate(estimate := low.estimate(), estimate * ((low.depth + 16) * EPSILON))  # no term is negative
 
 
 @cache
 def _table() -> tuple[Array, Array]:
-    """The exponential of each step, in two parts. The lowest counts as zero."""
+    """Return the table of exponentials as heads of 26 bits and tails. Its first entry is zero."""
     context, bits = Context(prec=90, Emin=-999, Emax=999, traps=[]), 400
 
-    def fixed(numerator: int, denominator: int) -> int:
+    def fixed_point_exp(numerator: int, denominator: int) -> int:
         top, bottom = context.exp(context.divide(numerator, denominator)).as_integer_ratio()
         return (top << bits) // bottom
 
-    heads, tails, value, step = [0.0], [0.0], fixed(_LOWEST, 1), fixed(1, _STEPS)
-    for i in range(_LOWEST * _STEPS + 1, HIGHEST * _STEPS + 1):
+    heads, tails, value, step = [0.0], [0.0], fixed_point_exp(_MIN_ARGUMENT, 1), fixed_point_exp(1, _STEPS)
+    for i in range(_MIN_ARGUMENT * _STEPS + 1, MAX_ARGUMENT * _STEPS + 1):
         value = value * step >> bits if i else 1 << bits
         tail = value & ((1 << (value.bit_length() - 26)) - 1)
         heads.append(float(value - tail))
@@ -87,7 +94,8 @@ def _table() -> tuple[Array, Array]:
 
 
 @cache
-def _anchored_table() -> tuple[Array, Array]:
+def _fixed_point_table() -> tuple[Array, Array]:
+    """Return the table of exponentials as multiples of 2^-50, which add up exactly, and remainders."""
     heads, tails = _table()
-    coarse = rounded_to(heads + tails, _ANCHOR)
+    coarse = high_part(heads + tails, _SPLITTING_CONSTANT)
     return coarse, (heads - coarse) + tails

@@ -1,77 +1,79 @@
-"""The largest and smallest terms over a tile, and where they are. The first `summed` axes of a box are folded."""
+"""The largest or smallest term at each point of a tile, and its index."""
 
 from collections.abc import Iterable
 
 import numpy as np
 
 from ..data_types import Array, Values
-from ..functions import maximum, minimum, select
+from .quick_functions import maximum, minimum, select
 from .rounding import points_of
-from .terms import picked
-from .views import footprint, singles
+from .settings import settings
+from .terms import terms_at
+from .views import footprint, without_float16
 
-_FEW_TERMS, _MANY_POINTS = 32, 1024
+_SHORT_AXIS = 32  # NumPy's own reduction is slow on a strided axis of at most this size
 
 
-def extreme(boxes: Iterable[Array], summed: int, largest: bool) -> Values:
+def extreme(chunks: Iterable[Array], reduced: int, largest: bool) -> Values:
+    """Return the largest or smallest value over the first `reduced` axes of all chunks. float16 gives float32."""
     result = None
-    for box in map(singles, boxes):
-        part = _reduced(np.maximum if largest else np.minimum, box, summed)
-        if box.dtype.kind == "f" and not part.all():
-            part = _with_signed_zeros(part, box, summed, largest)
-        result = part if result is None else (maximum if largest else minimum)(result, part)
+    for chunk in map(without_float16, chunks):
+        found = _reduce(np.maximum if largest else np.minimum, chunk, reduced)
+        if chunk.dtype.kind == "f" and not found.all():
+            found = _with_signed_zeros(found, chunk, reduced, largest)
+        result = found if result is None else (maximum if largest else minimum)(result, found)
     return result
 
 
-def _reduced(choose: np.ufunc, box: Array, summed: int) -> Array:
-    for _ in range(summed):
-        if box.flags.c_contiguous or len(box) > _FEW_TERMS or box[0].size < _MANY_POINTS:
-            break
-        summed -= 1
-        box = _reduced_by_shifts(choose, box)
-    return np.asarray(choose.reduce(box, tuple(range(summed)))) if summed else box
+def _reduce(choose: np.ufunc, chunk: Array, reduced: int) -> Array:
+    """Reduce a chunk with `np.maximum` or `np.minimum`. A short axis, as of a pooling window, goes slice by slice."""
+    while (
+        reduced
+        and not chunk.flags.c_contiguous
+        and len(chunk) <= _SHORT_AXIS
+        and chunk[0].size * 4 >= settings().small_array
+    ):
+        first, *others = chunk
+        chunk, reduced = choose(first, others[0], order="C") if others else first, reduced - 1
+        for other in others[1:]:
+            choose(chunk, other, out=chunk)
+    return np.asarray(choose.reduce(chunk, tuple(range(reduced)))) if reduced else chunk
 
 
-def _reduced_by_shifts(choose: np.ufunc, box: Array) -> Array:
-    """NumPy is slow to reduce a short axis."""
-    if len(box) == 1:
-        return np.asarray(box[0])
-    result: Array = choose(box[0], box[1], order="C")
-    for part in box[2:]:
-        choose(result, part, out=result)
-    return result
+def _with_signed_zeros(found: Array, chunk: Array, reduced: int, largest: bool) -> Values:
+    """Return a chunk's extremes with the right sign on their zeros, which NumPy leaves to the CPU.
 
-
-def _with_signed_zeros(part: Array, box: Array, summed: int, largest: bool) -> Values:
-    """NumPy picks between +0 and -0 by CPU. As integers, +0 is above all negative floats and -0 is below all."""
-    bits = box.view(f"i{box.itemsize}")
-    sign = np.iinfo(bits.dtype).min
-    if footprint(bits).min() != sign:
-        return part
-    choose, is_zero = np.maximum if largest else np.minimum, part == 0
-    if np.count_nonzero(is_zero) * 8 > is_zero.size or not part.flags.owndata:
-        return select(is_zero, (_reduced(choose, bits, summed) & sign).view(part.dtype), part)
+    Read as signed integers, +0 is above all negative floats and -0 is below all floats. So the integer extreme has it.
+    """
+    bits = chunk.view(f"i{chunk.itemsize}")
+    sign_bit = np.iinfo(bits.dtype).min
+    if footprint(bits).min() != sign_bit:  # there is no -0
+        return found
+    choose, is_zero = np.maximum if largest else np.minimum, found == 0
+    if np.count_nonzero(is_zero) * 8 > is_zero.size or not found.flags.owndata:
+        return select(is_zero, (_reduce(choose, bits, reduced) & sign_bit).view(found.dtype), found)
     points = points_of(is_zero)
-    part[points] = (choose.reduce(picked(bits, summed, points)) & sign).view(part.dtype)
-    return part
+    found[points] = (choose.reduce(terms_at(bits, reduced, points)) & sign_bit).view(found.dtype)
+    return found
 
 
-def index_of_extreme(boxes: Iterable[Array], largest: bool) -> Values:
+def index_of_extreme(chunks: Iterable[Array], largest: bool) -> Values:
+    """Return the index of the first NaN, or else of the first largest or smallest value, on the chunks' first axis."""
     best: Values = None
     index: Values = None
     start, previous = 0, None
-    for box in map(singles, boxes):
-        first = box.argmax(0) if largest else box.argmin(0)
+    for chunk in map(without_float16, chunks):
+        first = chunk.argmax(0) if largest else chunk.argmin(0)
         if previous is None:
             index = first
         else:
-            best = _at(previous, index) if best is None else best
-            value = _at(box, first)
+            best = _value_at(previous, index) if best is None else best
+            value = _value_at(chunk, first)
             wins = ((value > best) if largest else (value < best)) | ((value != value) & (best == best))
             best, index = np.where(wins, value, best), np.where(wins, first + start, index)
-        start, previous = start + len(box), box
+        start, previous = start + len(chunk), chunk
     return index
 
 
-def _at(box: Array, index: Values) -> Values:
-    return np.take_along_axis(box, np.asarray(index)[None], 0)[0]
+def _value_at(chunk: Array, index: Values) -> Values:
+    return np.take_along_axis(chunk, np.asarray(index)[None], 0)[0]

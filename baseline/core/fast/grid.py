@@ -1,4 +1,4 @@
-"""The quick evaluator: it runs a formula on a whole tile of locations at once."""
+"""`Grid`, the entry point of the fast evaluator. It runs a formula on a whole tile of locations at once."""
 
 from dataclasses import dataclass
 
@@ -9,55 +9,62 @@ from ..definition import Definition, Elementwise, Placement, Scan, Staged
 from ..location import blocks
 from ..recurrence import Recurrence
 from ..reductions import Reduction
-from . import elementwise, lanes, recurring
+from . import elementwise, lanes, recurrence
 from .coordinates import coordinates, shape_of
-from .folding import Folding
 from .reading import write
+from .reducing import TileReducer
 from .rounding import narrow_into
+from .settings import settings
 from .tiling import Tiling
-from .views import part
+from .views import block_of
 
-_MAX_PLACED = 1 << 18  # elements at once
-
-# Until it has seen a large block freed, glibc returns each tile's temporaries to the system, and faulting them back in
-# costs several times the arithmetic. This block is never touched.
+# glibc returns each tile's temporary arrays to the system until it has once seen a large block freed, and the page
+# faults that follow cost several times the arithmetic. So allocate and free a large block, without touching it.
 np.empty(30_000_000, np.uint8)
 
 
 @dataclass(frozen=True, slots=True)
 class Grid:
-    rough: bool  # sums are plain float64, which is enough for an error bound
+    """The fast counterpart of the `loop` module. With `approximate`, sums may be left in plain float64."""
 
-    def define(self, definition: Definition | Elementwise) -> Array:
+    approximate: bool
+
+    def run_definition(self, definition: Definition | Elementwise) -> Array:
+        """Compute an output by calling its `element` function once for each tile."""
         if isinstance(definition, Elementwise):
-            return elementwise.apply(definition)
+            return elementwise.run_elementwise(definition)
         if 0 in definition.shape:
             return np.empty(definition.shape, definition.data_type)
         tiling = Tiling(definition)
-        output = np.empty(tiling.covered, definition.data_type)
-        on_grid = output.reshape(tiling.grid)
+        output = np.empty(tiling.extended_shape, definition.data_type)
+        on_grid = output.reshape(tiling.grid_shape)
         for tile in tiling.tiles():
             value = definition.element(tiling.location(tile))
             if isinstance(value, Reduction):
-                on_grid[tile] = Folding(shape_of(tile), tiling.boxes, definition.data_type, self.rough).value_of(value)
+                reducer = TileReducer(shape_of(tile), tiling.max_terms, definition.data_type, self.approximate)
+                on_grid[tile] = reducer.value_of(value)
             elif (value := np.asarray(value)).dtype == np.float64:
                 narrow_into(on_grid[tile], value)
-            else:  # values that were only moved keep their bits
+            else:  # values that were only moved keep their bits, including a NaN's
                 on_grid[tile] = value
-        return tiling.cropped(output)
+        return tiling.crop(output)
 
-    def place(self, placement: Placement) -> Array:
+    def run_placement(self, placement: Placement) -> Array:
+        """Compute an output by copying blocks of each source to their destinations."""
         output = np.empty(placement.shape, placement.data_type)
         for source, destination in placement.moves:
-            for block in blocks(source.shape, _MAX_PLACED):
-                write(output, destination(coordinates(block)), part(source.data, block))
+            for block in blocks(source.shape, settings().tile_elements):
+                write(output, destination(coordinates(block)), block_of(source.data, block))
         return output
 
-    def scan(self, form: Scan) -> Array:
-        return lanes.scan(form, self.rough)
+    def run_scan(self, form: Scan) -> Array:
+        """Compute a running sum."""
+        return lanes.run_scan(form, self.approximate)
 
-    def stage(self, form: Staged) -> Array:
-        return lanes.stage(form, self.rough)
+    def run_staged(self, form: Staged) -> Array:
+        """Compute a staged output."""
+        return lanes.run_staged(form, self.approximate)
 
-    def recur(self, form: Recurrence) -> list[Array]:
-        return recurring.recur(form, self.define, self.rough)
+    def run_recurrence(self, form: Recurrence) -> list[Array]:
+        """Compute all outputs of a GRU or LSTM. Its sums are exact, even with `approximate`."""
+        return recurrence.run_recurrence(form)

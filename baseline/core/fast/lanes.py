@@ -1,4 +1,4 @@
-"""Staged outputs and running sums, for a batch of lanes at a time."""
+"""Runs staged outputs and running sums on a batch of lanes at a time. See `definition.Lane` for what a lane is."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -11,104 +11,103 @@ from ..data_types import Array, Shape, Values, is_float
 from ..definition import Scan, Staged
 from ..location import Block, Location, blocks, replace, replace_each
 from ..reductions import Term
-from . import sums
 from .coordinates import coordinates, shape_of
-from .exact import ExactSum, is_moderate
+from .exact import ExactSum, is_in_safe_range
 from .extremes import extreme
 from .rounding import narrow_into
-from .terms import Terms
-from .total import Total
-from .views import doubles, part
+from .settings import settings
+from .sums import rounded_sum
+from .terms import TermChunk
+from .tile_sum import TileSum
+from .views import as_float64, block_of, floats_as_float64
 
-_MAX_ELEMENTS = 1 << 17  # at once
-_LONGEST_KEPT = 1 << 20  # a longer lane is computed again for each statistic
-_SIDE_BY_SIDE = 16  # lanes, where each on its own would use a fraction of every cache line
-
-
-def _batches(shape: Shape, axes: Sequence[int], most_whole: int) -> Iterator[list[Block]]:
-    """Batches of whole lanes, each as its pieces in order."""
-    extent = [shape[axis] for axis in axes]
-    length, beside = math.prod(extent), min(_SIDE_BY_SIDE, math.prod(shape[max(axes, default=-1) + 1 :]))
-    pieces = list(blocks(extent, length if length * beside <= most_whole else max(1, _MAX_ELEMENTS // beside)))
-    for lanes in blocks(replace_each(shape, axes, [1] * len(axes)), max(beside, _MAX_ELEMENTS // length)):
-        yield [replace_each(lanes, axes, piece) for piece in pieces]
+_MIN_ADJACENT_LANES = 16  # lanes that are interleaved in memory go together, so that whole cache lines are used
 
 
-class _Lanes:
-    def __init__(self, pieces: list[Block], axes: Sequence[int], rough: bool) -> None:
-        self.pieces = [(piece, coordinates(piece)) for piece in pieces]
-        self._axes, self._rough, shape = axes, rough, shape_of(pieces[0])
+def _batches(shape: Shape, axes: Sequence[int], max_undivided: int) -> Iterator[list[Block]]:
+    """Yield each batch of lanes as a list of consecutive segments: one, unless it exceeds `max_undivided` elements."""
+    extent, max_elements = [shape[axis] for axis in axes], settings().cache_elements
+    length, adjacent = math.prod(extent), min(_MIN_ADJACENT_LANES, math.prod(shape[max(axes, default=-1) + 1 :]))
+    segments = list(blocks(extent, length if length * adjacent <= max_undivided else max(1, max_elements // adjacent)))
+    for lanes in blocks(replace_each(shape, axes, [1] * len(axes)), max(adjacent, max_elements // length)):
+        yield [replace_each(lanes, axes, segment) for segment in segments]
+
+
+class _LaneBatch:
+    """The grid's implementation of `definition.Lane`. It stands for many lanes, and gives a statistic for each."""
+
+    def __init__(self, segments: list[Block], axes: Sequence[int], approximate: bool) -> None:
+        self.segments = [(segment, coordinates(segment)) for segment in segments]
+        self._axes, self._approximate, shape = axes, approximate, shape_of(segments[0])
         others = [axis for axis in range(len(shape)) if axis not in axes]
-        self._order, self._kept = [*axes, *others], replace_each(shape, axes, [1] * len(axes))
-        self._grid = (*[shape[axis] for axis in others], 1)
+        self._chunk_order, self._statistic_shape = [*axes, *others], replace_each(shape, axes, [1] * len(axes))
+        self._tile_shape = (*[shape[axis] for axis in others], 1)
 
-    def stage(self, value: Term) -> Term:
-        last: list[Values] = [None, None]
+    def cached(self, value: Term) -> Term:
+        last: list[Values] = [None, None]  # the latest location, and the result for it
 
-        def remembered(at: Location) -> Values:
+        def lookup(at: Location) -> Values:
             if at is not last[0]:
                 last[:] = at, value(at)
             return last[1]
 
-        return remembered
+        return lookup
 
     def largest(self, value: Term) -> Values:
-        return doubles(extreme(self._boxes(value), len(self._axes), largest=True)).reshape(self._kept)
+        return as_float64(extreme(self._chunks(value), len(self._axes), largest=True)).reshape(self._statistic_shape)
 
     def sum(self, value: Term) -> Values:
-        total = Total(self._grid, lambda: (Terms(box, len(self._axes)) for box in self._boxes(value)))
-        return sums.rounded(total, "float64", self._rough).reshape(self._kept)
+        total = TileSum(self._tile_shape, lambda: (TermChunk(chunk, len(self._axes)) for chunk in self._chunks(value)))
+        return rounded_sum(total, "float64", self._approximate).reshape(self._statistic_shape)
 
-    def _boxes(self, value: Term) -> Iterator[Array]:
-        for piece, at in self.pieces:
-            yield _filling(value(at), shape_of(piece)).transpose(self._order)[..., None]
+    def _chunks(self, value: Term) -> Iterator[Array]:
+        for segment, at in self.segments:
+            yield _with_shape(value(at), shape_of(segment)).transpose(self._chunk_order)[..., None]
 
 
-def _filling(values: Values, shape: Shape) -> Array:
+def _with_shape(values: Values, shape: Shape) -> Array:
     values = np.asarray(values)
     return values.reshape(shape) if values.size == math.prod(shape) else np.broadcast_to(values, shape)
 
 
-def stage(form: Staged, rough: bool) -> Array:
+def run_staged(form: Staged, approximate: bool) -> Array:
+    """Return a staged output, such as a softmax or a normalization."""
     output, axes = np.empty(form.shape, form.data_type), sorted(form.axes)
-    for pieces in _batches(form.shape, axes, _LONGEST_KEPT):
-        lanes = _Lanes(pieces, axes, rough)
+    for segments in _batches(form.shape, axes, settings().chunk_elements):
+        lanes = _LaneBatch(segments, axes, approximate)
         element = form.stages(lanes)
-        for piece, at in lanes.pieces:
-            narrow_into(part(output, piece), element(at))
+        for segment, at in lanes.segments:
+            narrow_into(block_of(output, segment), element(at))
     return output
 
 
-def scan(form: Scan, rough: bool, unit: float = 1.0) -> Array:
+def run_scan(form: Scan, approximate: bool, unit: float = 1.0) -> Array:
     """Return the running sums. Huge float64 terms are counted in a larger `unit`, so that no step overflows."""
     output, axis = np.empty(form.shape, form.data_type), form.axis
     in_scan_order = np.flip(output, axis) if form.from_end else output
-    for pieces in _batches(form.shape, [axis], _MAX_ELEMENTS):
-        carried: list[Array] = []  # the total of the earlier pieces, as terms that go first
-        for piece in pieces:
-            at = coordinates(piece)
+    for segments in _batches(form.shape, [axis], settings().cache_elements):
+        carried: list[Array] = []  # the exact total of the earlier segments, as terms to put before the next one
+        for segment in segments:
+            at = coordinates(segment)
             at = replace(at, axis, form.shape[axis] - 1 - at[axis]) if form.from_end else at
-            terms = doubles(terms) if (terms := _filling(form.term(at), shape_of(piece))).dtype.kind == "f" else terms
+            terms = floats_as_float64(_with_shape(form.term(at), shape_of(segment)))
             if unit != 1:
                 if not np.array_equal(terms / unit * unit, terms, equal_nan=True):  # tiny terms beside the huge ones
-                    return loop.scan(form)
+                    return loop.run_scan(form)
                 terms = terms / unit
-            elif form.data_type == "float64" and not rough and not is_moderate(terms, 0.0).all():
-                return scan(form, rough, 2.0**64)
+            elif form.data_type == "float64" and not approximate and not is_in_safe_range(terms, 0.0):
+                return run_scan(form, approximate, 2.0**64)
             own = replace([slice(None)] * len(form.shape), axis, slice(len(carried), None))
             terms = np.concatenate([*carried, terms], axis) if carried else terms
-            if rough or not is_float(form.data_type):
+            if approximate or not is_float(form.data_type):
                 running = np.cumsum(terms, axis, terms.dtype)
                 parts = [running]
             else:
                 exact = ExactSum()
-                exact.add_terms(terms, partial(np.cumsum, axis=axis), partial(_sizes, axis))
-                running = _filling(exact.rounded(to_odd=form.data_type != "float64"), terms.shape)
+                exact.add_terms(terms, partial(np.cumsum, axis=axis), lambda x: np.abs(x).sum(axis, keepdims=True))
+                running = _with_shape(exact.rounded(to_odd=form.data_type != "float64"), terms.shape)
                 parts = [*exact.parts, exact.non_finite]
-            narrow_into(in_scan_order[piece], running[own] if unit == 1 else running[own] * unit)
-            carried = [each.take([-1], axis) for each in parts if np.ndim(each)] if piece is not pieces[-1] else []
+            narrow_into(in_scan_order[segment], running[own] if unit == 1 else running[own] * unit)
+            if segment is not segments[-1]:
+                carried = [part.take([-1], axis) for part in parts if np.ndim(part)]
     return output
-
-
-def _sizes(axis: int, terms: Array) -> Array:
-    return np.asarray(np.abs(terms).sum(axis, keepdims=True))

@@ -1,4 +1,4 @@
-"""Products of many floats over a tile, and sums with fractions for weights."""
+"""`Product` and `WeightedSum` reductions over a tile. Points that are hard to round use the loop's arithmetic."""
 
 import math
 from typing import Any
@@ -8,37 +8,36 @@ import numpy as np
 from .. import loop, rational
 from ..data_types import Array, Shape, Values
 from ..reductions import WeightedSum
-from .logarithms import Boxes, numbers_at
-from .rounding import EPSILON, lowest_bits, narrow_computed, points_of, quantum, settle
-from .terms import Terms
-from .views import doubles
+from .logarithms import Chunks, python_terms
+from .rounding import EPSILON, lowest_set_bit, narrowed, points_of, rounding_test
+from .terms import TermChunk
+from .views import as_float64
 
-_SAFE_RUN = 1000  # this many factors in [0.5, 1) cannot underflow
+_MAX_RUN = 1000  # this many factors in [0.5, 1) cannot underflow
 
 
-def product(grid: Shape, boxes: Boxes, summed: int, data_type: str, rough: bool) -> Array:
-    fraction, exponent, count = np.ones(grid), np.zeros(grid, np.int64), 0
-    for box in boxes():
-        part, shift = _scaled_product(Terms(box, summed).matrix)
-        fraction, carried = np.frexp(fraction * part.reshape(box.shape[summed:]))
-        exponent, count = exponent + carried + shift.reshape(box.shape[summed:]), count + math.prod(box.shape[:summed])
+def product(shape: Shape, chunks: Chunks, reduced: int, data_type: str, approximate: bool) -> Array:
+    """Return the product of the float terms at each point. It neither overflows nor underflows on the way."""
+    fraction, exponent, count = np.ones(shape), np.zeros(shape, np.int64), 0
+    for chunk in chunks():
+        part, shift = _scaled_product(TermChunk(chunk, reduced).matrix)
+        fraction, carried = np.frexp(fraction * part.reshape(chunk.shape[reduced:]))
+        exponent += carried + shift.reshape(chunk.shape[reduced:])
+        count += math.prod(chunk.shape[:reduced])
     estimate = np.ldexp(fraction, exponent.clip(-5000, 5000).astype(np.int32))
-    if rough:
-        return narrow_computed(estimate, data_type)
-    slack = (count + 2) * EPSILON  # relative, so that zero and infinity are settled
-    values, doubt = settle(estimate * (1 - slack), estimate * (1 + slack), data_type)
+    if approximate:
+        return narrowed(estimate, data_type)
+    relative_error = (count + 2) * EPSILON  # relative, so that zero and infinity pass the test
+    values, hard = rounding_test(estimate * (1 - relative_error), estimate * (1 + relative_error), data_type)
     if data_type == "float64":
-        doubt = np.isfinite(fraction) & (fraction != 0)
-    elif doubt.any():
-        odd_parts = math.prod(_odd_parts(doubles(box)).prod(tuple(range(summed))) for box in boxes())
-        values, doubt = narrow_computed(estimate, data_type), doubt & ~(np.asarray(odd_parts) < 2.0**52)
-    for point in zip(*points_of(doubt)):
-        values[point] = narrow_computed(rational.product(numbers_at(boxes, summed, point)), data_type)
+        hard = np.isfinite(fraction) & (fraction != 0)
+    for point in zip(*points_of(hard)):
+        values[point] = narrowed(rational.product(python_terms(chunks, reduced, point)), data_type)
     return values
 
 
 def _scaled_product(matrix: Array) -> tuple[Array, Array]:
-    """Down the columns, as a fraction and a power of two."""
+    """Return the product of each column as a fraction and a power of two."""
     try:
         with np.errstate(over="raise", under="raise"):
             fraction, exponent = np.frexp(matrix.prod(0))
@@ -50,36 +49,35 @@ def _scaled_product(matrix: Array) -> tuple[Array, Array]:
         exponent = exponent + exponents.sum(0, np.int64)
         if len(matrix) == 1:
             return matrix[0], exponent
-        matrix = np.multiply.reduceat(matrix, np.arange(0, len(matrix), _SAFE_RUN))
+        matrix = np.multiply.reduceat(matrix, np.arange(0, len(matrix), _MAX_RUN))
 
 
-def _odd_parts(values: Array) -> Array:
-    """At least each value's significand as an odd integer. Where their product is small, float64 is exact."""
-    return np.asarray(np.abs(values) / lowest_bits(values))
-
-
-def weighted_sum(grid: Shape, fold: WeightedSum, data_type: str, rough: bool) -> Array:
-    floats = [[np.asarray(weight, np.float64) for weight in factors] for factors in fold.weights]
-    samples = [doubles(np.asarray(value)) for value in fold.values]
-    estimate: Values = np.zeros(grid)
-    magnitude: Values = np.zeros(grid)
+def weighted_sum(shape: Shape, reduction: WeightedSum, data_type: str, approximate: bool) -> Array:
+    """Return the value of a `WeightedSum` at each point."""
+    floats = [[np.asarray(weight, np.float64) for weight in factors] for factors in reduction.weights]
+    samples = [as_float64(np.asarray(value)) for value in reduction.values]
+    estimate: Values = np.zeros(shape)
+    magnitude: Values = np.zeros(shape)
     for factors, sample in zip(floats, samples):
         scale: Any = math.prod(factors)
         term = scale * sample if scale.all() else np.where(scale == 0, 0.0, scale * sample)
         estimate += term
         magnitude += np.abs(term)
-    if rough:
-        return narrow_computed(estimate, data_type)
+    if approximate:
+        return narrowed(estimate, data_type)
     error = magnitude * (4 * len(samples) * EPSILON)
-    values, doubt = narrow_computed(estimate, data_type), np.ones(grid, bool)
+    values, hard = narrowed(estimate, data_type), np.ones(shape, bool)
     if data_type != "float64":
-        doubt = settle(estimate - error, estimate + error, data_type)[1] & np.isfinite(estimate)
-        if doubt.any() and all(np.all(a == b) for pair in zip(floats, fold.weights) for a, b in zip(*pair)):
-            step = min(math.prod(map(quantum, [*factors, sample])) for factors, sample in zip(floats, samples))
-            doubt &= magnitude >= step * 2.0**52
-    if doubt.any():
-        points = points_of(doubt)
-        weights = [zip(*[np.broadcast_to(weight, grid)[points] for weight in factors]) for factors in fold.weights]
-        picks = zip(zip(*weights), zip(*[np.broadcast_to(sample, grid)[points] for sample in samples]))
-        values[points] = narrow_computed([loop.value_of(WeightedSum(*pick), data_type) for pick in picks], data_type)
+        hard = rounding_test(estimate - error, estimate + error, data_type)[1] & np.isfinite(estimate)
+        # If the weights are doubles and the terms have few bits, the estimate is exact, even where it is a tie.
+        if hard.any() and all(np.all(a == b) for pair in zip(floats, reduction.weights) for a, b in zip(*pair)):
+            unit = min(math.prod(map(lowest_set_bit, [*factors, sample])) for factors, sample in zip(floats, samples))
+            hard &= magnitude >= unit * 2.0**52
+    if hard.any():
+        points = points_of(hard)
+        weights = [
+            zip(*[np.broadcast_to(weight, shape)[points] for weight in factors]) for factors in reduction.weights
+        ]
+        picks = zip(zip(*weights), zip(*[np.broadcast_to(sample, shape)[points] for sample in samples]))
+        values[points] = narrowed([loop.value_of(WeightedSum(*pick), data_type) for pick in picks], data_type)
     return values

@@ -11,11 +11,11 @@ import numpy as np
 
 from ..data_types import Array, Values
 from ..rational import EXTREME_EXPONENT
-from .contraction import Products
-from .exact import ExactSum, is_moderate
-from .terms import Terms
-from .total import Box, Total
-from .views import doubles
+from .contraction import ProductChunk
+from .exact import ExactSum, is_in_safe_range
+from .terms import TermChunk
+from .tile_sum import Chunk, TileSum
+from .views import as_float64
 
 _FACTOR_EXPONENT = 250  # the largest value of a factor is scaled to just below 2 to this power
 _TERM_EXPONENT = 900  # and that of a term to this, which leaves room to add and to split the terms
@@ -25,7 +25,7 @@ class _TooWide(Exception):
     """The terms of one sum span more exponents than float64 has."""
 
 
-def rescaled_sum(total: Total) -> Array | None:
+def rescaled_sum(total: TileSum) -> Array | None:
     """Return the float64 results of `total`, or None if no scale fits all the terms of some sum."""
     exact, exponent = ExactSum(), None  # the sum so far is exact * 2^exponent
     try:
@@ -36,30 +36,30 @@ def rescaled_sum(total: Total) -> Array | None:
             for part in summand.parts:
                 exact.add(_shifted(part, own_exponent - common))
             exact.non_finite, exponent = exact.non_finite + summand.non_finite, common
-        return np.broadcast_to(_rounded(total, exact, 0 if exponent is None else exponent), total.grid)
+        return np.broadcast_to(_rounded(total, exact, 0 if exponent is None else exponent), total.shape)
     except _TooWide:
         return None
 
 
-def _summands(total: Total) -> Iterator[tuple[ExactSum, Array]]:
+def _summands(total: TileSum) -> Iterator[tuple[ExactSum, Array]]:
     """Yield each chunk's sum and the addend, each as an exact sum and the power of two that multiplies it."""
-    for box in total.boxes():
-        yield _times(*_sum_of_chunk(box), total.scale)
+    for chunk in total.chunks():
+        yield _times(*_sum_of_chunk(chunk), total.scale)
     if total.plus is not None:
-        yield _times(*_sum_of_chunk(Terms(total.addend()[None], 1)), total.plus_scale)
+        yield _times(*_sum_of_chunk(TermChunk(total.addend()[None], 1)), total.plus_scale)
 
 
-def _sum_of_chunk(box: Box) -> tuple[ExactSum, Array]:
+def _sum_of_chunk(chunk: Chunk) -> tuple[ExactSum, Array]:
     exact = ExactSum()
-    if isinstance(box, Terms):
-        terms, exponent = _normalized(box.values, box.summed, _TERM_EXPONENT)
-        Terms(terms, box.summed).add_exactly(exact)
+    if isinstance(chunk, TermChunk):
+        terms, exponent = _normalized(chunk.values, chunk.reduced, _TERM_EXPONENT)
+        TermChunk(terms, chunk.reduced).add_exactly(exact)
         return exact, exponent
-    left, left_exponent = _normalized(box.left, box.summed, _FACTOR_EXPONENT)
-    right, right_exponent = _normalized(box.right, box.summed, _FACTOR_EXPONENT)
-    if not (is_moderate(left).all() and is_moderate(right).all()):
+    left, left_exponent = _normalized(chunk.left, chunk.reduced, _FACTOR_EXPONENT)
+    right, right_exponent = _normalized(chunk.right, chunk.reduced, _FACTOR_EXPONENT)
+    if not (is_in_safe_range(left) and is_in_safe_range(right)):
         raise _TooWide
-    Products(left, left if box.is_of_squares else right, box.summed).add_exactly(exact)
+    ProductChunk(left, left if chunk.is_sum_of_squares else right, chunk.reduced).add_exactly(exact)
     headroom = _TERM_EXPONENT - 2 * _FACTOR_EXPONENT
     exact.parts = [part * 2.0**headroom for part in exact.parts]
     return exact, left_exponent + right_exponent - headroom
@@ -81,10 +81,10 @@ def _check_far_from_underflow(values: Values) -> None:
         raise _TooWide
 
 
-def _normalized(values: Array, summed: int, top: int) -> tuple[Array, Array]:
-    """Return `values` / 2^e and e, where e brings the largest finite value on the first `summed` axes below 2^top."""
-    values = doubles(values)
-    largest = np.abs(values).max(tuple(range(summed)), where=np.isfinite(values), initial=math.ulp(0))
+def _normalized(values: Array, reduced: int, top: int) -> tuple[Array, Array]:
+    """Return `values` / 2^e and e, where e brings the largest finite value on the first `reduced` axes below 2^top."""
+    values = as_float64(values)
+    largest = np.abs(values).max(tuple(range(reduced)), where=np.isfinite(values), initial=math.ulp(0))
     exponent = np.frexp(largest)[1] - top
     return _shifted(values, -exponent), exponent
 
@@ -99,11 +99,11 @@ def _shifted(values: Values, shift: Values) -> Values:
     return result
 
 
-def _rounded(total: Total, exact: ExactSum, exponent: Values) -> Values:
+def _rounded(total: TileSum, exact: ExactSum, exponent: Values) -> Values:
     """Finish the sum exact * 2^exponent, with the same roundings as `rational.quotient` and `rational.square_root`."""
     nearest = exact.rounded(to_odd=False)
     _check_far_from_underflow(nearest)
-    if total.root:
+    if total.takes_root:
         return np.ldexp(np.sqrt(nearest), exponent // 2)  # the exponent of a square is even
     result = np.ldexp(nearest / total.divisor, exponent)
     size = np.abs(np.ldexp(exact.rounded(to_odd=True), exponent))  # an odd value compares with 2^n as the sum does

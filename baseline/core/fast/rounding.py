@@ -1,103 +1,97 @@
-"""Rounding many values at once, and telling where an estimate is good enough to round."""
+"""Rounding whole arrays to a result's data type, Ziv's rounding test, and tests on the bits of floats."""
 
 import math
 
 import numpy as np
 
-from ..data_types import Array, Values, data_type_of, is_float
-from ..location import blocks
-from . import halves
+from ..data_types import Array, Values
+from . import float16
+from .settings import settings
 
-EPSILON = 2.0**-52  # twice the largest relative error of one operation
+EPSILON = 2.0**-52  # twice the largest relative error of one float64 operation
 
-_NO_LIMIT = 2.0**200
-_MANY, _IN_CACHE = 4096, 1 << 17  # elements
-
-
-def narrow_computed(values: Values, data_type: str) -> Array:
-    """`narrow`, for results that were computed in float32 too."""
-    array: Array = np.asarray(values)
-    if array.dtype.kind != "f" or not is_float(data_type):
-        return array.astype(data_type, copy=False)
-    if data_type == "float16" and array.size >= _MANY and array.itemsize > 2:
-        return halves.round_to_half(array)
-    result = array.astype(data_type, copy=False)
-    return np.where(np.isnan(result), result.dtype.type(np.nan), result) if has_nan(result) else result
+_HUGE = 2.0**200  # stands for the minimum of no values; it is above every float32, and its square is finite
 
 
 def narrow_into(target: Array, values: Values) -> None:
-    """`target[...] = narrow_computed(values)`, with no array in between."""
+    """Store `values` in `target`, rounded as `data_types.narrow` would round them. They may be of any float type."""
     array = np.asarray(values)
+    is_small = array.size < settings().small_array
     if array.dtype.kind != "f" or target.dtype.kind != "f":
         target[...] = array.view(np.uint8) if array.dtype == bool else array
-    elif array.size < _MANY or array.shape != target.shape or array.itemsize == 2:
-        target[...] = narrow_computed(array, data_type_of(target))
-    elif target.dtype == np.float16:
-        halves.round_to_half(array, target)
+    elif not is_small and target.itemsize == 2 and array.itemsize > 2 and array.size == target.size:
+        float16.round_into(target, array.reshape(target.shape))
     else:
         target[...] = array
-        if has_nan(target):
+        if np.count_nonzero(np.isnan(target)) if is_small else math.isnan(target.max()):
             target[np.isnan(target)] = np.nan
 
 
-def has_nan(values: Array) -> bool:
-    return bool(np.count_nonzero(np.isnan(values))) if values.size < _MANY else math.isnan(values.max())
+def narrowed(values: Values, data_type: str) -> Array:
+    """Return `values` as a new array of `data_type`, rounded as by `narrow_into`."""
+    target: Array = np.empty_like(values, data_type)
+    narrow_into(target, values)
+    return target
 
 
-def settle(low: Values, high: Values, data_type: str) -> tuple[Array, Array]:
-    """Where both ends of a range round alike, so does all between them. Gives that value, and where they do not."""
-    values, others = narrow_computed(low, data_type), narrow_computed(high, data_type)
+def rounding_test(low: Values, high: Values, data_type: str) -> tuple[Array, Array]:
+    """Round both ends of an interval. Return the rounded low end, and a mask of where the two differ.
+
+    Where they do not differ, every value in the interval rounds to that result (Ziv's rounding test).
+    """
+    values, others = narrowed(low, data_type), narrowed(high, data_type)
     return values, np.asarray(_bits(values) != _bits(others))
 
 
-def screened_halves(estimate: Array, error: float) -> tuple[Array, Array]:
-    """Rounded by way of float32, and the few places where that or the error could have changed the result."""
+def float32_rounding_test(estimate: Array, error: Values) -> tuple[Array, Array]:
+    """Apply `rounding_test` to a finite `estimate` +- `error`, without storing the interval's ends as float64."""
+    low, high = (end(estimate, error, out=np.empty_like(estimate, np.float32)) for end in (np.subtract, np.add))
+    return low, np.asarray(_bits(low) != _bits(high))
+
+
+def float16_prefilter(estimate: Array, error: float) -> tuple[Array, Array]:
+    """Round an estimate to float16 through float32. Also return a mask of the few points that need the rounding test.
+
+    The other points are no float16 ties in float32, and are so large that `error` is below their float32 spacing.
+    """
     values = np.empty_like(estimate, np.float16)
-    unsure = halves.round_but_for_ties(estimate, values)
-    least = np.float16(min(error * 2.0**26, 65504))  # above it, the error is below float32's step
-    unsure |= _bits(values) & 0x7FFF <= _bits(np.asarray(least)) + 1
-    return values, unsure
+    needs_test = float16.round_through_float32(values, estimate)
+    smallest_safe = np.float16(min(error * 2.0**26, 65504))
+    needs_test |= _bits(values) & 0x7FFF <= _bits(np.asarray(smallest_safe)) + 1
+    return values, needs_test
 
 
 def points_of(mask: Array) -> tuple[Array, ...]:
-    """`np.nonzero`, which is slow on more than one axis."""
-    return np.unravel_index(np.flatnonzero(mask), mask.shape)
+    """Return the points where a mask is true, in memory order. `np.nonzero` is far slower on several axes."""
+    order = sorted(range(mask.ndim), key=lambda axis: -mask.strides[axis])
+    found = np.unravel_index(np.flatnonzero(mask.transpose(order)), [mask.shape[axis] for axis in order])
+    return tuple([found[order.index(axis)] for axis in range(mask.ndim)])
 
 
-def lowest_bits(values: Array) -> Array:
-    """For each finite float32 or float64, the largest power of two that divides it, or up to half less. 0 for 0."""
-    size = np.abs(values, out=np.empty_like(values))
-    bits = size.view(f"i{size.itemsize}")
-    return np.asarray(size - np.asarray(bits & (bits - 1)).view(size.dtype))
-
-
-def quantum(values: Values) -> float:
-    """A power of two that divides all the values, if they are finite."""
+def lowest_set_bit(values: Values) -> float:
+    """Return a power of two that divides all the finite values: the largest such power, or half of it."""
     values = np.asarray(values)
-    lowest = lowest_bits(values if values.dtype in (np.float32, np.float64) else values.astype(np.float64))
-    least = smallest_size(lowest).item()
-    return float(np.ldexp(0.5, np.frexp(least)[1])) if least > 0 else _NO_LIMIT
+    size = np.abs(values.reshape(-1), dtype=np.float32 if values.dtype == np.float32 else np.float64)
+    bits = _bits(size)
+    smallest = smallest_magnitude(size - (bits & (bits - 1)).view(size.dtype)).item()
+    return float(np.ldexp(0.5, np.frexp(smallest)[1])) if smallest > 0 else _HUGE
 
 
-def smallest_size(values: Array, axis: int | None = None) -> Array:
-    """Of the values that are not zero, as float64. It is 2^200 if there are none."""
+def smallest_magnitude(values: Array, axis: int | None = None) -> Array:
+    """Return the smallest non-zero magnitude as float64, keeping the axes. It is 2^200 if all values are zero."""
     bits = np.asarray(_bits(values) << 1)
-    bits -= 1  # zeros wrap around, and so do not count
-    least = ((bits.min(axis, keepdims=True) + 1) >> 1).astype(bits.dtype).view(values.dtype)
-    return np.where(least == 0, np.float64(_NO_LIMIT), least)
+    bits -= 1  # zeros wrap around to the largest integer, and so are never the minimum
+    smallest = ((bits.min(axis, keepdims=True) + 1) >> 1).astype(bits.dtype).view(values.dtype)
+    return np.where(smallest == 0, np.float64(_HUGE), smallest)
 
 
-def are_multiples(values: Array, least: float) -> bool:
-    """Whether some power of two, no smaller than `least`, divides all the finite values."""
+def are_multiples(values: Array, min_unit: float) -> bool:
+    """Return whether all finite values are multiples of some power of two that is at least `min_unit`."""
     if values.dtype == np.float16:
-        return least <= 2.0**-24 or are_multiples(halves.widen(values), least)
-    if not 2.0**-120 < least < 0.5:
-        return quantum(values) >= least
-    if values.dtype == np.float32 and all(
-        smallest_size(values[part]) >= least * 2.0**24 for part in blocks(values.shape, _IN_CACHE)
-    ):
-        return True  # even the last bits are
-    scaled = values * 2.0 ** -math.frexp(least)[1]
+        return min_unit <= 2.0**-24 or are_multiples(float16.to_float32(values), min_unit)
+    if not 2.0**-120 < min_unit < 0.5:
+        return lowest_set_bit(values) >= min_unit
+    scaled = values * 2.0 ** -math.frexp(min_unit)[1]
     return bool((np.rint(scaled) == scaled).all())
 
 

@@ -31,7 +31,7 @@ def _in_range(x):
     return x if isinstance(x, float) else min(max(x, -(2**1000)), 2**1000)
 
 
-# The true value of a list of exact numbers, and how close a float result must be.
+# For each reduction: the function that gives its true value from exact numbers, and the check for a float result.
 REDUCTIONS = {
     "reduceSum": (sum, Rounded),
     "reduceMean": (lambda values: sum(values) / len(values), Rounded),
@@ -48,7 +48,7 @@ REDUCTIONS = {
 }
 
 
-def fold(function, values, axes, keep):
+def reduce_axes(function, values, axes, keep):
     kept = [axis for axis in range(values.ndim) if axis not in axes]
     rows = values.transpose([*kept, *axes]).reshape(math.prod(values.shape[axis] for axis in kept), -1)
     shape = [size if axis in kept else 1 for axis, size in enumerate(values.shape) if keep or axis in kept]
@@ -58,7 +58,7 @@ def fold(function, values, axes, keep):
 def true_reduction(name, x, axes, keep=False):
     function, check = REDUCTIONS[name]
     values = x.astype(object) if name in ("reduceMax", "reduceMin") else exact(x)  # floats keep the sign of zero
-    return (check if x.dtype.kind == "f" else Rounded)(fold(function, values, axes, keep), x.dtype.name)
+    return (check if x.dtype.kind == "f" else Rounded)(reduce_axes(function, values, axes, keep), x.dtype.name)
 
 
 @oracle(*REDUCTIONS)
@@ -112,7 +112,7 @@ def gemm(draw):
 def true_softmax(x, axis):
     def row(values):
         peak = largest(*values.tolist())
-        if not -inf < peak < inf:  # the spec's decomposition subtracts the peak from itself
+        if not -inf < peak < inf:  # the spec's decomposition subtracts an infinite maximum from itself
             return np.full(len(values), nan, object)
         weights = [mp.exp(value - peak) for value in precise(values)]
         return np.array(weights, object) / mp.fsum(weights)
@@ -127,7 +127,7 @@ def softmax(draw):
 
 
 def true_normalization(x, mean, variance, epsilon=1e-5, scale=1, bias=0):
-    """Half an ULP, plus 2^-50 of the terms that may cancel."""
+    """Return a check that allows half an ULP, plus 2^-50 of the magnitudes of the terms that may cancel."""
     spread = np.frompyfunc(mp.sqrt, 1, 1)(variance + as_option(epsilon, x.dtype))
     values = precise(x)
     terms = abs(scale) * (abs(values) + abs(mean)) / spread + abs(bias)
@@ -137,7 +137,7 @@ def true_normalization(x, mean, variance, epsilon=1e-5, scale=1, bias=0):
 
 def true_statistics(x, axes):
     def mean_of(values):
-        return fold(lambda row: mp.fsum(row) / len(row), np.asarray(values, object), axes, True)
+        return reduce_axes(lambda row: mp.fsum(row) / len(row), np.asarray(values, object), axes, True)
 
     mean = mean_of(precise(x))
     return mean, mean_of((precise(x) - mean) ** 2)
