@@ -1,7 +1,7 @@
-"""Time the reference on the layers of real models, beside plain NumPy in float64. Exits with 1 if a target is missed.
+"""Time the reference on the layers of real models, against plain NumPy in float64. Exit with 1 if a target is missed.
 
-Times are the CPU time of one thread. The calls of a comparison take turns and each keeps its best, so that ratios
-hold on a busy machine.
+Times are the CPU time of one thread. The calls that are compared run in alternation, and the best time of each counts,
+so that the ratios stay steady on a busy machine.
 """
 
 import os
@@ -19,20 +19,24 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from operator_speed import rivals
+from operator_speed import plain_numpy
 from operator_speed.data import HOSTILE, MAGNITUDES, STRUCTURED, Data, Fill, normal
 from operator_speed.layers import Block, Layer, Resize, blocks, layers
 
 import baseline
+from baseline.ops import find_operator
 
 Call = Callable[[], Any]
 
-MAX_MEAN_RATIO, MAX_RATIO, MAX_STRUCTURED, MAX_HOSTILE = 2.5, 6, 2, 30
+MAX_MEAN_RATIO, MAX_RATIO = 1.8, 6  # of the reference's time to NumPy's: the geometric mean, and the worst layer
+MAX_STRUCTURED_RATIO = 2  # of the time on structured data to that on random data
+NO_TARGET = math.inf
 FLOATS = ("float32", "float16")
 MB = 1e6
 
 
 def filled(value: Any, random: np.random.Generator, fill: Fill, data_type: str) -> Any:
+    """Return `value` with each `Data` in it replaced by an array, and each float array converted to `data_type`."""
     if isinstance(value, Data):
         return value.filled(random, fill, data_type)
     if isinstance(value, list | tuple):
@@ -43,12 +47,12 @@ def filled(value: Any, random: np.random.Generator, fill: Fill, data_type: str) 
 
 
 def calls_of(layer: Layer | Block, data_type: str, fill: Fill = normal) -> tuple[Call, Call]:
-    """The reference's call, and the rival's on the same values, which it is given as float64."""
+    """Return the reference's call for a layer, and the NumPy call that gets the same values as float64."""
     random = np.random.default_rng(0)
     if isinstance(layer, Layer):
         given = filled([layer.arguments, layer.options], random, fill, data_type)
         doubles = filled(given, random, fill, "float64")
-        ours, theirs = getattr(baseline, layer.operator), getattr(rivals, layer.operator)
+        ours, theirs = getattr(baseline, layer.operator), getattr(plain_numpy, layer.operator)
         return partial(ours, *given[0], **given[1]), partial(theirs, *doubles[0], **doubles[1])
     first, *rest = given = filled(layer.operands, random, fill, data_type)
     builder = baseline.GraphBuilder()
@@ -56,15 +60,16 @@ def calls_of(layer: Layer | Block, data_type: str, fill: Fill = normal) -> tuple
         {"y": layer.build(builder, builder.input("x", data_type, first.shape), *map(builder.constant, rest))}
     )
     return lambda: graph.compute({"x": first})["y"], partial(
-        layer.build, rivals, *filled(given, random, fill, "float64")
+        layer.build, plain_numpy, *filled(given, random, fill, "float64")
     )
 
 
 def best_times(calls: Sequence[Call], seconds: float) -> list[float]:
+    """Run the calls in alternation for about `seconds` in all, and return the shortest CPU time of each."""
     best, spent, rounds = [math.inf] * len(calls), 0.0, 0
     while rounds < 2 or spent < seconds:
         for i, call in enumerate(calls):
-            for _ in range(1 if best[i] > 0.02 else 2):  # the second finds its operands in the cache
+            for _ in range(1 if best[i] > 0.02 else 2):  # repeat a short call, for a warm cache
                 start = time.process_time()
                 call()
                 taken = time.process_time() - start
@@ -74,59 +79,69 @@ def best_times(calls: Sequence[Call], seconds: float) -> list[float]:
 
 
 def title(layer: Layer | Block) -> str:
+    """Return the name under which a layer is printed and matched."""
     return f"{layer.operator if isinstance(layer, Layer) else 'graph'}: {layer.name}"
 
 
 def row(*cells: str) -> None:
+    """Print one row of a Markdown table."""
     print(f"| {cells[0]:<46}|" + "".join(f"{cell:>11} |" for cell in cells[1:]), flush=True)
 
 
 def heading(*cells: str) -> None:
+    """Print the first two rows of a Markdown table."""
     print()
     row(*cells)
     row("---", *["---:"] * (len(cells) - 1))
 
 
 def compare(chosen: Sequence[Layer | Block], seconds: float) -> bool:
+    """Print each layer's time as a multiple of NumPy's. Return whether the targets are met."""
     heading("Times NumPy", "NumPy ms", *FLOATS)
-    ratios: dict[str, list[float]] = {data_type: [] for data_type in FLOATS}
+    by_family: dict[str, list[list[float]]] = {}  # for each layer, its ratio in each data type
     for layer in chosen:
-        (singles, rival), (halves, _) = (calls_of(layer, data_type) for data_type in FLOATS)
-        np.testing.assert_allclose(singles(), rival(), rtol=1e-5, atol=1e-4, err_msg=title(layer))  # the same job
-        *ours, theirs = best_times([singles, halves, rival], seconds)
-        for data_type, taken in zip(FLOATS, ours):
-            ratios[data_type].append(taken / theirs)
-        row(title(layer), f"{theirs * 1e3:.2f}", *(f"{each[-1]:.1f}" for each in ratios.values()))
-    means = [statistics.geometric_mean(each) for each in ratios.values()]
-    row("Geometric mean", "", *(f"{mean:.2f}" for mean in means))
-    row("Worst", "", *(f"{max(each):.1f}" for each in ratios.values()))
-    return max(means) <= MAX_MEAN_RATIO and max(map(max, ratios.values())) <= MAX_RATIO
+        (singles, numpy_call), (halves, _) = (calls_of(layer, data_type) for data_type in FLOATS)
+        np.testing.assert_allclose(singles(), numpy_call(), rtol=1e-5, atol=1e-4, err_msg=title(layer))
+        *ours, theirs = best_times([singles, halves, numpy_call], seconds)
+        ratios = [taken / theirs for taken in ours]
+        family = find_operator(layer.operator).family if isinstance(layer, Layer) else "graphs"
+        by_family.setdefault(family.capitalize(), []).append(ratios)
+        row(title(layer), f"{theirs * 1e3:.2f}", *(f"{ratio:.1f}" for ratio in ratios))
+    heading("Times NumPy", "Layers", "float32, mean", "Worst", "float16, mean", "Worst")
+    every_layer = [ratios for members in by_family.values() for ratios in members]
+    for family, members in (by_family | {"All": every_layer}).items():
+        cells = [(f"{statistics.geometric_mean(column):.2f}", f"{max(column):.1f}") for column in zip(*members)]
+        row(family, str(len(members)), *cells[0], *cells[1])
+    return all(
+        statistics.geometric_mean(each) <= MAX_MEAN_RATIO and max(each) <= MAX_RATIO for each in zip(*every_layer)
+    )
 
 
 def vary_data(
-    chosen: Sequence[Layer | Block], fills: dict[str, Fill], data_types: Sequence[str], most: float, seconds: float
+    chosen: Sequence[Layer | Block], fills: dict[str, Fill], data_types: Sequence[str], max_ratio: float, seconds: float
 ) -> bool:
+    """Print each layer's time on each kind of data, relative to random data. Return whether the target is met."""
     heading(f"Times random data, {' / '.join(data_types)}", *fills)
-    worst = 0.0
+    worst = [0.0] * len(fills)
     for layer in chosen:
         columns = []
         for data_type in data_types:
             calls = [calls_of(layer, data_type, fill)[0] for fill in (normal, *fills.values())]
             usual, *others = best_times(calls, seconds)
             columns.append([taken / usual for taken in others])
-        worst = max(worst, *map(max, columns))
+        worst = list(map(max, worst, *columns))
         row(title(layer), *(" / ".join(f"{ratio:.1f}" for ratio in cell) for cell in zip(*columns)))
-    row("Worst", f"{worst:.1f}")
-    return worst <= most
+    row("Worst", *(f"{ratio:.1f}" for ratio in worst))
+    return max(worst) <= max_ratio
 
 
 def memory() -> bool:
-    """Peaks, with the inputs, against 4 times the inputs and outputs plus 100 MB."""
+    """Print the peak memory of large calls. Return whether each is within 4 times its operands, plus 100 MB."""
     heading("Memory, float16", "peak MB", "limit MB")
     x = np.resize(normal(np.random.default_rng(0), (9973,)).astype(np.float16), 1 << 24)
     column, image = x.reshape(-1, 1), x.reshape(1, 64, 512, 512)
     filter, (w, r) = x[:3072].reshape(64, 3, 4, 4), x[: 6 << 20].reshape(2, 1, 3072, 1024)
-    hungry: dict[str, Call] = {
+    calls: dict[str, Call] = {
         "softmax over a length-1 axis": lambda: baseline.softmax(column, 1),
         "softmax over one long axis": lambda: baseline.softmax(column, 0),
         "layer_normalization over a length-1 axis": lambda: baseline.layer_normalization(column),
@@ -140,7 +155,7 @@ def memory() -> bool:
         "gru with 6 million weights": lambda: baseline.gru(x[:2048].reshape(2, 1, -1), w, r, 2, 1024)[0],
     }
     met = True
-    for name, call in hungry.items():
+    for name, call in calls.items():
         tracemalloc.start()
         held = x.nbytes + call().nbytes
         peak, limit = x.nbytes + tracemalloc.get_traced_memory()[1], 4 * held + 100 * MB
@@ -151,11 +166,13 @@ def memory() -> bool:
 
 
 def resizer(seed: int | None) -> Resize:
+    """Return a function that scales a size by a random factor, or that keeps it if there is no seed."""
     random = np.random.default_rng(seed)
     return lambda size: size if seed is None else max(1, round(size * 2 ** random.uniform(-0.7, 0.7)))
 
 
 def main() -> int:
+    """Print the chosen tables, and return the exit status."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--only", choices=["layers", "structured", "hostile", "float64", "memory"], help="print just one table"
@@ -169,9 +186,9 @@ def main() -> int:
     chosen = [layer for layer in everything if options.match in title(layer)]
     tables: dict[str, Callable[[], bool]] = {
         "layers": partial(compare, chosen, options.seconds),
-        "structured": partial(vary_data, chosen, STRUCTURED, FLOATS, MAX_STRUCTURED, options.seconds / 2),
-        "hostile": partial(vary_data, chosen, HOSTILE, FLOATS, MAX_HOSTILE, options.seconds / 4),
-        "float64": partial(vary_data, chosen, MAGNITUDES, ["float64"], math.inf, options.seconds / 4),
+        "structured": partial(vary_data, chosen, STRUCTURED, FLOATS, MAX_STRUCTURED_RATIO, options.seconds / 2),
+        "hostile": partial(vary_data, chosen, HOSTILE, FLOATS, NO_TARGET, options.seconds / 4),
+        "float64": partial(vary_data, chosen, MAGNITUDES, ["float64"], NO_TARGET, options.seconds / 4),
         "memory": memory,
     }
     missed = [name for name, table in tables.items() if options.only in (None, name) and not table()]

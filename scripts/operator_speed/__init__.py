@@ -1,1 +1,1 @@
-"""The workloads of benchmark_operators.py, and their rivals."""
+"""The layers that benchmark_operators.py times, their data, and their plain NumPy versions."""

@@ -1,4 +1,4 @@
-"""Operands: their shapes and roles, and the kinds of data that fill them."""
+"""The operands of the benchmark's layers, and the kinds of data that fill them."""
 
 import math
 from collections.abc import Callable
@@ -14,25 +14,29 @@ Fill = Callable[[Random, Shape], Array]
 
 @dataclass(frozen=True)
 class Data:
-    """An operand that takes whichever kind of data is being timed."""
+    """An operand that is filled with whichever kind of data is being timed. `scale` applies to random data."""
 
     shape: Shape
-    spread: float = 1.0
+    scale: float = 1.0
 
     def filled(self, random: Random, fill: Fill, data_type: str) -> Array:
+        """Return an array for this operand."""
         with np.errstate(over="ignore"):
-            return (fill(random, self.shape) * (self.spread if fill is normal else 1)).astype(data_type)
+            return (fill(random, self.shape) * (self.scale if fill is normal else 1)).astype(data_type)
 
 
 def activations(*shape: int) -> Data:
+    """Return an operand whose random data has a standard deviation of 1."""
     return Data(shape)
 
 
 def weights(*shape: int, terms: int = 0) -> Data:
+    """Return an operand whose random data is scaled by 1 / sqrt(fan-in). `terms` gives the fan-in directly."""
     return Data(shape, 1 / math.sqrt(terms or math.prod(shape[1:])))
 
 
 def normal(random: Random, shape: Shape) -> Array:
+    """Return normally distributed float32 values: the benchmark's random data."""
     return random.standard_normal(shape, np.float32)
 
 
@@ -47,7 +51,10 @@ def _masked(random: Random, shape: Shape) -> Array:
 
 
 def _cancelling(span: int) -> Fill:
-    """Exponents from -span to span. Along a row each value meets its negative, and along a column its copy."""
+    """Return a fill with exponents from -span to span, whose sums and matrix products cancel exactly.
+
+    In a row, each value is followed by its negative. In a column, each value is followed by a copy.
+    """
 
     def fill(random: Random, shape: Shape) -> Array:
         values = np.ldexp(random.uniform(1, 2, shape), random.integers(-span, span + 1, shape))
@@ -62,7 +69,7 @@ def _cancelling(span: int) -> Fill:
 
 
 def _nearly_cancelling(random: Random, shape: Shape) -> Array:
-    """As above, but the first two rows and columns are ordinary, and leave a remainder."""
+    """Return cancelling data whose first two rows and columns are random, so that each sum leaves a remainder."""
     values = _cancelling(126)(random, shape)
     values[..., :2] = normal(random, values[..., :2].shape)
     if len(shape) > 1:
@@ -84,13 +91,13 @@ def _near(magnitude: float) -> Fill:
     return lambda random, shape: normal(random, shape).astype(np.float64) * magnitude
 
 
-MAGNITUDES: dict[str, Fill] = {f"{size:.0e}": _near(size) for size in (1e-300, 1e-130, 1e130, 1e300)}
+MAGNITUDES: dict[str, Fill] = {f"{size:.0e}": _near(size) for size in (1e-300, 1e-130, 1e130, 1e150)}
 STRUCTURED: dict[str, Fill] = {
     "zeros": lambda random, shape: np.zeros(shape),
     "half zeros": lambda random, shape: np.maximum(normal(random, shape), 0),
     "masked": _masked,
     "triangle": _triangle,
-    "whole": lambda random, shape: random.integers(-8, 9, shape),
+    "integers": lambda random, shape: random.integers(-8, 9, shape),
     "quantized": lambda random, shape: np.rint(normal(random, shape) * 30) * 0.0123,
 }
 HOSTILE: dict[str, Fill] = {

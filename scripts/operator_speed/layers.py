@@ -14,6 +14,8 @@ Resize = Callable[[int], int]
 
 @dataclass(frozen=True)
 class Layer:
+    """One direct call of an operator. A `Data` among its arguments stands for an array."""
+
     name: str
     operator: str
     arguments: tuple[Any, ...]
@@ -22,7 +24,7 @@ class Layer:
 
 @dataclass(frozen=True)
 class Block:
-    """`build(ops, *operands)` runs on a graph builder and on the rivals alike. The first operand is the input."""
+    """A small graph. `build(ops, *operands)` takes a `GraphBuilder` or `plain_numpy`. Operand 0 is the input."""
 
     name: str
     build: Callable[..., Any]
@@ -34,7 +36,8 @@ def _layer(name: str, operator: str, *arguments: Any, **options: Any) -> Layer:
 
 
 def layers(n: Resize) -> list[Layer]:
-    return [*_convolutions(n), *_products(n), *_folds(n), *_elementwise(n), *_others(n)]
+    """Return every single layer, with `n` applied to its sizes."""
+    return [*_convolutions(n), *_products(n), *_reductions(n), *_elementwise(n), *_others(n)]
 
 
 def _convolutions(n: Resize) -> Iterator[Layer]:
@@ -97,7 +100,7 @@ def _products(n: Resize) -> Iterator[Layer]:
     yield _layer("RNN-T predictor", "lstm_cell", state, w, w, state, state, size, bias=x(4 * size))
 
 
-def _folds(n: Resize) -> Iterator[Layer]:
+def _reductions(n: Resize) -> Iterator[Layer]:
     stem, halving = x(1, n(64), n(112), n(112)), {"strides": [2, 2]}
     yield _layer("ResNet", "max_pool2d", stem, window_dimensions=[3, 3], padding=[1] * 4, **halving)
     yield _layer("DenseNet", "average_pool2d", x(1, n(128), n(56), n(56)), window_dimensions=[2, 2], **halving)
@@ -185,6 +188,7 @@ def _encoder(ops: Any, tokens: Any, square: Any, up: Any, down: Any, gain: Any, 
 
 
 def blocks(n: Resize) -> Iterator[Block]:
+    """Yield every block of several layers, with `n` applied to its sizes."""
     c = n(128)
     yield Block("ResNet block", _residual, (x(1, c, n(28), n(28)), weights(c, c, 3, 3), weights(c, c, 3, 3), x(c)))
     c = n(32)

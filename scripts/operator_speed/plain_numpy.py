@@ -1,6 +1,6 @@
-"""Each operator as a NumPy user would write it in float64, under the reference's names and options.
+"""Each operator as a NumPy user would write it in float64, with the reference's names and options.
 
-Where there are two plain ways, this is the quicker. Like the reference, each returns a new contiguous array.
+Where there are two obvious ways, the quicker is used. Like the reference, each function returns a new contiguous array.
 """
 
 import math
@@ -40,7 +40,7 @@ def conv2d(
     input_layout: str = "nchw",
     filter_layout: str = "oihw",
 ) -> Array:
-    """im2col and one BLAS call for each group."""
+    """Convolve by im2col and one matrix product for each group."""
     if input_layout == "nhwc":
         x = np.pad(x, [(0, 0), padding[:2], padding[2:], (0, 0)]) if any(padding) else x
         patches = sliding_window_view(x, w.shape[1:3], (1, 2))[:, :: strides[0], :: strides[1]]
@@ -58,7 +58,7 @@ def conv2d(
 
 
 def conv_transpose2d(x: Array, w: Array, *, strides: Sizes, padding: Sizes = (0, 0, 0, 0)) -> Array:
-    """One BLAS call, and col2im."""
+    """Apply a transposed convolution by one matrix product and col2im."""
     (n, channels, height, width), (_, outputs, rows, columns), (down, across) = x.shape, w.shape, strides
     patches = (w.reshape(channels, -1).T @ x.reshape(n, channels, -1)).reshape(n, outputs, rows, columns, height, width)
     y = np.zeros((n, outputs, (height - 1) * down + rows, (width - 1) * across + columns))
