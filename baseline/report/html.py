@@ -9,13 +9,14 @@ from typing import Any
 from ..core.data_types import DATA_TYPES
 from ..failures.verdict import SEVERITY, STATUSES
 from ..ops import OPERATORS
-from .causes import key_of
 from .measured import BEHAVIOUR_COLUMNS, WORST_ERROR_COLUMN
+from .open_points import OPEN_POINTS
 from .run import Run, describe_judged
 from .templates import package_text, write_page
 
 TITLE = "WebNN conformance report"
 _COLUMNS = ("name", "operators", "status", "dataType", "rank", "level", "known", "judged")
+_DETAILS = ("message", "rerun", "detail", "shrunk", "ran", "advisory", "elements", "worst")
 _SCRIPTS = ("elements", "data", "view", "matrix", "values", "cases", "main")
 
 
@@ -29,9 +30,10 @@ def write_html(runs: Sequence[Run], path: Path) -> None:
         "severity": SEVERITY,
         "dataTypes": DATA_TYPES,
         "extensions": [name for name, operator in OPERATORS.items() if operator.is_extension],
+        "openPoints": OPEN_POINTS,
         "columns": [*_COLUMNS, "group"],
     }
-    data = [{"rows": _rows(run), "results": run.results} for run in runs]
+    data = [_data(run) for run in runs]
     write_page("report/page/report.html", path, TITLE, script=script, script_digest=digest, about=about, runs=data)
 
 
@@ -56,8 +58,19 @@ def _about(run: Run) -> dict[str, Any]:
     }
 
 
-def _rows(run: Run) -> Iterator[list[Any]]:
-    """Yield each case's values for the columns, and the index of its group."""
-    groups = {group.key: index for index, group in enumerate(run.causes.groups())}
+def _data(run: Run) -> dict[str, Any]:
+    """Return the cases of a run, as iterators that the template consumes in this order."""
+    rows = ([*map(result.get, _COLUMNS), run.causes.index_of(result)] for result in run.results())
+    lines: dict[str, int] = {}
+    return {"rows": rows, "details": _details(run, lines), "lines": lines}
+
+
+def _details(run: Run, lines: dict[str, int]) -> Iterator[dict[str, Any]]:
+    """Yield what each case shows when it is opened.
+
+    Many cases share the lines that say what they ran, so each line is added to `lines` once and given by its index.
+    """
     for result in run.results():
-        yield [*map(result.get, _COLUMNS), groups[key_of(result)]]
+        details: dict[str, Any] = {key: result.get(key) for key in _DETAILS}
+        details["ran"] = [lines.setdefault(line, len(lines)) for line in details["ran"] or ()]
+        yield {key: value for key, value in details.items() if value}

@@ -2,6 +2,9 @@
 
 import json
 import os
+import re
+from contextlib import ExitStack
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,9 +12,13 @@ from helpers import HOSTILE, graph_of, invoke
 
 from baseline.accuracy.allowance import Expected
 from baseline.backends.protocol import Reply, ReplyKind
+from baseline.core.data_types import DATA_TYPES
 from baseline.failures.result import result_of
 from baseline.failures.trial import Trial
 from baseline.fixtures.case import Case
+from baseline.report.html import write_html
+from baseline.report.json_report import read_reports
+from baseline.report.open_points import OPEN_POINTS
 
 REFUSAL = "Failed to execute 'concat' on 'MLGraphBuilder': rank 7 of input 'x{}'"
 RERUN = "baseline validate --backend mine --case 'neg edge'"
@@ -23,7 +30,10 @@ def browser():
     if not os.environ.get("BASELINE_BROWSER"):
         pytest.skip("BASELINE_BROWSER is not set")
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=os.environ["BASELINE_BROWSER"])
+        # Scroll bars take up room, as they do on most desktops.
+        yield driver.chromium.launch(
+            executable_path=os.environ["BASELINE_BROWSER"], ignore_default_args=["--hide-scrollbars"]
+        )
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +72,44 @@ def spoil_the_edge(y):
     return Reply(ReplyKind.OUTPUTS, outputs={"y": y})
 
 
+def write_page(path, *reports):
+    """Write the page of JSON reports, each given as its name and its members."""
+    for name, members in reports:
+        path.with_name(name).write_text(json.dumps({"summary": {}, **members}))
+    with ExitStack() as stack:
+        write_html(read_reports([path.with_name(name) for name, _ in reports], stack), path)
+
+
+def limited_engine():
+    """Return the results of an engine that fails for uint64 and from rank 7, with one message."""
+    error = {"cause": "no layouts", "headline": "no layouts", "symptom": "error"}
+    error["message"] = "no layouts\n\u2514 Failed to allocate tensors"
+    results = [
+        entry(f"{operator} {data_type} rank-{rank}", "fail", data_type, rank, **error)
+        if data_type == "uint64" or rank >= 7
+        else entry(f"{operator} {data_type} rank-{rank}", "pass", data_type, rank)
+        for operator, ranks in (("concat", (1, 2, 7)), ("reduceSum", (1, 2, 7, 8)), ("reduceMax", (1, 7, 8)))
+        for data_type in ("float32", "int32", "uint64")
+        for rank in ranks
+    ]
+    x = np.array([[8070450532247928828, 1, 2]])
+    graph, near = graph_of("abs", input=x), Reply(ReplyKind.OUTPUTS, outputs={"y": x + np.array([4, 0, 0])})
+    cases = [
+        (Case("abs right", graph, {"y": Expected(x)}), Reply(ReplyKind.OUTPUTS, outputs={"y": x})),
+        (Case("abs huge", graph, {"y": Expected(x)}), near),
+        (Case("abs open", graph, {"y": Expected(x)}, level="advisory", advisory="integer-overflow"), near),
+        (Case("abs invalid", graph, None), Reply(ReplyKind.ERROR, "no", error_type="TypeError")),
+    ]
+    return [
+        *results,
+        entry("concat uint64 alone", "fail", "uint64", 3, **error),
+        entry("concat uint64 no-op", "pass", "uint64", 2),
+        *(entry(f"tile {data_type}", "fail", data_type, 1, **error) for data_type in ("float32", "int32")),
+        *(entry(f"instanceNormalization {x}", "pass", x, i % 9) for i, x in enumerate(DATA_TYPES * 100)),
+        *(result_of(Trial.of(case, [reply], measure=True)) for case, reply in cases),
+    ]
+
+
 @pytest.fixture(scope="module")
 def reports(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reports")
@@ -83,10 +131,11 @@ def reports(tmp_path_factory):
         judged("neg short", lambda y: Reply(ReplyKind.OUTPUTS, outputs={"y": y.ravel()[:2]})),
     ]
     second = [entry("add wrong 0"), entry("add wrong 1", "fail"), entry("add wrong 2", "unsupported")]
-    (folder / "a.json").write_text(json.dumps({"summary": {}, "shards": ["2/4"], "cases": first}))
-    (folder / "b.json").write_text(json.dumps({"summary": {}, "cases": second}))
-    invoke("report", folder / "a.json", "--html", folder / "one.html")
-    invoke("report", folder / "a.json", folder / "b.json", "--html", folder / "two.html")
+    a, b = ("a.json", {"shards": ["2/4"], "cases": first}), ("b.json", {"cases": second})
+    selection = {"selectedBy": "--match '*a*'", "available": 17349, "cases": limited_engine()}
+    write_page(folder / "one.html", a)
+    write_page(folder / "two.html", a, b)
+    write_page(folder / "limited.html", ("c.json", selection))
     return folder
 
 
@@ -99,6 +148,12 @@ def one(page, reports):
 @pytest.fixture
 def two(page, reports):
     page.goto((reports / "two.html").as_uri())
+    return page
+
+
+@pytest.fixture
+def limited(page, reports):
+    page.goto((reports / "limited.html").as_uri())
     return page
 
 
@@ -120,7 +175,7 @@ def cell(page, name):
 
 
 def open_case(page, name):
-    page.fill("[name=text]", name)
+    page.fill("[name=text]", f'"{name}"')
     page.locator(".case > summary").get_by_text(name, exact=True).click()
     page.wait_for_selector(".case[open] pre")
 
@@ -188,10 +243,10 @@ def test_every_cell_opens_the_cases_that_it_counts(two, status):
 
 def test_the_header_and_the_legend_use_the_words_of_the_list(one):
     header = " ".join(one.inner_text("#runs").split())
-    assert "only shard 2/4 3 pass 17 fail 60 missing 1 crash 78 problems: 77 new, 1 known" in header
+    assert "3 pass 17 fail 60 missing 1 crash Not a whole run: only shard 2/4 77 new failures, 1 known" in header
     assert title(one).startswith("78 cases") and title(one).endswith("17 fail, 60 missing, 1 crash")
     assert (cell(one, "add, float32").inner_text(), cell(one, "(graphs), float32").inner_text()) == ("12", "2")
-    legend = set(one.inner_text(".legend").replace(",", " ").split())
+    legend = set(re.findall(r"\w+", " ".join(one.locator(".legend > :not(.elsewhere)").all_inner_texts())))
     assert legend == set(one.locator("[name=status] option").all_inner_texts()[2:])
     one.select_option("[name=novelty]", "known")
     assert "bug 7" in one.inner_text("#groups") and title(one) == "1 case in 1 group: 1 fail"
@@ -202,13 +257,15 @@ def test_titles_and_hints_are_true_under_any_filter(one):
     for data_type in ("", "float16"):
         one.select_option("[name=dataType]", data_type)
         shown = one.inner_text("#groups summary").removesuffix(" \xb7 60 without the filters")
-        assert shown.endswith("execute 'concat' on 'MLGraphBuilder': rank 7 of input ... new \xb7 only rank 7")
+        assert shown.endswith(
+            "execute 'concat' on 'MLGraphBuilder': rank 7 of input ... new \xb7 all have: only rank 7"
+        )
     assert one.locator("#matrix tbody th").all_inner_texts() == ["concat"]
     assert one.locator("#matrix thead tr:last-child th").all_inner_texts() == ["", "f16", "7", "err"]
 
 
 def test_search_finds_what_the_page_shows(one):
-    for text, count in [("only rank 7", 60), ("input 'X41'", 1), ("y = neg(input)", 3), ("bug 7", 1), ("-2400", 1)]:
+    for text, count in [("only rank 7", 60), ("'X41' input", 1), ("y = neg(input)", 3), ("bug 7", 1), ("-2400", 1)]:
         one.fill("[name=text]", text)
         assert title(one).split()[0] == str(count), text
 
@@ -244,7 +301,7 @@ def test_wrong_elements_come_first_and_are_pictured(one):
     marks = one.eval_on_selector_all(".values tr:has(td)", "rows => rows.map(row => row.className)")
     assert marks[:641] == ["wrong"] * 640 + [""]
     assert one.locator("figcaption").all_inner_texts() == [
-        "axis 1 down, axis 3 across; stronger red is more wrong",
+        "axis 1 down, axis 3 across; stronger colour is more wrong",
         "axis 1, of 3: wrong only at 1 to 2",
         "axis 2, of 20: wrong all along",
         "axis 3, of 40: wrong only at 24 to 39",
@@ -295,12 +352,138 @@ def test_two_large_runs_stand_side_by_side_in_a_small_page(tmp_path, page):
     done = invoke("report", tmp_path / "capped.json", tmp_path / "sound.json", "--html", tmp_path / "r.html")
     assert "15000 pass, 5000 fail 20000 pass" in " ".join(done.stdout.split())
     page.goto((tmp_path / "r.html").as_uri())
-    assert page.locator("#matrix td.fail").all_inner_texts() == ["5000", "2500", "2500"]
+    assert page.locator("#matrix td.fail").all_inner_texts() == ["2500", "2500"]
+    assert page.locator("#matrix td.elsewhere").all_inner_texts() == ["5000"]
     assert "from rank 6" in page.inner_text("#groups")
     page.locator("#matrix td.fail").last.click()
     assert page.inner_text("#groups-title") == "2500 cases in 1 group: 2500 fail"
     page.wait_for_selector("#groups button")
     assert page.locator("*").count() < 500
+
+
+def test_a_line_that_many_cases_ran_is_stored_once(tmp_path):
+    cases = [entry(f"abs {i}", ran=["y = abs(x)", f"y: float32 [{i}]"]) for i in range(3)]
+    write_page(tmp_path / "r.html", ("r.json", {"cases": cases}))
+    assert (tmp_path / "r.html").read_text().count("y = abs(x)") == 1
+
+
+def test_a_limit_colours_only_its_own_column_and_hides_no_case(limited):
+    def looks(*names):
+        return [(cell(limited, name).get_attribute("class"), cell(limited, name).inner_text()) for name in names]
+
+    assert looks("concat, uint64", "concat, rank 7") == [("fail", "4"), ("fail", "3")]
+    assert looks("concat, rank 2", "concat, int32") == [("pass elsewhere", "1")] * 2
+    assert looks("concat, rank 3") == [("elsewhere", "1")]  # only uint64 was tried at this rank
+    assert looks("tile, int32", "tile, rank 1") == [
+        ("fail", "1"),
+        ("fail", "2"),
+    ]  # nothing works, so nothing is a limit
+    cell(limited, "concat, rank 1").click()
+    assert limited.locator(".case > summary").all_inner_texts() == ["concat uint64 rank-1"]
+    assert limited.inner_text("#breakdown p").endswith("a data type that fails at every rank: uint64.")
+    colours = "rows => rows.map(row => [...row.cells].slice(1).map(cell => cell.className))"
+    assert limited.eval_on_selector_all("#breakdown tr:has(td)", colours) == [
+        ["pass", "pass", "", "fail"],
+        ["pass", "pass", "", "fail"],
+        ["fail", "fail", "fail", "fail"],
+    ]
+
+
+def test_a_selection_does_not_look_like_a_whole_run(limited, reports):
+    assert limited.inner_text(".scope") == "Not a whole run: 1,038 of 17,349 cases selected by --match '*a*'"
+    limited.goto((reports / "two.html").as_uri())
+    assert [run.locator(".scope").count() for run in limited.locator("#runs > div").all()] == [1, 0]
+
+
+def test_a_difference_does_not_look_like_a_failure_and_says_why(limited):
+    reason = "Not a failure: the spec leaves open the result of integer overflow."
+    assert reason in limited.locator(".group > summary").last.inner_text()
+    colours = []
+    for name in ("abs huge", "abs open"):
+        open_case(limited, name)
+        colours.append(limited.locator(".values td").nth(2).evaluate("td => getComputedStyle(td).backgroundColor"))
+    assert colours[0] != colours[1]
+    assert reason in limited.inner_text(".case[open]") and "1 of 3 elements different" in limited.inner_text(".case")
+    assert limited.locator("#groups .wrong").count() == 0
+
+
+def test_every_advisory_tag_of_the_spec_notes_has_a_reason():
+    notes = (Path(__file__).parents[2] / "spec_notes.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"\| `([a-z0-9-]+)` \|$", notes, re.MULTILINE)) == set(OPEN_POINTS)
+
+
+def test_a_search_takes_words_in_any_order(limited):
+    counts = {"concat rank-7": 3, "RANK-7  concat": 3, "concat rank 7": 3, '"concat rank-7"': 0, "reduceSum int32": 2}
+    for text, count in counts.items():
+        limited.fill("[name=text]", text)
+        assert title(limited).split()[0] == str(count), text
+    limited.fill("[name=text]", "no such thing")
+    assert limited.inner_text("#groups") == "No case matches the search and the filters."
+    limited.fill("[name=text]", "concat float32 rank-1")
+    limited.click("text=List them")
+    assert title(limited) == "1 case in 1 group: 1 pass"
+
+
+def test_show_more_moves_the_focus_to_the_first_item_that_it_adds(one):
+    cell(one, "concat").click()
+    one.focus("text=Show more")
+    press(one, "Enter")
+    assert focused(one) == "concat 50"
+    press(one, "Tab")
+    assert focused(one) == "concat 51"
+    open_case(one, "neg edge")
+    one.focus(".values button")
+    press(one, "Enter")
+    assert one.evaluate("document.activeElement.rowIndex") == 513
+
+
+def test_back_undoes_one_step_each_time(one):
+    def shown():
+        return title(one), one.locator("#groups details[open] > summary").all_inner_texts()
+
+    steps = [
+        lambda: one.click(".group > summary:has-text('60 missing')"),
+        lambda: (one.click("text=Show more"), one.click("text=concat 57")),
+        lambda: one.click("text=concat 58"),
+        lambda: one.click("text=concat 57"),
+        lambda: cell(one, "add, int32").click(),
+        lambda: one.click(".group > summary"),
+        lambda: one.fill("[name=text]", "dies"),
+        lambda: one.fill("[name=text]", ""),
+    ]
+    states = []
+    for step in steps:
+        states.append(shown())
+        step()
+        assert shown() != states[-1]
+    for state in reversed(states):
+        one.go_back()
+        assert shown() == state
+
+
+def test_choosing_a_status_keeps_the_chosen_cell(one):
+    cell(one, "add, float32").click()
+    for status, count in (("crash", 1), ("missing", 0), ("", 12)):
+        one.select_option("[name=status]", status)
+        assert one.inner_text("#cell").startswith("Only add, float32") and title(one).split()[0] == str(count)
+    assert one.get_attribute("[aria-selected]", "data-cell") == "add, float32"
+
+
+def test_the_whole_matrix_fits_in_1280_pixels(limited):
+    limited.select_option("[name=status]", "all")  # the cells then hold their widest numbers
+    assert limited.locator("#matrix thead tr:last-child th").count() == 1 + len(DATA_TYPES) + 9 + 1
+    assert limited.eval_on_selector(".scroll", "box => box.scrollWidth - box.clientWidth") == 0
+    assert limited.locator("#results").bounding_box()["width"] > 400
+
+
+def test_names_and_differing_digits_stay_in_view_at_375_pixels(limited):
+    limited.set_viewport_size({"width": 375, "height": 700})
+    limited.eval_on_selector(".scroll", "box => box.scrollTo(1000, 0)")
+    assert 0 < cell(limited, "concat").bounding_box()["x"] < 20
+    open_case(limited, "abs huge")
+    assert limited.locator(".values mark").all_inner_texts() == ["28", "32"]
+    for selector in (".values", "html"):
+        assert limited.eval_on_selector(selector, "box => box.scrollWidth - box.clientWidth") == 0
 
 
 def test_the_page_has_the_measurements(tmp_path, measured_run, page):

@@ -1,25 +1,46 @@
 // Draws the list of cases, grouped by cause, and the details of an opened case.
 
+// Returns why a case with the status `differs` is not a failure, or null for any other status.
+function whyAllowed(row) {
+  if (row.status !== "differs") return null;
+  const { advisory } = detailsOf(row);
+  const point = Object.hasOwn(about.openPoints, advisory) ? about.openPoints[advisory] : "the point that this tests";
+  return `${row.group.isNew ? "It counts only because the run is strict" : "Not a failure"}: the spec leaves open ${point}.`;
+}
+
+// Returns what a case's status rests on: the message, or for a pass, what was compared.
+function outcomeOf(row, { message, elements, worst }) {
+  if (message || row.status !== "pass") return message ?? row.status;
+  if (!elements) return row.dataType === null ? "pass: the graph is invalid, and the backend refused it" : "pass";
+  const error = worst ? `; the worst error is ${+worst.error.toPrecision(3)} ULP, allowed ${+worst.allowed.toPrecision(3)}` : "";
+  return `pass: ${counted(elements, "output element")} compared${error}`;
+}
+
 // Returns the [title, text] pairs that an opened case shows below its message.
-function sectionsOf(row, detail) {
+function sectionsOf(row, { ran, detail, shrunk }) {
   const sections = [];
   if (row.judged !== null && row.judged < 1) {
     const share = Math.ceil((1 - row.judged) * 100);
     sections.push(["Note", `For ${share}% of the output elements, the allowed error is too large to reveal a fault.`]);
   }
   if (row.known !== null) sections.push(["Known", row.known || "No reason given"]);
-  if (detail) sections.push(["Graph", detail.graph.join("\n")]);
-  for (const input of detail?.inputs ?? []) {
-    const rest = input.size - input.values.length;
-    sections.push([`Input ${input.name}: ${input.type}`, input.values.join(", ") + (rest ? `, \u2026 ${rest} more` : "")]);
+  if (ran) sections.push(["Inputs, graph and outputs", ran.join("\n")]);
+  if (shrunk) {
+    const inputs = shrunk.detail.inputs.map((input) => `${input.name}: ${input.type} = ${valuesOf(input)}`);
+    sections.push(["The same failure, shrunk", [...inputs, ...shrunk.detail.graph, shrunk.message].join("\n")]);
   }
+  if (detail) sections.push(["Graph", detail.graph.join("\n")]);
+  for (const input of detail?.inputs ?? []) sections.push([`Input ${input.name}: ${input.type}`, valuesOf(input)]);
   return sections;
 }
 
+const valuesOf = ({ values, size }) => values.join(", ") + (size > values.length ? `, \u2026 ${size - values.length} more` : "");
+
 // Returns the texts that an opened case shows, for the search.
 function caseTexts(row) {
-  const { message, rerun, detail } = detailsOf(row);
-  return [message ?? "", ...sectionsOf(row, detail).flat(), ...(detail?.outputs ?? []).flatMap(outputTexts), rerun ?? ""];
+  const details = detailsOf(row);
+  const outputs = (details.detail?.outputs ?? []).flatMap((output) => outputTexts(output, row.status));
+  return [whyAllowed(row), outcomeOf(row, details), ...sectionsOf(row, details).flat(), ...outputs, details.rerun];
 }
 
 function drawRerun(command) {
@@ -43,7 +64,7 @@ function drawOtherRuns(row) {
     if (run === row.run) return [];
     const other = others.find((item) => item.run === run);
     if (!other) return element("p", {}, `${runPrefix(run)}${title} did not run this case`);
-    const href = `#${new URLSearchParams({ status: "all", text: other.name, case: caseKey(other) })}`;
+    const href = `#${new URLSearchParams({ status: "all", text: `"${other.name.split('"')[0]}"`, case: caseKey(other) })}`;
     const message = (detailsOf(other).message ?? "").split("\n")[0];
     return element("p", {}, chip(other.status, other.status), " ", element("a", { href }, runPrefix(run) + title), ` ${message}`);
   });
@@ -51,45 +72,71 @@ function drawOtherRuns(row) {
 }
 
 function fillCase(node, row) {
-  const { message, rerun, detail } = detailsOf(row);
-  node.append(element("pre", {}, message ?? row.status), ...(rerun ? drawRerun(rerun) : []), ...drawOtherRuns(row));
-  for (const [title, text] of sectionsOf(row, detail)) node.append(element("h4", {}, title), element("pre", {}, text));
-  node.append(...(detail?.outputs ?? []).flatMap(drawOutput));
+  const details = detailsOf(row);
+  if (whyAllowed(row)) node.append(element("p", { className: "allowed" }, whyAllowed(row)));
+  node.append(element("pre", {}, outcomeOf(row, details)), ...(details.rerun ? drawRerun(details.rerun) : []), ...drawOtherRuns(row));
+  for (const [title, text] of sectionsOf(row, details)) node.append(element("h4", {}, title), element("pre", {}, text));
+  node.append(...(details.detail?.outputs ?? []).flatMap((output) => drawOutput(output, row.status)));
 }
 
-function drawCase(row, isOpen) {
-  const node = lazyDetails([row.name], (inner) => fillCase(inner, row), isOpen);
-  node.className = "case";
-  node.firstChild.onclick = () => {
-    if (!node.open) remember({ case: caseKey(row) });
-    else if (view().get("case") === caseKey(row)) remember({ case: "" }, { replace: true });
+const groupKey = ({ run, index }) => letterOf(run) + index;
+const drawn = (kind, state = "") => [...document.querySelectorAll(`.${kind}${state}`)];
+const keysOf = (nodes) => nodes.map((node) => node.dataset.key);
+const isCaseOpen = (key) => view().getAll("case").includes(key);
+const firstOpenCase = () => document.querySelector(".group[open] .case[open]");
+
+// Until the user opens or closes something, the URL names no group, and a group is open `byDefault`: if it is
+// the only one, or holds the case that a link names.
+const isGroupOpen = (key, byDefault) => (view().has("groups") ? view().get("groups").split(".").includes(key) : byDefault);
+
+// Returns the <details> of a group or a case. Opening or closing it is a step in the history, so Back undoes just that.
+function rememberedDetails(className, key, summary, fill, isOpen) {
+  const node = Object.assign(lazyDetails(summary, fill, isOpen), { className });
+  node.dataset.key = key;
+  node.firstChild.onclick = (event) => {
+    event.preventDefault();
+    node.open = !node.open;
+    remember({ groups: keysOf(drawn("group", "[open]")).join(".") || "none", case: keysOf(drawn("case", "[open]")) });
   };
   return node;
 }
 
-const groupNotes = ({ isNew, isKnown, hints }) => [...(isNew ? ["new"] : isKnown ? ["known"] : []), ...hints].join(" \u00b7 ");
-const groupHeading = (group) => `${group.status} ${group.subjects} ${group.title} ${groupNotes(group)}`;
-
-// A group's title and hints describe all of its cases, including those that the filters hide.
-function drawGroup(rows, opened, isOnly) {
-  const [{ run, group }] = rows;
-  const whole = rows.length < group.count ? `${group.count} without the filters` : "";
-  const summary = [chip(group.status, `${runPrefix(run)}${rows.length} ${group.status}`), " ", element("b", {}, group.subjects)];
-  summary.push(` ${group.title} `, element("small", {}, [groupNotes(group), whole].filter(Boolean).join(" \u00b7 ")));
-  const through = rows.indexOf(opened);
-  const fill = (node) => appendInPages(node, rows, (row) => drawCase(row, row === opened), { through });
-  return lazyDetails(summary, fill, isOnly || through >= 0);
+// Opens and closes what is drawn, as the URL says. Returns false if the URL names something that is not drawn.
+function reopen() {
+  for (const node of drawn("case")) node.open = isCaseOpen(node.dataset.key);
+  for (const node of drawn("group")) {
+    node.open = isGroupOpen(node.dataset.key, drawn("group").length === 1 || node.querySelector(".case[open]") !== null);
+  }
+  const keys = ["none", ...keysOf([...drawn("group"), ...drawn("case")])];
+  return [...(view().get("groups")?.split(".") ?? []), ...view().getAll("case")].every((key) => keys.includes(key));
 }
 
-function drawGroups(rows) {
-  const order = ([{ group }]) => (group.isNew ? 0 : group.isKnown ? 200 : 100) + about.severity.indexOf(group.status);
-  const groups = [...groupBy(rows, (row) => row.group).values()].sort((a, b) => order(a) - order(b) || b.length - a.length);
-  const key = view().get("case");
-  const opened = key ? rows.find((row) => caseKey(row) === key) : undefined;
-  const counts = rows.length ? `: ${describeCounts(rows)}` : "";
-  byId("groups-title").textContent = `${counted(rows.length, "case")} in ${counted(groups.length, "group")}${counts}`;
+const drawCase = (row) => rememberedDetails("case", caseKey(row), [row.name], (node) => fillCase(node, row), isCaseOpen(caseKey(row)));
+const lastOpenCase = (rows) => (view().has("case") ? rows.findLastIndex((row) => isCaseOpen(caseKey(row))) : -1);
+
+function groupNotes({ isNew, isKnown, hints }) {
+  return [isNew ? "new" : isKnown && "known", hints.length && `all have: ${hints.join(", ")}`].filter(Boolean).join(" \u00b7 ");
+}
+
+// A group's title and hints describe all of its cases, including those that the filters hide.
+function drawGroup({ rows, group, isOpen }) {
+  const whole = rows.length < group.count ? `${group.count} without the filters` : "";
+  const summary = [chip(group.status, `${runPrefix(group.run)}${rows.length} ${group.status}`), " ", element("b", {}, group.subjects)];
+  summary.push(` ${group.title} `, element("small", {}, [groupNotes(group), whole].filter(Boolean).join(" \u00b7 ")));
+  for (const reason of distinct(rows.map(whyAllowed))) summary.push(element("small", { className: "allowed" }, reason));
+  const fill = (node) => appendInPages(node, rows, drawCase, { through: lastOpenCase(rows) });
+  return rememberedDetails("group", groupKey(group), summary, fill, isOpen);
+}
+
+// Draws the groups in the order of their runs' own lists, which are interleaved if there are several.
+function drawGroups(listed) {
+  const members = groupBy(listed, (row) => row.group);
+  const tier = (group) => (group.isNew ? 0 : group.isKnown ? 2 : 1);
+  const groups = [...members]
+    .sort(([a], [b]) => tier(a) - tier(b) || a.index - b.index)
+    .map(([group, rows]) => ({ group, rows, isOpen: isGroupOpen(groupKey(group), members.size === 1 || lastOpenCase(rows) >= 0) }));
+  const counts = listed.length ? `: ${describeCounts(listed)}` : "";
+  byId("groups-title").textContent = `${counted(listed.length, "case")} in ${counted(groups.length, "group")}${counts}`;
   byId("groups").replaceChildren();
-  const through = groups.findIndex((members) => members.includes(opened));
-  appendInPages(byId("groups"), groups, (members) => drawGroup(members, opened, groups.length === 1), { through });
-  if (!rows.length && !form.elements.status.value) byId("groups").append(quiet('No problems here. "All cases" lists the rest.'));
+  appendInPages(byId("groups"), groups, drawGroup, { through: groups.findLastIndex(({ isOpen }) => isOpen) });
 }

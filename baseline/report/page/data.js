@@ -6,6 +6,7 @@ const severalRuns = about.runs.length > 1;
 const letterOf = (run) => String.fromCharCode(65 + run);
 const runPrefix = (run) => (severalRuns ? `${letterOf(run)}: ` : "");
 
+about.runs.forEach(({ groups }, run) => groups.forEach((group, index) => Object.assign(group, { run, index })));
 const cases = about.runs.flatMap(({ groups }, run) =>
   linesOf(`rows-${run}`).map((line, position) => {
     const row = { run, position };
@@ -18,6 +19,9 @@ const onOtherRuns = (row) => (rowsByName.get(row.name) ?? []).filter((other) => 
 
 const isDeclined = (row) => row.status === "unsupported" || row.status === "missing";
 const isProblem = (row) => row.group.isNew || !["pass", "unsupported"].includes(row.status);
+const isFailure = (row) => isProblem(row) && (row.status !== "differs" || row.group.isNew);
+const dataTypesOf = (rows) => about.dataTypes.filter((type) => rows.some((row) => row.dataType === type));
+const ranksOf = (rows) => present(rows, "rank").sort((a, b) => a - b);
 const worstStatus = (rows) => about.severity.find((status) => rows.some((row) => row.status === status));
 
 function statusCounts(rows) {
@@ -26,8 +30,10 @@ function statusCounts(rows) {
 }
 const describeCounts = (rows) => statusCounts(rows).map(([, text]) => text).join(", ");
 
-const detailLines = [];
+const [detailLines, sharedLines] = [[], []];
 function detailsOf(row) {
   detailLines[row.run] ??= linesOf(`details-${row.run}`);
-  return JSON.parse(detailLines[row.run][row.position] || "{}");
+  sharedLines[row.run] ??= JSON.parse(byId(`lines-${row.run}`).textContent);
+  const details = JSON.parse(detailLines[row.run][row.position]);
+  return { ...details, ran: details.ran?.map((index) => sharedLines[row.run][index]) };
 }

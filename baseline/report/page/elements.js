@@ -15,7 +15,9 @@ const chip = (status, text) => element("span", { className: `chip ${status}` }, 
 const quiet = (text) => element("p", { className: "quiet" }, text);
 const button = (text, onclick) => element("button", { type: "button", onclick }, text);
 const tableRow = (tag, cells, className = "") =>
-  element("tr", { className }, ...cells.map((cell) => element(tag, {}, String(cell))));
+  element("tr", { className }, ...cells.map((cell) => element(tag, {}, cell)));
+
+const present = (rows, key) => distinct(rows.map((row) => row[key]));
 
 function groupBy(items, keyOf) {
   const groups = new Map();
@@ -36,10 +38,13 @@ function lazyDetails(summary, fill, open = false) {
 }
 
 // Appends items one page at a time, with a "Show more" button at the end of `outer`. At first it draws all pages up to
-// the one with the item at index `through`.
+// the one with the item at index `through`. The button moves the focus to the first item that it adds.
 function appendInPages(parent, items, draw, { through = 0, outer = parent, size = PAGE_SIZE } = {}) {
   let shown = 0;
-  const more = button("", () => showUpTo(shown + size));
+  const more = button("", () => {
+    const [first] = showUpTo(shown + size);
+    (first.querySelector("summary") ?? Object.assign(first, { tabIndex: -1 })).focus();
+  });
   function showUpTo(end) {
     const nodes = items.slice(shown, end).map(draw);
     if (more.parentNode === parent) more.before(...nodes);
@@ -48,6 +53,7 @@ function appendInPages(parent, items, draw, { through = 0, outer = parent, size 
     more.textContent = `Show more (${items.length - shown} left)`;
     if (shown >= items.length) more.remove();
     else if (!more.parentNode) outer.append(more);
+    return nodes;
   }
   showUpTo((Math.floor(Math.max(through, 0) / size) + 1) * size);
 }

@@ -2,37 +2,59 @@
 
 const GRAPHS = "(graphs)";
 const matrix = byId("matrix");
-const matrixCells = new Map(); // by a cell's name in the URL: its element, and the cases that a click lists
+const matrixCells = new Map(); // by a cell's name in the URL: its element, its cases, and all the cases of its row
 
-// Groups rows by data type or by rank. A data type that is declined at every rank is left out of the rank cells, since
-// it says nothing about ranks, and the same holds the other way round.
-function casesBy(key, otherKey, rows) {
-  const running = new Set(rows.filter((row) => !isDeclined(row)).map((row) => row[otherKey]));
-  const cells = groupBy(rows, (row) => row[key]);
-  for (const [value, members] of cells) {
-    const relevant = members.filter((row) => running.has(row[otherKey]));
-    if (relevant.length) cells.set(value, relevant);
-  }
-  return cells;
+const works = (rows) => 2 * rows.filter((row) => isFailure(row) || isDeclined(row)).length < rows.length;
+const columnName = (value) => (typeof value === "number" ? `rank ${value}` : value);
+
+// Returns the limits among one operator's data types or ranks, as `key` says. A data type is a limit if it works at no
+// rank, though another type works at one of its ranks, and the same holds the other way round. "Works" means that most
+// cases are right, since a kernel that an engine lacks may still pass the cases that do nothing.
+function limitsOf(rows, key, otherKey) {
+  const working = [...groupBy(rows, (row) => `${row.dataType} ${row.rank}`).values()].filter(works).map(([row]) => row);
+  const [values, others] = [new Set(present(working, key)), new Set(present(working, otherKey))];
+  return present(rows.filter((row) => !values.has(row[key]) && others.has(row[otherKey])), key);
 }
 
-function register(node, name, rows) {
+// Returns the cases that a cell counts, and that a click on it lists.
+function listedCases(rows) {
   const problems = rows.filter(isProblem);
-  node.title = node.ariaLabel = `${name}: ${describeCounts(rows)}`;
+  return problems.length && !form.elements.status.value ? problems : rows;
+}
+
+// Returns a cell that counts `rows`, and takes its colour from `own`.
+function colouredCell(rows = [], own = rows) {
+  if (!rows.length) return element("td", {});
+  const problems = own.filter(isProblem);
+  const worst = worstStatus(problems.length ? problems : own) ?? "";
+  const isMixed = !problems.length && worst === "pass" && own.some(isDeclined);
+  const isCounted = rows.some(isProblem) || form.elements.status.value;
+  const text = isCounted ? listedCases(rows).length : worst === "pass" ? "" : "\u2013";
+  return element("td", { className: isMixed ? "partial" : worst, title: describeCounts(rows) }, text);
+}
+
+function register(node, name, rows, wholeRow, note = "") {
+  node.tabIndex = -1;
+  if (!rows.length) return node;
+  node.title = node.ariaLabel = `${name}: ${describeCounts(rows)}. ${note}`.trim();
   node.dataset.cell = name;
-  matrixCells.set(name, { node, rows: problems.length && form.elements.status.value !== "all" ? problems : rows });
+  matrixCells.set(name, { node, rows, wholeRow, note });
   return node;
 }
 
-function matrixCell(name, rows) {
-  if (!rows) return element("td", { tabIndex: -1 });
-  const problems = rows.filter(isProblem);
-  const worst = worstStatus(problems.length ? problems : rows);
-  const isMixed = !problems.length && worst === "pass" && rows.some(isDeclined);
-  const node = register(element("td", { tabIndex: -1, className: isMixed ? "partial" : worst }), name, rows);
-  const isCounted = problems.length || form.elements.status.value;
-  node.append(isCounted ? matrixCells.get(name).rows.length : worst === "pass" ? "" : "\u2013");
-  return node;
+// Returns the cell of one data type or rank. Cases that a limit of the other kind explains do not colour it, since they
+// say nothing about this column. It still counts them, and if they are its only failures it has a mark in its corner.
+function matrixCell(name, wholeRow, key, value, limits) {
+  const rows = wholeRow.filter((row) => row[key] === value);
+  const limitOf = (row) => (limits.includes(value) ? undefined : [row.dataType, row.rank].find((x) => limits.includes(x)));
+  const own = rows.filter((row) => limitOf(row) === undefined);
+  const others = rows.filter((row) => limitOf(row) !== undefined && isFailure(row));
+  const node = colouredCell(rows, own.length || others.length ? own : rows);
+  const isMarked = others.length > 0 && !own.some(isFailure);
+  node.classList.toggle("elsewhere", isMarked);
+  const cause = key === "rank" ? "a data type that fails at every rank" : "a rank that fails for every data type";
+  const note = `Its failures come from ${cause}: ${distinct(others.map(limitOf)).map(columnName).join(", ")}.`;
+  return register(node, `${name}, ${columnName(value) ?? "invalid graphs"}`, rows, wholeRow, isMarked ? note : "");
 }
 
 const spaced = (cells) => (cells[0]?.classList.add("first"), cells);
@@ -40,12 +62,19 @@ const spaced = (cells) => (cells[0]?.classList.add("first"), cells);
 function matrixRow(subject, run, rows, dataTypes, ranks) {
   const name = runPrefix(run) + subject;
   const label = about.extensions.includes(subject) ? `${name} (extension)` : name;
-  const [byType, byRank] = [casesBy("dataType", "rank", rows), casesBy("rank", "dataType", rows)];
+  const limits = [...limitsOf(rows, "dataType", "rank"), ...limitsOf(rows, "rank", "dataType")];
+  const cells = (key, values) => values.map((value) => matrixCell(name, rows, key, value, limits));
   return element("tr", {},
-    register(element("th", { tabIndex: -1, scope: "row" }, label), name, rows),
-    ...dataTypes.map((type) => matrixCell(`${name}, ${type}`, byType.get(type))),
-    ...spaced(ranks.map((rank) => matrixCell(`${name}, rank ${rank}`, byRank.get(rank)))),
-    ...spaced([matrixCell(`${name}, invalid graphs`, byType.get(null))]));
+    register(element("th", { scope: "row" }, label), name, rows, rows),
+    ...cells("dataType", dataTypes), ...spaced(cells("rank", ranks)), ...spaced(cells("dataType", [null])));
+}
+
+// Returns a table of one row's cases, with a cell for each pair of a data type and a rank.
+function drawBreakdown(rows) {
+  const ranks = ranksOf(rows);
+  const line = (type) => element("tr", {}, element("th", { scope: "row" }, type),
+    ...ranks.map((rank) => colouredCell(rows.filter((row) => row.dataType === type && row.rank === rank))));
+  return element("table", { className: "matrix" }, tableRow("th", ["rank", ...ranks]), ...dataTypesOf(rows).map(line));
 }
 
 function matrixHead(dataTypes, ranks) {
@@ -61,8 +90,7 @@ function matrixHead(dataTypes, ranks) {
 }
 
 function drawMatrix(rows) {
-  const dataTypes = about.dataTypes.filter((type) => rows.some((row) => row.dataType === type));
-  const ranks = distinct(rows.map((row) => row.rank)).sort((a, b) => a - b);
+  const [dataTypes, ranks] = [dataTypesOf(rows), ranksOf(rows)];
   // Graphs of several operators get a row of their own, so that the fault of one operator does not mark the others.
   const bySubject = groupBy(rows, (row) => (row.operators.length === 1 ? row.operators[0] : GRAPHS));
   matrixCells.clear();

@@ -1,13 +1,14 @@
-// The filters, the chosen cell and the opened case. They are kept in the URL's fragment, so that a link, a reload and the
-// Back button all restore them.
+// The filters, the chosen cell, and the open groups and cases. They are kept in the URL's fragment, so that a link, a
+// reload and the Back button all restore them.
 
 const form = byId("filters");
 const view = () => new URLSearchParams(location.hash.slice(1));
 
+// Adds a step to the history. Each value of `changes` is a string or a list of them, and an empty one removes its name.
 function remember(changes, { replace = false, from = view() } = {}) {
   for (const [name, value] of Object.entries(changes)) {
-    if (value) from.set(name, value);
-    else from.delete(name);
+    from.delete(name);
+    for (const item of value ? [value].flat() : []) from.append(name, item);
   }
   if (`${from}` !== `${view()}`) history[replace ? "replaceState" : "pushState"](null, "", `#${from}`);
 }
@@ -16,10 +17,14 @@ function remember(changes, { replace = false, from = view() } = {}) {
 const caseKey = (row) => new URLSearchParams({ key: runPrefix(row.run) + row.name }).get("key");
 const plain = (text) => text.toLowerCase().replace(/\s+/g, " ");
 
+// A group's list of operators is left out, or a search for one operator would find the cases of the others.
 function searchable(row) {
-  const { group } = row;
-  return (row.searchable ??= plain([row.name, groupHeading(group), ...row.operators, ...caseTexts(row)].join(" ")));
+  const labels = () => [row.name, row.status, ...row.operators, row.dataType, row.rank === null ? "" : `rank ${row.rank}`];
+  return (row.searchable ??= plain([...labels(), row.group.title, groupNotes(row.group), ...caseTexts(row)].join(" | ")));
 }
+
+// Splits a search into words, each of which a case must have. A quoted phrase stays whole, and so does "rank 7".
+const searchTerms = (text) => [...plain(text).matchAll(/"([^"]*)"?|rank \d+|\S+/g)].map(([word, phrase]) => phrase ?? word);
 
 const isWrong = (row) => !isDeclined(row) && row.status !== "pass";
 const DISAGREEMENTS = {
@@ -36,20 +41,19 @@ const FILTERS = {
   rank: (row, value) => String(row.rank) === value,
   level: (row, value) => row.level === value,
   disagree: (row, value) => onOtherRuns(row).some((other) => DISAGREEMENTS[value](row, other)),
-  text: (row, value) => searchable(row).includes(plain(value).trim()),
+  text: (row, value) => searchTerms(value).every((term) => searchable(row).includes(term)),
 };
 
 function fillFilters() {
   const same = (values) => values.map((value) => [value, value]);
-  const present = (key) => distinct(cases.map((row) => row[key]));
   const choices = {
     engine: ["All engines", about.runs.map((run, i) => [runPrefix(i) + run.title, letterOf(i)])],
     status: ["All problems", [["All cases", "all"], ...same(about.statuses)]],
     novelty: ["New and known", same(["new", "known"])],
     operator: ["All operators", same(distinct(cases.flatMap((row) => row.operators)).sort())],
-    dataType: ["All data types", same(about.dataTypes.filter((type) => cases.some((row) => row.dataType === type)))],
-    rank: ["All ranks", same(present("rank").sort((a, b) => a - b))],
-    level: ["All levels", same(present("level").sort())],
+    dataType: ["All data types", same(dataTypesOf(cases))],
+    rank: ["All ranks", same(ranksOf(cases))],
+    level: ["All levels", same(present(cases, "level").sort())],
     disagree: ["Agreeing or not", [["One passes, another is wrong", "wrong"], ["Statuses differ", "status"]]],
   };
   for (const [name, [all, options]] of Object.entries(choices)) {

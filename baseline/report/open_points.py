@@ -1,0 +1,31 @@
+"""What the spec leaves open, by the tag of an advisory case. spec_notes.md discusses each point."""
+
+# Each phrase completes the sentence "The spec leaves open ...".
+OPEN_POINTS = {
+    "accepted-by-wpt": "whether this call is valid, since WPT accepts it",
+    "accumulator": "the precision and range of intermediate values",
+    "accuracy": "how accurate the result must be for such inputs",
+    "cast-range": "the result of casting a float that the integer type cannot hold",
+    "clamping": "what an index that is out of range selects",
+    "duplicate-indices": "which of several updates to one element wins",
+    "float16-accumulator": "the precision of long float16 computations",
+    "float16-overflow": "whether a float16 sum may overflow on the way to a result that fits",
+    "float16-stall": "whether a float16 sum may be rounded at each step",
+    "infinity-times-zero": "whether an infinity times a zero, such as padding, gives NaN",
+    "integer-overflow": "the result of integer overflow",
+    "limit-at-infinity": "the function's value at infinity",
+    "long-sum": "how much rounding error a long sum may gather",
+    "nan": "what the operator does with NaN",
+    "option-rounding": "how a fractional option is rounded for integers, since WPT truncates it",
+    "output-peephole": "which cell state the output gate's peephole reads",
+    "requantizing": "how a quantized layer rounds",
+    "rounded-activations": "whether activations may be rounded to 8 bits",
+    "scalar-pad": "whether a scalar can be padded, since WPT refuses it",
+    "sign-of-zero": "the sign of a zero result",
+    "stride-above-size": "whether a stride or dilation may exceed the size, since a browser refuses it",
+    "subnormal": "whether subnormal numbers are flushed to zero",
+    "tf32": "whether float32 factors may be rounded to TF32",
+    "unstated-rule": "whether this call, which has no meaning, must be refused",
+    "window-above-size": "whether a window may be larger than its input, since a browser refuses it",
+    "window-in-padding": "the value of a pooling window that lies wholly in padding",
+}
