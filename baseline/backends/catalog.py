@@ -1,14 +1,16 @@
-"""Turning the options --backend, --command and --set into the command line of a worker process."""
+"""Turning the options --backend, --command, --set and --only into the command line of a worker process."""
 
 import json
 import os
 import re
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import entry_points, packages_distributions, version
 from importlib.util import find_spec
 
+from ..fixtures.fields import inside
+from ..ops import find_operator
 from ..support.errors import InputError, brief, missing_extra, suggestion
 from ..support.shell import split_command
 from . import tfjs
@@ -46,6 +48,13 @@ class Launch:
     argv: tuple[str, ...]
     announces: bool  # whether the program always writes an "engine" or "unavailable" line when it starts
     options: tuple[str, ...]  # the command-line options that select this backend, for rerun commands
+    only: frozenset[str] = frozenset()  # the operators given with --only; if empty, the backend decides
+    runs_on_cpu: bool = False  # whether it is a built-in engine on the CPU, so that each core may have a worker
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether the backend is one of baseline's own. None of those lists its operators."""
+        return self.announces and (self.title in _PYTHON_BACKENDS or self.title in _NODE_BACKENDS)
 
 
 def launch_backend(name: str, settings: Mapping[str, str] | None = None) -> Launch:
@@ -61,7 +70,9 @@ def launch_backend(name: str, settings: Mapping[str, str] | None = None) -> Laun
         argv = tuple(tfjs.command(name.removeprefix("tfjs-"), settings))
     else:
         argv = python_module("baseline.backends.serve", _python_target(name), json.dumps(settings))
-    return Launch(name, argv, True, tuple(options))
+    device = settings.get("device", settings.get("provider", "cpu"))
+    runs_on_cpu = name in (*_PYTHON_BACKENDS, *_NODE_BACKENDS) and device.lower().startswith("cpu")
+    return Launch(name, argv, True, tuple(options), runs_on_cpu=runs_on_cpu)
 
 
 def _abbreviate_home(path: str) -> str:
@@ -117,13 +128,25 @@ def outdated_package_message(name: str) -> str:
     return ""
 
 
-def choose_launch(backend: str | None, command: str | None, settings: Sequence[str] = ()) -> Launch:
-    """Return the Launch for the options --backend, --command and --set. Raise InputError if they conflict."""
+def parse_only(values: Sequence[str]) -> frozenset[str]:
+    """Return the operators that the values of --only name. A value may hold several, with commas between them."""
+    with inside("--only"):
+        return frozenset(find_operator(name.strip()).name for value in values for name in value.split(","))
+
+
+def choose_launch(
+    backend: str | None, command: str | None, settings: Sequence[str] = (), only: Sequence[str] = ()
+) -> Launch:
+    """Return the Launch for the options --backend, --command, --set and --only. Raise InputError if one is wrong."""
     if (backend is None) == (command is None):
         raise InputError("give exactly one of --backend NAME and --command CMD")
     for setting in settings:
         if "=" not in setting or command is not None:
             raise InputError(f"--set {brief(setting)}: a setting is KEY=VALUE, and goes with --backend")
     if backend is None:
-        return launch_command(command or "")
-    return launch_backend(backend, dict(setting.split("=", 1) for setting in settings))
+        launch = launch_command(command or "")
+    else:
+        launch = launch_backend(backend, dict(setting.split("=", 1) for setting in settings))
+    if not (operators := parse_only(only)):
+        return launch
+    return replace(launch, only=operators, options=(*launch.options, "--only", ",".join(sorted(operators))))

@@ -45,10 +45,13 @@ class Backend:
     may raise `Unavailable`. The object lives in a worker process, so a crash or a hang costs only one case.
 
     Attributes:
+        operators: The operators that the engine has, such as ("add", "conv2d"), or None if it implements all of WebNN.
+            An engine that lists them is sent no other operator and no invalid graph, and may decline any case.
         extension_types: The data types beyond WebNN's that the engine takes, such as "int4". Graphs with any other
             extension type are reported as unsupported without being sent.
     """
 
+    operators: Collection[str] | None = None
     extension_types: Collection[str] = ()
 
     def describe(self) -> Mapping[str, Any]:

@@ -3,11 +3,14 @@
 import contextlib
 import os
 import queue
+import select
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
+from io import BufferedReader
+from itertools import chain
 from pathlib import Path
 from typing import IO, TypeAlias, cast
 
@@ -17,6 +20,7 @@ from .stderr_tail import StderrTail
 from .watchdog import OWN_PROCESS_GROUP, Watchdog, kill_all
 
 _POLL_INTERVAL = 0.25  # seconds; waits are short because on Windows Ctrl-C does not interrupt them
+_MAX_START_UP_WAIT = 3.0  # seconds
 
 _Task: TypeAlias = tuple[Sequence[bytes], Callable[[IO[bytes]], bytes]]  # bytes to write, and a function that reads
 
@@ -67,6 +71,22 @@ class Process:
     def read(self, count: int, timeout: float) -> bytes | None:
         """Return the next `count` bytes of output, or fewer if it ends, or None after `timeout` seconds."""
         return self._submit(((), lambda stream: stream.read(count)), timeout)
+
+    def first_line(self) -> bytes:
+        """Wait until the child has started up, and return the line that it wrote unasked, without consuming it.
+
+        Start-up counts as over once the child and its descendants sleep. On Windows the result is always empty.
+        """
+        deadline, idle_checks = time.monotonic() + _MAX_START_UP_WAIT, 0
+        stdout = cast(BufferedReader, self._child.stdout)
+        while sys.platform != "win32" and idle_checks < 3 and time.monotonic() < deadline:
+            if select.select([stdout], [], [], 0.01)[0]:
+                return stdout.peek().partition(b"\n")[0]
+            with contextlib.suppress(psutil.Error):
+                family = (each for root in self._root for each in chain([root], root.children(recursive=True)))
+                is_idle = all(each.status() == psutil.STATUS_SLEEPING for each in family)
+                idle_checks = idle_checks + 1 if is_idle else 0
+        return b""
 
     def _submit(self, task: _Task, timeout: float) -> bytes | None:
         """Give a task to the I/O thread, and return what it read, or None after `timeout` seconds."""

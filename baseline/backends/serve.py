@@ -6,7 +6,7 @@ import json
 import os
 import pkgutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -63,7 +63,7 @@ def serve(target: str, settings: Mapping[str, str]) -> None:
         frame({"unavailable": reason.rstrip(": ")}).write(replies)
         return
     try:
-        frame({"engine": dict(getattr(backend, "describe", dict)()), "accepts": _features(backend)}).write(replies)
+        frame(_engine_line(backend)).write(replies)
         for request, (_, tail) in read_requests(requests):
             if "graph" in request:
                 session = graph_session(backend, requested_graph(request, tail))
@@ -79,6 +79,15 @@ def serve(target: str, settings: Mapping[str, str]) -> None:
             encode_reply(request["id"], reply).write(replies)
     finally:
         getattr(backend, "close", lambda: None)()
+
+
+def _engine_line(backend: Any) -> dict[str, Any]:
+    """Return the first message of the protocol, in which a backend describes itself."""
+    line = {"engine": dict(getattr(backend, "describe", dict)()), "accepts": _features(backend)}
+    operators = backend.operators if isinstance(backend, Backend) else None
+    if isinstance(operators, Iterable) and not isinstance(operators, str):
+        operators = list(operators)
+    return line if operators is None else line | {"operators": operators}
 
 
 def _features(backend: Any) -> list[str]:

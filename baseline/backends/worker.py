@@ -16,6 +16,7 @@ from ..fixtures.case import Case
 from ..fixtures.json_files import loads
 from ..graph.model import CaseGraph
 from ..graph.program import Node
+from ..ops import find_operator
 from ..support.errors import InputError, brief
 from .catalog import Launch, outdated_package_message
 from .interface import Reproducer
@@ -38,6 +39,7 @@ _BASE_REPLY_BYTES = 1 << 22  # a reply may be this long, plus _BYTES_PER_ELEMENT
 _BYTES_PER_ELEMENT = 64
 _MIN_ELEMENTS_TO_PROBE = 1 << 18  # below this, sending JSON is quicker than asking whether binary is accepted
 _MAX_CRASHES_IN_A_ROW = 5
+_ANNOUNCEMENT_KEYS = frozenset({"engine", "operators", "unavailable"})
 # Trivial graphs, sent to learn whether a backend answers at all.
 _PROBES = [
     CaseGraph({"x": np.ones(2, np.float32)}, frozenset(), [node], ["y"])
@@ -53,12 +55,15 @@ class Worker:
     """A client of one backend process, which it starts when needed and restarts after a crash or a time-out.
 
     Failures of the backend come back as replies. Only BackendDown is raised. `timeout` is the default limit for one
-    request, in seconds. `engine` holds the backend's description of itself once it has started.
+    request, in seconds. `engine` holds the backend's description of itself once it has started, and `declared` the
+    operators that it lists, or None.
     """
 
     def __init__(self, launch: Launch, timeout: float = DEFAULT_TIMEOUT) -> None:
         self.launch, self.timeout = launch, timeout
         self.engine: dict[str, Any] = {}
+        self.declared: frozenset[str] | None = None
+        self._last_answered: CaseGraph | None = None
         self._features: frozenset[str] | None = None  # None until the backend has written a line
         self._process: Process | None = None
         self._identifier = self._crashes_in_a_row = 0
@@ -71,13 +76,37 @@ class Worker:
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         self.close(grace=0 if error_type else 2)
 
+    @property
+    def operators(self) -> frozenset[str] | None:
+        """The operators that may be sent: those that both --only and the backend allow, or None for all."""
+        if self.declared is None:
+            return self.launch.only or None
+        return self.declared & self.launch.only if self.launch.only else self.declared
+
+    def await_engine_line(self) -> bool:
+        """Start the backend, and return whether it is known what its `engine` line says, or that it writes none.
+
+        The line is optional, so for a program that is silent at first, only the first reply settles this.
+        """
+        process = self.start()
+        with contextlib.suppress(ValueError):  # any other output is left for the first request to find
+            if self._features is None and _is_announcement(loads(process.first_line())):
+                self._exchange(process, (), _BASE_REPLY_BYTES, self.timeout)
+                process.record_descendants()
+        return self._features is not None
+
     def run(self, graph: CaseGraph, timeout: float | None = None) -> Reply:
-        """Build and run `graph` once, and return the reply."""
+        """Build and run `graph` once, and return the reply. An operator outside `operators` is declined unsent."""
+        if declined := self._decline_operators(graph):
+            return declined
         if self._crashes_in_a_row >= _MAX_CRASHES_IN_A_ROW:
-            if all((probe := self._send_graph(simple)).kind.is_fatal for simple in _PROBES):
+            probes = [simple for simple in _PROBES if not self._decline_operators(simple)]
+            probes = probes or ([self._last_answered] if self._last_answered else _PROBES)
+            if all((probe := self._send_graph(simple)).kind.is_fatal for simple in probes):
+                tried = " and ".join(simple.operator_names[0] for simple in probes)
                 raise BackendDown(
                     f"stopped early: backend {self.launch.title} crashed or hung on {self._crashes_in_a_row} cases "
-                    f"in a row, and then on a trivial add and relu: {probe.message}"
+                    f"in a row, and then on a trivial {tried}: {probe.message}"
                 )
             self._crashes_in_a_row = 0
         # In a valid graph, an extension type can come only from an input or a constant.
@@ -86,7 +115,16 @@ class Worker:
                 return Reply(ReplyKind.UNSUPPORTED, f"the backend does not list the extension type {data_type}")
         reply = self._send_graph(graph, timeout)
         self._crashes_in_a_row = self._crashes_in_a_row + 1 if reply.kind.is_fatal else 0
-        return reply
+        if self.operators is not None and reply.kind is ReplyKind.OUTPUTS and len(graph.nodes) == 1:
+            self._last_answered = graph
+        return self._decline_operators(graph) or reply  # the `engine` line may have come only now
+
+    def _decline_operators(self, graph: CaseGraph) -> Reply | None:
+        """Return the reply for a graph with an operator that may not be sent, or None if it has none."""
+        allowed = self.operators
+        if allowed is None or allowed.issuperset(graph.operator_names):
+            return None
+        return Reply(ReplyKind.UNSUPPORTED, "the graph has an operator that the backend or --only does not list")
 
     def run_all(
         self, graph: CaseGraph, later_inputs: Sequence[Mapping[str, Array]] = (), timeout: float | None = None
@@ -181,9 +219,7 @@ class Worker:
 
     def _accepts(self, feature: str) -> bool:
         """Return whether the backend lists a protocol feature or an extension type. This may start it."""
-        if self._features is None:
-            self.start()
-        if self._features is None:  # the `engine` line is optional, so only a reply shows that none is coming
+        if self._features is None and not self.await_engine_line():
             self._send_graph(_PROBES[0])
         return feature in (self._features or ())
 
@@ -243,12 +279,24 @@ class Worker:
             if "unavailable" in message:
                 process.stop(grace=2)
                 raise self._cannot_start(message["unavailable"])
-            if isinstance(message["engine"], dict):
+            if isinstance(message.get("engine"), dict):
                 self.engine = message["engine"]
+            self.declared = self._read_operators(message.get("operators", self.engine.get("operators")))
             features = message.get("accepts")
             self._features = frozenset(map(str, features if isinstance(features, list) else ()))
             if starting:
                 return Reply(ReplyKind.ENGINE)
+
+    def _read_operators(self, names: Any) -> frozenset[str] | None:
+        """Return the operators that an `engine` line lists. Raise BackendDown if the list is unusable."""
+        if names is None:
+            return None
+        if not (isinstance(names, list) and names and all(isinstance(name, str) for name in names)):
+            raise self._cannot_start(f'"operators" must be a list of one or more names, not {brief(names)}')
+        try:
+            return frozenset(find_operator(name).name for name in names)
+        except InputError as error:
+            raise self._cannot_start(f'its "operators" list an {error}') from None
 
     def _read_reply(self, process: Process, message: Any, max_bytes: int, deadline: float, success_key: str) -> Reply:
         """Read the binary tensors that follow the parsed line `message`, and decode the whole reply."""
@@ -276,7 +324,7 @@ class Worker:
 
 
 def _is_announcement(message: Any) -> bool:
-    return isinstance(message, dict) and "id" not in message and bool(message.keys() & {"engine", "unavailable"})
+    return isinstance(message, dict) and "id" not in message and not _ANNOUNCEMENT_KEYS.isdisjoint(message)
 
 
 def _output_elements(graph: CaseGraph) -> int:

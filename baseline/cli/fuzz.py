@@ -3,6 +3,7 @@
 import itertools
 import time
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -17,8 +18,9 @@ from ..report.run import describe_judged
 from ..report.terminal import Terminal
 from ..support.errors import InputError
 from ..support.text import counted
-from ..validate.selection import Selection
+from ..validate.runner import Runner
 from . import options
+from .selecting import selection_of, selection_options
 
 _DEFAULT_CASES = 1000
 
@@ -26,7 +28,9 @@ _DEFAULT_CASES = 1000
 @click.command()
 @options.backend_options
 @options.out_option
+@options.only_option
 @options.operators_option
+@options.skip_tag_option
 @options.seed_option
 @click.option("--cases", type=click.IntRange(1), metavar="N", help=f"Try N graphs.  [default: {_DEFAULT_CASES}]")
 @options.seconds_option("--time", "seconds", None, "Stop starting new graphs after this long.")
@@ -36,7 +40,9 @@ def fuzz(
     settings: tuple[str, ...],
     timeout: float,
     out: Path,
+    only: tuple[str, ...],
     operators: tuple[str, ...],
+    skipped_tags: tuple[str, ...],
     seed: int,
     cases: int | None,
     seconds: float | None,
@@ -48,12 +54,15 @@ def fuzz(
     wanted = frozenset(find_operator(name).name for name in operators)
     total = cases or (None if seconds else _DEFAULT_CASES)
     deadline = time.monotonic() + (seconds or float("inf"))
-    terminal, session = Terminal(), Session(choose_launch(backend, command, settings), timeout)
-    campaign = Campaign(session, out, seed, wanted)
+    terminal, session = Terminal(), Session(choose_launch(backend, command, settings, only), timeout)
+    campaign = Campaign(session, out, seed, wanted, frozenset(skipped_tags))
     options.check_outputs([out / "finding.json"], [])
     out.mkdir(parents=True, exist_ok=True)
     try:
         with session, terminal.progress() as progress:
+            session.learn_operators()
+            if wanted and session.operators is not None and wanted.isdisjoint(session.operators):
+                raise InputError(f"--op names none of the engine's operators: {', '.join(sorted(session.operators))}")
             task = progress.add_task("fuzzing", total=total)
             for index in itertools.islice(itertools.count(), total):
                 if investigation := campaign.try_graph(index):
@@ -87,32 +96,28 @@ def _list_not_reproduced(investigator: Investigator, terminal: Terminal) -> None
 
 
 @click.command()
-@options.paths_argument
 @options.backend_options
 @options.out_option
-@options.operators_option
-@options.names_option
+@selection_options
 def shrink(
-    paths: tuple[Path, ...],
-    backend: str | None,
-    command: str | None,
-    settings: tuple[str, ...],
-    timeout: float,
-    out: Path,
-    operators: tuple[str, ...],
-    names: tuple[str, ...],
+    backend: str | None, command: str | None, settings: tuple[str, ...], timeout: float, out: Path, **chosen: Any
 ) -> None:
-    """Shrink the failing cases of fixture files to bug reports. With no PATH, use the core suite.
+    """Shrink failing cases to bug reports. With no PATH and no --suite, use the core suite.
 
     Cases with the status differs or missing are shrunk only when they are named with --case.
     """
-    selection = Selection.of(paths, operators, names)
+    selection = selection_of(chosen)
     total, failed = selection.count(), 0
-    terminal, session = Terminal(), Session(choose_launch(backend, command, settings), timeout)
+    runner = Runner(choose_launch(backend, command, settings, chosen["only"]), timeout)
+    terminal, session = Terminal(), runner.session
     options.check_outputs([out / "finding.json"], [])
     investigator = Investigator(session, out)
-    wanted = (*FAILING, Status.DIFFERS, Status.MISSING) if names else FAILING
     with session, terminal.progress() as progress:
+        if (narrowed := runner.narrow(selection)) is not selection:
+            selection, total = narrowed, narrowed.count()
+        wanted = [*FAILING, Status.DIFFERS] if selection.names else [*FAILING]
+        if selection.names and not selection.partial:
+            wanted.append(Status.MISSING)
         for entry in progress.track(selection.entries(), total, description="shrinking"):
             try:
                 trial = session.run(entry.decode())

@@ -24,7 +24,18 @@ paths_argument = click.argument("paths", nargs=-1, type=PATH, metavar="[PATH]...
 operators_option = click.option(
     "--op", "operators", multiple=True, metavar="NAME", help="Only this operator (reduceSum or reduce_sum). Repeatable."
 )
-names_option = click.option("--case", "names", multiple=True, metavar="NAME", help="Only this case. Repeatable.")
+only_option = click.option(
+    "--only", multiple=True, metavar="NAME", help="An operator that the engine has; no other is sent. Repeatable."
+)
+skip_tag_option = click.option(
+    "--skip-tag", "skipped_tags", multiple=True, metavar="TAG", help="Leave out cases with this tag. Repeatable."
+)
+jobs_option = click.option(
+    "--jobs",
+    type=click.IntRange(1, 256),
+    metavar="N",
+    help="Run N workers in parallel.  [default: the CPU cores for a built-in CPU engine, and otherwise 1]",
+)
 seed_option = click.option("--seed", default=0, show_default=True, help="The seed for random data.")
 out_option = click.option("--out", type=FOLDER, required=True, metavar="DIR", help="The folder to write to.")
 
@@ -65,19 +76,6 @@ def backend_options(command: Command) -> Command:
         single("--backend", metavar="NAME", help=f"One of {choices}, a plug-in's name, or module:name."),
     ):
         command = option(command)
-    return command
-
-
-def criteria_options(command: Command) -> Command:
-    """Add --match, --data-type, --level and --tag to a command."""
-    for flag, name, metavar, what in (
-        ("--tag", "tags", "TAG", "with this tag"),
-        ("--level", "levels", "LEVEL", "of this level: required, optional or advisory"),
-        ("--data-type", "data_types", "TYPE", "whose first operator's main input has this type"),
-        ("--match", "patterns", "GLOB", "whose whole name matches, with * for any text"),
-    ):
-        text = f"Only cases {what}. Repeatable."
-        command = click.option(flag, name, multiple=True, metavar=metavar, help=text)(command)
     return command
 
 

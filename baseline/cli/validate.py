@@ -1,90 +1,77 @@
 """The command `baseline validate`."""
 
 import signal
+from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import Any
 
 import click
 
 from ..backends.catalog import choose_launch
-from ..generate.suite import SUITES
 from ..report.destinations import Destinations
 from ..report.run import NOTHING_RAN, Run
 from ..report.terminal import Terminal
 from ..support.errors import InputError, brief
 from ..support.text import counted
-from ..validate.criteria import Criteria
 from ..validate.expectations import Expectations, describe_unmatched
+from ..validate.parallel import run_all
 from ..validate.runner import Runner
 from ..validate.selection import Selection
 from . import options
+from .selecting import describe_filters, selection_of, selection_options
 
 
 @click.command()
-@options.paths_argument
 @options.backend_options
-@click.option(
-    "--suite", "suites", multiple=True, type=click.Choice(SUITES), help="Generate and run this suite. Repeatable."
-)
-@click.option("--seed", default=0, show_default=True, help="The seed from which suites are generated.")
-@options.operators_option
-@options.names_option
-@options.criteria_options
+@selection_options
 @options.report_options
 @click.option("--expect", type=options.FILE, metavar="FILE", help="A file of known failures, which do not count.")
 @click.option("--update-expect", is_flag=True, help="Write or update the --expect file, keeping its reasons.")
 @click.option("--strict", is_flag=True, help="Also fail for differences that the spec allows.")
-@click.option("--partial", is_flag=True, help="Accept that the engine declines cases that WebNN requires.")
-@click.option("--jobs", type=click.IntRange(1, 256), default=1, metavar="N", help="Run N workers in parallel.")
-@click.option("--shard", callback=options.parse_shard, metavar="I/N", help="Run every Nth case, starting with the Ith.")
+@options.jobs_option
 @click.option("--verbose", "-v", is_flag=True, help="Show every case that does not pass, and a table by operator.")
 def validate(
-    paths: tuple[Path, ...],
     backend: str | None,
     command: str | None,
     settings: tuple[str, ...],
     timeout: float,
-    suites: tuple[str, ...],
-    seed: int,
-    operators: tuple[str, ...],
-    names: tuple[str, ...],
-    patterns: tuple[str, ...],
-    data_types: tuple[str, ...],
-    levels: tuple[str, ...],
-    tags: tuple[str, ...],
     json_path: Path | None,
     junit_path: Path | None,
     html_path: Path | None,
     expect: Path | None,
     update_expect: bool,
     strict: bool,
-    partial: bool,
-    jobs: int,
-    shard: tuple[int, int],
+    jobs: int | None,
     verbose: bool,
+    **chosen: Any,
 ) -> None:
     """Run fixtures on a backend. With no PATH and no --suite, run the core suite."""
     if update_expect and expect is None:
         raise InputError("--update-expect needs --expect FILE")
-    criteria = Criteria.of(patterns, data_types, levels, tags)
-    selection = Selection.of(paths, operators, names, shard, suites, seed, criteria)
+    selection = selection_of(chosen)
     options.check_outputs([json_path, junit_path, html_path], [*selection.files, expect])
     if update_expect:
         options.check_outputs([expect], selection.files)
     reports = Destinations(json_path, junit_path, html_path)
     expectations = Expectations(expect, strict=strict, updating=update_expect)
     survey = selection.survey(expectations.notice)
-    terminal = Terminal(verbose or bool(names), to_stderr=reports.takes_standard_output)
+    terminal = Terminal(verbose or bool(selection.names), to_stderr=reports.takes_standard_output)
     stop: BaseException | None = None
 
     with Run(backend or command or "") as run:
-        run.selection, run.shards = survey.digest, ["{}/{}".format(*shard)] if shard[1] > 1 else []
-        run.is_partial = partial
+        run.shards = ["{}/{}".format(*selection.shard)] if selection.shard[1] > 1 else []
+        run.selected_by, run.available = describe_filters(chosen), survey.available
+        run.selection, run.is_partial = survey.digest, selection.partial
         try:
-            runner = Runner(choose_launch(backend, command, settings), timeout, jobs, expectations, partial=partial)
-            run.engine = runner.engine
-            with runner, terminal.progress() as progress:
+            launch = choose_launch(backend, command, settings, chosen["only"])
+            runner = Runner(launch, timeout, expectations, partial=chosen["partial"])
+            run.engine = runner.session.engine
+            with runner, ExitStack() as stack, terminal.progress() as progress:
+                if (narrowed := runner.narrow(selection)) is not selection:
+                    selection, survey = narrowed, narrowed.survey()
+                    run.selection, run.is_partial = survey.digest, True
                 task = progress.add_task("validating", total=survey.total)
-                for result in runner.results(selection.entries()):
+                for result in stack.enter_context(closing(run_all(runner, selection, survey.total, jobs))):
                     expectations.apply(result)
                     run.add(result)
                     terminal.result(result)
@@ -100,9 +87,8 @@ def validate(
                 terminal.summary(run, by_operator=verbose)
     if stop is not None:
         raise stop
-    _finish_expectations(
-        expectations, selection, terminal, verbose, whole_run=selection.is_whole and not paths and not suites
-    )
+    whole_run = selection.is_whole and not chosen["paths"] and not chosen["suites"]
+    _finish_expectations(expectations, selection, terminal, verbose, whole_run)
     if run.nothing_ran and not run.findings:
         raise InputError(NOTHING_RAN)
     options.finish(found=run.findings > 0)

@@ -62,6 +62,7 @@ class Session:
     def __init__(self, launch: Launch, timeout: float = DEFAULT_TIMEOUT) -> None:
         self.launch, self.timeout = launch, timeout
         self.engine: dict[str, Any] = {}  # the backend's description of itself, once a case has run
+        self.operators = launch.only or None  # those that the backend may be sent, or None for all
         self._workers: WeakSet[Worker] = WeakSet()
         self._history: deque[tuple[CaseSource, int]] = deque()
         self._history_bytes = 0
@@ -83,9 +84,18 @@ class Session:
     def new_worker(self) -> Worker:
         """Return a fresh worker, which ends with the session at the latest."""
         self._workers.add(worker := Worker(self.launch, self.timeout))
+        worker.declared = self.operators
         if self._is_closed:
             raise BackendDown("the run has been stopped")
         return worker
+
+    def learn_operators(self) -> bool:
+        """Start the backend, and return whether `operators` is now final. If not, it is so after the first case."""
+        if self.launch.is_built_in:
+            return True
+        is_final = self._worker.await_engine_line()
+        self._learn_from(self._worker)
+        return is_final
 
     def restart(self) -> None:
         """Replace the worker, so that what earlier cases did to it cannot affect later ones."""
@@ -158,8 +168,12 @@ class Session:
         try:
             replies = worker.run_all(case.graph, [run.inputs for run in case.later_runs])
         finally:
-            self.engine.update(worker.engine)
+            self._learn_from(worker)
         return Trial.of(case, replies, measure=measure)
+
+    def _learn_from(self, worker: Worker) -> None:
+        self.engine.update(worker.engine)
+        self.operators = worker.operators
 
     def _forget(self, count: int) -> None:
         """Drop the oldest `count` cases from the history."""

@@ -14,13 +14,19 @@ from .support import Support
 class Campaign:
     """The state of one fuzzing run. Findings are written to `folder`, if there is one.
 
-    If `operators` are given, each graph uses at least one of them.
+    If `operators` are given, each graph uses at least one of them. Graphs with one of `skipped_tags` are not sent.
     """
 
     def __init__(
-        self, session: Session, folder: Path | None = None, seed: int = 0, operators: frozenset[str] = frozenset()
+        self,
+        session: Session,
+        folder: Path | None = None,
+        seed: int = 0,
+        operators: frozenset[str] = frozenset(),
+        skipped_tags: frozenset[str] = frozenset(),
     ) -> None:
         self._session, self._seed, self._operators = session, seed, operators
+        self._skipped_tags = skipped_tags
         self._support = Support(session)
         self.investigator = Investigator(session, folder)
         self.statuses: Counter[Status] = Counter()  # of the graphs that were sent
@@ -36,7 +42,7 @@ class Campaign:
     def try_graph(self, index: int) -> Investigation | None:
         """Generate and run the graph with this number. If it fails, return what came of investigating it."""
         case = random_case(self._seed, index, self._operators, self._support)
-        if case is None:
+        if case is None or not self._skipped_tags.isdisjoint((*case.tags, case.advisory)):
             self.unbuilt += 1
             return None
         trial = self._session.run(case)

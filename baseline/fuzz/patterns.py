@@ -13,7 +13,8 @@ from ..generate.families import FAMILIES
 from ..generate.quantized.cases import FORMS, SCHEMES, is_quantizable, layer_recipe, usual_scheme
 from ..generate.quantized.converting import add_quantized_layer
 from ..generate.rewrites import REWRITES, Rewrite
-from ..generate.rewrites.cases import LAYOUTS, data_for, other_shape
+from ..generate.rewrites.cases import data_for, other_shape
+from ..generate.shapes import LAYOUTS
 from ..generate.sketch import Sketch
 from ..ops import OPERATORS
 from .operands import recent

@@ -71,7 +71,7 @@ class Support:
 
     def offers(self, operator: str, data_type: str = "") -> bool:
         """Return whether the operator is still worth trying, on this data type if one is given."""
-        return not (
+        return self._is_listed(operator) and not (
             self._is_ruled_out((operator,), _OPERATOR_LIMIT)
             or self._is_ruled_out((operator, data_type), _DATA_TYPE_LIMIT)
         )
@@ -79,10 +79,13 @@ class Support:
     def allows(self, node: Node, tensors: Mapping[str, Tensor]) -> bool:
         """Return whether no feature of the node has been ruled out."""
         if not self._failures:
-            return True
+            return self._is_listed(node.name)
         return self.offers(node.name, tensors[node.primary_input].data_type) and not any(
             self._is_ruled_out(feature, _DETAIL_LIMIT) for feature in _features(node, tensors)[2:]
         )
+
+    def _is_listed(self, operator: str) -> bool:
+        return self._session is None or self._session.operators is None or operator in self._session.operators
 
     def _suspects(self, features: list[Feature]) -> list[Feature]:
         """Return the features that may explain a decline. Details count only once the data type is known to run."""

@@ -1,6 +1,7 @@
 """Collecting and running cases under pytest. Each pytest-xdist worker has its own backend process."""
 
 from collections.abc import Generator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -29,13 +30,14 @@ class ConformancePlugin:
         option = config.option
         try:
             (backend,), (command,) = option.baseline_backend or [None], option.baseline_command or [None]
-            launch = choose_launch(backend, command, option.baseline_set or ())
+            launch = choose_launch(backend, command, option.baseline_set or (), option.baseline_only or ())
             paths = [Path(path) for path in option.baseline_cases or ()]
             if not set(suites := option.baseline_suite or ()) <= set(SUITES):
                 raise InputError(f"--baseline-suite takes one of {', '.join(SUITES)}")
             wanted = option.baseline_match, option.baseline_data_type, option.baseline_level, option.baseline_tag
-            criteria = Criteria.of(*(values or () for values in wanted))
-            self.selection = Selection.of(paths, option.baseline_op or (), suites=suites, criteria=criteria)
+            criteria = Criteria.of(*(values or () for values in (*wanted, option.baseline_skip_tag)))
+            selection = Selection.of(paths, option.baseline_op or (), suites=suites, criteria=criteria)
+            self.selection = replace(selection, partial=option.baseline_partial).for_engine(launch.only or None)
             expect = Path(option.baseline_expect) if option.baseline_expect else None
             self.expectations = Expectations(expect, strict=option.baseline_strict)
             self.selection.survey(self.expectations.notice)
@@ -46,6 +48,7 @@ class ConformancePlugin:
             raise pytest.UsageError(printable(str(error))) from None
         config.add_cleanup(lambda: self.runner.__exit__(None, None, None))
         self._statuses: set[object] = set()
+        self.start_error: BackendDown | None = None  # from collecting; the first test reports it
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(
@@ -86,6 +89,14 @@ class _Suite(pytest.Collector):
         self.owner = owner
 
     def collect(self) -> list[pytest.Item]:
+        try:
+            if (selection := self.owner.runner.narrow(self.owner.selection)) is not self.owner.selection:
+                selection.survey()
+                self.owner.selection = selection
+        except BackendDown as error:
+            self.owner.start_error = error
+        except InputError as error:
+            raise self.CollectError(printable(str(error))) from None
         return [
             _CaseItem.from_parent(self, name=printable(entry.name, one_line=True), entry=entry, owner=self.owner)
             for entry in self.owner.selection.entries()
@@ -101,6 +112,8 @@ class _CaseItem(pytest.Item):
 
     def runtest(self) -> None:
         try:
+            if self._owner.start_error:
+                raise self._owner.start_error
             result = self._owner.runner.run(self._entry)
         except BackendDown as error:
             self.session.shouldfail = printable(str(error))

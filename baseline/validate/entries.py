@@ -30,6 +30,11 @@ class Generated:
         return list(self.planned.operator_names)
 
     @property
+    def expects_error(self) -> bool:
+        """Whether the graph is invalid on purpose. Suites name such cases "OPERATOR invalid RULE"."""
+        return self.name.split(" ")[1:2] == ["invalid"]
+
+    @property
     def place(self) -> str:
         """Where the case comes from, for messages."""
         return f"the {self.suite} suite"
@@ -47,6 +52,11 @@ def suite_of(entry: Selected) -> str | None:
     if isinstance(entry, Generated):
         return entry.suite
     return STORED_SUITE if entry.path.parent == core_suite() else None
+
+
+def origin_of(entry: Selected) -> str:
+    """Return a case's suite or file, as the member "file" of a report gives it."""
+    return f"the {suite} suite" if (suite := suite_of(entry)) else entry.place
 
 
 def filed_under(entry: Selected) -> str:

@@ -1,11 +1,8 @@
-"""Running selected cases on one or more workers, and confirming new failures."""
+"""Running cases in one worker, and confirming new failures."""
 
-import queue
+import functools
 import re
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, cast
 
@@ -20,72 +17,57 @@ from ..failures.trial import Trial
 from ..failures.verdict import CRASHES, DECLINED, Signature, Status, Symptom, from_message
 from ..ops import OPERATORS
 from ..support.errors import InputError
-from .entries import STORED_SUITE, Generated, Selected, filed_under, suite_of
+from .confirmations import Confirmations
+from .entries import STORED_SUITE, Generated, Selected, filed_under, origin_of, suite_of
 from .expectations import Expectations
-
-_ALWAYS_CONFIRMED = 5  # the first new failures; after them, only those unlike any confirmed one
+from .selection import Selection
 
 
 class Runner:
-    """Runs cases on `jobs` workers. Use it as a context manager: leaving the block ends every process.
+    """Runs cases in one worker. Use it as a context manager: leaving the block ends every process.
 
-    With `partial`, the engine does not claim to implement WebNN, so no case that it declines is `missing`.
+    With `partial`, or if its operators are listed, the engine does not claim to implement WebNN. No case that it
+    declines is then `missing`.
     """
 
     def __init__(
         self,
         launch: Launch,
         timeout: float = DEFAULT_TIMEOUT,
-        jobs: int = 1,
         expectations: Expectations | None = None,
         *,
         partial: bool = False,
+        confirmations: Confirmations | None = None,
     ) -> None:
-        self._launch, self._timeout, self._jobs, self._partial = launch, timeout, jobs, partial
+        self.session, self._partial = Session(launch, timeout), partial
         self._expectations = expectations or Expectations()
-        self.engine: dict[str, Any] = {}  # the backend's description of itself, once a case has run
-        self._cleanup = ExitStack()
-        self._idle: queue.LifoQueue[Session] = queue.LifoQueue()
-        for _ in range(jobs):
-            self._idle.put(self._cleanup.enter_context(Session(launch, timeout)))
-        self._threads = ThreadPoolExecutor(jobs)
-        self._failed_alone: set[Signature] = set()
-        self._confirmations, self._is_stopping = 0, False
+        self._confirmations = confirmations or Confirmations()
+        self._ran_ahead: Result | None = None  # the first case's result, if `narrow` had to run it
 
     def __enter__(self) -> "Runner":
         return self
 
     def __exit__(self, *error: Any) -> None:
-        self._is_stopping = True
-        self._threads.shutdown(wait=False, cancel_futures=True)
-        self._cleanup.__exit__(*error)
+        self.session.__exit__(*error)
 
-    def results(self, entries: Iterable[Selected]) -> Iterator[Result]:
-        """Run the cases in parallel, and yield their results in the order of `entries`."""
-        if self._jobs == 1:
-            yield from map(self.run, entries)
-            return
-        pending: deque[Future[Result]] = deque()
-        try:
-            for entry in entries:
-                pending.append(self._threads.submit(self.run, entry))
-                while pending and (pending[0].done() or len(pending) >= 16 * self._jobs):
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-        except KeyboardInterrupt:  # keep the results that were waiting behind a slow case
-            yield from [future.result() for future in pending if future.done() and not future.exception()]
-            raise
+    def copier(self, jobs: int, folder: Path) -> Callable[[], "Runner"]:
+        """Return a picklable function that makes one of `jobs` runners like this one. They share the empty `folder`."""
+        arguments = self.session.launch, self.session.timeout, self._expectations
+        return functools.partial(Runner, *arguments, partial=self._partial, confirmations=Confirmations(jobs, folder))
+
+    def narrow(self, selection: Selection) -> Selection:
+        """Return the part of a selection that suits the operators which the backend lists, if it lists any."""
+        if not self.session.learn_operators():  # a program's first reply shows whether it has an `engine` line
+            self._ran_ahead = self.run(next(selection.entries()))
+        return selection.for_engine(self.session.operators)
 
     def run(self, entry: Selected) -> Result:
-        """Run one case on an idle worker."""
-        session = self._idle.get()
-        try:
-            result, earlier = self._run_on(session, entry)
-        finally:
-            self.engine.update(session.engine)
-            self._idle.put(session)
-        result["file"] = f"the {suite} suite" if (suite := suite_of(entry)) else entry.place
+        """Run one case, and return its result."""
+        ran, self._ran_ahead = self._ran_ahead, None
+        if ran and (ran["name"], ran["file"]) == (entry.name, origin_of(entry)):
+            return ran
+        result, earlier = self._run_on(self.session, entry)
+        result["file"] = origin_of(entry)
         if result["status"] not in (Status.PASS, Status.UNSUPPORTED) or self._expectations.is_new_failure(result):
             result["rerun"] = self._rerun([*earlier, entry], result["status"])
         return result
@@ -99,7 +81,7 @@ class Runner:
             return plain_result(entry.name, entry.operator_names, verdict), ()
         trial = session.run(case, source=entry, measure=True)
         result = result_of(trial, filed_under(entry))
-        if self._partial and result["status"] == Status.MISSING:
+        if result["status"] == Status.MISSING and (self._partial or session.operators is not None):
             result["status"] = Status.UNSUPPORTED
         if self._expectations.is_new_failure(result) and self._needs_confirming(trial) and session.earlier_cases():
             return result, self._confirm(session, trial, result)
@@ -109,21 +91,19 @@ class Runner:
 
     def _needs_confirming(self, trial: Trial) -> bool:
         """Return whether a new failure is worth the start of a fresh worker."""
-        is_early = self._confirmations < _ALWAYS_CONFIRMED and trial.verdict.status not in DECLINED
-        return trial.verdict.status in CRASHES or is_early or _broad_signature(trial) not in self._failed_alone
+        status, done = trial.verdict.status, self._confirmations
+        return status in CRASHES or (done.are_few and status not in DECLINED) or not done.has(_broad_signature(trial))
 
     def _confirm(self, session: Session, trial: Trial, result: Result) -> Sequence[Selected]:
         """Return the earlier cases that a failure needs. Unless it fails alone, `result` is changed to say so."""
-        self._confirmations += 1
+        self._confirmations.count += 1
         try:
             found = session.confirm(trial, session.earlier_cases())
         except BackendDown as error:  # an engine may allow only one process at a time
-            if self._is_stopping:
-                raise
             result["message"] += f"\nIt could not be confirmed in a fresh worker: {hide_paths(str(error))}"
             return ()
         if found.failure is found.alone:
-            self._failed_alone.add(_broad_signature(trial))
+            self._confirmations.add(_broad_signature(trial))
             return ()
         earlier = cast(Sequence[Selected], found.earlier)
         result["after"] = [entry.name for entry in earlier]
@@ -146,7 +126,8 @@ class Runner:
         if seed := next((entry.seed for entry in entries if isinstance(entry, Generated)), 0):
             arguments += ["--seed", str(seed)]
         names = [entry.name for entry in entries]
-        return rerun_command(arguments, self._launch, self._timeout, status, cases=names, partial=self._partial)
+        launch, timeout = self.session.launch, self.session.timeout
+        return rerun_command(arguments, launch, timeout, status, cases=names, partial=self._partial)
 
 
 def _broad_signature(trial: Trial) -> Signature:

@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from ..fixtures.planned import Planned
-from ..fixtures.reading import core_suite, find_files, read_entries
+from ..fixtures.reading import core_suite, find_files, scan_entries
 from ..generate.suite import planned_cases
 from ..ops import OPERATORS, find_operator
 from ..support.errors import InputError, brief, suggestion
 from ..support.shell import unescape_name
 from .criteria import Criteria
-from .entries import STORED_SUITE, Generated, Selected
+from .earlier_failures import EarlierFailures
+from .entries import STORED_SUITE, Generated, Selected, origin_of
 
 _BY_OPERATOR = ("core", "full")  # suites that can be listed for some operators only
 
@@ -27,6 +28,7 @@ class Survey:
 
     total: int  # the number of cases in this shard
     digest: str  # of the cases of all shards, so that shards of other runs can be told apart
+    available: int  # the number of cases before filtering, or 0 if that is not known
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,9 @@ class Selection:
     suites: tuple[str, ...] = ()  # those that are generated, not read from files
     seed: int = 0
     criteria: Criteria = field(default_factory=Criteria)
+    only: frozenset[str] | None = None  # if set, the operators that the engine has: a case may use no other
+    partial: bool = False  # whether the engine does not claim WebNN, so that invalid graphs are left out
+    failed: EarlierFailures | None = None
 
     @classmethod
     def of(
@@ -65,10 +70,19 @@ class Selection:
         names = tuple(dict.fromkeys(names))
         return cls(find_files(paths), wanted, names, shard, tuple(generated), seed, criteria or Criteria())
 
+    def for_engine(self, operators: frozenset[str] | None) -> "Selection":
+        """Return the selection for an engine that has only these operators. None stands for all of them."""
+        return self if operators in (None, self.only) else replace(self, only=operators, partial=True)
+
     @property
     def is_whole(self) -> bool:
         """Whether no filter or shard leaves any case out."""
-        return not (self.operators or self.names or self.criteria) and self.shard[1] == 1
+        return not (self.operators or self.picks_cases or self.partial) and self.shard[1] == 1
+
+    @property
+    def picks_cases(self) -> bool:
+        """Whether a filter chooses among an operator's cases."""
+        return bool(self.names or self.criteria or self.failed)
 
     @property
     def has_own_files(self) -> bool:
@@ -78,6 +92,11 @@ class Selection:
     def entries(self) -> Iterator[Selected]:
         """Return an iterator over the selected cases of this shard."""
         return islice(self._chosen(self.all_entries()), self.shard[0] - 1, None, self.shard[1])
+
+    def find(self, name: str, origin: str) -> Selected:
+        """Return the case that has this name and this "file" in a report of the selection's run."""
+        entries = replace(self, names=(name,)).all_entries()
+        return next(entry for entry in entries if entry.name == name and origin_of(entry) == origin)
 
     def count(self) -> int:
         """Return the number of selected cases. Raise InputError if there are none, or if a file is unusable."""
@@ -89,10 +108,14 @@ class Selection:
         `notice` is called with the name of each case that is seen, whether or not it is selected.
         """
         headers: list[dict[str, Any]] = []
+        absent, available = set(self.failed.names if self.failed else ()), 0
 
         def noticed() -> Iterator[Selected]:
+            nonlocal available
             for entry in self.all_entries(headers):
-                notice(entry.name)
+                notice(name := entry.name)
+                absent.discard(name)
+                available += 1
                 yield entry
 
         chosen, unseen, digest = 0, set(self.names), hashlib.sha256()
@@ -101,25 +124,39 @@ class Selection:
             unseen.discard(self.names[self._order[entry.name]] if self.names else "")
             digest.update(ascii(entry.name).encode())
         digest.update(ascii([self.seed, [(h.get("provenance"), h.get("sha256")) for h in headers]]).encode())
+        lists_all = not (self.suites and (self.operators or self.only or self.names or self.criteria.patterns))
+        if self.failed and absent and lists_all:
+            name, report = brief(min(absent), 200), self.failed.report
+            raise InputError(f"{name} failed in {report}, but is not found; give that run's PATH, --suite and --seed")
         if unseen:
             name = min(unseen)
-            nearest = suggestion(name, (entry.name for entry in self.all_entries() if entry.name[:4] == name[:4]))
-            raise InputError(f"no selected case is named {brief(name, 200)}{nearest}")
+            similar = [entry.name for entry in self.all_entries() if entry.name[:4] == name[:4]]
+            why = f"; selected cases must {self._conditions()}" if name in similar else suggestion(name, similar)
+            raise InputError(f"no selected case is named {brief(name, 200)}{why}")
         if not (total := len(range(self.shard[0] - 1, chosen, self.shard[1]))):
-            wants = self.criteria.describe()
-            if self.operators:
-                wants.insert(0, f"use {' or '.join(sorted(self.operators))}")
-            using = f" that {' and '.join(wants)}" if wants else ""
+            using = f" that {conditions}" if (conditions := self._conditions()) else ""
             if any("*" not in pattern for pattern in self.criteria.patterns.patterns):
                 using += "; a pattern must match the whole name, so put * around a part"
             raise InputError(f"no case ran: the {'shard' if chosen else 'selection'} holds no cases{using}")
-        return Survey(total, digest.hexdigest()[:16])
+        return Survey(total, digest.hexdigest()[:16], available if lists_all else 0)
+
+    def _conditions(self) -> str:
+        """Return what the filters ask of cases, such as "use add and have level required", for messages."""
+        wants = [f"use {' or '.join(sorted(self.operators))}"] if self.operators else []
+        if self.only is not None:
+            wants.append(f"use only the engine's operators ({', '.join(sorted(self.only)) or 'none of --only'})")
+        wants += self.criteria.describe()
+        if self.partial:
+            wants.append("have a valid graph")
+        if self.failed:
+            wants.append(f"have failed in {self.failed.report}")
+        return " and ".join(wants)
 
     def all_entries(self, headers: list[dict[str, Any]] | None = None) -> Iterator[Selected]:
         """Yield the cases before filtering, and append each file's header to `headers`."""
         for file in self.files:
             header: dict[str, Any] = {}
-            yield from read_entries(file, header)
+            yield from scan_entries(file, header)
             if headers is not None:
                 headers.append(header)
         for suite in self.suites:
@@ -128,11 +165,12 @@ class Selection:
     def _planned(self, suite: str) -> Iterator[Planned]:
         """Yield a generated suite's cases, skipping those that the filters are sure to reject."""
         filed_under = _first_words(self.names) or _first_words(self.criteria.patterns.patterns)
-        if not (self.operators and suite in _BY_OPERATOR):
-            yield from _planned(suite, self.seed, self.operators or filed_under)
+        wanted = self.operators or self.only or frozenset()
+        if not (wanted and suite in _BY_OPERATOR):
+            yield from _planned(suite, self.seed, wanted or filed_under)
             return
         stored = self._stored_operators
-        for case in _planned(suite, self.seed, filed_under or self.operators | _first_words(stored)):
+        for case in _planned(suite, self.seed, filed_under or self.only or wanted | _first_words(stored)):
             others = stored.get(re.sub(r" #\d+$", "", case.name), ())
             yield replace(case, operator_names=list(dict.fromkeys([*case.operator_names, *others])))
 
@@ -154,6 +192,12 @@ class Selection:
         """Apply the filters. Cases named with --case come in the order given, so that one can run after another."""
         if self.operators:
             entries = (entry for entry in entries if not self.operators.isdisjoint(entry.operator_names))
+        if (only := self.only) is not None:  # an unknown name stays, so that its case is reported as invalid
+            entries = (entry for entry in entries if only.issuperset(OPERATORS.keys() & entry.operator_names))
+        if self.partial:
+            entries = (entry for entry in entries if not entry.expects_error)
+        if failed := self.failed:
+            entries = (entry for entry in entries if entry.name in failed.names)
         if self.names:
             entries = sorted((e for e in entries if e.name in self._order), key=lambda entry: self._order[entry.name])
         return filter(self.criteria.admits, entries) if self.criteria else entries

@@ -53,7 +53,7 @@ class Update:
         """Write the file. Entries for cases that did not run stay, and only a `whole_run` removes obsolete patterns."""
         file = self.read()  # again: it may have been edited while the cases ran
         # Recording a few named cases would turn all else that an older file's backend declines into failures.
-        if file.declined is not None or not (file.entries and (selection.names or selection.criteria)):
+        if file.declined is not None or not (file.entries and selection.picks_cases):
             self._record_declined(file, selection)
         for name, observations in self._observations.items():
             self._record_failures(file, name, observations)
@@ -64,7 +64,7 @@ class Update:
 
     def _record_declined(self, file: ExpectationFile, selection: Selection) -> None:
         """Update the file's list of declined cases, and the operators that the list applies to."""
-        operators = selection.operators
+        operators = selection.operators or selection.only or frozenset()
         record = file.declined = file.declined or Declined(NameSet.of(), operators)
         record.operators = record.operators | operators if record.operators and operators else frozenset()
         is_declined = {

@@ -64,7 +64,7 @@ def test_an_onnx_model_is_sent_for_each_run_unless_the_program_accepts_onnx_runs
         replies = worker.run_onnx_all(b"model", [{"x": f32([1])}, {"x": f32([2])}], 1)
     assert [reply.outputs["y"].tolist() for reply in replies] == [[1], [2]]
     requests = [json.loads(line) for line in (tmp_path / "log").read_text().splitlines()]
-    assert requests[1:] == [["id", "inputs", "onnx"], second]
+    assert requests[-2:] == [["id", "inputs", "onnx"], second]
 
 
 def test_a_program_that_asks_gets_a_four_bit_graph_even_as_its_first(tmp_path):

@@ -80,3 +80,12 @@ def test_cases_are_chosen_as_on_the_command_line(tmp_path):
     chosen = "match=a *", "data-type=float32", "level=required", "tag=mine", "partial"
     done = run_pytest(tmp_path, *options, *(f"--baseline-{option}" for option in chosen))
     assert (done.returncode, "1 passed, 1 skipped in" in done.stdout) == (0, True), done.stdout
+
+
+def test_only_the_operators_that_the_engine_lists_are_collected(tmp_path):
+    cases = [case(name, operator=name) for name in ("neg", "abs", "exp")] + [case("skipped", tags=["slow"])]
+    options = f"--baseline-command={scripted('operators=neg,abs')[1]}", "--baseline-only=neg,exp"
+    done = run_pytest(
+        tmp_path, *options, f"--baseline-cases={write_cases(tmp_path, *cases)}", "--baseline-skip-tag=slow"
+    )
+    assert (done.returncode, " 1 passed in" in done.stdout) == (0, True), done.stdout
