@@ -1,6 +1,7 @@
 """Comparing one output of a backend with its expected data type, shape and values. See docs/comparing.md."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from ..core.data_types import Array, Values, type_of
 from ..core.spelling import encode_data
 from .allowance import Expected, Tolerance
-from .parts import PART_ELEMENTS, parts
+from .parts import parts
 from .tightness import count_judged
 
 _MAX_LISTED = 512
@@ -63,18 +64,28 @@ def assess(name: str, expected: Expected, got: Array, tolerance: Tolerance) -> A
 
 def wrong_elements(expected: Expected, got: Array, tolerance: Tolerance) -> Array:
     """Return a mask of the wrong elements of an output that has the right data type and shape."""
-    wrong = np.zeros(got.shape, bool)
+    wrong = np.zeros(got.size, bool)
+    for start, right, _ in _compared_parts(expected, got, tolerance):
+        wrong[start : start + right.size] = ~right
+    return wrong.reshape(got.shape)
+
+
+def _compared_parts(expected: Expected, got: Array, tolerance: Tolerance) -> Iterator[tuple[int, Array, Array]]:
+    """Compare an output block by block, and skip the blocks that have the expected bytes.
+
+    For each other block, yield the flat index at which it starts, and the two arrays of `_compare_elements`.
+    """
+    matched = np.array([index for index, value in expected.alternatives if got.flat[index] == value], np.int64)
+    end = 0
     for part in parts(got.shape):
-        bounds = None if expected.bounds is None else np.ravel(expected.bounds[part])
-        right = _compare_elements(np.ravel(expected.values[part]), np.ravel(got[part]), bounds, tolerance)[0]
-        wrong[part] = ~right.reshape(np.shape(got[part]))
-    wrong.put(_matched_alternatives(expected, got), False)
-    return wrong
-
-
-def _matched_alternatives(expected: Expected, got: Array) -> Array:
-    """Return the flat indices at which `got` holds one of the alternative right values."""
-    return np.array([index for index, value in expected.alternatives if got.flat[index] == value], np.int64)
+        wanted, given = np.ravel(expected.values[part]), np.ravel(got[part])
+        start, end = end, end + wanted.size
+        if wanted.tobytes() != given.tobytes():
+            bounds = None if expected.bounds is None else np.ravel(expected.bounds[part])
+            right, share = _compare_elements(wanted, given, bounds, tolerance)
+            alternatives = matched[(start <= matched) & (matched < end)] - start
+            right[alternatives], share[alternatives] = True, 0
+            yield start, right, share
 
 
 def _examine(
@@ -88,21 +99,10 @@ def _examine(
     if got.shape != want.shape:
         message = f"{name}: {labels[0]} shape {list(want.shape)}, {labels[1]} {list(got.shape)}"
         return Mismatch("wrong shape", message), None
-    if want.size <= PART_ELEMENTS and want.tobytes() == got.tobytes():
-        return None, None
 
-    alternative_indices = _matched_alternatives(expected, got)
-    count, end, worst, closest = 0, 0, _RunningArgmax(), _RunningArgmax()
+    count, worst, closest = 0, _RunningArgmax(), _RunningArgmax()
     first: list[int] = []
-    for part in parts(want.shape):
-        wanted, given = np.ravel(want[part]), np.ravel(got[part])
-        start, end = end, end + wanted.size
-        if wanted.tobytes() == given.tobytes():
-            continue
-        bounds = None if expected.bounds is None else np.ravel(expected.bounds[part])
-        right, share = _compare_elements(wanted, given, bounds, tolerance)
-        others = alternative_indices[(start <= alternative_indices) & (alternative_indices < end)] - start
-        right[others], share[others] = True, 0
+    for start, right, share in _compared_parts(expected, got, tolerance):
         closest.update(start, share if share.max() < np.inf else np.where(share < np.inf, share, 0))
         if not right.all():
             wrong = np.flatnonzero(~right)

@@ -56,3 +56,8 @@ def finite_magnitude(values: Array) -> Array:
     np.abs(size, out=size)
     size[size == np.inf] = 0
     return size
+
+
+def magnitude_or_zero(values: Array) -> Array:
+    """Return the absolute values in float64, with 0 in place of each infinity and each NaN."""
+    return np.asarray(np.fmax(finite_magnitude(values), 0))

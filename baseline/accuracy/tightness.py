@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.data_types import Array, Values, type_of
 from .allowance import EXACT, Expected, Tolerance
-from .parts import finite_magnitude, part_of, parts
+from .parts import magnitude_or_zero, part_of, parts
 from .profile import PRECISIONS
 
 _MAX_RELATIVE_ALLOWANCE = 0.1
@@ -30,20 +30,14 @@ def is_judged(values: Array, radius: Array, tolerance: Tolerance = EXACT) -> Val
     return _is_tight(values, radius, tolerance, _mean_magnitude(values))
 
 
-def _magnitude(values: Array) -> Array:
-    size = finite_magnitude(values)
-    size[np.isnan(size)] = 0
-    return size
-
-
 def _mean_magnitude(values: Array) -> float:
     """Return the mean absolute value, or 1 for a tensor of zeros, which has no scale of its own."""
-    total = sum(float(_magnitude(values[part]).sum()) for part in parts(values.shape))
+    total = sum(float(magnitude_or_zero(values[part]).sum()) for part in parts(values.shape))
     return total / values.size if total else 1.0
 
 
 def _is_tight(values: Array, radius: Values, tolerance: Tolerance, mean: float) -> Values:
-    size, record = _magnitude(values), type_of(values)
+    size, record = magnitude_or_zero(values), type_of(values)
     width: Values = tolerance.value
     if tolerance.metric == "ULP" and record.is_float:
         precision = PRECISIONS[record.name]

@@ -43,7 +43,7 @@ class Family:
     operands and arguments. A style is a kind of test data in `values.STYLES`.
     """
 
-    draw: Callable[["Draw"], None]
+    draw: Callable[["Draw"], object]
     choices: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # the values of each; None omits an option
     sizes: Sequence[str] = ()  # named sizes, such as "channels"; each is tested at 1 and at long lengths
     domains: Mapping[str, Domain] = field(default_factory=dict)  # by parameter; the key "" serves all others

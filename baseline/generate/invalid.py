@@ -30,6 +30,7 @@ _OPEN_RULES = {
 }
 
 _WRONG_TYPES = ("int32", "float16", "uint8", "float32", "uint32", "int64", "uint64", "int8")  # likeliest first
+_SAME_SHAPE = {"scale": "zeroPoint", "indices": "updates"}  # operands whose shapes are also changed together
 
 Change = tuple[str, CaseGraph]
 
@@ -43,19 +44,17 @@ def invalid_cases(operator: str, each: int) -> Iterator[Case]:
     for base in sorted(_valid_calls(operator), key=lambda graph: len(graph.nodes[0].arguments)):  # simplest first
         for change, graph in _changes(base):
             rule = rule_broken_by(graph)
-            if rule and found[rule].get(change, (99,))[0] > 1:
-                count = len(broken_rules(graph))
-                if count < found[rule].get(change, (99,))[0]:
-                    found[rule][change] = count, graph
+            least = found[rule][change][0] if change in found.get(rule, ()) else math.inf
+            if rule and least > 1 and (count := len(broken_rules(graph))) < least:
+                found[rule][change] = count, graph
     for rule, changes in sorted(found.items()):
         fewest = min(count for count, _ in changes.values())
         best = [(change, graph) for change, (count, graph) in changes.items() if count == fewest]
         for change, graph in best[: 1 if rule.endswith(".value") else each]:
             yield _case(f"{operator} invalid {rule.removeprefix(operator + '.')}: {change}", rule, graph)
     # An operand that is too long for a size of 1 could be broadcast, so engines often fail to refuse it.
-    for change, graph in _changes(
-        _call_of(Subject(operator).recipe(form="single", choices=with_every_operand(operator)))
-    ):
+    all_ones = _call_of(Subject(operator).recipe(form="single", choices=with_every_operand(operator)))
+    for change, graph in _changes(all_ones):
         if change.endswith("axis last is longer") and (rule := rule_broken_by(graph)) and len(broken_rules(graph)) == 1:
             yield _case(f"{operator} invalid {rule.removeprefix(operator + '.')}: {change} than 1", rule, graph)
     if operator == "identity":
@@ -143,14 +142,14 @@ def _operand_changes(graph: CaseGraph, name: str) -> Iterator[Change]:
     if node.operator.traits.floats_only:  # the spec contradicts itself on their types
         return
 
-    def changed(**arrays: Array) -> CaseGraph:
-        return graph.with_inputs(arrays)
-
     # The operands that must match this one change with it, so that only its own rule breaks.
     group = [name, *(operand for key, operand in node.operands() if limits[key].data_type_of == parameter)]
     for other in _WRONG_TYPES:
         if other != data_type:
-            yield f"{parameter} is {other}", changed(**{x: _filled(other, graph.inputs[x].shape) for x in group})
+            yield (
+                f"{parameter} is {other}",
+                graph.with_inputs({x: _filled(other, graph.inputs[x].shape) for x in group}),
+            )
     shapes = {"has an extra axis": (*shape, 1), "has an extra leading axis": (1, *shape), "lacks an axis": shape[1:]}
     shapes |= {"is a scalar": (), "is a vector": shape[-1:]}
     for axis in dict.fromkeys([len(shape) - 1, 0, *range(len(shape))] if shape else []):
@@ -158,18 +157,14 @@ def _operand_changes(graph: CaseGraph, name: str) -> Iterator[Change]:
         for word, size in (("longer", shape[axis] + 1), ("shorter", shape[axis] - 1), ("1", 1), ("too long", 9)):
             shapes[f"axis {where} is {word}"] = location.replace(shape, axis, max(size, 1))
     same_rank = [operand for key, operand in node.operands() if limits[key].rank_of == parameter]
-    twins = [
-        operand
-        for key, operand in node.operands()
-        if (parameter, key) in (("scale", "zeroPoint"), ("indices", "updates"))
-    ]
+    twins = [operand for key, operand in node.operands() if _SAME_SHAPE.get(parameter) == key]
     for change, other_shape in shapes.items():
         if other_shape != shape:
-            yield f"{parameter} {change}", changed(**{name: _filled(data_type, other_shape)})
+            yield f"{parameter} {change}", graph.with_inputs({name: _filled(data_type, other_shape)})
             together = same_rank if len(other_shape) != len(shape) and same_rank else twins
             if together:
                 arrays = {x: _filled(data_type_of(graph.inputs[x]), other_shape) for x in (name, *together)}
-                yield f"{parameter} {change}, with {' and '.join(together)}", changed(**arrays)
+                yield f"{parameter} {change}, with {' and '.join(together)}", graph.with_inputs(arrays)
 
 
 def _argument_changes(parameter: Parameter, value: Any, rank: int) -> Iterator[tuple[str, Any]]:

@@ -33,8 +33,8 @@ def name_of(recipe: Recipe) -> str:
     return " ".join([*words, f"({recipe.advisory})"] if recipe.advisory else words)
 
 
-def plan(operator: str, suite: str) -> dict[str, Recipe]:
-    """Return the operator's recipes in the core or the full suite, by case name."""
+def single_node_drafts(operator: str, suite: str) -> Iterator[Draft]:
+    """Yield the drafts of the operator's cases that have a single node, in the core or the full suite."""
     subject = Subject(operator)
     recipes = {name_of(recipe): recipe for recipe in core_recipes(subject)}
     if suite == "full":
@@ -42,12 +42,7 @@ def plan(operator: str, suite: str) -> dict[str, Recipe]:
         for recipe in further_recipes(subject):
             recipes.setdefault(name_of(recipe), recipe)
         recipes |= {f"{name} #{again}": recipe for again in range(2, FULL_DRAWS + 1) for name, recipe in core.items()}
-    return recipes
-
-
-def single_node_drafts(operator: str, suite: str) -> Iterator[Draft]:
-    """Yield the drafts of the operator's cases that have a single node."""
-    return (draft_of(name, recipe) for name, recipe in plan(operator, suite).items())
+    return (draft_of(name, recipe) for name, recipe in recipes.items())
 
 
 def draft_of(name: str, recipe: Recipe) -> Draft:

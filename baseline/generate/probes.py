@@ -168,7 +168,7 @@ def _recurrent_layout(operator: str, data: _Sum) -> tuple[Shape, dict[str, tuple
 def _requantizing_case(operator: str, data_type: str, name: str, seed: str) -> Case:
     """Return a quantized layer that must give the nearest integer, except close to a tie."""
     sketch = Sketch(seed, chained=True)
-    # Optimizers treat zero and non-zero ones differently.
+    # Optimizers treat a zero point of 0 differently from others, so each kind gets one of the two data types.
     zero_points = "zero" if TYPES[data_type].is_signed else "usual"
     scheme = replace(usual_scheme(operator, data_type), zero_points=zero_points)
     add_quantized_layer(sketch, layer_recipe(operator), scheme)

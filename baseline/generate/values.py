@@ -129,18 +129,15 @@ def _rows_of(value: float) -> Style:
     )[:count]
 
 
-def one_infinity(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
-    """Return ordinary values with one infinity. It starts a middle row, to expose reads past the end of a row."""
-    values = ordinary(random, data_type, count, domain)
-    values[count // 2] = math.inf
-    return values
+def _with_one(value: float, divisor: int) -> Style:
+    """Return a style of ordinary values in which the one at index `count // divisor` is replaced by `value`."""
 
+    def style(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
+        values = ordinary(random, data_type, count, domain)
+        values[count // divisor] = value
+        return values
 
-def one_nan(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
-    """Return ordinary values with one NaN, in the middle of the first of two rows."""
-    values = ordinary(random, data_type, count, domain)
-    values[count // 4] = math.nan
-    return values
+    return style
 
 
 def masked_start(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
@@ -256,8 +253,8 @@ STYLES: dict[str, Style] = {
     "row-of-infinities": _rows_of(math.inf),
     "row-of-minus-infinities": _rows_of(-math.inf),
     "one-huge": one_huge,
-    "one-infinity": one_infinity,
-    "one-nan": one_nan,
+    "one-infinity": _with_one(math.inf, 2),  # it starts a middle row, to expose reads past the end of a row
+    "one-nan": _with_one(math.nan, 4),  # it lies in the middle of the first of two rows
     "masked-start": masked_start,
     "overflowing": overflowing,
     "negative": _with_sign(-1),

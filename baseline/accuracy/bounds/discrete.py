@@ -10,15 +10,11 @@ from .call import Call
 from .rules import INTEGER_RULES, rule, unspecified_where
 
 
+@rule("logicalAnd", "logicalOr", "logicalXor", "logicalNot", "isNaN", "isInfinite", pointwise=True)
+@rule("max", "min", "relu", "clamp", "sign", pointwise=True, table=INTEGER_RULES)
 def _any_unspecified(call: Call) -> Values:
     """Return NaN where any input of an element-wise operator is unspecified, and 0 elsewhere."""
     return sum(0.0 * call.radius(parameter) for parameter in call.node.operator.operands)
-
-
-@rule("logicalAnd", "logicalOr", "logicalXor", "logicalNot", "isNaN", "isInfinite", pointwise=True)
-@rule("max", "min", "relu", "clamp", "sign", pointwise=True, table=INTEGER_RULES)
-def _exact(call: Call) -> Values:
-    return _any_unspecified(call)
 
 
 @rule("reduceAll", "reduceAny")

@@ -22,7 +22,7 @@ class SumBound:
     replaces_budget: bool = False  # true if WPT's budget would count roundings that cannot happen on this data
 
 
-# A rule's function. It returns the output's radius, a list of radii for several outputs, or a `Summed`.
+# A rule's function. It returns the output's radius, a list of radii for several outputs, or a `SumBound`.
 Radius: TypeAlias = Callable[[Call], Values]
 
 

@@ -1,56 +1,30 @@
 """ONNX's names for the WebNN operators and options that mean the same in both, keyed by WebNN's names."""
 
+
+def _capitalized(*names: str) -> dict[str, str]:
+    """Return the table for operators whose ONNX name is their WebNN name with a capital first letter."""
+    return {name: name[0].upper() + name[1:] for name in names}
+
+
 ELEMENTWISE = {
-    "abs": "Abs",
-    "add": "Add",
-    "ceil": "Ceil",
-    "cos": "Cos",
-    "div": "Div",
-    "erf": "Erf",
-    "exp": "Exp",
-    "floor": "Floor",
-    "identity": "Identity",
-    "log": "Log",
-    "max": "Max",
-    "min": "Min",
-    "mul": "Mul",
-    "neg": "Neg",
-    "pow": "Pow",
-    "reciprocal": "Reciprocal",
-    "relu": "Relu",
+    **_capitalized("abs", "add", "ceil", "div", "floor", "identity", "max", "min", "mul", "neg", "sign", "sub"),
+    **_capitalized("cos", "erf", "exp", "log", "pow", "reciprocal", "sin", "sqrt", "tan"),
+    **_capitalized("relu", "sigmoid", "softplus", "softsign", "tanh"),
     "roundEven": "Round",
-    "sigmoid": "Sigmoid",
-    "sign": "Sign",
-    "sin": "Sin",
-    "softplus": "Softplus",
-    "softsign": "Softsign",
-    "sqrt": "Sqrt",
-    "sub": "Sub",
-    "tan": "Tan",
-    "tanh": "Tanh",
 }
+WITH_COEFFICIENTS = _capitalized("elu", "hardSigmoid", "leakyRelu")  # `alpha` and `beta` have the same names too
 # These give bool in ONNX, and uint8 in WebNN.
 PREDICATES = {
-    "equal": "Equal",
-    "greater": "Greater",
-    "greaterOrEqual": "GreaterOrEqual",
+    **_capitalized("equal", "greater", "greaterOrEqual", "isNaN"),
     "isInfinite": "IsInf",
-    "isNaN": "IsNaN",
     "lesser": "Less",
     "lesserOrEqual": "LessOrEqual",
 }
 LOGICAL = {"logicalAnd": "And", "logicalNot": "Not", "logicalOr": "Or", "logicalXor": "Xor"}
 REDUCTIONS = {
-    "reduceL1": "ReduceL1",
-    "reduceL2": "ReduceL2",
-    "reduceLogSum": "ReduceLogSum",
-    "reduceLogSumExp": "ReduceLogSumExp",
-    "reduceMax": "ReduceMax",
-    "reduceMean": "ReduceMean",
-    "reduceMin": "ReduceMin",
+    **_capitalized("reduceL1", "reduceL2", "reduceLogSum", "reduceLogSumExp", "reduceSum", "reduceSumSquare"),
+    **_capitalized("reduceMax", "reduceMean", "reduceMin"),
     "reduceProduct": "ReduceProd",
-    "reduceSum": "ReduceSum",
-    "reduceSumSquare": "ReduceSumSquare",
 }
 DIRECTIONS = {"forward": "forward", "backward": "reverse", "both": "bidirectional"}
 PAD_MODES = {"constant": "constant", "edge": "edge", "reflection": "reflect"}

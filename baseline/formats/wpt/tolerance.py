@@ -7,7 +7,7 @@ import numpy as np
 
 from ...accuracy.allowance import Expected, Tolerance
 from ...accuracy.compare import ulp_distance
-from ...accuracy.parts import finite_magnitude
+from ...accuracy.parts import magnitude_or_zero
 from ...accuracy.tightness import is_judged
 from ...core.data_types import Array, Values, type_of
 from ...fixtures.case import Case
@@ -43,7 +43,7 @@ def _judged(output: Expected, tolerance: Tolerance) -> Values:
 
 def allowance_of(output: Expected, tolerance: Tolerance) -> Array:
     """Return the largest absolute error that is accepted for each element of an output."""
-    size = np.fmax(finite_magnitude(output.values), 0)
+    size = magnitude_or_zero(output.values)
     width: Values = tolerance.value
     if tolerance.metric == "ULP" and type_of(output.values).is_float:
         bits = f"u{output.values.itemsize}"
@@ -57,7 +57,7 @@ def _ulps_to_reach(output: Expected, allowance: Array) -> int:
     """Return the smallest ULP tolerance that covers the absolute error `allowance` at every element."""
     if not type_of(output.values).is_float:
         return int(allowance.max())
-    size = np.fmax(finite_magnitude(output.values), 0)
+    size = magnitude_or_zero(output.values)
     # Floats lie closer together toward zero, so that side takes more steps.
     ends = (size, np.maximum(size - allowance, type_of(output.values).lowest))
     return int(ulp_distance(*(np.ravel(end).astype(output.values.dtype) for end in ends)).max())

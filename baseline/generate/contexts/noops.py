@@ -11,7 +11,8 @@ from ...graph.model import CaseGraph
 from ...graph.program import Node
 from ...ops import OPERATORS
 
-_ARGUMENTS: dict[str, Callable[[Tensor], dict[str, Any]]] = {
+# For each operator, the arguments with which it leaves a tensor unchanged.
+NOOP_ARGUMENTS: dict[str, Callable[[Tensor], dict[str, Any]]] = {
     "identity": lambda x: {},
     "transpose": lambda x: {"permutation": list(range(x.rank))},
     "reshape": lambda x: {"newShape": list(x.shape)},
@@ -26,7 +27,7 @@ _ARGUMENTS: dict[str, Callable[[Tensor], dict[str, Any]]] = {
     "clamp": lambda x: {},
 }
 _NEUTRAL_OPERANDS = {"add": 0, "mul": 1}
-NOOPS = (*_ARGUMENTS, *_NEUTRAL_OPERANDS, "concat")
+NOOPS = (*NOOP_ARGUMENTS, *_NEUTRAL_OPERANDS, "concat")
 
 
 def with_noops(graph: CaseGraph, position: int, operands: Collection[str], operator: str) -> CaseGraph:
@@ -45,7 +46,7 @@ def with_noops(graph: CaseGraph, position: int, operands: Collection[str], opera
         elif operator == "concat":
             arguments = {"inputs": [name], "axis": 0}
         else:
-            arguments = {OPERATORS[operator].primary_input: name, **_ARGUMENTS[operator](tensor)}
+            arguments = {OPERATORS[operator].primary_input: name, **NOOP_ARGUMENTS[operator](tensor)}
         calls.append(Node(operator, arguments, (f"{name}_idle",)))
     nodes = list(graph.nodes)
     arguments = nodes[position].with_operands(lambda name: f"{name}_idle" if name in operands else name)

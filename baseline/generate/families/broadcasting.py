@@ -178,9 +178,8 @@ def _where(draw: Draw) -> None:
     if shared := draw.existing(lambda existing: can_broadcast(existing, shape), "uint8"):
         draw.set(condition=shared)
     else:
-        draw.operand(
-            "condition", shapes["condition"], truth_values(draw.random, math.prod(shapes["condition"])), "uint8"
-        )
+        truths = truth_values(draw.random, math.prod(shapes["condition"]))
+        draw.operand("condition", shapes["condition"], truths, "uint8")
 
 
 FAMILIES["where"] = Family(

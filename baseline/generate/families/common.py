@@ -1,12 +1,13 @@
 """Choices and sets of styles that several families use. Each style maps to its advisory reason, or to ""."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import product
 from typing import Any
 
 from ...accuracy.expected import SIGN_OF_ZERO, SUBNORMAL
 from ...core.data_types import TYPES, Shape, is_float
-from ..draw import Draw
+from ..draw import Draw, Family
 from ..shapes import with_unit_axes
 
 FLAG = (None, False, True)
@@ -30,6 +31,15 @@ EVERY_BROADCAST: list[dict[str, Any]] = [
 ]
 # An operand with leading axes of size 1, so that broadcasting changes the rank and no value.
 ADDED_AXES = {"shape": (1, 1, 5), "choices": {"broadcast": "vector"}}
+
+# Makes the family of an operator that only moves data, so that it must copy every value unchanged.
+movement_family = partial(Family, styles=COPY_STYLES, integer_styles={"wide": ""})
+
+
+def along_axes(draw: Draw) -> None:
+    """Draw a call that has one operand and the option `axes`."""
+    draw.axes()
+    draw.primary_input()
 
 
 def broadcast_pair(draw: Draw, full: Sequence[int], kind: str) -> tuple[Shape, Shape]:

@@ -8,22 +8,8 @@ from typing import Any
 from ...ops.window import Slide, pack, unpack
 from ..draw import FAMILIES, Draw, Family
 from ..values import Domain
+from . import windows
 from .common import PRESENT
-from .windows import (
-    DISPUTED,
-    DISPUTES,
-    LAYOUTS,
-    MOVEMENT,
-    ONE_WINDOW_ACROSS,
-    SAME_PADDING,
-    SIZES,
-    draw_slides,
-    each_same_padding,
-    fitted,
-    input_size,
-    set_window_options,
-    with_same_padding,
-)
 
 _GROUPS = (None, "one", "two", "depthwise", "multiplier")
 
@@ -36,34 +22,32 @@ def _grouping(draw: Draw, channels: int) -> int:
 
 
 def _convolution(draw: Draw) -> None:
-    transposed, layout, slides = (
-        "outputPadding" in draw.operator.parameters,
-        draw["inputLayout"] or "nchw",
-        draw_slides(draw),
-    )
+    transposed = "outputPadding" in draw.operator.parameters
+    layout, slides = draw["inputLayout"] or "nchw", windows.draw_slides(draw)
     channels = draw.size("channels", *{"two": (4,)}.get(draw["groups"], (2, 3)))
     if transposed:
         height, width = draw.size("height", 2, 3), draw.size("width", 2, 3, 4)
     else:
-        height, width = (input_size(draw, role, slide) for role, slide in zip(("height", "width"), slides))
+        height, width = (windows.input_size(draw, role, slide) for role, slide in zip(("height", "width"), slides))
     shape = draw.primary_input(pack(layout, n=draw.size("batches", 1, 1, 2), c=channels, h=height, w=width))
     _, channels, *sizes = unpack(shape, layout, "nchw")
     groups = _grouping(draw, channels)
     each = 1 if draw["groups"] == "depthwise" and "outputs" not in draw.recipe.sizes else draw.size("outputs", 2, 3)
     each = max(1, each // groups) if each > 5 else each
-    slides = with_same_padding(draw, slides, [n * s.stride for n, s in zip(sizes, slides)] if transposed else sizes)
+    padded_sizes = [size * slide.stride for size, slide in zip(sizes, slides)] if transposed else sizes
+    slides = windows.with_same_padding(draw, slides, padded_sizes)
     if transposed:
         slides = [s if s.covered(size) > 0 else replace(s, before=0, after=0) for s, size in zip(slides, sizes)]
         _set_output_size(draw, slides, sizes)
         filter_shape = pack(draw["filterLayout"] or "iohw", i=channels, o=each, h=slides[0].taps, w=slides[1].taps)
     else:
-        slides = list(map(fitted, slides, sizes))
+        slides = list(map(windows.fitted, slides, sizes))
         layout = draw["filterLayout"] or "oihw"
         filter_shape = pack(layout, o=each * groups, i=channels // groups, h=slides[0].taps, w=slides[1].taps)
     draw.operand("filter", filter_shape)
     draw.optional("bias", [each * groups])
     draw.set(groups=groups if draw["groups"] else None)
-    set_window_options(draw, slides)
+    windows.set_window_options(draw, slides)
 
 
 def _set_output_size(draw: Draw, slides: list[Slide], sizes: list[int]) -> None:
@@ -78,11 +62,11 @@ def _set_output_size(draw: Draw, slides: list[Slide], sizes: list[int]) -> None:
         draw.set(outputSizes=[slide.covered(size) + more for slide, size, more in zip(slides, sizes, extra)])
 
 
-def _one_channel(filter_layouts: Sequence[str | None]) -> list[dict[str, Any]]:
+def _one_channel(filter_layouts: Sequence[str]) -> list[dict[str, Any]]:
     """Return cases with one input channel, which kernels may mistake for depthwise ones or for another layout."""
     return [
         {"plain": True, "sizes": {"channels": 1}, "choices": {"inputLayout": layout, "filterLayout": filter_layout}}
-        for layout, filter_layout in product(LAYOUTS[1:], filter_layouts)
+        for layout, filter_layout in product(windows.LAYOUTS[1:], filter_layouts)
     ]
 
 
@@ -93,7 +77,7 @@ _SPECIALIZED: list[dict[str, Any]] = [
         "sizes": {"batches": 1, "channels": channels, "height": height, "width": width, "outputs": outputs},
         "choices": {"window": window, "inputLayout": layout, "bias": True, "constants": "weights", **choices},
     }
-    for layout in LAYOUTS[1:]
+    for layout in windows.LAYOUTS[1:]
     for window, channels, height, width, outputs, choices in [
         ("3x3", 2, 7, 9, 2, {}),
         ("3x3", 2, 6, 7, 3, {"padding": "even"}),
@@ -105,37 +89,35 @@ _SPECIALIZED: list[dict[str, Any]] = [
 # An infinity that strides or dilations skip must not reach the output. A dense 3x3 filter is not used, because
 # Winograd's method would spread it.
 _SKIPPED = [{"values": "one-infinity", "plain": True, "choices": {key: "even"}} for key in ("dilations", "strides")]
-_CONVOLUTION_STYLES = {"large": "", "small-whole": "", "zeros": "", "infinities": "infinity-times-zero"}
-for _name, _choices in (
-    ("conv2d", {"filterLayout": (None, "oihw", "hwio", "ohwi", "ihwo")}),
-    (
-        "convTranspose2d",
-        {
-            "filterLayout": (None, "iohw", "hwoi", "ohwi"),
-            "output": (None, "zero-padding", "padding", "sizes", "sizes-and-padding"),
-        },
-    ),
-):
-    FAMILIES[_name] = Family(
+
+
+def _family(
+    filter_layouts: Sequence[str], own_extras: Sequence[dict[str, Any]], **own_choices: Sequence[Any]
+) -> Family:
+    """Return the `Family` of conv2d or convTranspose2d, given the layouts, cases and choices that only it has."""
+    layouts = {"inputLayout": windows.LAYOUTS, "filterLayout": (None, *filter_layouts)}
+    return Family(
         _convolution,
-        {**MOVEMENT, "groups": _GROUPS, "inputLayout": LAYOUTS, **_choices, "bias": PRESENT},
-        (*SIZES, "outputs"),
+        {**windows.CHOICES, "groups": _GROUPS, **layouts, **own_choices, "bias": PRESENT},
+        (*windows.SIZES, "outputs"),
         {"filter": Domain(-2, 2)},
-        _CONVOLUTION_STYLES,
+        {"large": "", "small-whole": "", "zeros": "", "infinities": "infinity-times-zero"},
         unstyled=("filter", "bias"),
         extras=[
             *_SKIPPED,
-            *SAME_PADDING,
-            *(
-                _SPECIALIZED + ONE_WINDOW_ACROSS + each_same_padding("inputLayout", groups="depthwise")
-                if _name == "conv2d"
-                else []
-            ),
-            *each_same_padding("inputLayout"),
-            *_one_channel(_choices["filterLayout"][1:]),
-            *DISPUTED,
+            *windows.SAME_PADDING,
+            *own_extras,
+            *windows.each_same_padding("inputLayout"),
+            *_one_channel(filter_layouts),
+            *windows.DISPUTED,
         ],
-        disputes=DISPUTES,
+        disputes=windows.DISPUTES,
         real_work={"window": "uneven"},
         long_input=lambda length: {"sizes": {"channels": length, "outputs": 2}, "choices": {"window": "1x1"}},
     )
+
+
+_DEPTHWISE = windows.each_same_padding("inputLayout", groups="depthwise")
+_OUTPUTS = (None, "zero-padding", "padding", "sizes", "sizes-and-padding")
+FAMILIES["conv2d"] = _family(("oihw", "hwio", "ohwi", "ihwo"), _SPECIALIZED + windows.ONE_WINDOW_ACROSS + _DEPTHWISE)
+FAMILIES["convTranspose2d"] = _family(("iohw", "hwoi", "ohwi"), (), output=_OUTPUTS)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...accuracy.expected import PEEPHOLE
+from ...ops import OPERATORS
 from ..draw import FAMILIES, Draw, Family
 from ..values import Domain
 from .common import BROADCASTS, EVERY_BROADCAST, FLAG, PRESENT, broadcast_pair
@@ -151,15 +152,7 @@ for _name, _choices in (
         ("batches", "features", "hidden", *(["steps"] if "direction" in _choices else [])),
         {"": Domain(-1, 1), "input": Domain(-2, 2)},
         {"large": "", "zeros": ""},
-        unstyled=(
-            "weight",
-            "recurrentWeight",
-            "bias",
-            "recurrentBias",
-            "peepholeWeight",
-            "hiddenState",
-            "initialHiddenState",
-        ),
+        unstyled=[name for name in OPERATORS[_name].operands if name not in ("input", "cellState", "initialCellState")],
         extras=[
             {"values": "moderate", "choices": {"activations": None}},
             *(_OUTPUT_PEEPHOLES if "peepholeWeight" in _choices else []),

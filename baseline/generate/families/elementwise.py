@@ -28,10 +28,6 @@ _FACTORS = (None, 0, 1, -0.7, 0.3, 2.6)
 _OFFSETS = (None, 0, -0.4, 0.8)
 
 
-def _unary_call(draw: Draw) -> None:
-    draw.primary_input()
-
-
 def _logical_not(draw: Draw) -> None:
     draw.primary_input(values=truth_values(draw.random, math.prod(draw.shape)))
 
@@ -40,7 +36,7 @@ def _unary(names: str, styles: Mapping[str, str], domain: Domain | None = None, 
     """Register the same family for each of these operators."""
     for name in names.split():
         FAMILIES[name] = Family(
-            _unary_call,
+            Draw.primary_input,
             choices,
             domains={"": domain or Domain()},
             styles=styles,

@@ -6,12 +6,11 @@ from typing import Any
 
 from ...core.location import location_from_index, replace
 from ...support.integers import ceil_div
-from ..draw import Draw
+from ..draw import FAMILIES, Draw
 from ..shapes import AXIS, draw_shape
-from .movement import movement_family
+from .common import movement_family
 
 _INDEX_TYPES = ("int32", "uint32", "int64")
-_SIGNS = ("positive", "negative", "mixed")
 _OUT_OF_RANGE: list[dict[str, Any]] = [
     {"choices": {"signs": "out-of-range", "indexType": index_type, "constants": constants}, "advisory": "clamping"}
     for index_type in _INDEX_TYPES
@@ -62,23 +61,6 @@ def _index_shape(draw: Draw, kind: str | int, room: int) -> tuple[int, ...]:
     return ((4,), (2, 3), (3, 1, 2))[rank - 1] if 0 < rank < 4 else draw_shape(draw.random, "thin", rank)
 
 
-_INDEX_SHAPES = ("scalar", "list", "matrix", "high")
-
-
-_DEEP_INDICES: list[dict[str, Any]] = [
-    {"rank": 1, "choices": {"indices": rank, "depth": "one"}} for rank in (3, 4, 5, 6, 8)
-]
-
-
-@movement_family(
-    "gather",
-    ["count"],
-    _OUT_OF_RANGE + _DEEP_INDICES,
-    axis=(None, *AXIS),
-    indices=_INDEX_SHAPES,
-    signs=_SIGNS,
-    indexType=_INDEX_TYPES,
-)
 def _gather(draw: Draw) -> None:
     axis = draw.axis()
     size = draw.primary_input()[axis]
@@ -119,18 +101,37 @@ def _rows(draw: Draw) -> None:
         draw.operand("updates", leading + shape[depth:])
 
 
-_ELEMENT_CHOICES = {"axis": (None, *AXIS), "signs": _SIGNS, "indexType": _INDEX_TYPES}
-_ROW_CHOICES = {"depth": ("one", "some", "full"), "indices": _INDEX_SHAPES, "signs": _SIGNS, "indexType": _INDEX_TYPES}
-movement_family("gatherElements", ["count"], _OUT_OF_RANGE, length=("fewer", "same", "more"), **_ELEMENT_CHOICES)(
-    _elements
+_AXIS = (None, *AXIS)
+_INDEX_SHAPES = ("scalar", "list", "matrix", "high")
+_INDICES = {"signs": ("positive", "negative", "mixed"), "indexType": _INDEX_TYPES}
+_ROW_CHOICES = {"depth": ("one", "some", "full"), "indices": _INDEX_SHAPES, **_INDICES}
+_DEEP_INDICES = [{"rank": 1, "choices": {"indices": rank, "depth": "one"}} for rank in (3, 4, 5, 6, 8)]
+FAMILIES["gather"] = movement_family(
+    _gather,
+    {"axis": _AXIS, "indices": _INDEX_SHAPES, **_INDICES},
+    ["count"],
+    extras=_OUT_OF_RANGE + _DEEP_INDICES,
+    real_work={"indices": "list"},
 )
-movement_family("scatterElements", (), _OUT_OF_RANGE + _REPEATED, length=("fewer", "same"), **_ELEMENT_CHOICES)(
-    _elements
+FAMILIES["gatherElements"] = movement_family(
+    _elements,
+    {"length": ("fewer", "same", "more"), "axis": _AXIS, **_INDICES},
+    ["count"],
+    extras=_OUT_OF_RANGE,
+    real_work={"length": "same"},
 )
-movement_family("gatherND", ["count"], _OUT_OF_RANGE + _DEEP_INDICES[:3], **_ROW_CHOICES)(_rows)
-movement_family(
-    "scatterND",
-    (),
-    [*_OUT_OF_RANGE, *_REPEATED, *_DEEP_INDICES[:2], {"shape": (300,), "sizes": {"count": 259}}],
-    **_ROW_CHOICES,
-)(_rows)
+FAMILIES["scatterElements"] = movement_family(
+    _elements,
+    {"length": ("fewer", "same"), "axis": _AXIS, **_INDICES},
+    extras=_OUT_OF_RANGE + _REPEATED,
+    real_work={"length": "fewer"},
+)
+FAMILIES["gatherND"] = movement_family(
+    _rows, _ROW_CHOICES, ["count"], extras=_OUT_OF_RANGE + _DEEP_INDICES[:3], real_work={"indices": "list"}
+)
+FAMILIES["scatterND"] = movement_family(
+    _rows,
+    _ROW_CHOICES,
+    extras=[*_OUT_OF_RANGE, *_REPEATED, *_DEEP_INDICES[:2], {"shape": (300,), "sizes": {"count": 259}}],
+    real_work={"indices": "list"},
+)

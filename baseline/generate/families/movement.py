@@ -1,61 +1,15 @@
 """The families of the operators that only move data."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
 from itertools import product
-from typing import Any
 
 from ...core.data_types import SPEC_TYPES, TYPES, is_float
 from ...core.location import replace
 from ...graph.disputes import SCALAR_PAD, STRIDE_ABOVE_SIZE
 from ...ops.traits import FOUR_BIT
-from ..draw import FAMILIES, Draw, Family
+from ..draw import FAMILIES, Draw
 from ..shapes import AXES, AXIS, factorization
-from .common import ADDED_AXES, COPY_STYLES, FLAG, ONE_WAY, beyond_narrower_types, broadcast_pair
-
-_REAL_WORK: dict[str, dict[str, Any]] = {
-    "slice": {"starts": "inside", "extent": "short"},
-    "split": {"splits": "uneven"},
-    "concat": {"inputs": "two", "axis": "last"},
-    "expand": {"broadcast": "outer"},
-    "reshape": {"newShape": "higher"},
-    "transpose": {"permutation": "rotated"},
-    "reverse": {"axes": "last"},
-    "tile": {"repetitions": "last"},
-    "pad": {"padding": "last"},
-    "triangular": {"diagonal": 0},
-    "gather": {"indices": "list"},
-    "gatherElements": {"length": "same"},
-    "scatterElements": {"length": "fewer"},
-    "gatherND": {"indices": "list"},
-    "scatterND": {"indices": "list"},
-}
-
-
-def movement_family(
-    name: str,
-    sizes: Sequence[str] = (),
-    extras: Sequence[Mapping[str, Any]] = (),
-    disputes: Mapping[tuple[str, Any], str] | None = None,
-    /,
-    **choices: Sequence[Any],
-) -> Callable[[Callable[[Draw], None]], Callable[[Draw], None]]:
-    """Return a decorator that registers a function as the family of a data-moving operator."""
-
-    def register(draw: Callable[[Draw], None]) -> Callable[[Draw], None]:
-        FAMILIES[name] = Family(
-            draw,
-            choices,
-            sizes,
-            styles=COPY_STYLES,
-            integer_styles={"wide": ""},
-            extras=extras,
-            disputes=disputes or {},
-            real_work=_REAL_WORK[name],
-        )
-        return draw
-
-    return register
+from .common import ADDED_AXES, FLAG, ONE_WAY, along_axes, beyond_narrower_types, broadcast_pair, movement_family
 
 
 def _some_axes(draw: Draw, kind: str, limit: int = 3) -> list[int]:
@@ -69,15 +23,6 @@ def _some_axes(draw: Draw, kind: str, limit: int = 3) -> list[int]:
     return draw.random.sample(range(draw.rank), min(draw.rank, limit))
 
 
-@movement_family(
-    "slice",
-    (),
-    [{"shape": (270,), "choices": {"starts": "far", "extent": "short"}}],
-    {("strides", "beyond"): STRIDE_ABOVE_SIZE},
-    starts=("zero", "inside"),
-    extent=("to-end", "short", "one"),
-    strides=(None, "ones", "uneven", "beyond"),
-)
 def _slice(draw: Draw) -> None:
     if draw.given is None and draw.recipe.shape is None and draw.recipe.form != "single":
         for axis in _some_axes(draw, "some", 2) if math.prod(draw.shape) <= 120 else ():
@@ -97,7 +42,15 @@ def _slice(draw: Draw) -> None:
     draw.set(starts=starts, sizes=sizes, strides=strides if draw["strides"] else None)
 
 
-@movement_family("split", ["parts"], axis=(None, *AXIS), splits=("one", "count", "list-of-one", "even-list", "uneven"))
+FAMILIES["slice"] = movement_family(
+    _slice,
+    {"starts": ("zero", "inside"), "extent": ("to-end", "short", "one"), "strides": (None, "ones", "uneven", "beyond")},
+    extras=[{"shape": (270,), "choices": {"starts": "far", "extent": "short"}}],
+    disputes={("strides", "beyond"): STRIDE_ABOVE_SIZE},
+    real_work={"starts": "inside", "extent": "short"},
+)
+
+
 def _split(draw: Draw) -> None:
     axis, parts = draw.axis(), min(draw.size("parts", 2, 3, 4), 70)
     if (draw.recipe.shape is None and math.prod(draw.shape) <= 130) or "parts" in draw.recipe.sizes:
@@ -112,6 +65,12 @@ def _split(draw: Draw) -> None:
     draw.set(splits=[length // count] * count if "list" in draw["splits"] else count)
 
 
+_SPLITS = ("one", "count", "list-of-one", "even-list", "uneven")
+FAMILIES["split"] = movement_family(
+    _split, {"axis": (None, *AXIS), "splits": _SPLITS}, ["parts"], real_work={"splits": "uneven"}
+)
+
+
 # Cases of 4-bit operands that start in the middle of a byte.
 _MISALIGNED_4_BIT = [
     {"data_type": x, "shape": (3, 5), "choices": {"axis": axis, "inputs": "several", "constants": constants}}
@@ -119,13 +78,6 @@ _MISALIGNED_4_BIT = [
 ]
 
 
-@movement_family(
-    "concat",
-    ["parts"],
-    [{"shape": (259,), "choices": {"inputs": "two"}}, *_MISALIGNED_4_BIT],
-    axis=AXIS,
-    inputs=("one", "two", "several", "repeated"),
-)
 def _concat(draw: Draw) -> None:
     axis = draw.axis()
     count = min(draw.recipe.sizes.get("parts", 0), 70) or {"one": 1, "several": 4}.get(draw["inputs"], 2)
@@ -143,7 +95,15 @@ def _concat(draw: Draw) -> None:
     draw.set(inputs=names)
 
 
-@movement_family("expand", (), [ADDED_AXES], broadcast=ONE_WAY)
+FAMILIES["concat"] = movement_family(
+    _concat,
+    {"axis": AXIS, "inputs": ("one", "two", "several", "repeated")},
+    ["parts"],
+    extras=[{"shape": (259,), "choices": {"inputs": "two"}}, *_MISALIGNED_4_BIT],
+    real_work={"inputs": "two", "axis": "last"},
+)
+
+
 def _expand(draw: Draw) -> None:
     if draw.given is None:
         full, shape = broadcast_pair(draw, draw.shape, draw["broadcast"])
@@ -154,7 +114,11 @@ def _expand(draw: Draw) -> None:
     draw.set(newShape=list(full))
 
 
-@movement_family("reshape", newShape=("same-rank", "flat", "lower", "higher", "ones-added", "ones-removed"))
+FAMILIES["expand"] = movement_family(
+    _expand, {"broadcast": ONE_WAY}, extras=[ADDED_AXES], real_work={"broadcast": "outer"}
+)
+
+
 def _reshape(draw: Draw) -> None:
     shape, kind = list(draw.primary_input()), draw["newShape"]
     if kind == "ones-removed":
@@ -167,9 +131,10 @@ def _reshape(draw: Draw) -> None:
     draw.set(newShape=shape)
 
 
-@movement_family(
-    "transpose", permutation=(None, "identity", "rotated", "rotated-back", "last-two", "first-two", "shuffled")
-)
+_NEW_SHAPES = ("same-rank", "flat", "lower", "higher", "ones-added", "ones-removed")
+FAMILIES["reshape"] = movement_family(_reshape, {"newShape": _NEW_SHAPES}, real_work={"newShape": "higher"})
+
+
 def _transpose(draw: Draw) -> None:
     axes = list(range(len(draw.primary_input())))
     orders = {
@@ -183,13 +148,13 @@ def _transpose(draw: Draw) -> None:
     draw.set(permutation=orders.get(draw["permutation"]))
 
 
-@movement_family("reverse", axes=AXES)
-def _reverse(draw: Draw) -> None:
-    draw.axes()
-    draw.primary_input()
+_PERMUTATIONS = (None, "identity", "rotated", "rotated-back", "last-two", "first-two", "shuffled")
+FAMILIES["transpose"] = movement_family(
+    _transpose, {"permutation": _PERMUTATIONS}, real_work={"permutation": "rotated"}
+)
+FAMILIES["reverse"] = movement_family(along_axes, {"axes": AXES}, real_work={"axes": "last"})
 
 
-@movement_family("tile", ["times"], repetitions=("ones", "first", "last", "several"))
 def _tile(draw: Draw) -> None:
     draw.primary_input()
     axes = [] if draw["repetitions"] == "ones" else _some_axes(draw, draw["repetitions"], 2)
@@ -199,6 +164,10 @@ def _tile(draw: Draw) -> None:
     draw.set(repetitions=[(draw.size("times", 2, 3) if small else 2) if a in axes else 1 for a in range(draw.rank)])
 
 
+_REPETITIONS = ("ones", "first", "last", "several")
+FAMILIES["tile"] = movement_family(_tile, {"repetitions": _REPETITIONS}, ["times"], real_work={"repetitions": "last"})
+
+
 _FILLS = [
     {"data_type": data_type, "choices": {"mode": None, "value": value, "padding": "several"}}
     for data_type in SPEC_TYPES
@@ -206,15 +175,6 @@ _FILLS = [
 ]
 
 
-@movement_family(
-    "pad",
-    ["amount"],
-    _FILLS,
-    {("rank", 0): SCALAR_PAD},
-    mode=(None, "constant", "edge", "reflection"),
-    value=(None, "zero", "positive", "negative"),
-    padding=("zeros", "first", "last", "several", "before", "after", "widest"),
-)
 def _pad(draw: Draw) -> None:
     kind = "last" if "amount" in draw.recipe.sizes else draw["padding"]
     axes = [] if kind == "zeros" else _some_axes(draw, kind, 1 if kind == "widest" else 2)
@@ -241,19 +201,32 @@ def _pad(draw: Draw) -> None:
     draw.set(beginningPadding=before, endingPadding=after, value=values.get(draw["value"]))
 
 
-@movement_family(
-    "triangular",
-    (),
-    [
-        {"data_type": data_type, "shape": (4, 5), "values": values, "choices": {"upper": upper, "diagonal": 0}}
-        for data_type in ("float32", "float16")
-        for values in ("infinities", "nans")
-        for upper in (False, True)
-    ]
-    + [{"choices": {"upper": upper, "diagonal": far}} for upper in (False, True) for far in (2**31 - 1, -(2**31))],
-    upper=FLAG,
-    diagonal=(None, 0, 1, -1, 2, -2, 9, -9),
+FAMILIES["pad"] = movement_family(
+    _pad,
+    {
+        "mode": (None, "constant", "edge", "reflection"),
+        "value": (None, "zero", "positive", "negative"),
+        "padding": ("zeros", "first", "last", "several", "before", "after", "widest"),
+    },
+    ["amount"],
+    extras=_FILLS,
+    disputes={("rank", 0): SCALAR_PAD},
+    real_work={"padding": "last"},
 )
+
+
 def _triangular(draw: Draw) -> None:
     draw.widen([draw.rank - 2, draw.rank - 1])
     draw.primary_input()
+
+
+FAMILIES["triangular"] = movement_family(
+    _triangular,
+    {"upper": FLAG, "diagonal": (None, 0, 1, -1, 2, -2, 9, -9)},
+    extras=[
+        {"data_type": data_type, "shape": (4, 5), "values": values, "choices": {"upper": upper, "diagonal": 0}}
+        for data_type, values, upper in product(("float32", "float16"), ("infinities", "nans"), (False, True))
+    ]
+    + [{"choices": {"upper": upper, "diagonal": far}} for upper in (False, True) for far in (2**31 - 1, -(2**31))],
+    real_work={"diagonal": 0},
+)

@@ -6,27 +6,13 @@ from typing import Any
 from ...ops.window import pack, unpack
 from ..draw import FAMILIES, Draw, Family
 from ..values import Domain
+from . import windows
 from .common import INFINITE_ROWS, INTEGER_ORDER_STYLES, ORDER_STYLES
-from .windows import (
-    DISPUTED,
-    DISPUTES,
-    LAYOUTS,
-    MOVEMENT,
-    ONE_WINDOW_ACROSS,
-    SAME_PADDING,
-    SIZES,
-    draw_slides,
-    each_same_padding,
-    fitted,
-    input_size,
-    set_window_options,
-    with_same_padding,
-)
 
 
 def _pool(draw: Draw) -> None:
-    layout, slides = draw["layout"] or "nchw", draw_slides(draw, pads_fit_window=True)
-    height, width = (input_size(draw, role, slide) for role, slide in zip(("height", "width"), slides))
+    layout, slides = draw["layout"] or "nchw", windows.draw_slides(draw, pads_fit_window=True)
+    height, width = (windows.input_size(draw, role, slide) for role, slide in zip(("height", "width"), slides))
     shape = draw.primary_input(
         pack(layout, n=draw.size("batches", 1, 1, 2), c=draw.size("channels", 2, 3), h=height, w=width)
     )
@@ -34,20 +20,17 @@ def _pool(draw: Draw) -> None:
     if not draw["windowDimensions"]:
         slides = [replace(slide, taps=size, dilation=1) for slide, size in zip(slides, sizes)]
     elif "overhang" not in draw.recipe.choices:
-        slides = list(map(fitted, with_same_padding(draw, slides, sizes), sizes))
+        slides = list(map(windows.fitted, windows.with_same_padding(draw, slides, sizes), sizes))
     draw.set(windowDimensions=[slide.taps for slide in slides] if draw["windowDimensions"] else None)
-    draw.set(
-        outputSizes=[s.steps(size, draw["outputSizes"]) for s, size in zip(slides, sizes)]
-        if draw["outputSizes"]
-        else None
-    )
-    set_window_options(draw, slides)
+    if draw["outputSizes"]:
+        draw.set(outputSizes=[slide.steps(size, draw["outputSizes"]) for slide, size in zip(slides, sizes)])
+    windows.set_window_options(draw, slides)
 
 
 _POOLING = {
-    **MOVEMENT,
+    **windows.CHOICES,
     "windowDimensions": ("given", "given", "given", None),
-    "layout": LAYOUTS,
+    "layout": windows.LAYOUTS,
     "outputShapeRounding": (None, "floor", "ceil"),
     "outputSizes": (None, None, "floor", "ceil"),
 }
@@ -59,7 +42,7 @@ _POOL_EXTRAS: list[dict[str, Any]] = [
     {"values": "minus-infinities", "choices": _PADDED},
     {"values": "row-of-minus-infinities", "choices": _PADDED, "plain": True},
     {"values": "row-of-minus-infinities", "choices": {"windowDimensions": None}, "plain": True},
-    *SAME_PADDING,
+    *windows.SAME_PADDING,
     {
         "plain": True,
         "sizes": {"height": 2, "width": 4},
@@ -72,10 +55,13 @@ _POOL_EXTRAS: list[dict[str, Any]] = [
             "sizes": {"height": 5, "width": 7},
             "choices": _OVERHANG | {"window": "2x2", "padding": "even", "layout": x},
         }
-        for x in LAYOUTS[1:]
+        for x in windows.LAYOUTS[1:]
     ),
     {"choices": _PADDED | {"padding": "beyond-window", "dilations": None}, "advisory": "window-in-padding"},
-    *({"sizes": {"height": 17, "width": 19}, "choices": {"windowDimensions": None, "layout": x}} for x in LAYOUTS[1:]),
+    *(
+        {"sizes": {"height": 17, "width": 19}, "choices": {"windowDimensions": None, "layout": x}}
+        for x in windows.LAYOUTS[1:]
+    ),
 ]
 _AVERAGE_STYLES = {
     "wide": "",
@@ -95,16 +81,16 @@ for _name, _styles, _reach in (
     FAMILIES[_name] = Family(
         _pool,
         _POOLING,
-        SIZES,
+        windows.SIZES,
         {"": Domain(reach=_reach)},
         _styles,
         INTEGER_ORDER_STYLES,
         extras=_POOL_EXTRAS
         + (_integers if _name == "maxPool2d" else [])
-        + DISPUTED
-        + ONE_WINDOW_ACROSS
-        + each_same_padding("layout"),
-        disputes=DISPUTES,
+        + windows.DISPUTED
+        + windows.ONE_WINDOW_ACROSS
+        + windows.each_same_padding("layout"),
+        disputes=windows.DISPUTES,
         real_work={"window": "uneven"},
         long_input=lambda length: {
             "sizes": {"channels": 2, "height": 1, "width": length},

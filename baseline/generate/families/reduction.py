@@ -1,7 +1,7 @@
 """The families of the reductions, `cumulativeSum`, `softmax` and the normalizations."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,7 @@ from ...support.integers import ceil_div
 from ..draw import FAMILIES, Draw, Family
 from ..shapes import AXES, AXIS
 from ..values import Domain, truth_values
-from .common import ADVISORY_STYLES, FLAG, INFINITE_ROWS, INTEGER_ORDER_STYLES, ORDER_STYLES, PRESENT, WRAPPING_STYLES
+from .common import FLAG, INFINITE_ROWS, INTEGER_ORDER_STYLES, ORDER_STYLES, PRESENT, WRAPPING_STYLES, along_axes
 
 _LONG: list[dict[str, Any]] = [
     {"shape": (1031,), "choices": {"axes": "last"}},
@@ -22,17 +22,13 @@ _LONG: list[dict[str, Any]] = [
 _AXIS_PAIRS = [  # some engines have a separate kernel for each pair of three axes
     {"shape": (2, 3, 4), "choices": {"axes": axes, "keepDimensions": True}} for axes in ("leading", "apart", "trailing")
 ]
+_CHOICES = {"axes": AXES, "keepDimensions": FLAG}
 _LAST_AXIS = {"axes": "last"}
 _SUM_STYLES = {"wide": "", "negative": "", "small-whole": "", "zeros": "", "infinities": "", "nans": "nan"}
 _OVERFLOW_STYLES = {"overflowing": "accumulator"}
 _OFFSET_STYLES = {"near-100": "", "near-1000": "", "near-minus-200": "", "staggered": "", "moderate": "", "large": ""}
 _EXPONENTIAL_STYLES = _OFFSET_STYLES | {"minus-infinities": "", "nans": "nan"}
-_STAGGERED = [{"shape": (2, 5), "values": "staggered"}]
-
-
-def _reduce(draw: Draw) -> None:
-    draw.axes()
-    draw.primary_input()
+_STAGGERED = {"shape": (2, 5), "values": "staggered"}
 
 
 def _reduce_truth(draw: Draw, decider: bool) -> None:
@@ -57,10 +53,9 @@ def _reduce_truth(draw: Draw, decider: bool) -> None:
 
 def _reduction(name: str, domain: Domain, styles: Mapping[str, str], integers: Mapping[str, str], *extras: Any) -> None:
     """Register the family of a reduction."""
-    choices = {"axes": AXES, "keepDimensions": FLAG}
     FAMILIES[name] = Family(
-        _reduce,
-        choices,
+        along_axes,
+        _CHOICES,
         (),
         {"": domain},
         styles,
@@ -80,13 +75,7 @@ _reduction("reduceMean", _ADDENDS, _SUM_STYLES | _OVERFLOW_STYLES, {})
 _reduction("reduceSumSquare", _SQUARES, _SUM_STYLES, WRAPPING_STYLES)
 _reduction("reduceL2", _SQUARES, _SUM_STYLES | _OVERFLOW_STYLES | {"small": "", "row-of-zeros": ""}, {})
 _reduction("reduceLogSum", Domain(0.05, 4, reach=0.5), {"wide": "", "small": "", "zeros": "", **_OVERFLOW_STYLES}, {})
-_reduction(
-    "reduceLogSumExp",
-    Domain(),
-    _EXPONENTIAL_STYLES | INFINITE_ROWS,
-    {},
-    *({**e, "choices": {"axes": "last"}} for e in _STAGGERED),
-)
+_reduction("reduceLogSumExp", Domain(), _EXPONENTIAL_STYLES | INFINITE_ROWS, {}, {**_STAGGERED, "choices": _LAST_AXIS})
 _reduction("reduceMax", Domain(), ORDER_STYLES | INFINITE_ROWS, INTEGER_ORDER_STYLES)
 _reduction("reduceMin", Domain(), ORDER_STYLES | INFINITE_ROWS, INTEGER_ORDER_STYLES)
 
@@ -115,7 +104,7 @@ def _product(draw: Draw) -> None:
 
 FAMILIES["reduceProduct"] = Family(
     _product,
-    {"axes": AXES, "keepDimensions": FLAG},
+    _CHOICES,
     domains={"": Domain(-2, 2, (-3, 3), reach=0.05, nonzero=False)},
     styles={"negative": "", "zeros": "", "infinities": "", "nans": "nan"},
     integer_styles={"one-huge": "", "negative": "", "zeros": "", "overflowing": "integer-overflow"},
@@ -125,7 +114,7 @@ FAMILIES["reduceProduct"] = Family(
 for _name, _decider in (("reduceAll", False), ("reduceAny", True)):
     FAMILIES[_name] = Family(
         partial(_reduce_truth, decider=_decider),
-        {"axes": AXES, "keepDimensions": FLAG, "decisive": PRESENT},
+        {**_CHOICES, "decisive": PRESENT},
         extras=[{"shape": (n,), "choices": {"axes": "last", "decisive": d}} for n in (19, 256, 259) for d in PRESENT],
         real_work=_LAST_AXIS,
     )
@@ -156,7 +145,7 @@ FAMILIES["softmax"] = Family(
     _along_axis,
     {"axis": AXIS},
     styles=_EXPONENTIAL_STYLES | {"tails": ACCURACY},
-    extras=[{**extra, "choices": {"axis": "last"}} for extra in _STAGGERED],
+    extras=[{**_STAGGERED, "choices": {"axis": "last"}}],
 )
 
 _EPSILONS = (None, 0, 0.001, 0.7)
@@ -167,11 +156,16 @@ _NORMALIZATION_STYLES = {
     "large": "",
     "negative": "",
     "near-1000": ACCURACY,
-    "nans": ADVISORY_STYLES["nans"],
+    "nans": "nan",
 }
 _WHOLLY_SCALED = [{"rank": 5, "form": "thin", "choices": {"axes": "all", "scale": True, "bias": True}}]
 # Cases with so small a variance that a wrong default or misplaced epsilon shows.
 _TINY_VARIANCE: list[dict[str, Any]] = [{"values": "small", "choices": {"epsilon": epsilon}} for epsilon in (None, 0)]
+
+
+def _scale_and_bias(draw: Draw, shape: Sequence[int]) -> None:
+    draw.optional("scale", shape)
+    draw.optional("bias", shape)
 
 
 def _batch_normalization(draw: Draw) -> None:
@@ -179,24 +173,19 @@ def _batch_normalization(draw: Draw) -> None:
     shape = [draw.primary_input()[axis]]
     draw.operand("mean", shape)
     draw.operand("variance", shape, [abs(x) for x in draw.values("variance", shape[0])])
-    draw.optional("scale", shape)
-    draw.optional("bias", shape)
+    _scale_and_bias(draw, shape)
 
 
 def _instance_normalization(draw: Draw) -> None:
     layout = draw["layout"] or "nchw"
     draw.widen([layout.index("h"), layout.index("w")])
-    shape = [draw.primary_input()[layout.index("c")]]
-    draw.optional("scale", shape)
-    draw.optional("bias", shape)
+    _scale_and_bias(draw, [draw.primary_input()[layout.index("c")]])
 
 
 def _layer_normalization(draw: Draw) -> None:
     axes = draw.axes()
     full = draw.primary_input()
-    shape = full[1:] if axes is None else [full[axis] for axis in axes]
-    draw.optional("scale", shape)
-    draw.optional("bias", shape)
+    _scale_and_bias(draw, full[1:] if axes is None else [full[axis] for axis in axes])
 
 
 for _name, _draw, _choices in (

@@ -11,13 +11,13 @@ from ...support.integers import ceil_div
 from ..draw import Draw
 
 LAYOUTS = (None, "nchw", "nhwc")
-MOVEMENT = {
+CHOICES = {
     "window": ("uneven", "1x1", "3x3", "row"),
     "padding": (None, "zeros", "even", "uneven", "one-side", "same"),
     "strides": (None, "ones", "even", "uneven"),
     "dilations": (None, "ones", "even", "uneven"),
 }
-_OTHER_WINDOWS = {"3x1": (3, 1), "1x3": (1, 3), "2x2": (2, 2), "5x5": (5, 5)}
+_USUAL_WINDOWS = {"3x3": (3, 3), "3x1": (3, 1), "1x3": (1, 3), "2x2": (2, 2), "5x5": (5, 5)}
 _ABOVE_ANY_SIZE = 11
 SIZES = ("batches", "channels", "height", "width", "taps")
 
@@ -25,12 +25,7 @@ SIZES = ("batches", "channels", "height", "width", "taps")
 def draw_slides(draw: Draw, pads_fit_window: bool = False) -> list[Slide]:
     """Return the window, stride, dilation and padding of both spatial axes. "uneven" makes the two differ."""
     random = draw.random
-    windows = {
-        "uneven": random.sample((2, 3), 2),
-        "1x1": (1, 1),
-        "3x3": (3, 3),
-        "row": random.sample((1, 4), 2),
-    } | _OTHER_WINDOWS
+    windows = {"uneven": random.sample((2, 3), 2), "row": random.sample((1, 4), 2), "1x1": (1, 1), **_USUAL_WINDOWS}
     taps = (2, min(draw.recipe.sizes["taps"], 19)) if "taps" in draw.recipe.sizes else windows[draw["window"]]
     strides, dilations = (
         {"even": (2, 2), "uneven": random.choice(choices)}.get(draw[key], (1, 1))
@@ -126,6 +121,6 @@ def each_same_padding(layout_option: str, **choices: Any) -> list[dict[str, Any]
             | {"constants": "weights"},
         }
         for window, (strides, height, width, layout) in product(
-            ("3x3", *_OTHER_WINDOWS), [(None, 3, 4, "nhwc"), ("even", 4, 4, "nchw"), ("even", 5, 6, "nhwc")]
+            _USUAL_WINDOWS, [(None, 3, 4, "nhwc"), ("even", 4, 4, "nchw"), ("even", 5, 6, "nhwc")]
         )
     ]

@@ -86,9 +86,8 @@ class _Converter:
         if self.scheme.values == "ends" and role != "bias":
             integers = self._at_the_ends(integers)
         if role == "activation" and self.scheme.is_inside_a_model:
-            floats = (
-                integers.astype(np.float32) - parameters.zero_point
-            ) * parameters.scale  # representable, so never a tie
+            # These are multiples of the scale, so none is a tie when it is quantized.
+            floats = (integers.astype(np.float32) - parameters.zero_point) * parameters.scale
             return parameters.round_trip(self.sketch, self.sketch.source(parameter, floats))
         source = self.sketch.source(parameter, integers, constant=role != "activation" or parameter == "slope")
         return parameters.dequantize(self.sketch, source)
@@ -120,7 +119,7 @@ class _Converter:
 
 
 def _channel_axis(node: Node, rank: int) -> int:
-    """The weights' axis of output channels."""
+    """Return the weights' axis of output channels."""
     if "filterLayout" in node.operator.parameters:
         return str(node["filterLayout"]).index("o")
     return 0 if node.arguments.get("bTranspose") else rank - 1

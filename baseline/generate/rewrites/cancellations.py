@@ -5,7 +5,7 @@ from itertools import product
 from typing import Any
 
 from ...core.data_types import FLOAT_TYPES
-from ...ops import OPERATORS
+from ..contexts.noops import NOOP_ARGUMENTS
 from ..quantization import Quantization
 from ..shapes import factorization
 from ..sketch import Sketch
@@ -25,12 +25,10 @@ for _source, _values, _chains in (
     ("int64", "wide", ["int32 int64"]),
     ("int8", "ordinary", ["uint8 int32", "uint32 float32"]),
 ):
-    rewrite("cast", BOX, [chain.split() for chain in _chains], [_source], _values)(_casts)
+    rewrite("cast", BOX, [tuple(chain.split()) for chain in _chains], [_source], _values)(_casts)
 
 
-@rewrite(
-    "transpose", BOX, list(product(("inverse", "same", "other"), ("nothing", "relu", "softmax", "reduceSum", "add")))
-)
+@rewrite("transpose", BOX, product(("inverse", "same", "other"), ("nothing", "relu", "softmax", "reduceSum", "add")))
 def _two_transposes(sketch: Sketch, x: str, second: str, between: str) -> None:
     axes = list(range(sketch.tensors[x].rank))
     order = axes[1:] + axes[:1]
@@ -47,13 +45,13 @@ def _two_transposes(sketch: Sketch, x: str, second: str, between: str) -> None:
     sketch.call("transpose", input=y, permutation=orders[second])
 
 
-@rewrite("transpose", (3, 3, 3), [("same",), ("other",)])
+@rewrite("transpose", (3, 3, 3), ["same", "other"])
 def _two_transposes_of_a_cube(sketch: Sketch, x: str, second: str) -> None:
     """Add two transposes of equal sizes, which restore the shape whether or not they cancel."""
     _two_transposes(sketch, x, second, "nothing")
 
 
-@rewrite("reshape", BOX, [("back",), ("around",), ("twice",), ("size-one",)])
+@rewrite("reshape", BOX, ["back", "around", "twice", "size-one"])
 def _reshaped(sketch: Sketch, x: str, how: str) -> None:
     shape = list(sketch.shape(x))
     if how == "size-one":  # this transpose moves an axis of size 1, and another
@@ -65,7 +63,7 @@ def _reshaped(sketch: Sketch, x: str, how: str) -> None:
     sketch.call("reshape", input=x, newShape=shape if how != "twice" else shape[::-1])
 
 
-@rewrite("matmul", (2, 2, 3, 3), list(product(("matrix", "batch", "both", "rotated"), ("a", "b"))))
+@rewrite("matmul", (2, 2, 3, 3), product(("matrix", "batch", "both", "rotated"), ("a", "b")))
 def _transposed_product(sketch: Sketch, x: str, permutation: str, side: str) -> None:
     axes = list(range(sketch.tensors[x].rank))
     batch, matrix = axes[:-2], axes[-2:]
@@ -74,9 +72,7 @@ def _transposed_product(sketch: Sketch, x: str, permutation: str, side: str) -> 
     drawn(sketch, "matmul", y, swap=side == "b")
 
 
-@rewrite(
-    "quantizeLinear", BOX, list(product(("int8", "uint8"), ("same", "other", "again", "relu"))), FLOAT_TYPES, "large"
-)
+@rewrite("quantizeLinear", BOX, product(("int8", "uint8"), ("same", "other", "again", "relu")), FLOAT_TYPES, "large")
 def _quantized(sketch: Sketch, x: str, data_type: str, then: str) -> None:
     floats, zero = sketch.tensors[x].data_type, 9 if data_type == "int8" else 131
     first = Quantization.of(0.5, zero, data_type, floats)
@@ -90,7 +86,7 @@ def _quantized(sketch: Sketch, x: str, data_type: str, then: str) -> None:
         Quantization.of(0.37, zero + 20, data_type, floats).quantize(sketch, y)
 
 
-@rewrite("mul", BOX, list(product(("add", "sub", "mul", "div"), repeat=2)), ("float32", "int32"))
+@rewrite("mul", BOX, product(("add", "sub", "mul", "div"), repeat=2), ("float32", "int32"))
 def _two_constants(sketch: Sketch, x: str, *operators: str) -> None:
     for operator in operators:
         x = sketch.call(operator, a=x, b=constant(sketch, x))
@@ -104,7 +100,7 @@ def _neutral_that_broadcasts(sketch: Sketch, x: str, operator: str, value: int) 
     sketch.call("neg", input=sketch.call(operator, a=x, b=neutral))
 
 
-@rewrite("abs", BOX, [("square-root",), ("exp-log",), ("neg-relu",), ("neg-max",)])
+@rewrite("abs", BOX, ["square-root", "exp-log", "neg-relu", "neg-max"])
 def _nearly_inverse(sketch: Sketch, x: str, pair: str) -> None:
     if pair == "square-root":
         sketch.call("sqrt", input=sketch.call("mul", a=x, b=x))
@@ -114,20 +110,20 @@ def _nearly_inverse(sketch: Sketch, x: str, pair: str) -> None:
         sketch.call("relu" if pair == "neg-relu" else "reduceMax", input=sketch.call("neg", input=x))
 
 
-@rewrite("split", (4, 6), [(0,), (1,)])
+@rewrite("split", (4, 6), [0, 1])
 def _split_and_rejoined(sketch: Sketch, x: str, axis: int) -> None:
     sketch.call("split", input=x, splits=2, axis=sketch.tensors[x].rank - 1)
     parts = sketch.nodes[-1].outputs
     sketch.call("concat", inputs=list(parts[:: -1 if axis else 1]), axis=sketch.tensors[x].rank - 1 if axis else 0)
 
 
-@rewrite("where", BOX, [("greater",), ("equal",)])
+@rewrite("where", BOX, ["greater", "equal"])
 def _negated_condition(sketch: Sketch, x: str, comparison: str) -> None:
     condition = sketch.call("logicalNot", a=drawn(sketch, comparison, x, broadcast="same"))
     sketch.call("where", condition=condition, trueValue=x, falseValue=constant(sketch, x))
 
 
-@rewrite("reshape", (2, 6), [("reshape",), ("transpose",)])
+@rewrite("reshape", (2, 6), ["reshape", "transpose"])
 def _shape_restored(sketch: Sketch, x: str, first: str) -> None:
     shape = list(sketch.shape(x))
     if first == "reshape":
@@ -136,7 +132,7 @@ def _shape_restored(sketch: Sketch, x: str, first: str) -> None:
         sketch.call("reshape", input=sketch.call("transpose", input=x), newShape=shape)
 
 
-@rewrite("slice", (3, 4), list(product(("pad", "slice"), ("shifted", "aligned"))))
+@rewrite("slice", (3, 4), product(("pad", "slice"), ("shifted", "aligned")))
 def _padded_and_cut(sketch: Sketch, x: str, first: str, alignment: str) -> None:
     """Add a pad and a slice that restore the shape. They restore the values only if the padding is what is cut."""
     shape, shift = list(sketch.shape(x)), int(alignment == "shifted")
@@ -157,7 +153,7 @@ def _undone(sketch: Sketch, x: str, *operators: str) -> None:
         x = sketch.call(operator, a=x, b=same)
 
 
-@rewrite("logicalNot", (3, 4), [("logicalNot",), ("logicalAnd",), ("logicalOr",), ("cast",)], ["uint8"], "zeros")
+@rewrite("logicalNot", (3, 4), ["logicalNot", "logicalAnd", "logicalOr", "cast"], ["uint8"], "zeros")
 def _truth_kept(sketch: Sketch, x: str, second: str) -> None:
     """Add logical nodes that look like an identity, but turn every non-zero input into 1."""
     if second == "cast":
@@ -168,25 +164,20 @@ def _truth_kept(sketch: Sketch, x: str, second: str) -> None:
         sketch.call("identity", input=sketch.call(second, a=x, b=x))
 
 
-@rewrite(
-    "identity", (3, 4), list(product(("relu", "neg"), ("identity", "clamp", "cast", "reshape", "reverse"))), FLOAT_TYPES
-)
+@rewrite("identity", (3, 4), product(("relu", "neg"), ("identity", "clamp", "cast", "reshape", "reverse")), FLOAT_TYPES)
 def _then_nothing(sketch: Sketch, x: str, first: str, second: str) -> None:
     """Add a node and then a no-op. An optimizer that removes the no-op must make the first node the output."""
-    tensor = sketch.tensors[x]
-    options = {"dataType": tensor.data_type, "newShape": list(tensor.shape), "axes": []}
-    wanted = {key: value for key, value in options.items() if key in OPERATORS[second].parameters}
-    sketch.call(second, input=sketch.call(first, input=x), **wanted)
+    sketch.call(second, input=sketch.call(first, input=x), **NOOP_ARGUMENTS[second](sketch.tensors[x]))
 
 
-@rewrite("greater", (3, 4), list(product(("greater", "isInfinite"), ("slice", "transpose", "concat", "cast", "add"))))
+@rewrite("greater", (3, 4), product(("greater", "isInfinite"), ("slice", "transpose", "concat", "cast", "add")))
 def _truth_as_a_number(sketch: Sketch, x: str, first: str, second: str) -> None:
     """Feed a comparison's result to a numeric operator. Engines may hold it as a boolean, which that refuses."""
     y = drawn(sketch, first, x, broadcast="same")
     drawn(sketch, second, y, **({"dataType": "float32"} if second == "cast" else {}))
 
 
-@rewrite("cast", (3, 4), [("equal",), ("sub",)])
+@rewrite("cast", (3, 4), ["equal", "sub"])
 def _cast_meets_its_value(sketch: Sketch, x: str, operator: str) -> None:
     """Compare a cast to float16 with its rounded value. An engine that computes in float32 must still round."""
     rounded = sketch.call("cast", input=x, dataType="float16")
@@ -196,7 +187,7 @@ def _cast_meets_its_value(sketch: Sketch, x: str, operator: str) -> None:
 _TRUTH_READERS = ("logicalNot", "logicalAnd", "logicalOr", "logicalXor", "where")
 
 
-@rewrite("cast", (4, 7), list(product(("int32", "int64", "int8", "uint8"), _TRUTH_READERS)), values="landmarks")
+@rewrite("cast", (4, 7), product(("int32", "int64", "int8", "uint8"), _TRUTH_READERS), values="landmarks")
 def _cast_to_a_truth(sketch: Sketch, x: str, through: str, reader: str) -> None:
     """Cast floats to integers, and read those as truth values. A fraction below 1 must become false."""
     y = sketch.call("abs", input=x) if through == "uint8" else x
@@ -205,7 +196,7 @@ def _cast_to_a_truth(sketch: Sketch, x: str, through: str, reader: str) -> None:
     _read_as_truth(sketch, y, x, reader)
 
 
-@rewrite("cast", (3, 4), [(reader,) for reader in _TRUTH_READERS], ["int32", "int64"])
+@rewrite("cast", (3, 4), _TRUTH_READERS, ["int32", "int64"])
 def _narrowed_to_a_truth(sketch: Sketch, x: str, reader: str) -> None:
     """Cast integers to uint8, and read those as truth values. A multiple of 256 must become false."""
     y = sketch.call("mul", a=x, b=constant(sketch, x, integers=(128, 128)))

@@ -35,15 +35,12 @@ def rewrite_drafts(operator: str, suite: str) -> Iterator[Draft]:
 def _settings(rewrite: Rewrite, suite: str) -> Iterator[str]:
     """Yield a pattern's settings. In the core suite, its first variant gets all, and the others two in five."""
     yield from LAYOUTS if rewrite.has_layout else ()
-    settings = [setting for setting in _SETTINGS if setting != "float16" or _wants_float16(rewrite)]
+    lacks_float16 = rewrite.data_types[0] == "float32" and (rewrite.operator, rewrite.title) not in _HAVE_FLOAT16
+    settings = [setting for setting in _SETTINGS if setting != "float16" or lacks_float16]
     if suite == "full" or rewrite.is_first:
         yield from settings
     elif rewrite.is_varied:
         yield from (x for x in settings if zlib.crc32(f"{x} {rewrite.title}".encode()) % 5 < 2)
-
-
-def _wants_float16(rewrite: Rewrite) -> bool:
-    return rewrite.data_types[0] == "float32" and (rewrite.operator, rewrite.title) not in _HAVE_FLOAT16
 
 
 def _draft(rewrite: Rewrite, data_type: str, setting: str) -> Draft:

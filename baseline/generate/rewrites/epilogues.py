@@ -22,9 +22,8 @@ _REDUCTIONS: dict[str, dict[str, Any]] = {
 
 def _folded_then(sketch: Sketch, x: str, operator: str, arithmetic: str) -> None:
     """Add a reduction and then a bias or a negative scale. A fused kernel must apply that once, after reducing."""
-    y = drawn(
-        sketch, operator, sketch.call("abs", input=x) if operator == "reduceLogSum" else x, **_REDUCTIONS[operator]
-    )
+    terms = sketch.call("abs", input=x) if operator == "reduceLogSum" else x
+    y = drawn(sketch, operator, terms, **_REDUCTIONS[operator])
     shape = sketch.random.choice([(), sketch.shape(y)[-1:]])
     sketch.call(arithmetic, a=y, b=constant(sketch, y, shape, -3, -0.3))
 
@@ -70,7 +69,7 @@ def _equal_sizes_then(sketch: Sketch, x: str, operator: str, groups: str, follow
 _REMOVALS = ("reshape", "reduceMax", "reduceSum", "reduceMean", "other-axis")
 
 
-@rewrite("reshape", (3, 3), list(product(("front", "middle", "end"), _REMOVALS, ("rows", "last"))), varied=False)
+@rewrite("reshape", (3, 3), product(("front", "middle", "end"), _REMOVALS, ("rows", "last")), varied=False)
 def _unit_axis_then(sketch: Sketch, x: str, where: str, removal: str, along: str) -> None:
     """Insert an axis of size 1, remove it, and apply a constant, which an optimizer may move to a wrong axis."""
     shape = list(sketch.shape(x))

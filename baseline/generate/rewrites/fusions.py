@@ -29,7 +29,7 @@ def _activation(sketch: Sketch, operator: str, x: str) -> str:
 @rewrite(
     "batchNormalization",
     (1, 2, 4, 3),
-    list(product(("conv2d", "convTranspose2d"), ("bias", "no-bias"), (1, 3), ("relu", "none"))),
+    product(("conv2d", "convTranspose2d"), ("bias", "no-bias"), (1, 3), ("relu", "none")),
     FLOAT_TYPES,
 )
 def _normalized(sketch: Sketch, x: str, operator: str, bias: str, axis: int, activation: str) -> None:
@@ -43,20 +43,18 @@ _PRODUCERS = ("conv2d", "gemm", "matmul", "add")
 _ACTIVATIONS = ("relu", "relu6", "clamp", "leakyRelu", "sigmoid", "hardSwish", "elu")
 
 
-@rewrite("relu", (1, 2, 4, 3), list(product(_PRODUCERS, _ACTIVATIONS)))
+@rewrite("relu", (1, 2, 4, 3), product(_PRODUCERS, _ACTIVATIONS))
 def _activated(sketch: Sketch, x: str, operator: str, activation: str) -> None:
     _activation(sketch, activation, _producer(sketch, operator, x))
 
 
-@rewrite("relu", (1, 2, 4, 3), list(product(_PRODUCERS, ("relu", "clamp"))))
+@rewrite("relu", (1, 2, 4, 3), product(_PRODUCERS, ("relu", "clamp")))
 def _activated_and_reused(sketch: Sketch, x: str, operator: str, activation: str) -> None:
     y = _producer(sketch, operator, x)
     sketch.call("sub", a=_activation(sketch, activation, y), b=y)
 
 
-@rewrite(
-    "add", (1, 2, 4, 3), list(product(_PRODUCERS[:3], ("add", "mul", "sub", "div"), ("channels", "last", "scalar")))
-)
+@rewrite("add", (1, 2, 4, 3), product(_PRODUCERS[:3], ("add", "mul", "sub", "div"), ("channels", "last", "scalar")))
 def _then_constant(sketch: Sketch, x: str, operator: str, arithmetic: str, along: str) -> None:
     y = _producer(sketch, operator, x)
     shape = sketch.shape(y)
@@ -65,14 +63,14 @@ def _then_constant(sketch: Sketch, x: str, operator: str, arithmetic: str, along
     sketch.call(arithmetic, **({"a": operand, "b": y} if arithmetic == "sub" else {"a": y, "b": operand}))
 
 
-@rewrite("gemm", (3, 3), list(product(("a", "b"), (False, True))))
+@rewrite("gemm", (3, 3), product(("a", "b"), (False, True)))
 def _transposed_into_gemm(sketch: Sketch, x: str, side: str, transposed_again: bool) -> None:
     y = sketch.call("transpose", input=x)
     other = constant(sketch, x, [sketch.shape(y)[(side == "a") != transposed_again]] * 2)
     sketch.call("gemm", **{"a": other, "b": other, side: y, f"{side}Transpose": transposed_again})
 
 
-@rewrite("reduceSum", (3, 4), [("mul",), ("div",)], FLOAT_TYPES)
+@rewrite("reduceSum", (3, 4), ["mul", "div"], FLOAT_TYPES)
 def _scaled_sum(sketch: Sketch, x: str, operator: str) -> None:
     """Add a sum and a scaling, which an optimizer may mistake for a mean."""
     total = sketch.call("reduceSum", input=x, axes=[sketch.tensors[x].rank - 1])
@@ -85,13 +83,13 @@ def _transposed_and_squared(sketch: Sketch, x: str) -> None:
     sketch.call("matmul", a=y, b=y)
 
 
-@rewrite("transpose", (1, 2, 3, 4), [("resample2d",), ("conv2d",), ("maxPool2d",), ("instanceNormalization",)])
+@rewrite("transpose", (1, 2, 3, 4), ["resample2d", "conv2d", "maxPool2d", "instanceNormalization"])
 def _layout_changed_before(sketch: Sketch, x: str, operator: str) -> None:
     y = sketch.call("transpose", input=x, permutation=[0, 2, 3, 1])
     drawn(sketch, operator, y, mode="linear", axes=None, dilations=None, padding=None)
 
 
-@rewrite("matmul", (3, 3), list(product(("a", "b"), ("alone", "add"))))
+@rewrite("matmul", (3, 3), product(("a", "b"), ("alone", "add")))
 def _idle_transpose_into_product(sketch: Sketch, x: str, side: str, then: str) -> None:
     """Add a no-op transpose before a product. An optimizer may turn it into `gemm`'s transpose flag."""
     y = sketch.call("transpose", input=x, permutation=list(range(sketch.tensors[x].rank)))
@@ -104,7 +102,7 @@ def _idle_transpose_into_product(sketch: Sketch, x: str, side: str, then: str) -
 @rewrite(
     "identity",
     (1, 2, 4, 3),
-    list(product(("conv2d", "convTranspose2d", "gemm", "matmul"), ("mul", "add", "batchNormalization", "relu"))),
+    product(("conv2d", "convTranspose2d", "gemm", "matmul"), ("mul", "add", "batchNormalization", "relu")),
 )
 def _weights_shared(sketch: Sketch, x: str, operator: str, fused: str) -> None:
     """Add two layers with the same weights. Fusing a node into one layer's weights must not change the other's."""
@@ -124,7 +122,7 @@ def _weights_shared(sketch: Sketch, x: str, operator: str, fused: str) -> None:
             sketch.call(follower, a=y, b=constant(sketch, y, (shape[1], 1, 1) if channels_first else shape[-1:]))
 
 
-@rewrite("concat", (1, 2, 4, 3), [("conv2d",), ("maxPool2d",), ("relu",), ("add",)])
+@rewrite("concat", (1, 2, 4, 3), ["conv2d", "maxPool2d", "relu", "add"])
 def _joined_to_its_input(sketch: Sketch, x: str, operator: str) -> None:
     """Concatenate a layer's input and output. An engine that writes in place must fill both parts on every run."""
     keeps_size = {"window": "3x3", "padding": "even", "strides": None, "dilations": None, "windowDimensions": "given"}

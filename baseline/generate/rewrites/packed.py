@@ -19,7 +19,7 @@ def packed_matrix(sketch: Sketch, float_type: str, data_type: str, shape: Shape,
     return Quantization(scales, sketch.random_array(data_type, blocks)).dequantize(sketch, weights)
 
 
-@rewrite("quantizeLinear", (3, 5), list(product(FOUR_BIT, ("nothing", "reshape", "concat", "join"))), FLOAT_TYPES)
+@rewrite("quantizeLinear", (3, 5), product(FOUR_BIT, ("nothing", "reshape", "concat", "join")), FLOAT_TYPES)
 def _packed_between(sketch: Sketch, x: str, data_type: str, between: str) -> None:
     """Quantize to 4 bits, move the data, and dequantize. A concat's second operand starts in the middle of a byte."""
     tensor, zero = sketch.tensors[x], {"int4": -1, "uint4": 7}[data_type]
@@ -35,7 +35,7 @@ def _packed_between(sketch: Sketch, x: str, data_type: str, between: str) -> Non
     parameters(0.25).dequantize(sketch, y)
 
 
-@rewrite("dequantizeLinear", (3, 9), list(product(FOUR_BIT, ("tensor", "columns", "blocks"))), FLOAT_TYPES)
+@rewrite("dequantizeLinear", (3, 9), product(FOUR_BIT, ("tensor", "columns", "blocks")), FLOAT_TYPES)
 def _packed_weights(sketch: Sketch, x: str, data_type: str, scales: str) -> None:
     """Add a product with 4-bit weights. The activations are -1, 0 and 1, which an engine may safely round to 8 bits."""
     inner, columns = sketch.shape(x)[-1], 5
@@ -44,7 +44,7 @@ def _packed_weights(sketch: Sketch, x: str, data_type: str, scales: str) -> None
     sketch.call("matmul", a=sketch.call("sign", input=x), b=weights)
 
 
-@rewrite("dequantizeLinear", (3, 5), [(data_type,) for data_type in FOUR_BIT], FLOAT_TYPES)
+@rewrite("dequantizeLinear", (3, 5), FOUR_BIT, FLOAT_TYPES)
 def _packed_embedding(sketch: Sketch, x: str, data_type: str) -> None:
     width, rows = sketch.shape(x)[-1], 7
     table = packed_matrix(sketch, sketch.tensors[x].data_type, data_type, (rows, width), (rows, 1))

@@ -46,7 +46,7 @@ for _operator in _TWICE:
     _differ = _TWICE[_operator][0] != _TWICE[_operator][1]
     rewrite(_operator, _shape, [(_operator, 1), (_operator, -1)] if _differ else [(_operator, 1)])(_twice)
     if _differ:
-        rewrite(_operator, _shape, [(_operator,)])(_side_by_side)
+        rewrite(_operator, _shape, [_operator])(_side_by_side)
 
 
 @rewrite(
@@ -99,7 +99,7 @@ _WORKING: dict[str, dict[str, Any]] = {
 }
 for _first in _WORKING:
     rewrite(_first, (2, 2, 3), [(_first, second) for second in _WORKING if second != _first])(_pair)
-rewrite("clamp", (3, 4), list(permutations(("relu", "clamp", "neg"), 2)), ("int32", "float16"))(_pair)
+rewrite("clamp", (3, 4), permutations(("relu", "clamp", "neg"), 2), ("int32", "float16"))(_pair)
 
 
 @rewrite(
@@ -120,7 +120,7 @@ def _between_quantizations(sketch: Sketch, x: str, operator: str, result: str) -
 _MOVING = ("transpose", "reshape", "slice", "gather", "pad", "concat", "expand", "tile", "reverse", "split")
 
 
-@rewrite("dequantizeLinear", (3, 3), list(product(_MOVING, ("tensor", "rows"))), varied=False)
+@rewrite("dequantizeLinear", (3, 3), product(_MOVING, ("tensor", "rows")), varied=False)
 def _quantized_weights_moved(sketch: Sketch, x: str, operator: str, scales: str) -> None:
     """Move dequantized weights. An optimizer that moves the integers must keep their type and scale axis."""
     shape, data_type = sketch.shape(x), sketch.tensors[x].data_type

@@ -1,6 +1,6 @@
 """The list of rewrite patterns, and helpers for writing one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,20 +40,24 @@ IMAGE, BOX = (2, 3, 4, 5), (2, 3, 4)
 def rewrite(
     operator: str,
     shape: tuple[int, ...],
-    variants: Sequence[Sequence[Any]] = ((),),
+    variants: Iterable[Any] = ((),),
     data_types: Sequence[str] = FLOAT_TYPES[:1],
     values: str = "ordinary",
     *,
     varied: bool = True,
 ) -> Callable[[Build], Build]:
-    """Return a decorator that registers each variant of a pattern. The arguments become the fields of `Rewrite`."""
+    """Return a decorator that registers each variant of a pattern.
+
+    A variant is a tuple of the pattern's extra arguments, or its only one. The rest become the fields of `Rewrite`.
+    """
 
     def register(build: Build) -> Build:
         is_new = all(known.build is not build for known in REWRITES)
         for i, variant in enumerate(variants):
-            title = " ".join([build.__name__.strip("_").replace("_", "-"), *map(str, variant)])
+            items = variant if isinstance(variant, tuple) else (variant,)
+            title = " ".join([build.__name__.strip("_").replace("_", "-"), *map(str, items)])
             REWRITES.append(
-                Rewrite(title, operator, build, tuple(variant), shape, data_types, values, varied, is_new and i == 0)
+                Rewrite(title, operator, build, items, shape, data_types, values, varied, is_new and i == 0)
             )
         return build
 

@@ -9,7 +9,7 @@ from .registry import BOX, constant, drawn, rewrite
 _OVERWRITERS = ("relu", "neg", "sigmoid", "reverse", "identity", "add", "scatterND", "scatterElements", "softmax")
 
 
-@rewrite("identity", BOX, [(operator,) for operator in _OVERWRITERS])
+@rewrite("identity", BOX, _OVERWRITERS)
 def _output_read_again(sketch: Sketch, x: str, operator: str) -> None:
     """Make an intermediate result a graph output too. Its last reader must not overwrite it."""
     y = sketch.call("linear", input=x, alpha=0.5, beta=0.25)
@@ -17,14 +17,14 @@ def _output_read_again(sketch: Sketch, x: str, operator: str) -> None:
     drawn(sketch, operator, y)
 
 
-@rewrite("sub", BOX, [(operator,) for operator in ("sub", "div", "greater", "concat")])
+@rewrite("sub", BOX, ("sub", "div", "greater", "concat"))
 def _both_orders(sketch: Sketch, x: str, operator: str) -> None:
     y = constant(sketch, x, sketch.shape(x))
     for a, b in ((x, y), (y, x)):
         sketch.call(operator, **({"inputs": [a, b], "axis": 0} if operator == "concat" else {"a": a, "b": b}))
 
 
-@rewrite("identity", BOX, list(product(_OVERWRITERS, (1, 3))))
+@rewrite("identity", BOX, product(_OVERWRITERS, (1, 3)))
 def _kept_alive(sketch: Sketch, x: str, operator: str, distance: int) -> None:
     """Read an intermediate result again after `distance` other nodes, which might have reused its buffer."""
     kept = y = sketch.call("linear", input=x, alpha=0.5, beta=0.25)
@@ -36,7 +36,7 @@ def _kept_alive(sketch: Sketch, x: str, operator: str, distance: int) -> None:
 _OF_TWO = ("add", "sub", "mul", "div", "max", "min", "prelu", "greater", "equal", "concat", "matmul")
 
 
-@rewrite("split", (6, 3), list(product(("split", "slices", "reshaped", "scalar"), _OF_TWO)), varied=False)
+@rewrite("split", (6, 3), product(("split", "slices", "reshaped", "scalar"), _OF_TWO), varied=False)
 def _two_views(sketch: Sketch, x: str, view: str, operator: str) -> None:
     """Give a binary operator two views of one buffer that differ only in their offsets."""
     rows, *rest = sketch.shape(x)

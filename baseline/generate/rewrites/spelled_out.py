@@ -12,13 +12,10 @@ from .registry import constant, rewrite
 _CUBE = (3, 3, 3)  # with equal sizes, a wrong axis gives wrong values and not an error
 
 
-def _number(sketch: Sketch, like: str, value: float) -> str:
-    return sketch.source("number", as_tensor([value], sketch.tensors[like].data_type, ()), constant=True)
-
-
 def _with(sketch: Sketch, operator: str, x: str, value: float) -> str:
     """Apply a binary operator to `x` and a scalar constant."""
-    return sketch.call(operator, a=x, b=_number(sketch, x, value))
+    number = sketch.source("number", as_tensor([value], sketch.tensors[x].data_type, ()), constant=True)
+    return sketch.call(operator, a=x, b=number)
 
 
 def _reduced(sketch: Sketch, operator: str, x: str, other_axis: bool, dropped: bool) -> str:
@@ -43,9 +40,7 @@ def _spelled_norm(sketch: Sketch, x: str, kind: str, change: str) -> None:
         y = sketch.call(operator, a=y, b=constant(sketch, x, (shape[-2], 1) if by_row else shape[-1:]))
 
 
-@rewrite(
-    "softmax", _CUBE, [(x,) for x in ("exact", "other-axis", "sum-axis", "axes-dropped", "other-sum")], varied=False
-)
+@rewrite("softmax", _CUBE, ("exact", "other-axis", "sum-axis", "axes-dropped", "other-sum"), varied=False)
 def _spelled_softmax(sketch: Sketch, x: str, change: str) -> None:
     dropped = change == "axes-dropped"
     shifted = sketch.call("sub", a=x, b=_reduced(sketch, "reduceMax", x, change == "other-axis", dropped))
@@ -71,20 +66,20 @@ def _spelled_gelu(sketch: Sketch, x: str, form: str, change: str) -> None:
     _with(sketch, "mul", sketch.call("mul", a=factor, b=gate), 0.625 if change == "half" else 0.5)
 
 
-@rewrite("sigmoid", (3, 4), [(x,) for x in ("exact", "scaled", "other-factor")], varied=False)
+@rewrite("sigmoid", (3, 4), ("exact", "scaled", "other-factor"), varied=False)
 def _spelled_swish(sketch: Sketch, x: str, change: str) -> None:
     gate = sketch.call("sigmoid", input=_with(sketch, "mul", x, 1.702) if change == "scaled" else x)
     sketch.call("mul", a=sketch.call("abs", input=x) if change == "other-factor" else x, b=gate)
 
 
-@rewrite("hardSwish", (4, 5), [(x,) for x in ("exact", "offset", "limit", "divisor")], varied=False)
+@rewrite("hardSwish", (4, 5), ("exact", "offset", "limit", "divisor"), varied=False)
 def _spelled_hard_swish(sketch: Sketch, x: str, change: str) -> None:
     shifted = _with(sketch, "add", x, 2 if change == "offset" else 3)
     gate = sketch.call("clamp", input=shifted, minValue=0, maxValue=5 if change == "limit" else 6)
     _with(sketch, "div", sketch.call("mul", a=x, b=gate), 5 if change == "divisor" else 6)
 
 
-@rewrite("softmax", _CUBE, [(x,) for x in ("exact", "other-axis", "untransposed", "row-mask")], varied=False)
+@rewrite("softmax", _CUBE, ("exact", "other-axis", "untransposed", "row-mask"), varied=False)
 def _spelled_attention(sketch: Sketch, x: str, change: str) -> None:
     shape, axes = sketch.shape(x), list(range(sketch.tensors[x].rank))
     keys = constant(sketch, x, shape, -1, 1)

@@ -23,10 +23,8 @@ _MAX_FLOAT16_LENGTH = {
 def each_style(subject: Subject) -> Iterator[Recipe]:
     """Yield each of the family's styles in each data type that it suits."""
     for data_type, typing in product(subject.data_types, subject.typings()):
-        styles = subject.family.styles if is_float(data_type) else subject.family.integer_styles
-        for style, advisory in styles.items():
-            if _suits(style, data_type, advisory):
-                yield from _styled(subject, data_type, typing, style, advisory)
+        for style, advisory in _styles_in(subject, data_type).items():
+            yield from _styled(subject, data_type, typing, style, advisory)
 
 
 def each_style_at_length(subject: Subject, length: int) -> Iterator[Recipe]:
@@ -42,8 +40,7 @@ def each_style_at_length(subject: Subject, length: int) -> Iterator[Recipe]:
 
 def _long_styles(subject: Subject, data_type: str, length: int) -> dict[str, str]:
     """Return the styles that a long axis gets in this type, each with its advisory reason."""
-    listed = subject.family.styles if is_float(data_type) else subject.family.integer_styles
-    styles = {style: advisory for style, advisory in listed.items() if _suits(style, data_type, advisory)}
+    styles = _styles_in(subject, data_type)
     if subject.reduces and "nans" in styles:  # among many NaNs, a later one would make up for one that is lost
         styles["one-nan"] = styles.pop("nans")
     if "minus-infinities" in styles:
@@ -51,6 +48,12 @@ def _long_styles(subject: Subject, data_type: str, length: int) -> dict[str, str
     if data_type in _COMMON_TYPES or (data_type == "float16" and length <= _MAX_FLOAT16_LENGTH.get(subject.name, 0)):
         return styles
     return {"wide": ""} if data_type == "int64" and "wide" in styles else {}
+
+
+def _styles_in(subject: Subject, data_type: str) -> dict[str, str]:
+    """Return the family's styles that are tested in this data type, each with its advisory reason."""
+    listed = subject.family.styles if is_float(data_type) else subject.family.integer_styles
+    return {style: advisory for style, advisory in listed.items() if _suits(style, data_type, advisory)}
 
 
 def _suits(style: str, data_type: str, advisory: str) -> bool:
@@ -63,10 +66,8 @@ def _suits(style: str, data_type: str, advisory: str) -> bool:
 def _styled(subject: Subject, data_type: str, typing: Mapping[str, Any], style: str, advisory: str) -> Iterator[Recipe]:
     """Yield the recipes of one style in one data type."""
     shape = None if not subject.takes_any_shape else (6, 6) if style in _LISTED else (3, 4)
-    styled, choices = (
-        subject.recipe(data_type=data_type, shape=shape, values=style),
-        {**subject.usual_choices(), **typing},
-    )
+    styled = subject.recipe(data_type=data_type, shape=shape, values=style)
+    choices = {**subject.usual_choices(), **typing}
     if advisory:
         yield replace(styled, choices=choices, advisory=advisory, plain=not subject.takes_any_shape)
         return

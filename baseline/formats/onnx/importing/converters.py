@@ -55,16 +55,19 @@ def converter_of(node: NodeProto) -> Converter | None:
 
 
 def converts(
-    *op_types: str, domain: str = "", in_float32: bool = False, also: Sequence[str] = ()
+    *op_types: str, domain: str = "", in_float32: bool = False, passes_to: Callable[..., Any] | None = None
 ) -> Callable[[Function], Function]:
     """Return a decorator that registers a function as the converter of these ONNX operators.
 
     With `in_float32`, float16 inputs are cast to float32 and the result is cast back, so that intermediate steps
-    neither overflow nor round coarsely. `also` names the attributes that the function takes as `**keywords`.
+    neither overflow nor round coarsely. A converter that hands `**keywords` on to the function `passes_to` also
+    takes the attributes that are the keyword-only parameters of that function.
     """
 
     def register(function: Function) -> Function:
-        converter = Converter(function, frozenset([*inspect.signature(function).parameters, *also][1:]), in_float32)
+        _, *own = inspect.signature(function).parameters
+        passed_on = inspect.getfullargspec(passes_to).kwonlyargs if passes_to else []
+        converter = Converter(function, frozenset(own + passed_on), in_float32)
         CONVERTERS.update({(domain, op_type): converter for op_type in op_types})
         return function
 

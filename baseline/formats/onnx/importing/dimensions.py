@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from numbers import Integral
 
 import numpy as np
-from onnx import ValueInfoProto, helper
+from onnx import TensorShapeProto, ValueInfoProto, helper
 
 from ....core.data_types import Array
 from ....support.errors import InputError, brief, suggestion
@@ -56,16 +56,13 @@ def _declared_shape(info: ValueInfoProto, array: Array | None) -> list[int | str
         if array is None:
             raise InputError(f"input {brief(info.name)} has no declared shape; give an array for it")
         return list(array.shape)
-    return [
-        size.dim_value
-        if size.HasField("dim_value") and size.dim_value >= 0
-        else _symbol(info.name, axis, size.dim_param)
-        for axis, size in enumerate(tensor.shape.dim)
-    ]
+    return [_declared_size(size, f"{info.name}:{axis}") for axis, size in enumerate(tensor.shape.dim)]
 
 
-def _symbol(input: str, axis: int, name: str) -> str:
-    return f"{input}:{axis}" if name in ("", "?") else name
+def _declared_size(size: TensorShapeProto.Dimension, default_name: str) -> int | str:
+    if size.HasField("dim_value") and size.dim_value >= 0:
+        return size.dim_value
+    return default_name if size.dim_param in ("", "?") else size.dim_param
 
 
 def _checked_size(name: str, size: object, symbols: list[str]) -> int:

@@ -1,6 +1,7 @@
 """Importing a whole ONNX model: translating its nodes in order, and reporting all refused nodes in one error."""
 
 import os
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -73,14 +74,14 @@ class _Import:
         self.nodes, self.read = live_nodes(model.graph.node, self.outputs)
         self.emit = Emitter([*self.scope, *(name for node in model.graph.node for name in node.output)], budget)
         self.layers: list[Layer] = []
-        self.refused: dict[tuple[str, str], list[str]] = {}  # the names of refused nodes, by operator and reason
+        self.refused = defaultdict[tuple[str, str], list[str]](list)  # nodes' names, by operator and reason
 
     def run(self, dims: Mapping[str, int]) -> ImportedModel:
         """Translate every needed node. Raises InputError with a list of all that were refused."""
         self._check_order()
         for value in self.inputs:
             if value.name in self.read and value.data_type not in DATA_TYPES:
-                self._refuse("input", f"WebNN has no {value.data_type}", value.name)
+                self.refused["input", f"WebNN has no {value.data_type}"].append(value.name)
         for node in self.nodes:
             self._add(node)
         copies = {name: copy for name in self.outputs if (copy := self._copy_of_source(name))}
@@ -118,7 +119,8 @@ class _Import:
                 return check_operator(node, self.opsets)
             results = translate(self.emit, node, self.scope, self.opsets, self.read)
         except Refusal as refusal:
-            self._refuse(".".join(filter(None, (domain_of(node), node.op_type))), str(refusal), _name_of(node))
+            operator = ".".join(filter(None, (domain_of(node), node.op_type)))
+            self.refused[operator, str(refusal)].append(_name_of(node))
             if has_inputs:
                 self.scope |= inferred_outputs(node, [self.scope.get(name) for name in node.input], self.opsets)
             return None
@@ -154,7 +156,7 @@ class _Import:
             refuse_unless(value.data_type in OPERATORS["identity"].limits["input"].data_types, f"it is {value.dtype}")
             self.emit.record(OPERATORS["identity"], {"input": value}, [replace(value, name=self.emit.fresh_name())])
         except Refusal as refusal:
-            self._refuse("output", str(refusal), output)
+            self.refused["output", str(refusal)].append(output)
             return None
         return self.emit.nodes[0]
 
@@ -182,9 +184,6 @@ class _Import:
         except TypeError as error:
             raise InputError(str(error)) from None
         return graph
-
-    def _refuse(self, kind: str, reason: str, place: str) -> None:
-        self.refused.setdefault((kind, reason), []).append(place)
 
     def _refusals(self) -> str:
         lines = ["these parts of the model cannot be imported:"]

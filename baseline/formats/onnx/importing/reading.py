@@ -25,7 +25,7 @@ def read_model(source: Path | ModelProto, budget: MemoryBudget) -> tuple[ModelPr
         model.CopyFrom(source)
     _check_structure(model)
     for tensor in (*model.graph.initializer, *_inner_tensors(model)):
-        _reserve(tensor, budget)
+        budget.reserve(tensor.dims, _item_bytes(tensor))
     weights = {tensor.name: to_array(_with_data(tensor, path)) for tensor in model.graph.initializer}
     for tensor in _inner_tensors(model):
         if tensor.data_location == TensorProto.EXTERNAL:
@@ -114,10 +114,6 @@ def _item_bytes(tensor: TensorProto) -> int:
     if tensor.data_type not in helper.get_all_tensor_dtypes() or min(tensor.dims, default=0) < 0:
         raise InputError(f"tensor {brief(tensor.name)} is damaged: it has no valid data type and shape")
     return helper.tensor_dtype_to_np_dtype(tensor.data_type).itemsize
-
-
-def _reserve(tensor: TensorProto, budget: MemoryBudget) -> None:
-    budget.reserve(tensor.dims, _item_bytes(tensor))
 
 
 def _with_data(tensor: TensorProto, model_path: Path | None) -> TensorProto:

@@ -26,6 +26,8 @@ _FOLDABLE_NAMES = (
 )
 FOLDABLE = frozenset(_FOLDABLE_NAMES.split())
 
+_schema = cache(onnx.defs.get_schema)
+
 
 def schema_of(node: NodeProto, opsets: Mapping[str, int]) -> OpSchema | None:
     """Return a node's schema, or None outside the standard domain. Raises Refusal if it is unknown or too new."""
@@ -35,11 +37,6 @@ def schema_of(node: NodeProto, opsets: Mapping[str, int]) -> OpSchema | None:
     schema = _schema(node.op_type, opsets[""])
     refuse_unless(schema.since_version <= NEWEST_OPSET, f"its definition of opset {schema.since_version} is too new")
     return schema
-
-
-@cache
-def _schema(op_type: str, opset: int) -> OpSchema:
-    return onnx.defs.get_schema(op_type, opset)
 
 
 @cache

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from onnx import GraphProto, NodeProto
+from onnx import NodeProto
 
 from ....support.errors import brief
 from . import operators, schemas  # noqa: F401 (importing `operators` fills the table)
@@ -83,24 +83,18 @@ def _converted(
     """Translate a node by its converter, by the branch that an If takes, or by its function body."""
     check_operator(node, opsets)
     schema = schemas.schema_of(node, opsets)
+    attributes = schemas.default_attributes(schema) | {attribute.name: attribute for attribute in node.attribute}
     if converter := converter_of(node):
-        attributes = schemas.default_attributes(schema) | {attribute.name: attribute for attribute in node.attribute}
         keywords: dict[str, Any] = {name: schemas.attribute_value(item) for name, item in attributes.items()}
         keywords |= {"version": schema.since_version if schema else 1, "wanted": wanted}
         return converter(emit, inputs, keywords)
     if node.op_type == "If":
-        branch = _branch_taken(node, scope)
+        branch = attributes["then_branch" if number(scope[node.input[0]]) else "else_branch"].g
         own = {tensor.name: emit.constant(to_array(tensor)) for tensor in branch.initializer}
         return _inlined(emit, branch.node, scope | own, opsets, [info.name for info in branch.output], wanted)
     body = schemas.function_body(schema, node, inputs, opsets[""])
     arguments = {name: value for name, value in zip(body.input, inputs) if value}
     return _inlined(emit, body.node, arguments, {**opsets, **opsets_of(body)}, body.output, wanted)
-
-
-def _branch_taken(node: NodeProto, scope: Scope) -> GraphProto:
-    name = "then_branch" if number(scope[node.input[0]]) else "else_branch"
-    branches: dict[str, GraphProto] = {attribute.name: attribute.g for attribute in node.attribute}
-    return branches[name]
 
 
 def _inlined(

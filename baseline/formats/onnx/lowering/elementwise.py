@@ -4,7 +4,7 @@ import math
 from functools import partial
 
 from ....core.data_types import cast_number
-from ..names import ELEMENTWISE, LOGICAL, PREDICATES
+from ..names import ELEMENTWISE, LOGICAL, PREDICATES, WITH_COEFFICIENTS
 from .model import Call, Lowering, Model
 
 
@@ -32,8 +32,9 @@ def _where(model: Model, call: Call) -> str:
     return model.add("Where", model.cast(call["condition"], "bool"), call["trueValue"], call["falseValue"])
 
 
-def _with_coefficients(operator: str, options: list[str], model: Model, call: Call) -> str:
+def _with_coefficients(operator: str, model: Model, call: Call) -> str:
     """Lower an activation whose float options become attributes of the same names."""
+    options = [option for option in ("alpha", "beta") if option in call.node.operator.parameters]
     return model.add(operator, call["input"], **{option: call.number(option) for option in options})
 
 
@@ -82,13 +83,11 @@ LOWERINGS: dict[str, Lowering] = {
     **{name: partial(_direct, operator) for name, operator in ELEMENTWISE.items()},
     **{name: partial(_predicate, operator) for name, operator in PREDICATES.items()},
     **{name: partial(_logical, operator) for name, operator in LOGICAL.items()},
+    **{name: partial(_with_coefficients, operator) for name, operator in WITH_COEFFICIENTS.items()},
     "cast": lambda model, call: model.cast(call["input"], call["dataType"]),
     "clamp": _clamp,
-    "elu": partial(_with_coefficients, "Elu", ["alpha"]),
     "gelu": _gelu,
-    "hardSigmoid": partial(_with_coefficients, "HardSigmoid", ["alpha", "beta"]),
     "hardSwish": _hard_swish,
-    "leakyRelu": partial(_with_coefficients, "LeakyRelu", ["alpha"]),
     "linear": _linear,
     "notEqual": _not_equal,
     "prelu": _prelu,

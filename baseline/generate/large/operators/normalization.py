@@ -10,9 +10,9 @@ from ...sparse import sparse_rows
 from ..net import Net
 from .sized_call import AROUND_AN_AXIS, IMAGE, SizedCall
 
-_SUBNORMAL_PROBABILITIES = Tolerance(
-    "ULP", 16
-)  # WPT's tolerance grows with the axis, and would accept any result this small
+# For a float16 softmax so long that its results are subnormal. WPT's tolerance grows with the axis, and would accept
+# any result this small.
+_SUBNORMAL_PROBABILITIES = Tolerance("ULP", 16)
 
 
 def _scale_and_bias(net: Net, count: int) -> dict[str, str]:

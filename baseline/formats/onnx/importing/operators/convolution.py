@@ -7,7 +7,7 @@ from typing import Any
 from ..converters import converts
 from ..emitter import Emitter
 from ..values import Value, refuse_unless
-from .windows import WINDOW_ATTRIBUTES, options_of, padded_by, slides_of
+from .windows import options_of, padded_by, slides_of
 
 
 def _as_image(emit: Emitter, x: Value) -> Value:
@@ -21,7 +21,7 @@ def _with_rank(emit: Emitter, image: Value, rank: int) -> Value:
     return image if rank == 4 else emit.reshape(image, [*image.shape[:2], image.shape[3]])
 
 
-@converts("Conv", also=WINDOW_ATTRIBUTES)
+@converts("Conv", passes_to=slides_of)
 def conv(emit: Emitter, x: Value, w: Value, bias: Value | None = None, *, group: int, **window: Any) -> Value:
     """Convert Conv to conv2d."""
     image, filter = _as_image(emit, x), _as_image(emit, w)
@@ -30,7 +30,7 @@ def conv(emit: Emitter, x: Value, w: Value, bias: Value | None = None, *, group:
     return _with_rank(emit, emit("conv2d", image, filter, bias=bias, groups=group, **options_of(slides)), x.rank)
 
 
-@converts("ConvTranspose", also=WINDOW_ATTRIBUTES)
+@converts("ConvTranspose", passes_to=slides_of)
 def conv_transpose(
     emit: Emitter,
     x: Value,

@@ -6,7 +6,7 @@ from functools import partial, reduce
 import numpy as np
 from onnx.helper import tensor_dtype_to_np_dtype
 
-from ...names import ELEMENTWISE, LOGICAL, PREDICATES, by_onnx_name
+from ...names import ELEMENTWISE, LOGICAL, PREDICATES, WITH_COEFFICIENTS, by_onnx_name
 from ..converters import MICROSOFT, converts, converts_each
 from ..emitter import Emitter
 from ..values import BOOL, Number, Value, number, refuse_unless
@@ -16,7 +16,6 @@ _DIRECT = by_onnx_name(ELEMENTWISE | PREDICATES | LOGICAL) | {
     "PRelu": "prelu",
     "Where": "where",
 }
-_WITH_OPTIONS = {"Elu": "elu", "HardSigmoid": "hardSigmoid", "LeakyRelu": "leakyRelu"}
 _VARIADIC = {"Max": "max", "Min": "min", "Sum": "add"}
 
 
@@ -33,7 +32,7 @@ def _variadic(operator: str, emit: Emitter, *inputs: Value) -> Value:
 
 
 converts_each(_DIRECT, _direct)  # Max, Min and IsInf are replaced below
-converts_each(_WITH_OPTIONS, _with_options)
+converts_each(by_onnx_name(WITH_COEFFICIENTS), _with_options)
 converts_each(_VARIADIC, _variadic)
 
 

@@ -10,7 +10,7 @@ from .....ops.window import Slide
 from ..converters import converts
 from ..emitter import Emitter
 from ..values import Value, refuse_unless, with_sizes
-from .windows import UNIT_SLIDE, WINDOW_ATTRIBUTES, options_of, slides_of
+from .windows import UNIT_SLIDE, options_of, slides_of
 
 
 def _steps(slide: Slide, size: int, ceil_mode: int) -> int:
@@ -64,13 +64,13 @@ def _padded_with_zeros(emit: Emitter, x: Value, slides: Sequence[Slide]) -> tupl
     return padded, [replace(slide, before=0, after=0) for slide in slides]
 
 
-@converts("MaxPool", also=WINDOW_ATTRIBUTES)
+@converts("MaxPool", passes_to=slides_of)
 def max_pool(emit: Emitter, x: Value, *, ceil_mode: int = 0, storage_order: int = 0, **window: Any) -> Value:
     """Convert MaxPool to maxPool2d. Its second output, the indices, is not supported."""
     return _pool(emit, "maxPool2d", x, *_windows(emit, x, ceil_mode, window))
 
 
-@converts("AveragePool", also=WINDOW_ATTRIBUTES)
+@converts("AveragePool", passes_to=slides_of)
 def average_pool(emit: Emitter, x: Value, *, ceil_mode: int = 0, count_include_pad: int, **window: Any) -> Value:
     """Convert AveragePool. WebNN never counts padding, so with `count_include_pad` the input is padded first."""
     slides, steps = _windows(emit, x, ceil_mode, window)
@@ -84,7 +84,7 @@ def average_pool(emit: Emitter, x: Value, *, ceil_mode: int = 0, count_include_p
     return _pool(emit, "averagePool2d", x, slides, steps)
 
 
-@converts("LpPool", also=WINDOW_ATTRIBUTES)
+@converts("LpPool", passes_to=slides_of)
 def lp_pool(emit: Emitter, x: Value, *, ceil_mode: int = 0, p: int, **window: Any) -> Value:
     """Convert LpPool to l2Pool2d. For p other than 2, it pools |x| ** (p / 2) and raises the result to 2 / p."""
     slides, steps = _windows(emit, x, ceil_mode, window)

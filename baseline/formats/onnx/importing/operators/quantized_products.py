@@ -18,7 +18,7 @@ from ..values import Value, constant_data, refuse_unless
 from .convolution import conv
 from .matrix import matmul
 from .quantization import dequantize, expand_parameter, quantize
-from .windows import WINDOW_ATTRIBUTES
+from .windows import slides_of
 
 _EXACT_IN_FLOAT32 = 1 << 24
 _LARGEST_FACTOR = 255  # an 8-bit value less its zero point
@@ -66,7 +66,7 @@ def matmul_integer(
     return _sum_in_chunks(emit, inner, chunk_size, product)
 
 
-@converts("ConvInteger", also=WINDOW_ATTRIBUTES)
+@converts("ConvInteger", passes_to=slides_of)
 def conv_integer(
     emit: Emitter,
     x: Value,
@@ -110,7 +110,7 @@ def quantized_matmul(emit: Emitter, *inputs: Value) -> Value:
     return _requantized(emit, total, [_aligned(emit, a_scale, total, -2), b_scale], y_scale, y_zero)
 
 
-@converts("QLinearConv", also=WINDOW_ATTRIBUTES)
+@converts("QLinearConv", passes_to=slides_of)
 def quantized_conv(emit: Emitter, *inputs: Value, group: int, **window: Any) -> Value:
     """Convert QLinearConv as ConvInteger, an int32 bias and requantization."""
     x, x_scale, x_zero, w, w_scale, w_zero, y_scale, y_zero, *bias = inputs

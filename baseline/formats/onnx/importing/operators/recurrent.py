@@ -10,8 +10,6 @@ from ..values import Value, constant_data, integers, refuse_unless
 
 Outputs = list[Value | None]  # None for an output that nothing reads
 
-_ATTRIBUTES = ("activations", "direction", "hidden_size", "layout")
-
 
 class _Network:
     """The inputs and attributes that GRU, LSTM and RNN share, in WebNN's layout."""
@@ -59,13 +57,13 @@ class _Network:
         return [sequence, *map(self.swap_layout, states)]
 
 
-@converts("GRU", also=_ATTRIBUTES)
+@converts("GRU", passes_to=_Network)
 def gru(emit: Emitter, *inputs: Any, linear_before_reset: int, wanted: list[bool], **attributes: Any) -> Outputs:
     """Convert GRU to gru."""
     return _Network(emit, *inputs, **attributes).run("gru", wanted, resetAfter=bool(linear_before_reset))
 
 
-@converts("LSTM", also=_ATTRIBUTES)
+@converts("LSTM", passes_to=_Network)
 def lstm(emit: Emitter, *inputs: Any, wanted: list[bool], **attributes: Any) -> Outputs:
     """Convert LSTM to lstm. Peephole weights are supported only if those of the output gate are zero."""
     network = _Network(emit, *inputs[:6], **attributes)
@@ -76,7 +74,7 @@ def lstm(emit: Emitter, *inputs: Any, wanted: list[bool], **attributes: Any) -> 
     return network.run("lstm", wanted, initialCellState=cell and network.swap_layout(cell), peepholeWeight=peepholes)
 
 
-@converts("RNN", also=_ATTRIBUTES)
+@converts("RNN", passes_to=_Network)
 def rnn(emit: Emitter, *inputs: Any, **attributes: Any) -> Outputs:
     """Convert RNN by unrolling its steps, since WebNN has no such operator."""
     network = _Network(emit, *inputs, **attributes)

@@ -25,10 +25,6 @@ _ROUNDINGS: dict[str, Callable[[Fraction], int]] = {
     "floor": math.floor,
     "ceil": math.ceil,
 }
-_ATTRIBUTES = (
-    *("antialias", "axes", "coordinate_transformation_mode", "cubic_coeff_a", "exclude_outside"),
-    *("extrapolation_value", "keep_aspect_ratio_policy", "mode", "nearest_mode"),
-)
 _MAX_SAMPLES = 1 << 20  # on one axis
 _POSITION_ERROR = 2.0**-21  # of a position computed in float32, relative to the largest coordinate
 _MAX_SLOPE = 3  # bounds the sum of the absolute derivatives of the weights; linear weights reach 2
@@ -109,20 +105,6 @@ def _resized_axes(x: Value, chosen: list[int], scales: list[float], sizes: list[
     return [_Axis(*fields) for fields in zip(chosen, olds, sizes, factors, strict=True)]
 
 
-@converts("Resize", also=_ATTRIBUTES)
-def resize(emit: Emitter, x: Value, *inputs: Value | None, version: int, **attributes: Any) -> Value:
-    """Convert Resize. In opset 10 it has the inputs and the meaning of Upsample."""
-    return upsample(emit, x, *inputs, **attributes) if version < 11 else _resize(emit, x, *inputs, **attributes)
-
-
-@converts("Upsample")
-def upsample(emit: Emitter, x: Value, scales: Any, *, mode: str) -> Value:
-    """Convert Upsample as a Resize with asymmetric coordinates."""
-    scales = emit.constant(constant_data(scales), np.float32)
-    refuse_unless(mode != "nearest" or scales.data.min() >= 1, "this opset does not say which pixel is nearest")
-    return _resize(emit, x, None, scales, mode=mode, coordinate_transformation_mode="asymmetric", nearest_mode="floor")
-
-
 def _resize(
     emit: Emitter,
     x: Value,
@@ -177,6 +159,20 @@ def _resize(
         inside = np.array([0 <= position <= axis.old - 1 for position in positions[axis]])
         result = emit("where", inside.reshape(vector_shape(axis.index, x.rank)), result, extrapolation_value)
     return emit.cast(result, x.dtype)
+
+
+@converts("Resize", passes_to=_resize)
+def resize(emit: Emitter, x: Value, *inputs: Value | None, version: int, **attributes: Any) -> Value:
+    """Convert Resize. In opset 10 it has the inputs and the meaning of Upsample."""
+    return upsample(emit, x, *inputs, **attributes) if version < 11 else _resize(emit, x, *inputs, **attributes)
+
+
+@converts("Upsample")
+def upsample(emit: Emitter, x: Value, scales: Any, *, mode: str) -> Value:
+    """Convert Upsample as a Resize with asymmetric coordinates."""
+    scales = emit.constant(constant_data(scales), np.float32)
+    refuse_unless(mode != "nearest" or scales.data.min() >= 1, "this opset does not say which pixel is nearest")
+    return _resize(emit, x, None, scales, mode=mode, coordinate_transformation_mode="asymmetric", nearest_mode="floor")
 
 
 def _ambiguity(axes: Sequence[_Axis], transformation: str, rounding: str | None) -> str:

@@ -8,11 +8,11 @@ from .....support.integers import ceil_div
 from ..values import refuse_unless
 
 UNIT_SLIDE = Slide(taps=1, stride=1, dilation=1, before=0, after=0)  # for the axis that makes 1-D data an image
-WINDOW_ATTRIBUTES = ("auto_pad", "dilations", "kernel_shape", "pads", "strides")
 
 
 def slides_of(
     sizes: Sequence[int],
+    *,
     kernel_shape: Sequence[int],
     auto_pad: str = "NOTSET",
     dilations: Sequence[int] = (),
