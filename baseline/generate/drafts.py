@@ -80,7 +80,7 @@ class Draft:
         return min(ranked)[-1]
 
     def _defects(self, case: Case) -> tuple[bool, bool, bool]:
-        """Return whether the case has each of the three defects that make a draw useless."""
+        """Return whether the case meets an unintended gap in the spec, passes wrong outputs, or repeats a run."""
         return (
             disputed_point(case.graph) != self.disputed,
             any(map(_passes_wrong_outputs, case.runs())),

@@ -101,7 +101,7 @@ class Draw:
         self.data_type = recipe.data_type
         self.arguments: dict[str, Any] = {}
         self._choices = {key: values[0] for key, values in self.family.choices.items()}
-        if not recipe.plain:  # only released values are drawn, so that adding a value changes no existing case
+        if not recipe.plain:  # draw from released.json, so that adding an option value changes no existing case
             choices = self.family.choices
             open_choices = choices if sketch.explores else released(recipe.operator, choices)
             self._choices |= {key: self.random.choice(values) for key, values in open_choices.items()}
@@ -228,7 +228,7 @@ class Draw:
         return name
 
     def values(self, parameter: str, count: int, data_type: str = "", domain: Domain | None = None) -> Any:
-        """Return `count` values for a parameter, in the recipe's style and the parameter's domain."""
+        """Return `count` values for a parameter, of the kind that `recipe.values` names, within its `Domain`."""
         data_type = data_type or self.data_type
         domains = self.family.domains
         keeps_plain = parameter in self.family.unstyled or is_float(data_type) != is_float(self.data_type)

@@ -100,7 +100,7 @@ def _valid_calls(operator: str) -> Iterator[CaseGraph]:
 
 
 def _call_of(recipe: Recipe) -> CaseGraph:
-    """Return the recipe's call with one output. Each input is filled with one value, which is short to store."""
+    """Return the call that `recipe` specifies, with one output. Each input repeats one value, to be short to store."""
     graph = draw_single_node(recipe, "invalid", evaluates=False).sketch.graph()
     node = replace(graph.nodes[0], outputs=graph.nodes[0].outputs[:1])
     inputs = {name: _filled(data_type_of(array), array.shape) for name, array in graph.inputs.items()}

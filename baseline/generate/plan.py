@@ -1,4 +1,4 @@
-"""The cases that have a single node: their recipes, names and drafts."""
+"""The cases that have a single node. Each is specified by a `Recipe`, from which it gets its name and data."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,7 +18,7 @@ FULL_DRAWS = 6  # how many times the full suite draws each core case
 
 
 def name_of(recipe: Recipe) -> str:
-    """Return the name of a recipe's case. It depends on the recipe alone, so adding cases renames none."""
+    """Return the name of the case that `recipe` specifies. Nothing else affects it, so adding cases renames none."""
     words = [recipe.operator, recipe.data_type]
     if recipe.shape is not None:
         words.append("shape-" + "x".join(map(str, recipe.shape)))
@@ -34,7 +34,7 @@ def name_of(recipe: Recipe) -> str:
 
 
 def single_node_drafts(operator: str, suite: str) -> Iterator[Draft]:
-    """Yield the drafts of the operator's cases that have a single node, in the core or the full suite."""
+    """Yield a `Draft` for each of the operator's cases that have a single node, in the core or the full suite."""
     subject = Subject(operator)
     recipes = {name_of(recipe): recipe for recipe in core_recipes(subject)}
     if suite == "full":
@@ -46,7 +46,7 @@ def single_node_drafts(operator: str, suite: str) -> Iterator[Draft]:
 
 
 def draft_of(name: str, recipe: Recipe) -> Draft:
-    """Return the draft of a recipe's case, with fallbacks for data on which every result is NaN."""
+    """Return the `Draft` of the case that `recipe` specifies, with fallbacks for data on which every result is NaN."""
     fallbacks: list[DrawCase] = [partial(_undefined_case, recipe)]
     if recipe.values == "infinities":  # infinities of both signs may meet in every result and give NaN
         fallbacks.insert(0, partial(_single_node_case, replace(recipe, values="one-infinity")))
@@ -54,7 +54,7 @@ def draft_of(name: str, recipe: Recipe) -> Draft:
 
 
 def disputed_by(recipe: Recipe) -> str:
-    """Return the open point of the spec that a recipe tests, or "" if it tests none."""
+    """Return the open point of the spec that a case recipe tests, or "" if it tests none."""
     disputes = FAMILIES[recipe.operator].disputes
     return next((disputes[x] for x in [*recipe.choices.items(), ("rank", recipe.rank)] if x in disputes), "")
 

@@ -101,7 +101,7 @@ _SUM_PROBES: dict[str, tuple[Callable[[str], _Sum | None], int]] = {
 
 
 def probe_drafts(operator: str) -> Iterator[Draft]:
-    """Yield the drafts of the operator's probes."""
+    """Yield a `Draft` for each of the operator's probes."""
     for reason, (data_of, ulps) in _SUM_PROBES.items():
         if operator in _SUMMING and (data := data_of(operator)):
             name = f"{operator} {data.terms.dtype} probe ({reason})"

@@ -20,19 +20,19 @@ RELEASED: dict[str, Factors] = {
 
 
 def released(subject: str, factors: Factors) -> dict[str, list[Any]]:
-    """Return the factors with only their released values. An operator that is not listed yet keeps them all."""
+    """Return an operator's factors with only the values in released.json, or with all if it is not listed there."""
     known = RELEASED.get(subject, factors)
     return {key: [value for value in values if value in known[key]] for key, values in factors.items() if key in known}
 
 
 def added(subject: str, factors: Factors) -> list[tuple[str, Any]]:
-    """Return each (factor, value) that was added after the release."""
+    """Return each (factor, value) of an operator that released.json does not list."""
     known = RELEASED.get(subject, factors)
     return [(key, x) for key, values in factors.items() for x in dict.fromkeys(values) if x not in known.get(key, ())]
 
 
 def added_pairs(subject: str, factors: Factors) -> Iterator[dict[str, Any]]:
-    """Yield rows that pair each added value with every other value. Adding more values changes none of them."""
+    """Yield rows that pair each value missing from released.json with every other. Further values change no row."""
     first, later = released(subject, factors), added(subject, factors)
     for key, value in later:
         others = {other: values for other, values in first.items() if other != key}

@@ -23,7 +23,8 @@ class Sketch:
         chained: Whether the graph may have several nodes, so that errors carry from one to the next.
         evaluates: If false, only shapes are inferred, and `values` holds just the inputs and constants.
         tight: Use the tighter error bounds of the advisory cases that measure accuracy.
-        explores: Let random choices take option values that were added after the case names were released.
+        explores: Let random choices take every option value. Otherwise they take only those in released.json, so that
+            adding a value changes no existing case.
         shares: The probability that a node reads an existing operand instead of a new one.
         max_elements: The limit on the size of one node's outputs.
     """

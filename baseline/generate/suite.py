@@ -36,7 +36,7 @@ def planned_cases(suite: str, seed: int = 0, operators: Iterable[str] = OPERATOR
 
 
 def drafts_of(operator: str, suite: str) -> Iterator[Draft]:
-    """Yield the drafts of an operator's valid cases in the core or the full suite."""
+    """Yield a `Draft` for each of an operator's valid cases in the core or the full suite."""
     yield from single_node_drafts(operator, suite)
     graphs = rewrite_drafts(operator, suite), context_drafts(operator), quantized_drafts(operator)
     for draft in chain(*graphs, probe_drafts(operator)):

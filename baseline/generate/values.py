@@ -1,4 +1,4 @@
-"""Styles of test data. Each style returns `count` values that provoke one kind of kernel fault."""
+"""Styles of test data. A style is a function that returns `count` values that provoke one kind of kernel fault."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ from .stream import Stream
 
 @dataclass(frozen=True, slots=True)
 class Domain:
-    """The range of values on which an operand gives informative results."""
+    """The range from which an operand's test values are drawn, chosen so that results vary and stay finite."""
 
     low: float = -4.0
     high: float = 4.0
@@ -123,14 +123,14 @@ def _limits(data_type: str) -> list[float]:
 
 
 def _rows_of(value: float) -> Style:
-    """Return a style whose first half is all one value, so that some reduction or window sees nothing else."""
+    """Return a data generator that fills the first half with `value`, so that some reduction sees nothing else."""
     return lambda random, data_type, count, domain: (
         [value] * ceil_div(count, 2) + ordinary(random, data_type, count, domain)
     )[:count]
 
 
 def _with_one(value: float, divisor: int) -> Style:
-    """Return a style of ordinary values in which the one at index `count // divisor` is replaced by `value`."""
+    """Return a generator of random data that has `value` at the index `count // divisor`."""
 
     def style(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
         values = ordinary(random, data_type, count, domain)
@@ -189,7 +189,7 @@ def staggered(random: Random, data_type: str, count: int, domain: Domain) -> lis
 
 
 def _from(magnitudes: Sequence[float]) -> Style:
-    """Return a style that draws from these magnitudes, leaving out those that are subnormal in the data type."""
+    """Return a data generator that draws from these magnitudes, except those that are subnormal in the type."""
 
     def style(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
         smallest = float(np.finfo(data_type).smallest_normal)
@@ -226,7 +226,7 @@ def small_integers(random: Random, data_type: str, count: int, domain: Domain) -
 
 
 def _sprinkled(specials: Callable[[str], Sequence[float]], share: int = 3) -> Style:
-    """Return a style of ordinary values in which one in every `share` is replaced by a special value."""
+    """Return a generator of random data in which one value in every `share` is one of the data type's `specials`."""
 
     def style(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
         values = ordinary(random, data_type, count, domain)

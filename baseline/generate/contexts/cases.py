@@ -29,7 +29,7 @@ _ALL_OPERANDS_VIEWED = ("slice", "transpose")  # the other views leave the weigh
 
 
 def context_drafts(operator: str) -> Iterator[Draft]:
-    """Yield the drafts of the operator after views and no-ops, before readers of its result, and run again."""
+    """Yield the cases, as `Draft`s, that put the operator after views or no-ops, read its result, or run it again."""
     subject = Subject(operator)
     usual = subject.recipe(choices=subject.usual_choices(), plain=True, values=subject.family.needs)
     cube = replace(usual, rank=subject.nearest_rank(3))
@@ -53,7 +53,7 @@ def _with_constants(recipe: Recipe, constants: str) -> Recipe:
 
 
 def _each_output_shape(subject: Subject) -> Iterator[Recipe]:
-    """Yield recipes that cover the option values which affect the output's shape."""
+    """Yield case recipes that cover the option values which affect the output's shape."""
     rank = subject.nearest_rank(3 if subject.takes_any_shape else 4)
     if subject.family.positional:
         rows = list(each_value(subject.choices))

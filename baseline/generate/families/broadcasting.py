@@ -1,4 +1,4 @@
-"""The families of the element-wise operators that broadcast two or three operands."""
+"""How the test generators call the element-wise operators that broadcast two or three operands."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -76,7 +76,7 @@ def _pair(
     draw: Callable[[Draw], None] = _binary,
     **domains: Domain,
 ) -> None:
-    """Register the same family for each of these binary operators. `domains` are by parameter."""
+    """Register the same `Family` for each of these binary operators. `domains` are by parameter."""
     for name in names.split():
         FAMILIES[name] = Family(
             draw,

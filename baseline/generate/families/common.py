@@ -1,4 +1,7 @@
-"""Choices and sets of styles that several families use. Each style maps to its advisory reason, or to ""."""
+"""Option values and styles of test data that several operators share.
+
+A set of styles maps the name of each to the reason why its cases are advisory, or to "" if they are not.
+"""
 
 from collections.abc import Sequence
 from functools import partial

@@ -1,4 +1,4 @@
-"""The families of `cast`, `quantizeLinear` and `dequantizeLinear`."""
+"""How the test generators call `cast`, `quantizeLinear` and `dequantizeLinear`."""
 
 import math
 from typing import Any

@@ -1,4 +1,4 @@
-"""The families of `conv2d` and `convTranspose2d`."""
+"""How the test generators call `conv2d` and `convTranspose2d`."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""The families of the matrix products, GRU and LSTM."""
+"""How the test generators call the matrix products, GRU and LSTM."""
 
 import math
 from typing import Any

@@ -1,4 +1,4 @@
-"""The families of the element-wise operators that have one operand."""
+"""How the test generators call the element-wise operators that have one operand."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -33,7 +33,7 @@ def _logical_not(draw: Draw) -> None:
 
 
 def _unary(names: str, styles: Mapping[str, str], domain: Domain | None = None, **choices: Sequence[Any]) -> None:
-    """Register the same family for each of these operators."""
+    """Register the same `Family` for each of these operators."""
     for name in names.split():
         FAMILIES[name] = Family(
             Draw.primary_input,

@@ -1,4 +1,4 @@
-"""The families of the gather and scatter operators."""
+"""How the test generators call the gather and scatter operators."""
 
 import math
 from collections.abc import Sequence

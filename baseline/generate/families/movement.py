@@ -1,4 +1,4 @@
-"""The families of the operators that only move data."""
+"""How the test generators call the operators that only move data."""
 
 import math
 from itertools import product

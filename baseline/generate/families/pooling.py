@@ -1,4 +1,4 @@
-"""The families of the pooling operators."""
+"""How the test generators call the pooling operators."""
 
 from dataclasses import replace
 from typing import Any

@@ -1,4 +1,4 @@
-"""The families of the reductions, `cumulativeSum`, `softmax` and the normalizations."""
+"""How the test generators call the reductions, `cumulativeSum`, `softmax` and the normalizations."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -52,7 +52,7 @@ def _reduce_truth(draw: Draw, decider: bool) -> None:
 
 
 def _reduction(name: str, domain: Domain, styles: Mapping[str, str], integers: Mapping[str, str], *extras: Any) -> None:
-    """Register the family of a reduction."""
+    """Register the `Family` of a reduction. `styles` and `integers` are its styles of float and integer test data."""
     FAMILIES[name] = Family(
         along_axes,
         _CHOICES,

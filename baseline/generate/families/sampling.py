@@ -1,4 +1,4 @@
-"""The families of `resample2d` and `cropAndResize`."""
+"""How the test generators call `resample2d` and `cropAndResize`."""
 
 import math
 

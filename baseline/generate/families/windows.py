@@ -1,4 +1,4 @@
-"""Sliding windows for the families of convolution and pooling."""
+"""Drawing the windows, strides, dilations and padding of test calls to convolution and pooling."""
 
 from collections.abc import Sequence
 from dataclasses import replace

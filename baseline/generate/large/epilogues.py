@@ -24,7 +24,7 @@ def operators_of(epilogue: Sequence[str]) -> tuple[str, ...]:
 
 
 def add_epilogue(net: Net, y: str, epilogue: Sequence[str] = ()) -> str:
-    """Apply the steps to a layer's output `y`, and quantize the result if the net's activations are quantized."""
+    """Apply the steps to a layer's output `y`, and quantize the result if the graph's activations are quantized."""
     for step in epilogue:
         y = _add_step(net, y, step)
     if net.precision.activations:

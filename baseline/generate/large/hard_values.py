@@ -15,7 +15,7 @@ _LENGTH = 4099  # past 2^12, and short enough for the error bound of a dense flo
 
 
 def planned(operator: str, seed: int) -> Iterator[Planned]:
-    """Yield a case for each style of values that the operator's family lists."""
+    """Yield a case for each of the operator's styles of test data, such as infinities."""
     for recipe in each_style_at_length(Subject(operator), _LENGTH):
         stem = f"{operator} {recipe.data_type} "
         name = name_of(recipe).replace(stem, f"{stem}large: ")

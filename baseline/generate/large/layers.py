@@ -17,7 +17,7 @@ _TILED_BIAS = 8  # in terms; most sums of such a layer are empty, and their erro
 
 @dataclass(frozen=True, slots=True)
 class Convolution:
-    """A convolution layer. Calling it with a net adds the layer, and returns its output."""
+    """A convolution layer. Calling it with a `Net` adds the layer to that graph, and returns its output."""
 
     channels: int
     outputs: int
@@ -89,7 +89,7 @@ class Convolution:
 
 @dataclass(frozen=True, slots=True)
 class Product:
-    """A matrix product layer. Calling it with a net adds the layer, and returns its output."""
+    """A matrix product layer. Calling it with a `Net` adds the layer to that graph, and returns its output."""
 
     rows: int
     inner: int

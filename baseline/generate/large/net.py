@@ -46,11 +46,11 @@ class Net(Sketch):
         self.tolerance = EXACT  # an advisory case may set another, which replaces the error bounds
 
     def input(self, values: Array, data_type: str = "", hint: str = "x", constant: bool = False) -> str:
-        """Add a graph input, by default in the net's float type, and return its name."""
+        """Add a graph input, by default in the graph's float type, and return its name."""
         return self.source(hint, np.asarray(values, TYPES[data_type or self.data_type].dtype, order="C"), constant)
 
     def constant(self, hint: str, values: Array, data_type: str = "") -> str:
-        """Add a constant, by default in the net's float type, and return its name."""
+        """Add a constant, by default in the graph's float type, and return its name."""
         return self.input(values, data_type, hint, constant=True)
 
     def scalar(self, value: float) -> str:
@@ -58,7 +58,7 @@ class Net(Sketch):
         return self.constant("scalar", np.array(value))
 
     def draw(self, operator: str, x: str | None = None, shape: Shape | None = None, **choices: Any) -> str:
-        """Add a node as the operator's family calls it, on the operand `x` or on new inputs of this shape."""
+        """Add a valid call of the operator, drawn by its `Family`, on operand `x` or on new inputs of this shape."""
         data_type = self.data_type if self.data_type in data_types_of(operator) else data_types_of(operator)[0]
         family = FAMILIES[operator]
         values = "bulk" if family.needs == "ordinary" else family.needs
@@ -75,11 +75,11 @@ class Net(Sketch):
         return values
 
     def image(self, nchw: Array) -> Array:
-        """Return an nchw array transposed to the net's layout."""
+        """Return an nchw array transposed to the graph's layout."""
         return nchw.transpose(["nchw".index(letter) for letter in self.layout])
 
     def image_shape(self, *nchw: int) -> Shape:
-        """Return an nchw shape reordered to the net's layout."""
+        """Return an nchw shape reordered to the graph's layout."""
         return tuple(nchw["nchw".index(letter)] for letter in self.layout)
 
     def mark_dense_sum(self, terms: int) -> None:

@@ -26,7 +26,7 @@ def signed_activations(net: Net, signs: Array) -> str:
 
 
 def dequantized_input(net: Net, integers: Array) -> str:
-    """Add these integers as an input in the net's activation type, and return them dequantized."""
+    """Add these integers as an input in the graph's activation type, and return them dequantized."""
     data_type = net.precision.activations
     return Quantization.of(ACTIVATION_SCALE, _zero_point(net), data_type).dequantize(
         net, net.input(integers, data_type)

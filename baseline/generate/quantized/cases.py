@@ -70,7 +70,7 @@ _WORKING = {"mode": "linear", "ratio": "double", "padding": "last", "permutation
 
 
 def quantized_drafts(operator: str) -> Iterator[Draft]:
-    """Yield the drafts of the operator's quantized cases. A product gets every scheme, and others the usual one."""
+    """Yield a `Draft` for each quantized case of the operator. A product gets all `SCHEMES`, and others just one."""
     for form in FORMS.get(operator, ()):
         for title, scheme in SCHEMES.items():
             name = f"{operator} {scheme.activations} graph quantized {form} {title}"
@@ -107,7 +107,7 @@ def usual_scheme(operator: str, data_type: str) -> Scheme:
 
 
 def layer_recipe(operator: str, form: str = "") -> Recipe:
-    """Return the recipe of the float call to quantize. For a product, `form` is one of its `FORMS`."""
+    """Return the case recipe of the float call to quantize. For a product, `form` is one of its `FORMS`."""
     subject = Subject(operator)
     if operator not in FORMS:
         choices = subject.usual_choices(**_WORKING) | {"constants": "weights"}

@@ -30,7 +30,7 @@ class Scheme:
 
 
 def add_quantized_layer(sketch: Sketch, recipe: Recipe, scheme: Scheme) -> None:
-    """Draw the recipe's float call, and add it to the graph with parameters calibrated on its data."""
+    """Draw the float call that `recipe` specifies, and add it to the graph, quantized to the range of its data."""
     seed = str(sketch.random.random())
     model = draw_single_node(recipe, seed, evaluates=False, max_elements=sketch.max_elements).sketch
     _Converter(sketch, model, scheme).convert()

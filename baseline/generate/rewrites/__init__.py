@@ -1,4 +1,4 @@
-"""Rewrite patterns: graphs of a few nodes that optimizers fuse, cancel or reorder.
+"""The rewrite patterns, which are test graphs of a few nodes that optimizers fuse, cancel or reorder.
 
 The suite runs each alone, and the fuzzer puts them into longer graphs. A pattern's function name is part of its case
 names, so it must not change.

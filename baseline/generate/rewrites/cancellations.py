@@ -1,4 +1,4 @@
-"""Rewrite patterns whose nodes cancel each other, or only seem to."""
+"""Test graphs whose nodes cancel each other, or only seem to an optimizer to do so."""
 
 import math
 from itertools import product

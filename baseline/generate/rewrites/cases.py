@@ -24,7 +24,7 @@ _SETTINGS = ("other-shape", "idle-call", "no-constants", "float16", "run-again")
 
 
 def rewrite_drafts(operator: str, suite: str) -> Iterator[Draft]:
-    """Yield the drafts of the patterns that are filed under this operator."""
+    """Yield a `Draft` for each case of the rewrite patterns that belong in this operator's fixture file."""
     for rewrite in REWRITES:
         if rewrite.operator == operator:
             for data_type in rewrite.data_types if rewrite.is_varied or not rewrite.has_layout else ():
@@ -33,7 +33,10 @@ def rewrite_drafts(operator: str, suite: str) -> Iterator[Draft]:
 
 
 def _settings(rewrite: Rewrite, suite: str) -> Iterator[str]:
-    """Yield a pattern's settings. In the core suite, its first variant gets all, and the others two in five."""
+    """Yield the settings, such as a layout or another shape, in which one variant of a rewrite pattern is tested.
+
+    In the core suite, a pattern's first variant gets all of them, and the other variants two in five.
+    """
     yield from LAYOUTS if rewrite.has_layout else ()
     lacks_float16 = rewrite.data_types[0] == "float32" and (rewrite.operator, rewrite.title) not in _HAVE_FLOAT16
     settings = [setting for setting in _SETTINGS if setting != "float16" or lacks_float16]
@@ -77,7 +80,7 @@ def _case(rewrite: Rewrite, data_type: str, setting: str, name: str, seed: str) 
 
 
 def data_for(rewrite: Rewrite, random: Random, data_type: str, shape: Shape) -> Array:
-    """Return input data in the style that the pattern needs."""
+    """Return random input data of the kind that the rewrite pattern needs."""
     return as_tensor(STYLES[rewrite.values](random, data_type, math.prod(shape), Domain()), data_type, shape)
 
 

@@ -1,4 +1,4 @@
-"""Rewrite patterns with an epilogue: a bias, scale or slope that a kernel applies while it writes its result."""
+"""Test graphs with an epilogue: a bias, scale or slope that a fused kernel applies while it writes its result."""
 
 from itertools import product
 from typing import Any

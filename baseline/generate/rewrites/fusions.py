@@ -1,4 +1,4 @@
-"""Rewrite patterns that an optimizer fuses into a convolution, a pooling or a matrix product."""
+"""Test graphs with nodes that an optimizer fuses into a convolution, a pooling or a matrix product."""
 
 import math
 from itertools import product

@@ -1,4 +1,4 @@
-"""Rewrite patterns with 4-bit tensors inside the graph, for engines that refuse them as inputs and outputs."""
+"""Test graphs with 4-bit intermediate tensors, for engines that refuse 4-bit inputs and outputs."""
 
 import math
 from functools import partial

@@ -1,4 +1,4 @@
-"""Rewrite patterns with a `pad` before a convolution or a pooling, which an optimizer merges into the latter."""
+"""Test graphs with a `pad` before a convolution or a pooling, which an optimizer merges into the latter."""
 
 from itertools import product
 

@@ -1,4 +1,4 @@
-"""Rewrite patterns of two nodes that an optimizer merges or swaps."""
+"""Test graphs of two nodes that an optimizer merges or swaps."""
 
 import math
 from itertools import permutations, product

@@ -24,7 +24,7 @@ class Rewrite:
     shape: tuple[int, ...]  # of the input; the fuzzer keeps a rank of 4, and otherwise uses any rank from 2
     data_types: Sequence[str]
     values: str
-    is_varied: bool  # whether it runs in further settings; False if the pattern has very many variants
+    is_varied: bool  # whether it also runs with other shapes, no-ops and so on; False if there are very many variants
     is_first: bool  # whether it is the pattern's first variant
 
     @property

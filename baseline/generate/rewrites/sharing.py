@@ -1,4 +1,4 @@
-"""Rewrite patterns in which an operand is read more than once, so that reusing its buffer is wrong."""
+"""Test graphs that read an operand more than once, so that an optimizer must not reuse its buffer."""
 
 from itertools import product
 

@@ -1,4 +1,4 @@
-"""Rewrite patterns that spell out an operator's formula, which optimizers fuse back into the operator.
+"""Test graphs that spell out an operator's formula, which optimizers fuse back into the operator.
 
 Each also has variants with one detail changed, which must not be fused.
 """

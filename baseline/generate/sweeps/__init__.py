@@ -1,4 +1,4 @@
-"""Sweeps: lists of recipes that vary the ranks, types, options, sizes or values of any operator."""
+"""Sweeps: lists of case recipes that vary the ranks, types, options, sizes or values of any operator."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ __all__ = ["Subject", "core_recipes", "further_recipes"]
 
 
 def core_recipes(subject: Subject) -> Iterator[Recipe]:
-    """Yield the recipes of the operator's single-node cases in the core suite. Some may occur twice."""
+    """Yield the case recipes of the operator's single-node cases in the core suite. Some may occur twice."""
     yield from ranks.each_rank(subject)
     yield from ranks.each_axis(subject)
     yield from types.each_type(subject)
@@ -29,6 +29,6 @@ def core_recipes(subject: Subject) -> Iterator[Recipe]:
 
 
 def further_recipes(subject: Subject) -> Iterator[Recipe]:
-    """Yield the recipes that the full suite adds."""
+    """Yield the case recipes that the full suite adds."""
     yield from types.each_type_at_each_rank(subject)
     yield from sizes.long_axes(subject, sizes.MORE_LENGTHS, sizes.MORE_NAMED_LENGTHS)

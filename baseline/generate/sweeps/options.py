@@ -23,12 +23,12 @@ def each_alone(subject: Subject) -> Iterator[Recipe]:
 
 
 def pairs(subject: Subject) -> Iterator[Recipe]:
-    """Yield recipes that cover every pair of option values, data types, ranks and constant operands."""
+    """Yield case recipes that cover every pair of option values, data types, ranks and constant operands."""
     return (_recipe_of(subject, row) for row in each_pair(released(subject.name, factors_of(subject))))
 
 
 def later_pairs(subject: Subject) -> Iterator[Recipe]:
-    """Yield what `each_alone` and `pairs` would, for the values that were added after the release."""
+    """Yield what `each_alone` and `pairs` would, for the option values and types that released.json does not list."""
     for key, value in added(subject.name, subject.all_choices):
         yield subject.recipe(plain=True, choices={key: value})
     yield from (_recipe_of(subject, row) for row in added_pairs(subject.name, factors_of(subject)))

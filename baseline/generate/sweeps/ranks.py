@@ -7,7 +7,7 @@ from .subject import Subject
 
 
 def each_rank(subject: Subject) -> Iterator[Recipe]:
-    """Yield a recipe at each rank, and further shapes at the ranks where kernels often have limits."""
+    """Yield a case recipe at each rank, and further shapes at the ranks where kernels often have limits."""
     hardest_broadcast = subject.offered(broadcast="both") or subject.offered(broadcast="alternate")
     for rank in subject.ranks:
         choices = hardest_broadcast if rank > 3 else {}
@@ -35,7 +35,7 @@ def _form(subject: Subject, rank: int) -> str:
 
 
 def each_axis(subject: Subject) -> Iterator[Recipe]:
-    """Yield a recipe for every axis at rank 4, and for the last axis but one at each higher rank."""
+    """Yield a case recipe for every axis at rank 4, and for the last axis but one at each higher rank."""
     if "axis" in subject.choices:
         for axis in range(4):
             yield subject.recipe(rank=4, form="thin", choices={"axis": axis})

@@ -18,7 +18,7 @@ _EQUAL_BROADCASTS = [((3, 3), "both"), ((3, 3), "vector"), ((2, 2, 2, 2), "vecto
 
 
 def ones(subject: Subject) -> Iterator[Recipe]:
-    """Yield recipes in which each size in turn is 1, and one in which all are."""
+    """Yield case recipes in which each size in turn is 1, and one in which all are."""
     for role in subject.family.sizes:
         yield subject.recipe(sizes={role: 1})
     yield subject.recipe(rank=subject.nearest_rank(3), form="single")
@@ -32,7 +32,7 @@ def ones(subject: Subject) -> Iterator[Recipe]:
 
 
 def equal_sizes(subject: Subject) -> Iterator[Recipe]:
-    """Yield recipes with equal sizes, which mislead a kernel that tells axes or operands apart by size."""
+    """Yield case recipes with equal sizes, which mislead a kernel that tells axes or operands apart by size."""
     if subject.broadcasts:
         others = {key: values for key, values in subject.choices.items() if key != "broadcast"}
         for (shape, kind), row in product(_EQUAL_BROADCASTS, each_value(others)):
@@ -46,7 +46,7 @@ def equal_sizes(subject: Subject) -> Iterator[Recipe]:
 
 
 def long_axes(subject: Subject, lengths: Sequence[int], named_lengths: Sequence[int]) -> Iterator[Recipe]:
-    """Yield recipes with one long axis. `named_lengths` are for a family's named sizes, and `lengths` for others."""
+    """Yield case recipes with one long axis. Named sizes like "channels" take `named_lengths`, others `lengths`."""
     _, short, *_ = lengths
     yield from _long_named_sizes(subject, named_lengths)
     if _has_fixed_unnamed_axes(subject):

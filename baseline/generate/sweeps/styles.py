@@ -1,4 +1,4 @@
-"""Sweeps over styles of values, on short axes and on long ones."""
+"""Sweeps over styles of test data, such as infinities or near ties, on short axes and on long ones."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -21,14 +21,14 @@ _MAX_FLOAT16_LENGTH = {
 
 
 def each_style(subject: Subject) -> Iterator[Recipe]:
-    """Yield each of the family's styles in each data type that it suits."""
+    """Yield case recipes for each of the operator's styles of test data, in each data type that it suits."""
     for data_type, typing in product(subject.data_types, subject.typings()):
         for style, advisory in _styles_in(subject, data_type).items():
             yield from _styled(subject, data_type, typing, style, advisory)
 
 
 def each_style_at_length(subject: Subject, length: int) -> Iterator[Recipe]:
-    """Yield each style of values on a long axis, where a kernel may switch to another algorithm."""
+    """Yield a case recipe for each style of test data on a long axis, where kernels may change algorithm."""
     family = subject.family
     shape = (2, length) if family.positional else (length,)
     fields: dict[str, Any] = dict(family.long_input(length)) if family.long_input else {"shape": shape}
@@ -39,7 +39,7 @@ def each_style_at_length(subject: Subject, length: int) -> Iterator[Recipe]:
 
 
 def _long_styles(subject: Subject, data_type: str, length: int) -> dict[str, str]:
-    """Return the styles that a long axis gets in this type, each with its advisory reason."""
+    """Return the styles of test data that a long axis gets in this type, each with its advisory reason."""
     styles = _styles_in(subject, data_type)
     if subject.reduces and "nans" in styles:  # among many NaNs, a later one would make up for one that is lost
         styles["one-nan"] = styles.pop("nans")
@@ -51,20 +51,20 @@ def _long_styles(subject: Subject, data_type: str, length: int) -> dict[str, str
 
 
 def _styles_in(subject: Subject, data_type: str) -> dict[str, str]:
-    """Return the family's styles that are tested in this data type, each with its advisory reason."""
+    """Return the operator's styles of test data for this data type, each with its advisory reason."""
     listed = subject.family.styles if is_float(data_type) else subject.family.integer_styles
     return {style: advisory for style, advisory in listed.items() if _suits(style, data_type, advisory)}
 
 
 def _suits(style: str, data_type: str, advisory: str) -> bool:
-    """Return whether a style is tested in this data type."""
+    """Return whether a style of test data is used in this data type."""
     if advisory or style == "positive":
         return data_type in _COMMON_TYPES
     return {"negative": TYPES[data_type].is_signed, "high-bits": TYPES[data_type].bits > 8}.get(style, True)
 
 
 def _styled(subject: Subject, data_type: str, typing: Mapping[str, Any], style: str, advisory: str) -> Iterator[Recipe]:
-    """Yield the recipes of one style in one data type."""
+    """Yield the case recipes of one style of test data in one data type."""
     shape = None if not subject.takes_any_shape else (6, 6) if style in _LISTED else (3, 4)
     styled = subject.recipe(data_type=data_type, shape=shape, values=style)
     choices = {**subject.usual_choices(), **typing}
@@ -82,7 +82,7 @@ def _styled(subject: Subject, data_type: str, typing: Mapping[str, Any], style: 
 
 
 def _other_code_paths(subject: Subject, styled: Recipe) -> Iterator[Recipe]:
-    """Yield recipes that send hard values down other code paths: constant folding, scalars, and each option."""
+    """Yield case recipes that send hard values down other code paths: constant folding, scalars, and each option."""
     if styled.values == "wide" and styled.data_type in ("int32", "int64", "uint64"):
         yield replace(styled, choices=subject.usual_choices() | {"constants": "all"})
     if "swap" in subject.choices:

@@ -14,14 +14,14 @@ _REDUCING_FAMILIES = ("reduction", "normalization", "pooling", "matrix", "convol
 
 
 class Subject:
-    """The operator under test, with its family, data types and ranks, and a base recipe for sweeps to vary."""
+    """The operator under test: its `Family`, data types and ranks, and a basic case recipe that the sweeps vary."""
 
     def __init__(self, name: str) -> None:
         operator = OPERATORS[name]
         self.name, self.family = name, FAMILIES[name]
         self.data_types, self.ranks = data_types_of(name), ranks_of(name)
         self.all_choices = {key: list(dict.fromkeys(values)) for key, values in self.family.choices.items()}
-        # Only the released values, for sweeps whose case names must not change.
+        # Only the values in released.json, for sweeps whose case names must not change.
         self.choices = released(name, self.all_choices)
         self.base = Recipe(name, self.data_types[0], self.nearest_rank(2))
         self.takes_any_rank = len(self.ranks) > 1
@@ -33,7 +33,7 @@ class Subject:
         self.operand_count = 2 if takes_list else len(operator.operands)
 
     def recipe(self, **fields: Any) -> Recipe:
-        """Return the base recipe with these fields replaced."""
+        """Return the operator's basic case recipe with these fields replaced."""
         return replace(self.base, **fields)
 
     def nearest_rank(self, wanted: int) -> int:
@@ -45,7 +45,7 @@ class Subject:
         return (length,) if 1 in self.ranks else (2, length)
 
     def offered(self, **choices: Any) -> dict[str, Any]:
-        """Return those of the given choices that the operator's family has."""
+        """Return those of the given choices, such as `axis="last"`, that apply to this operator."""
         return {key: value for key, value in choices.items() if value in self.choices.get(key, ())}
 
     def usual_choices(self, **overrides: Any) -> dict[str, Any]:
@@ -53,7 +53,7 @@ class Subject:
         return self.offered(**_USUAL_CHOICES | overrides) | with_every_operand(self.name)
 
     def real_work(self, **fields: Any) -> Iterator[Recipe]:
-        """Yield the recipe of a non-trivial call with these fields, unless every call of the operator is one."""
+        """Yield the case recipe of a non-trivial call with these fields, unless every call of the operator is one."""
         choices, values = self.family.real_work, self.family.needs
         if choices or values != "ordinary":
             yield self.recipe(choices=choices, values=values, plain=not self.broadcasts, **fields)

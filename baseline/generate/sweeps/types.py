@@ -13,7 +13,7 @@ _AT_RANK_0 = ("float16", "int32", "int64", "uint8")
 
 
 def each_type(subject: Subject) -> Iterator[Recipe]:
-    """Yield recipes for each data type: at the base rank, at other ranks, and on a long axis."""
+    """Yield case recipes for each data type: at the base rank, at other ranks, and on a long axis."""
     for data_type in subject.data_types:
         for typing in subject.typings():
             yield subject.recipe(data_type=data_type, choices=typing)
