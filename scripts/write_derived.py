@@ -20,12 +20,14 @@ DIRECT_HEAD = """\
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 """
 
 METHODS_HEAD = """\
 from collections.abc import Sequence
 from typing import Literal
+
+from numpy.typing import DTypeLike
 
 from .operand import Operand
 

@@ -11,7 +11,6 @@ from typing import Any
 
 import baseline
 from baseline import backends
-from baseline.core import rules
 from baseline.ops import OPERATORS
 
 PAGE = Path(__file__).parent.parent / "docs/api/python.md"
@@ -29,7 +28,7 @@ _SECTION = re.compile(r"^(Args|Attributes|Returns|Yields|Raises):\n((?:    .*(?:
 def public_objects() -> dict[str, Any]:
     """Return the functions and classes to document, by the full name under which users import them."""
     operators = {operator.python_name for operator in OPERATORS.values()}
-    exports = [(baseline, baseline.__all__), (rules, ["RuleError"]), (backends, backends.__all__)]
+    exports = [(baseline, baseline.__all__), (backends, backends.__all__)]
     return {
         f"{module.__name__}.{name}": getattr(module, name)
         for module, names in exports

@@ -15,7 +15,27 @@ _PYTHON_KINDS: dict[type, str] = {bool: "b", int: "i", float: "f"}
 
 def has_own_type(value: Any) -> bool:
     """Return whether a value has a data type of its own, as arrays do and Python lists and numbers do not."""
-    return hasattr(value, "dtype")
+    return hasattr(value, "dtype") or hasattr(value, "__array__")
+
+
+def _readable(value: Any) -> Any:
+    """Return a value or nested list with each PyTorch tensor as an array.
+
+    NumPy itself cannot read a tensor that requires gradients, or is on another device.
+    """
+    if isinstance(value, list | tuple) and not set(map(type, value)) <= _PYTHON_KINDS.keys():
+        return [_readable(item) for item in value]
+    return value.numpy(force=True) if hasattr(value, "requires_grad") and hasattr(value, "numpy") else value
+
+
+def data_type_name(value: Any) -> Any:
+    """Return the name of a data type of NumPy, JAX or PyTorch, such as `np.float16`. Other values are unchanged."""
+    if type(value).__module__ == "torch":
+        return str(value).removeprefix("torch.")
+    try:
+        return np.dtype(value).name if isinstance(value, type | np.dtype) else value
+    except (TypeError, ValueError):  # an abstract type, such as np.floating
+        return value
 
 
 def holds_floats(value: Any) -> bool:
@@ -34,7 +54,7 @@ def _kinds(value: Any) -> set[str]:
         return {"b" if isinstance(value, bool) else "i"}
     if is_masked(value):
         return {"masked"}
-    array = np.asarray(value)
+    array = np.asarray(_readable(value))
     known = TYPES.get(data_type_of(array))
     return {"i" if known and not known.is_float else array.dtype.kind}
 
@@ -60,7 +80,9 @@ def _numbers(name: str, value: Any) -> Array:
         return value
     try:
         kinds = _kinds(value)
-        array = np.asarray(0 if "masked" in kinds else value)
+        array = np.asarray(0 if "masked" in kinds else _readable(value))
+    except TypeError as error:  # such as for PyTorch's bfloat16
+        raise RuleError(f"{name}.data-type", f"NumPy cannot read {name}: {error}") from None
     except (ValueError, RecursionError):
         raise RuleError(f"{name}.value", f"{name} is not a rectangular array: {brief(value)}") from None
     if "masked" in kinds:
@@ -96,7 +118,7 @@ def constant_array(value: Any, data_type: str | None) -> Array:
 
 def _python_numbers(value: Any) -> Array:
     """Return an array of Python objects, since no NumPy type holds every mix of ints and floats exactly."""
-    numbers = np.asarray(value, object)
+    numbers = np.asarray(_readable(value), object)
     plain = [number.item() if has_own_type(number) else number for number in numbers.flat]
     return np.array(plain, object).reshape(numbers.shape)
 

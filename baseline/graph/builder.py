@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from ..core.data_types import DATA_TYPES, Array, data_type_of
 from ..core.rules import RuleError
@@ -11,7 +11,8 @@ from ..core.tensor import Tensor
 from ..ops import OPERATORS, Operator
 from ..ops.registry import check_dimensions
 from ..support.errors import brief
-from .arrays import constant_array
+from .advice import with_advice
+from .arrays import constant_array, data_type_name
 from .methods import OperatorMethods
 from .model import Graph
 from .operand import Operand
@@ -31,12 +32,12 @@ class GraphBuilder(OperatorMethods):
         self._constants: dict[str, Array] = {}
         self._nodes: list[Node] = []
 
-    def input(self, name: str, data_type: str, shape: Sequence[int]) -> Operand:
+    def input(self, name: str, data_type: DTypeLike, shape: Sequence[int]) -> Operand:
         """Declare an input, whose data is passed to `Graph.compute` later.
 
         Args:
             name: A name that is not empty, and that no other input of this builder has.
-            data_type: A WebNN data type, such as "float32".
+            data_type: A WebNN data type, such as "float32" or `np.float32`.
             shape: The size of each axis. Sizes are positive, and `[]` is a scalar.
 
         Returns:
@@ -56,7 +57,7 @@ class GraphBuilder(OperatorMethods):
         operand = self._inputs[name] = self._source(f"input {name!r}", data_type, sizes)
         return operand
 
-    def constant(self, value: ArrayLike, data_type: str | None = None) -> Operand:
+    def constant(self, value: ArrayLike, data_type: DTypeLike | None = None) -> Operand:
         """Declare a constant that holds a copy of `value`.
 
         Args:
@@ -71,9 +72,7 @@ class GraphBuilder(OperatorMethods):
         Raises:
             TypeError: If the value is not a rectangular array of numbers, is empty, or has a type that WebNN lacks.
         """
-        if data_type is not None:
-            _check_data_type("constant", data_type)
-        array = constant_array(value, data_type)
+        array = constant_array(value, None if data_type is None else _checked_data_type("constant", data_type))
         operand = self._source("constant", data_type_of(array), array.shape)
         self._constants[operand._key] = array
         return operand
@@ -136,17 +135,21 @@ class GraphBuilder(OperatorMethods):
                 if not isinstance(value, list | tuple):
                     raise TypeError(f"{title}: {name} must be a list of operands, not {brief(value)}")
                 arguments[name] = [self._key_of(title, f"{name}[{i}]", item) for i, item in enumerate(value)]
-        defined = Node(operator.name, arguments, ()).define(self._tensors)
+        with_tensors = Node(operator.name, arguments, ()).with_operands(self._tensors.__getitem__)
+        try:
+            defined = operator.define(with_tensors)
+        except RuleError as error:
+            raise with_advice(error, operator, with_tensors) from None
         operands = [self._operand(output.data_type, output.shape) for output in defined]
         # Converted now, so that the caller may change its lists afterwards.
         frozen = {n: v if n in operator.operands else operator.parameters[n].convert(v) for n, v in arguments.items()}
         self._nodes.append(Node(operator.name, frozen, tuple(operand._key for operand in operands)))
         return operands
 
-    def _source(self, title: str, data_type: str, shape: tuple[int, ...]) -> Operand:
-        _check_data_type(title, data_type)
+    def _source(self, title: str, data_type: DTypeLike, shape: tuple[int, ...]) -> Operand:
+        name = _checked_data_type(title, data_type)
         check_dimensions(title, shape)
-        return self._operand(data_type, shape)
+        return self._operand(name, shape)
 
     def _operand(self, data_type: str, shape: tuple[int, ...]) -> Operand:
         key = str(len(self._tensors))
@@ -162,6 +165,9 @@ class GraphBuilder(OperatorMethods):
         return value._key
 
 
-def _check_data_type(title: str, data_type: object) -> None:
-    if not isinstance(data_type, str) or data_type not in DATA_TYPES:
-        raise TypeError(f"{title}: the data type is {brief(data_type)}, but must be one of {', '.join(DATA_TYPES)}")
+def _checked_data_type(title: str, data_type: DTypeLike) -> str:
+    """Return the name of a data type, or raise TypeError if a graph cannot hold it."""
+    name = data_type_name(data_type)
+    if not isinstance(name, str) or name not in DATA_TYPES:
+        raise TypeError(f"{title}: the data type is {brief(name)}, but must be one of {', '.join(DATA_TYPES)}")
+    return name

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 def abs(input: ArrayLike, *, label: str = "") -> NDArray[Any]:
     """Compute the absolute value of each element.
@@ -34,7 +34,12 @@ def add(a: ArrayLike, b: ArrayLike, *, label: str = "") -> NDArray[Any]:
     """
 
 def arg_max(
-    input: ArrayLike, axis: int, *, keep_dimensions: bool = False, output_data_type: str = "int32", label: str = ""
+    input: ArrayLike,
+    axis: int,
+    *,
+    keep_dimensions: bool = False,
+    output_data_type: DTypeLike = "int32",
+    label: str = "",
 ) -> NDArray[Any]:
     """Find the index of the largest element along one axis.
 
@@ -52,7 +57,12 @@ def arg_max(
     """
 
 def arg_min(
-    input: ArrayLike, axis: int, *, keep_dimensions: bool = False, output_data_type: str = "int32", label: str = ""
+    input: ArrayLike,
+    axis: int,
+    *,
+    keep_dimensions: bool = False,
+    output_data_type: DTypeLike = "int32",
+    label: str = "",
 ) -> NDArray[Any]:
     """Find the index of the smallest element along one axis.
 
@@ -126,7 +136,7 @@ def batch_normalization(
     Spec: https://www.w3.org/TR/webnn/#api-mlgraphbuilder-batchnorm
     """
 
-def cast(input: ArrayLike, data_type: str, *, label: str = "") -> NDArray[Any]:
+def cast(input: ArrayLike, data_type: DTypeLike, *, label: str = "") -> NDArray[Any]:
     """Convert each element to another data type.
 
         output[i] = data_type(input[i])

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ..ops import OPERATORS, Operator
-from .signatures import bind, publish
+from .calls import bind
+from .signatures import publish
 
 
 class OperatorMethods:
@@ -15,7 +16,7 @@ def _method(operator: Operator) -> Callable[..., Any]:
     """Return the builder's method for an operator."""
 
     def call(self: Any, *args: Any, **keywords: Any) -> Any:
-        operands = self._add(operator, bind(operator, call.__signature__, (self, *args), keywords))  # type: ignore[attr-defined]
+        operands = self._add(operator, bind(operator, args, keywords))
         return operands if operator.returns_list else operands[0]
 
     return publish(call, operator, method=True)

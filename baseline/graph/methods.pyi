@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from numpy.typing import DTypeLike
+
 from .operand import Operand
 
 class OperatorMethods:
@@ -40,7 +42,7 @@ class OperatorMethods:
         axis: int,
         *,
         keep_dimensions: bool = False,
-        output_data_type: str = "int32",
+        output_data_type: DTypeLike = "int32",
         label: str = "",
     ) -> Operand:
         """Find the index of the largest element along one axis.
@@ -64,7 +66,7 @@ class OperatorMethods:
         axis: int,
         *,
         keep_dimensions: bool = False,
-        output_data_type: str = "int32",
+        output_data_type: DTypeLike = "int32",
         label: str = "",
     ) -> Operand:
         """Find the index of the smallest element along one axis.
@@ -141,7 +143,7 @@ class OperatorMethods:
         Spec: https://www.w3.org/TR/webnn/#api-mlgraphbuilder-batchnorm
         """
 
-    def cast(self, input: Operand, data_type: str, *, label: str = "") -> Operand:
+    def cast(self, input: Operand, data_type: DTypeLike, *, label: str = "") -> Operand:
         """Convert each element to another data type.
 
             output[i] = data_type(input[i])

@@ -1,7 +1,7 @@
 """The public Python signature and docstring of each operator, derived from its formula and the spec's table."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from ..ops import Operator
@@ -28,7 +28,9 @@ def public_signature(operator: Operator, *, method: bool) -> inspect.Signature:
             if method:  # for a graph, it is an option of compute()
                 continue
             text = "Literal['raise', 'clamp']"
-        elif (declared := by_python_name[parameter.name]).choices and declared.type != "MLOperandDataType":
+        elif (declared := by_python_name[parameter.name]).type == "MLOperandDataType":
+            text = "DTypeLike"
+        elif declared.choices:
             text = text.replace("str", f"Literal{list(declared.choices)}")
         if parameter.kind is _KEYWORD and parameter.default is parameter.empty:  # its default is in the traits
             text, parameter = f"{text} | None", parameter.replace(default=None)
@@ -51,22 +53,3 @@ def publish(function: Callable[..., Any], operator: Operator, *, method: bool) -
     function.__doc__ = public_doc(operator)
     function.__signature__ = public_signature(operator, method=method)  # type: ignore[attr-defined]
     return function
-
-
-def bind(
-    operator: Operator, signature: inspect.Signature, args: Sequence[Any], keywords: Mapping[str, Any]
-) -> dict[str, Any]:
-    """Return a Python call's arguments under the spec's names, leaving out options that are None."""
-    has_self = "self" in signature.parameters
-    if len(args) - has_self == len(operator.positional) and keywords.keys() <= operator.option_names:
-        given = {each.python_name: value for each, value in zip(operator.positional, args[has_self:])} | dict(keywords)
-    else:  # slower, but it gives Python's usual messages for a wrong call
-        try:
-            given = signature.bind(*args, **keywords).arguments
-        except TypeError as error:
-            raise TypeError(f"{operator.name}: {error}") from None
-    return {
-        name: given[parameter.python_name]
-        for name, parameter in operator.parameters.items()
-        if not parameter.is_option or given.get(parameter.python_name) is not None
-    }

@@ -139,7 +139,7 @@ MISUSES = [
     (lambda b, x: b.constant([2**31]), "does not fit int32"),
     (lambda b, x: b.add(x, 1), "add: b must be an operand"),
     (lambda b, x: b.concat(x, 0), "concat: inputs must be a list of operands"),
-    (lambda b, x: b.gather(x, x, out_of_bounds="clamp"), "unexpected keyword argument 'out_of_bounds'"),
+    (lambda b, x: b.gather(x, x, out_of_bounds="clamp"), "out_of_bounds is an option of compute()"),
     (lambda b, x: baseline.GraphBuilder().relu(x), "relu: input belongs to another GraphBuilder"),
     (lambda b, x: baseline.relu(x), "relu: input is Operand("),
     (lambda b, x: b.build({}), "at least one named operand"),
