@@ -7,7 +7,7 @@ import baseline
 def test_all_lists_every_public_name():
     functions = {name for name, value in vars(baseline).items() if callable(value) and not name.startswith("_")}
     public = functions - {"Any", "find_spec", "import_module"}
-    assert public | {"load_onnx", "to_onnx"} == set(baseline.__all__)
+    assert public | {"assert_graph", "assert_op", "load_onnx", "to_onnx"} == set(baseline.__all__)
 
 
 def test_the_package_needs_no_onnx_until_it_is_called_for():

@@ -15,6 +15,14 @@ class Unsupported(Exception):
     """
 
 
+class WeakCheckWarning(UserWarning):
+    """Issued by `assert_op` and `assert_graph` when an output passes, but its allowed error could hide a fault.
+
+    That is so if most elements may be more than 10% off, or if all zeros would pass too. To make it fail a test, use
+    `pytest -W error::baseline.WeakCheckWarning`.
+    """
+
+
 def missing_extra(user: str, extra: str) -> str:
     """Return the message for a feature, named by `user`, whose optional dependencies are not installed."""
     # The project is not on PyPI, so only a command with its path works.
