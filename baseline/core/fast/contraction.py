@@ -40,7 +40,7 @@ class _MatmulStrategy:
         return as_matrices(factor, self._shared, self._reduced, self._own[0] + self._own[1])
 
     def multiply(self, left: Array, right: Array) -> Array:
-        """Return the sum of products for each point of the tile."""
+        """Return the sum of products for each output element of the tile."""
         return self._in_tile_order(matmul_in_runs(left.transpose(0, 2, 1), right))
 
     def norms(self, factor: Array) -> Array:
@@ -48,7 +48,7 @@ class _MatmulStrategy:
         return column_norms(factor)[:, None]
 
     def outer(self, left: Array, right: Array) -> Array:
-        """Return, for each point of the tile, the product of two arrays that are shaped as the factors' norms."""
+        """Return, for each output of the tile, the product of two arrays that are shaped as the factors' norms."""
         return self._in_tile_order(left.transpose(0, 2, 1) * right)
 
     def _in_tile_order(self, matrices: Array) -> Array:
@@ -58,7 +58,7 @@ class _MatmulStrategy:
 class _EinsumStrategy:
     """Contracts two factors with `np.einsum`, in their own layout. Its methods match those of `_MatmulStrategy`.
 
-    It is for factors that both vary along the tile's last axis, which would leave BLAS with tiny matrices.
+    It is for factors that both vary along the output tile's last axis, which would leave BLAS with tiny matrices.
     """
 
     def __init__(self, left: Array, right: Array, reduced: int) -> None:
@@ -110,11 +110,11 @@ class ProductChunk:
         return self._strategy.multiply(*self._factors)
 
     def magnitude_bounds(self) -> Array:
-        """Return, for each point, a bound on the sum of the products' magnitudes (the Cauchy-Schwarz inequality)."""
+        """Return, for each output, a bound on the sum of the products' magnitudes (the Cauchy-Schwarz inequality)."""
         return self._strategy.outer(*map(self._strategy.norms, self._factors))
 
     def uniform_magnitude_bound(self) -> float:
-        """Return one bound on the sum of the products' magnitudes that holds at every point."""
+        """Return one bound on the sum of the products' magnitudes that holds at every output element."""
         smaller, larger = sorted((self.left, self.right), key=np.size)
         if smaller.size * 8 > larger.size:
             return self.count * max_magnitude(smaller) * max_magnitude(larger)
@@ -128,9 +128,9 @@ class ProductChunk:
         return are_multiples(footprint(larger), min_unit / lowest_set_bit(without_float16(footprint(smaller))))
 
     def nonzero_points(self, is_good_enough: Callable[[Array], bool]) -> Values:
-        """Return a mask that is true at least at each point where some product is not zero.
+        """Return a mask that is true at least at each output element where some product is not zero.
 
-        A cheap mask excludes only the points where one factor is all zeros. It is returned if it `is_good_enough`.
+        A cheap mask excludes only the outputs where one factor is all zeros. It is returned if it `is_good_enough`.
         """
         is_depthwise = self._products <= 2 * max(self.left.size, self.right.size)
         if self.count <= _FEW_TERMS and is_depthwise and self.right.shape[-1] >= _LONG_ROW:
@@ -180,7 +180,7 @@ class ProductChunk:
         return all(factor.dtype != np.float64 or is_in_safe_range(factor) for factor in (self.left, self.right))
 
     def at(self, points: tuple[Array, ...]) -> "ProductChunk | TermChunk":
-        """Return the chunk for some points only. Products that float64 can hold exactly are multiplied out."""
+        """Return the chunk for some output elements only. Products that float64 can hold exactly are multiplied out."""
         left, right = (without_float16(terms_at(factor, self.reduced, points)) for factor in (self.left, self.right))
         narrower, wider = sorted((left, right), key=lambda factor: factor.itemsize)
         if wider.itemsize <= 4:
@@ -191,7 +191,7 @@ class ProductChunk:
         return ProductChunk(left, right, 1)
 
     def python_numbers(self) -> Iterator[Any]:
-        """Yield a few Python numbers whose exact sum is the chunk's. The tile must have one point."""
+        """Yield a few Python numbers that add up exactly to the sum of the products, for a single output element."""
         left, right = as_float64(self.left).ravel(), as_float64(self.right).ravel()
         finite = np.isfinite(left) & np.isfinite(right)
         yield from map(rational.multiply, left[~finite].tolist(), right[~finite].tolist())

@@ -110,7 +110,7 @@ class Affine(NDArrayOperatorsMixin):
 def coordinates(
     tile: Sequence[range | slice], later_axes: int = 0, divisions: list[Division] | None = None
 ) -> Location:
-    """Return the location that stands for every location of a block. As arrays, `later_axes` more axes follow."""
+    """Return the location that stands for every location of a tile. As arrays, `later_axes` more axes follow."""
     at: list[Any] = []
     for axis, run in enumerate(tile, -len(tile) - later_axes):
         size = run.stop - run.start
@@ -119,5 +119,5 @@ def coordinates(
 
 
 def shape_of(tile: Sequence[slice]) -> tuple[int, ...]:
-    """Return the shape of a block."""
+    """Return the shape of an output tile."""
     return tuple([run.stop - run.start for run in tile])

@@ -72,10 +72,10 @@ class Estimate:
         return self._value - error, self._value + error
 
     def tested(self) -> tuple[Array, Array | None]:
-        """Return the rounded results, and a mask of the points that are hard to round, or None if none is.
+        """Return the rounded results, and a mask of the output elements that are hard to round, or None if none is.
 
         An exact tie or zero fails the rounding test however small the error bound is. So where those are likely or
-        many points fail, this also tries to prove that the estimate has no error at all.
+        many output elements fail, this also tries to prove that the estimate has no error at all.
         """
         expects_ties = self._expects_ties()
         if expects_ties and self._is_exact():
@@ -98,11 +98,11 @@ class Estimate:
         return bool(self._has_zeros and not (sample(self._value).view(np.int64) & 0xFFFF).any())
 
     def _exact_cost(self, points: int) -> float:
-        """Return roughly the nanoseconds that computing this many points exactly takes."""
+        """Return roughly the nanoseconds that computing this many output elements exactly takes."""
         return points * (8 * self._terms + 400)
 
     def _is_worth_another_pass(self, hard: Array) -> bool:
-        """Return whether computing these points exactly would take longer than one more pass over all terms."""
+        """Return whether computing these outputs exactly would take longer than one more pass over all terms."""
         return self._exact_cost(int(np.count_nonzero(hard))) > self._cost + settings().cheap_sum
 
     def _magnitude(self) -> Values:
@@ -118,7 +118,7 @@ class Estimate:
         return self._magnitude() * ((self._depth + 4) * (EPSILON * 0.51))
 
     def _test_interval(self) -> tuple[Array, Array]:
-        """Apply the rounding test, and return its values and its mask of hard points."""
+        """Apply the rounding test, and return its values and its mask of hard output elements."""
         error, total = self._error(), self._total
         if not (is_finite := _largest(error) < np.inf):
             if self._point_bounds is None:
@@ -156,7 +156,7 @@ class Estimate:
         return all(chunk.are_multiples(min_unit / scale) for chunk in self._total.chunks())
 
     def _find_nonzero_points(self) -> None:
-        """Find the points where all terms are zero, as under a mask. The estimate has no error there."""
+        """Find the output elements where all terms are zero, as under a mask. The estimate has no error there."""
 
         def is_good_enough(maybe_nonzero: Array) -> bool:
             sums_to_zero = self._value == (0.0 if self._addend is None else self._addend)

@@ -1,4 +1,4 @@
-"""The largest or smallest term at each point of a tile, and its index."""
+"""The largest or smallest term at each output element of a tile, and its index."""
 
 from collections.abc import Iterable
 

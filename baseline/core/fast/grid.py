@@ -1,4 +1,4 @@
-"""`Grid`, the entry point of the fast evaluator. It runs a formula on a whole tile of locations at once."""
+"""`Grid`, the entry output element of the fast evaluator. It runs a formula on a whole tile of locations at once."""
 
 from dataclasses import dataclass
 

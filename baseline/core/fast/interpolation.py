@@ -34,7 +34,7 @@ def as_dot(reduction: Interpolation) -> Dot:
 def interpolate(
     shape: Shape, reduction: Interpolation, data_type: str, exact_dot: Callable[[Shape, Dot], Array]
 ) -> Array:
-    """Return the float32 or float16 results for a tile. `exact_dot` computes the points that are hard to round."""
+    """Return the float32 or float16 results for a tile. `exact_dot` computes the outputs that are hard to round."""
     source, passes, divisor = _plan(shape, reduction)
     if not (largest := max_magnitude(source)) < np.inf:
         return exact_dot(shape, as_dot(reduction))
@@ -51,7 +51,7 @@ def interpolate(
 
 
 def _plan(shape: Shape, reduction: Interpolation) -> tuple[Array, Passes, int]:
-    """Return the part of the tensor that the tile reads, the passes over it, and the divisor in lowest terms."""
+    """Return the part of the tensor that the output tile reads, the passes over it, and the divisor in lowest terms."""
     needed, passes, divisor = [], {}, reduction.divisor
     for axis, pair in zip(reduction.axes, reduction.neighbours):
         along_axis = (-1,) + (1,) * (len(shape) - axis - 1)
@@ -76,7 +76,7 @@ def _weighted_sums(source: Array, passes: Passes) -> Array:
 
 
 def _at_points(reduction: Interpolation, shape: Shape, points: tuple[Array, ...]) -> Interpolation:
-    """Return the interpolation for some points of a tile only."""
+    """Return the interpolation for some output elements of a tile only."""
 
     def pick(values: Values) -> Values:
         return np.broadcast_to(values, shape)[points]

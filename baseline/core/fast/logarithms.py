@@ -23,7 +23,7 @@ Chunks = Callable[[], Iterable[Array]]
 
 
 def log_sum(total: TileSum, data_type: str, approximate: bool) -> Array:
-    """Return the logarithm of the sum at each point."""
+    """Return the logarithm of the sum at each output element."""
     if approximate or data_type == "float64":
         return _log_of_rounded_sum(total, data_type, approximate)
     low, high = map(np.log, Estimate(total, data_type, bounded=True).interval())
@@ -53,9 +53,9 @@ def _log_of_rounded_sum(total: TileSum, data_type: str, approximate: bool) -> Ar
 
 
 def log_sum_exp(shape: Shape, chunks: Chunks, reduced: int, data_type: str, approximate: bool) -> Array:
-    """Return log(sum(exp(term))) at each point.
+    """Return log(sum(exp(term))) at each output element.
 
-    Points that are hard to round in float64 are tried again with about 70 bits, and then with 120 decimal digits.
+    Outputs that are hard to round in float64 are tried again with about 70 bits, and then with 120 decimal digits.
     """
     largest = np.broadcast_to(extreme(chunks(), reduced, largest=True), shape).astype(np.float64)
 
@@ -89,7 +89,7 @@ def _estimate(largest: Array, exponentials: Iterable[TermChunk]) -> tuple[Array,
 def _estimate_near_zero(shape: Shape, chunks: Chunks, reduced: int) -> tuple[Array, Array] | None:
     """Return an estimate and its error bound if there are many terms and they are log-probabilities, or else None.
 
-    Their result is so close to zero that almost every point would fail the rounding test in plain float64.
+    Their result is so close to zero that almost every output element would fail the rounding test in plain float64.
     """
     first_point: Values = (..., *[0] * len(shape))
     if next(iter(chunks())).size < settings().large_array // 2:
@@ -107,13 +107,13 @@ def _estimate_near_zero(shape: Shape, chunks: Chunks, reduced: int) -> tuple[Arr
 
 
 def python_terms(chunks: Chunks, reduced: int, point: tuple[Values, ...]) -> list[float]:
-    """Return all terms of one point as Python floats."""
+    """Return all terms of one output element as Python floats."""
     points = tuple([np.array([i]) for i in point])
     return [x for chunk in chunks() for x in terms_at(chunk, reduced, points).ravel().tolist()]
 
 
 def _test_with_70_bits(chunks: Chunks, reduced: int, points: tuple[Array, ...], data_type: str) -> tuple[Array, Array]:
-    """Apply the rounding test at some points, computing sum(exp(term)) - 1 to about 70 bits."""
+    """Apply the rounding test at some output elements, computing sum(exp(term)) - 1 to about 70 bits."""
     count = len(points[0])
     low, high = np.empty(count), np.empty(count)
     step = max(1, settings().cache_elements // 2 // math.prod(next(iter(chunks())).shape[:reduced]))

@@ -1,7 +1,7 @@
 """Turns the `PairedDot` of a transposed convolution into an ordinary dot product.
 
 The pairs of a tap and an input pixel that reach an output position are solved for, not searched for. So that every
-point has equally many, some lie outside the operands, and are read as zeros.
+output element has equally many, some lie outside the operands, and are read as zeros.
 """
 
 import math

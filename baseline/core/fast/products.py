@@ -1,4 +1,4 @@
-"""`Product` and `WeightedSum` reductions over a tile. Points that are hard to round use the loop's arithmetic."""
+"""`Product` and `WeightedSum` reductions over a tile. Outputs that are hard to round use the loop's arithmetic."""
 
 import math
 from typing import Any
@@ -17,7 +17,7 @@ _MAX_RUN = 1000  # this many factors in [0.5, 1) cannot underflow
 
 
 def product(shape: Shape, chunks: Chunks, reduced: int, data_type: str, approximate: bool) -> Array:
-    """Return the product of the float terms at each point. It neither overflows nor underflows on the way."""
+    """Return the product of the float terms at each output element. It neither overflows nor underflows on the way."""
     fraction, exponent, count = np.ones(shape), np.zeros(shape, np.int64), 0
     for chunk in chunks():
         part, shift = _scaled_product(TermChunk(chunk, reduced).matrix)
@@ -53,7 +53,7 @@ def _scaled_product(matrix: Array) -> tuple[Array, Array]:
 
 
 def weighted_sum(shape: Shape, reduction: WeightedSum, data_type: str, approximate: bool) -> Array:
-    """Return the value of a `WeightedSum` at each point."""
+    """Return the value of a `WeightedSum` at each output element."""
     floats = [[np.asarray(weight, np.float64) for weight in factors] for factors in reduction.weights]
     samples = [as_float64(np.asarray(value)) for value in reduction.values]
     estimate: Values = np.zeros(shape)

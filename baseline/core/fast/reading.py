@@ -1,4 +1,4 @@
-"""Reads and writes a tensor at all locations of a tile, as a strided view where the coordinates allow it."""
+"""Reads and writes a tensor at all locations of an output tile, as a strided view where the coordinates allow it."""
 
 import math
 from typing import Any
@@ -159,7 +159,7 @@ def _write_rows(data: Array, at: Location, values: Array) -> bool:
 def _read_axis_by_axis(data: Array, at: tuple[Array, ...]) -> Array | None:
     """Read with one slice or `take` for each axis, or return None if that is impossible or would copy too much.
 
-    It is possible if no two coordinates vary along the same axis of the tile.
+    It is possible if no two coordinates vary along the same axis of the output tile.
     """
     rank = max(coordinate.ndim for coordinate in at)
     shapes = [(1,) * (rank - coordinate.ndim) + coordinate.shape for coordinate in at]

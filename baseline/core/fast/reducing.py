@@ -1,4 +1,4 @@
-"""Computes each kind of `Reduction` over a tile, reading its terms in chunks of bounded size."""
+"""Computes each kind of `Reduction` for an output tile, reading its terms in chunks of bounded size."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -38,7 +38,7 @@ class TileReducer:
     approximate: bool
 
     def value_of(self, reduction: Reduction) -> Array:
-        """Return the reduction's rounded values, as an array that broadcasts to the tile."""
+        """Return the reduction's rounded values, as an array that broadcasts to the output tile."""
         match reduction:
             case reductions.Dot():
                 return self._dot(reduction)
@@ -112,7 +112,7 @@ class TileReducer:
         return rounded_sum(total, self.data_type, self.approximate)
 
     def _read(self, term: Term, block: Block) -> Array:
-        """Return `term(k)` for every k in a block of the extent, and every point of the tile."""
+        """Return `term(k)` for every k in a block of the extent, and every output element of the tile."""
         return as_chunk(term(coordinates(block, len(self.shape))), shape_of(block), len(self.shape))
 
     def _chunks(self, extent: Sequence[int], read: Callable[[Block], Chunk]) -> Callable[[], Iterable[Chunk]]:

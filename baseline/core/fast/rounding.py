@@ -50,9 +50,9 @@ def float32_rounding_test(estimate: Array, error: Values) -> tuple[Array, Array]
 
 
 def float16_prefilter(estimate: Array, error: float) -> tuple[Array, Array]:
-    """Round an estimate to float16 through float32. Also return a mask of the few points that need the rounding test.
+    """Round an estimate to float16 through float32. Also return a mask of the few outputs that need the rounding test.
 
-    The other points are no float16 ties in float32, and are so large that `error` is below their float32 spacing.
+    The other outputs are no float16 ties in float32, and are so large that `error` is below their float32 spacing.
     """
     values = np.empty_like(estimate, np.float16)
     needs_test = float16.round_through_float32(values, estimate)
@@ -62,7 +62,7 @@ def float16_prefilter(estimate: Array, error: float) -> tuple[Array, Array]:
 
 
 def points_of(mask: Array) -> tuple[Array, ...]:
-    """Return the points where a mask is true, in memory order. `np.nonzero` is far slower on several axes."""
+    """Return the output elements where a mask is true, in memory order. `np.nonzero` is far slower on several axes."""
     order = sorted(range(mask.ndim), key=lambda axis: -mask.strides[axis])
     found = np.unravel_index(np.flatnonzero(mask.transpose(order)), [mask.shape[axis] for axis in order])
     return tuple([found[order.index(axis)] for axis in range(mask.ndim)])

@@ -1,4 +1,4 @@
-"""Correctly rounded sums and dot products over a tile: estimate, then recompute what is hard to round."""
+"""Correctly rounded sums and dot products over an output tile: estimate, then recompute what is hard to round."""
 
 import math
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ _TINY, _HUGE = 2.0 ** (1 - rational.EXTREME_EXPONENT), 2.0 ** (rational.EXTREME_
 
 
 def rounded_sum(total: TileSum, data_type: str, approximate: bool) -> Array:
-    """Return the value of `total` at each point, rounded to a float type. The tile must have at least one axis."""
+    """Return the value of `total` at each output, rounded to a float type. The tile must have at least one axis."""
     if approximate:
         return Estimate(total, data_type, bounded=False).rounded()
     if not (math.isfinite(total.scale) and math.isfinite(total.plus_scale)):
@@ -48,7 +48,7 @@ def round_double_double(total: TileSum, estimate: DoubleDoubleSum) -> Array:
 
 
 def _recompute(total: TileSum, values: Array, hard: Array | None, data_type: str) -> Array:
-    """Return `values` with exact results at the `hard` points. If those are many, the whole tile is recomputed."""
+    """Return `values` with exact results at the `hard` outputs. If those are many, the whole tile is recomputed."""
     if hard is None or not (count := np.count_nonzero(hard)):
         return values
     if count > hard.size // 8 and (exact := _with_expansions(total, data_type)) is not None:
@@ -85,7 +85,7 @@ def _with_expansions(total: TileSum, data_type: str) -> Array | None:
 
 
 def exact_fractions(total: TileSum) -> Iterator[tuple[Any, int]]:
-    """Yield, for each point, the exact value before the division or root as a Python number, and the divisor."""
+    """Yield, for each output, the exact value before the division or root as a Python number, and the divisor."""
     for point in np.ndindex(total.shape):
         one = total.at(tuple([np.array([i]) for i in point]))
         terms = (number for chunk in one.chunks() for number in chunk.python_numbers())

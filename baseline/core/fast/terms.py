@@ -17,7 +17,7 @@ from .views import as_matrices, footprint, max_magnitude, sample
 class TermChunk:
     """The terms `values`, to be summed over their first `reduced` axes.
 
-    `count` is the number of terms at each point. `depth` is the most roundings that a term goes through in `estimate`,
+    `count` is the number of terms at each output. `depth` is the most roundings that a term goes through in `estimate`,
     and `cost` is roughly the time of `estimate` in nanoseconds.
     """
 
@@ -32,14 +32,14 @@ class TermChunk:
 
     @property
     def matrix(self) -> Array:
-        """The terms as a float64 matrix of shape [term, point]."""
+        """The terms as a float64 matrix of shape [term, output element]."""
         if self._matrix is None:
             axes = list(range(self.values.ndim))
             self._matrix = as_matrices(self.values, [], axes[: self.reduced], axes[self.reduced :])[0]
         return self._matrix
 
     def _column_sums(self, matrix: Array) -> Array:
-        """Return the sums of a matrix that is shaped as `self.matrix`, in the tile's shape."""
+        """Return the sums of a matrix that is shaped as `self.matrix`, in the output tile's shape."""
         sums = matrix[0] + 0.0 if self.count == 1 else matmul_in_runs(np.ones((1, self.count)), matrix)
         return np.asarray(sums).reshape(self._shape)
 
@@ -48,13 +48,13 @@ class TermChunk:
         return self._column_sums(self.matrix)
 
     def magnitude_bounds(self) -> Array:
-        """Return, for each point, a bound on the sum of the terms' magnitudes."""
+        """Return, for each output element, a bound on the sum of the terms' magnitudes."""
         if self.values.dtype == np.float64:  # the squares in a norm might underflow
             return self._column_sums(np.abs(self.matrix))
         return (column_norms(self.matrix[None]) * math.sqrt(self.count)).reshape(self._shape)
 
     def uniform_magnitude_bound(self) -> float:
-        """Return one bound on the sum of the terms' magnitudes that holds at every point."""
+        """Return one bound on the sum of the terms' magnitudes that holds at every output element."""
         return self.count * max_magnitude(self.values)
 
     def are_multiples(self, min_unit: float) -> bool:
@@ -62,7 +62,10 @@ class TermChunk:
         return are_multiples(sample(self.values), min_unit) and are_multiples(footprint(self.values), min_unit)
 
     def nonzero_points(self, is_good_enough: Callable[[Array], bool]) -> Array:
-        """Return a mask of the points where some term is not zero. Only `ProductChunk` needs the argument."""
+        """Return a mask of the output elements where some term is not zero.
+
+        `is_good_enough` says whether a cheaper mask that marks too many would do. This one is always exact.
+        """
         return has_nonzero(self.matrix).reshape(self._shape)
 
     def add_to_double_double(self, total: DoubleDoubleSum) -> None:
@@ -85,11 +88,11 @@ class TermChunk:
         return self.values.dtype != np.float64 or is_in_safe_range(self.values, 0.0)
 
     def at(self, points: tuple[Array, ...]) -> "TermChunk":
-        """Return the chunk for some points only."""
+        """Return the chunk for some output elements only."""
         return TermChunk(terms_at(self.values, self.reduced, points), 1)
 
     def python_numbers(self) -> Iterator[Any]:
-        """Yield the terms as Python numbers. The tile must have one point."""
+        """Yield the terms of a single output element as Python ints or floats."""
         return iter(self.values.ravel().tolist())
 
 
@@ -115,7 +118,7 @@ def matmul_in_runs(left: Array, right: Array) -> Array:
 
 
 def terms_at(values: Array, reduced: int, points: tuple[Array, ...]) -> Array:
-    """Return a chunk's values at some points, with shape [term, point], or [term, 1] if they do not vary."""
+    """Return a chunk's values at some outputs, with shape [term, output], or [term, 1] if they do not vary."""
     index = tuple([point if size > 1 else point[:1] * 0 for point, size in zip(points, values.shape[reduced:])])
     rows = values.transpose(*range(reduced, values.ndim), *range(reduced))[index]
     return rows.reshape(len(rows), -1).T

@@ -1,4 +1,4 @@
-"""`TileSum`, the description of a sum or dot product at every point of a tile."""
+"""`TileSum`, the description of a sum or dot product at every output element of a tile."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ Chunk: TypeAlias = TermChunk | ProductChunk
 
 @dataclass(slots=True)
 class TileSum:
-    """The value (scale * the sum of all chunks + plus_scale * plus) / divisor at each point of a tile.
+    """The value (scale * the sum of all chunks + plus_scale * plus) / divisor at each output element of a tile.
 
     With `takes_root`, the square root replaces the division. `chunks()` may be called for each pass over the terms.
     """
@@ -48,7 +48,7 @@ class TileSum:
         return (values if values.shape == self.shape else np.broadcast_to(values, self.shape))[points]
 
     def at(self, points: tuple[Array, ...]) -> "TileSum":
-        """Return the sum for some points only, as a tile with one axis."""
+        """Return the sum for some output elements only, as a tile with one axis."""
 
         def chunks() -> Iterator[Chunk]:
             return (chunk.at(points) for chunk in self.chunks())

@@ -55,7 +55,7 @@ class Tiling:
         return product(*map(_axis_slices, self.grid_shape, self._tile_shape))
 
     def location(self, tile: Block, divisions: list[Division] | None = None) -> Location:
-        """Return the output location that stands for all points of a tile. With `divisions`, it is a probe."""
+        """Return the output location that stands for all output elements of a tile. With `divisions`, it is a probe."""
         parts = coordinates(tile, 0, divisions)
         if not self._periods:
             return parts[: len(self._shape)]
@@ -146,7 +146,7 @@ class Tiling:
 
 
 def _innermost_axis(view: Array) -> int:
-    """Return the axis with the shortest stride, counted from the end."""
+    """Return the axis with the shortest stride, as a negative index, or 0 if every size is 1."""
     moving = [axis for axis in range(-view.ndim, 0) if view.shape[axis] > 1]
     return min(moving, key=lambda axis: abs(view.strides[axis]), default=0)
 
