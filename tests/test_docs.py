@@ -66,12 +66,8 @@ def test_the_example_fixture_is_right(tmp_path):
 
 def test_the_python_backend_goes_from_nothing_to_green(tmp_path):
     (tmp_path / "my_backend.py").write_text(blocks("docs/backends.md", "python")[0])
-    arguments = "--backend", "my_backend:MyBackend", "--op", "neg", "--expect", "known.json"
-    first = validate(tmp_path, *arguments, "--update-expect", cwd=tmp_path)
-    assert [result["cause"] for result in first.report["cases"] if result["status"] == "fail"] == [
-        "invalid graph accepted"
-    ] * 2
-    assert validate(tmp_path, *arguments, cwd=tmp_path).returncode == 0
+    done = validate(tmp_path, "--backend", "my_backend:MyBackend", cwd=tmp_path)
+    assert (done.returncode, set(done.statuses)) == (0, {"pass"})
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")

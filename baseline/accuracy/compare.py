@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.data_types import Array, Values, type_of
-from ..core.spelling import encode_data
+from ..core.json_numbers import encode_data
 from .allowance import Expected, Tolerance
 from .parts import parts
 from .tightness import count_judged

@@ -52,7 +52,7 @@ def evaluate(output: Output) -> Array:
     return _run(_EXACT_GRID, TILE_READER, output)
 
 
-def evaluate_roughly(output: Output) -> Array:
+def evaluate_approximately(output: Output) -> Array:
     """Return an output whose sums may be plain float64 ones. That suits an error bound, but never an expected value."""
     return _run(_APPROXIMATE_GRID, TILE_READER, output)
 

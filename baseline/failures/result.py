@@ -9,7 +9,7 @@ import numpy as np
 from ..accuracy.allowance import Expected, Tolerance
 from ..accuracy.compare import wrong_elements
 from ..core.data_types import Array
-from ..core.spelling import encode_data
+from ..core.json_numbers import encode_data
 from ..graph.model import CaseGraph
 from ..graph.program import Node
 from .error_map import error_map

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..core.data_types import TYPES, Array, cast_number, type_of
-from ..core.spelling import SAFE_INTEGER, encode_data
+from ..core.json_numbers import SAFE_INTEGER, encode_data
 from ..graph.model import Graph
 from ..graph.program import Node
 

@@ -136,7 +136,7 @@ def _divides_integers(node: Node, tensors: Mapping[str, Tensor]) -> bool:
 
 def _attempt(sketch: Sketch, support: Support, max_nodes: int, grow: Callable[[], None]) -> bool:
     """Call `grow`, and undo it unless the new nodes fit, are supported, and give results that can reveal a fault."""
-    mark, sketch.most_nodes = sketch.mark(), max_nodes
+    mark, sketch.max_nodes = sketch.mark(), max_nodes
     try:
         grow()
     except (TypeError, OverflowError):  # the operator does not take this operand, or the graph gets too large

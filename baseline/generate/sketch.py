@@ -44,7 +44,7 @@ class Sketch:
         self.tracker = Tracker(chained=chained, tight=tight)
         self.values, self.tensors = self.tracker.values, self.tracker.tensors
         self.evaluates, self.explores, self.shares = evaluates, explores, shares
-        self.max_elements, self.most_nodes = max_elements, math.inf
+        self.max_elements, self.max_nodes = max_elements, math.inf
         self.sources: dict[str, bool] = {}  # the graph's inputs and constants, with True for a constant
         self.nodes: list[Node] = []
         self.layout = ""  # of all images, "nchw" or "nhwc"; if empty, each node draws its own
@@ -71,7 +71,7 @@ class Sketch:
 
         Raise OverflowError if the graph would get too many nodes, or the node too many elements.
         """
-        if len(self.nodes) >= self.most_nodes:
+        if len(self.nodes) >= self.max_nodes:
             raise OverflowError
         node = Node(operator, {name: value for name, value in arguments.items() if value is not None}, ())
         if self.evaluates:

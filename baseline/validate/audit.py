@@ -9,7 +9,7 @@ import numpy as np
 
 from ..accuracy.allowance import Expected, Tolerance
 from ..accuracy.compare import compare
-from ..core.spelling import encode_data
+from ..core.json_numbers import encode_data
 from ..failures.verdict import Status
 from ..fixtures.case import Case, Level
 from ..fixtures.fields import inside

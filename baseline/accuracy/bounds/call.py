@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.data_types import Array, DataType, Values
-from ...core.evaluate import evaluate_roughly
+from ...core.evaluate import evaluate_approximately
 from ...core.location import Block
 from ...core.tensor import Tensor
 from ...graph.program import Node
@@ -182,7 +182,7 @@ class Call:
                 arguments[name] = [Tensor.of(array) for array in value]
             elif value is not None:
                 arguments[name] = Tensor.of(np.asarray(value))
-        return [evaluate_roughly(output) for output in called.define(arguments, "clamp")]
+        return [evaluate_approximately(output) for output in called.define(arguments, "clamp")]
 
     def monotonic_error(self, **options: Any) -> Values:
         """Return how far the output of a monotonic operator moves as its "input" ranges over its interval."""

@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...core.spelling import encode_data
+from ...core.json_numbers import encode_data
 from ...fixtures.case import Case
 from ...fixtures.graphs import encode_graph
 from ...fixtures.tensors import encode_tensor

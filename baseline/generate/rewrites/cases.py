@@ -13,8 +13,7 @@ from ...fixtures.making import tracked_case, with_later_runs
 from ...graph.model import CaseGraph
 from ..contexts.noops import NOOPS, with_noops
 from ..drafts import Draft, UnfitDraw, graph_case
-from ..shapes import LAYOUTS as LAYOUTS
-from ..shapes import draw_shape
+from ..shapes import LAYOUTS, draw_shape
 from ..sketch import Sketch
 from ..values import STYLES, Domain, as_tensor
 from .registry import REWRITES, Rewrite
