@@ -33,6 +33,12 @@ def test_the_python_examples_run(page):
     exec(source, {})
 
 
+def test_the_backend_in_the_readme_passes(tmp_path):
+    (tmp_path / "mine.py").write_text(blocks("README.md", "python")[0])
+    done = validate(tmp_path, "--backend", "mine:Mine", cwd=tmp_path)
+    assert (done.returncode, "pass" in done.statuses) == (0, True), done.text
+
+
 def test_users_make_their_own_fixtures(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(blocks("docs/fixtures.md", "python")[0], {})
