@@ -6,7 +6,8 @@ from typing import Any
 from .result import detail_of
 from .trial import Trial
 
-_MAX_VALUES = 8  # shown of each tensor
+_MAX_VALUES = 8  # of an output that is shown in full; an input may show twice as many
+_MAX_WIDTH = 76
 _MAX_LINES = 6  # shown of the inputs, and of the nodes
 
 
@@ -17,13 +18,18 @@ def describe_failure(trial: Trial) -> str:
 
 def describe_detail(detail: Mapping[str, Any]) -> list[str]:
     """Return a few lines that show the inputs and nodes in a result's "detail", and a small wrong output in full."""
-    inputs = [describe_input(item, _MAX_VALUES) for item in detail.get("inputs", ())]
+    inputs = list(map(_short_input, detail.get("inputs", ())))
     lines = [*_first_lines(inputs, "inputs"), *_first_lines(detail.get("graph", ()), "nodes")]
     for item in detail.get("outputs", ())[:1]:
         if item["wrong"] and 1 < item["size"] <= _MAX_VALUES:
             expected, got = (listed(item[key], item["size"]) for key in ("expected", "got"))
             lines.append(f"expected {expected}, got {got}")
     return lines
+
+
+def elements_in(detail: Mapping[str, Any]) -> int:
+    """Return the number of input and output elements in a result's "detail"."""
+    return sum(item["size"] for key in ("inputs", "outputs") for item in detail.get(key, ()))
 
 
 def describe_input(item: Mapping[str, Any], max_values: int | None = None) -> str:
@@ -34,6 +40,12 @@ def describe_input(item: Mapping[str, Any], max_values: int | None = None) -> st
 def listed(values: list[Any], size: int) -> str:
     """Return the first values of a tensor that has `size` elements, as a list that ends in "..." if there are more."""
     return f"[{', '.join(map(str, values))}{', ...' if size > len(values) else ''}]"
+
+
+def _short_input(item: Mapping[str, Any]) -> str:
+    """Return an input as text, with as many values as fit on a line."""
+    lines = [describe_input(item, count) for count in range(2 * _MAX_VALUES, 0, -1)]
+    return next((line for line in lines if len(line) <= _MAX_WIDTH), lines[-1])
 
 
 def _first_lines(lines: list[str], plural: str) -> list[str]:

@@ -10,12 +10,11 @@ from ..accuracy.expected import track
 from ..fixtures.case import Case
 from ..fixtures.making import tracked_case
 from ..graph.model import CaseGraph
-from ..support.errors import InputError
 from .findings import Finding, FindingWriter
 from .grouping import essential_operators, same_fault
 from .session import CaseSource, Session
 from .shrinking.nodes import alone, with_reshape_after
-from .shrinking.shrinker import NODE_PASSES, Shrinker
+from .shrinking.shrinker import NODE_PASSES, Shrinker, stored_case_shrinker
 from .trial import Trial
 from .verdict import FAILING
 
@@ -106,16 +105,7 @@ class Investigator:
             self._writer.checkpoint(trial)
 
     def _shrinker(self, failed: Trial, stored: bool) -> Shrinker:
-        """Return a shrinker. A stored case gets derived bounds if it still fails with them, or keeps its tolerance."""
-        if not stored:
-            return Shrinker(failed, self._session)
-        for keep_tolerance in (False, True):
-            shrinker = Shrinker(failed, self._session, keep_tolerance=keep_tolerance)
-            if case := shrinker.case_like_original(shrinker.best.case.graph):
-                judged_again = Trial.of(case, failed.replies)
-                if judged_again.verdict.signature == shrinker.best.verdict.signature:
-                    return Shrinker(judged_again, self._session, keep_tolerance=keep_tolerance)
-        raise InputError("the backend matches the reference, so the stored expectation is wrong; see baseline check")
+        return (stored_case_shrinker if stored else Shrinker)(failed, self._session)
 
     def _root_cause(self, case: Case) -> Trial | None:
         """Return a trial of one node that fails in any way, alone or before a reshape.

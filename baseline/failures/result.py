@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
@@ -10,15 +11,28 @@ from ..accuracy.allowance import Expected, Tolerance
 from ..accuracy.compare import wrong_elements
 from ..core.data_types import Array
 from ..core.json_numbers import encode_data
+from ..fixtures.case import Case
 from ..graph.model import CaseGraph
 from ..graph.program import Node
 from .error_map import error_map
+from .traits import traits_of
 from .trial import Trial
-from .verdict import Status, Symptom, Verdict
+from .verdict import Signature, Status, Symptom, Verdict
 
 _MAX_VALUES = 64  # shown of each tensor
 _MAX_TENSORS = 16  # shown of the inputs, and of the outputs
 _MAX_WRONG_ELEMENTS = 4096  # if there are more, only those that the verdict lists are shown
+
+
+class Shrunk(TypedDict):
+    """What a failing case was shrunk to. Each member is as in a `Result`."""
+
+    operators: list[str]
+    message: str
+    detail: dict[str, Any]
+    dataType: NotRequired[str]
+    rank: NotRequired[int]
+    traits: NotRequired[list[str]]
 
 
 class Result(TypedDict):
@@ -33,6 +47,7 @@ class Result(TypedDict):
     subject: NotRequired[str]  # of several operators, the one that the case was written to test
     dataType: NotRequired[str]
     rank: NotRequired[int]
+    traits: NotRequired[list[str]]  # properties that a fault may depend on; see traits.py
     advisory: NotRequired[str]  # the point that the spec leaves open
     elements: NotRequired[int]  # the number of output elements that were compared
     judged: NotRequired[float]  # the share of those whose allowed error is small enough to reveal a fault
@@ -45,6 +60,8 @@ class Result(TypedDict):
     after: NotRequired[list[str]]  # present if it passes in a fresh worker: the earlier cases that make it fail
     rerun: NotRequired[str]
     detail: NotRequired[dict[str, Any]]  # the graph, and excerpts of the inputs and outputs
+    ran: NotRequired[list[str]]  # if it has no detail, its inputs, nodes and outputs as lines of text
+    shrunk: NotRequired[Shrunk]  # present if it is the example of its cause, and was shrunk
     known: NotRequired[str]  # the reason that an expectation file gives
     finding: NotRequired[bool]  # whether this case makes the exit status 1
 
@@ -74,6 +91,7 @@ def result_of(trial: Trial, subject: str = "") -> Result:
             result["cause"] = f"{case.advisory}: {verdict.cause}"
     if case.expected is not None:
         result.update({"dataType": main_data_type(case.graph), "rank": highest_rank(case.graph)})
+        result["traits"] = traits_of(case, verdict.run)
     sizes = [expected.values.size for run in case.runs() for expected in (run.expected or {}).values()]
     if elements := sum(sizes[: len(verdict.assessed)]):
         result.update({"elements": elements, "judged": sum(output.judged for output in verdict.assessed) / elements})
@@ -85,7 +103,44 @@ def result_of(trial: Trial, subject: str = "") -> Result:
         result["options"] = [text[:100] for node in nodes[:1] for text in _describe_options(node)]
     if verdict.status not in (Status.PASS, Status.UNSUPPORTED):
         result["detail"] = detail_of(trial)
+    else:
+        result["ran"] = _outline(case)
     return result
+
+
+def signature_of(result: Result) -> Signature:
+    """Return the failure signature of a result."""
+    return Signature.of(Status(result["status"]), Symptom(result.get("symptom", Symptom.NONE)), result.get("cause", ""))
+
+
+def confirmation_key(result: Result) -> object:
+    """Return a value that is equal for failures that one confirmation in a fresh worker covers.
+
+    That is the broad signature. Wrong values are also told apart by operator, and declines are not told apart.
+    """
+    signature = signature_of(result).broad()
+    if signature.symptom is Symptom.WRONG_VALUES:
+        return signature, result["operators"][0], result["cause"]
+    return signature._replace(detail="") if signature.symptom is Symptom.DECLINED else signature
+
+
+def _outline(case: Case) -> list[str]:
+    """Return a line for each input, node and output of a case, without any values."""
+    graph = case.graph
+    inputs = [
+        f"{name}: {tensor.data_type} {list(tensor.shape)}{', constant' if name in graph.constants else ''}"
+        for name, tensor in islice(graph.sources.items(), _MAX_TENSORS)
+    ]
+    outputs = [
+        f"{name}: {graph.tensors[name].data_type} {list(graph.tensors[name].shape)}"
+        for name in islice(case.expected or (), _MAX_TENSORS)
+        if name in graph.tensors
+    ]
+    return [*inputs, *_describe_nodes(graph), *outputs]
+
+
+def _describe_nodes(graph: CaseGraph) -> list[str]:
+    return [describe_node(node)[:1000] for node in graph.nodes[:50]]
 
 
 def main_data_type(graph: CaseGraph) -> str:
@@ -145,8 +200,7 @@ def detail_of(trial: Trial) -> dict[str, Any]:
         _output_detail(name, expected, trial.reply.outputs.get(name), case.tolerance, verdict.wrong.get(name, ()))
         for name, expected in shown[:_MAX_TENSORS]
     ]
-    graph = [describe_node(node)[:1000] for node in case.graph.nodes[:50]]
-    return {"graph": graph, "inputs": inputs, "outputs": outputs}
+    return {"graph": _describe_nodes(case.graph), "inputs": inputs, "outputs": outputs}
 
 
 def _output_detail(

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from ..accuracy.compare import Assessment, assess, compare
 from ..backends.protocol import Reply, ReplyKind
+from ..core.data_types import TYPES
 from ..fixtures.case import Case, Level
+from ..ops import OPERATORS
 from .private_paths import hide_paths
 
 
@@ -43,6 +45,18 @@ class Signature(NamedTuple):
     symptom: Symptom
     detail: str  # such as an error message without its names and numbers
 
+    @classmethod
+    def of(cls, status: Status, symptom: Symptom, cause: str) -> "Signature":
+        """Return the signature for a verdict. It ignores how far off values are, which changes as a case shrinks."""
+        if symptom is Symptom.WRONG_VALUES:
+            return cls(status, symptom, cause.rpartition(": ")[0])  # what is left says when, such as "on a later run"
+        return cls(status, symptom, "" if status is Status.TIMEOUT else cause)
+
+    def broad(self) -> "Signature":
+        """Return it without the run, and without operators and data types, since one fault may span those."""
+        detail = self.detail.replace(f"{_LATER_RUN}: ", "").removesuffix(_LATER_RUN).removesuffix(": ")
+        return self._replace(detail=_OPERATOR_OR_TYPE.sub("_", detail))
+
 
 STATUSES = tuple(Status)
 DECLINED = (Status.UNSUPPORTED, Status.MISSING)
@@ -50,11 +64,14 @@ CRASHES = (Status.CRASH, Status.TIMEOUT)
 FAILING = (Status.FAIL, *CRASHES)
 _FINDINGS = (*FAILING, Status.INVALID, Status.MISSING)
 SEVERITY = (*_FINDINGS, Status.DIFFERS, Status.PASS, Status.UNSUPPORTED)  # the most severe first
+INVALID_ACCEPTED = "invalid graph accepted"
 
 _MAX_MESSAGE_LENGTH = 4000
 _LATER_RUN = "on a later run"
 _NUMBER = r"(?<![A-Za-z\d])-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
-NAME_OR_NUMBERS = re.compile(rf"((?<!\w)'[^']*'|{_NUMBER}(?:[, x]+{_NUMBER})*)")
+_NAME_OR_NUMBERS = re.compile(rf"(?<!\w)'[^']*'|{_NUMBER}(?:[, x]+{_NUMBER})*")
+_OPERATOR_OR_TYPE = re.compile(rf"\b(?:{'|'.join([*OPERATORS, *TYPES])})\b")
+VARYING_PARTS = re.compile(f"({_NAME_OR_NUMBERS.pattern}|{_OPERATOR_OR_TYPE.pattern})")  # of an error message
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,10 +89,16 @@ class Verdict:
 
     @property
     def signature(self) -> Signature:
-        """The failure signature. It ignores how far off values are, since that changes as a case shrinks."""
-        if self.symptom is Symptom.WRONG_VALUES:
-            return Signature(self.status, self.symptom, _LATER_RUN if self.run else "")
-        return Signature(self.status, self.symptom, "" if self.status is Status.TIMEOUT else self.cause)
+        """The failure signature."""
+        return Signature.of(self.status, self.symptom, self.cause)
+
+
+def severity(signature: Signature) -> tuple[int, int]:
+    """Return a sort key that puts wrong values first, then crashes, then errors, then what is missing."""
+    status, symptom, detail = signature
+    if status is Status.FAIL and (symptom is Symptom.ERROR or detail.endswith(INVALID_ACCEPTED)):
+        return SEVERITY.index(Status.TIMEOUT), 1 if symptom is Symptom.ERROR else 2
+    return SEVERITY.index(status), int(symptom is Symptom.ERROR)
 
 
 def is_finding(status: str, strict: bool = False) -> bool:
@@ -118,7 +141,7 @@ def judge(case: Case, reply: Reply, *, measure: bool = False) -> Verdict:
         rules = [tag.removeprefix("rule:") for tag in case.tags if tag.startswith("rule:")]
         broken = f" (it breaks rule {', '.join(rules)})" if rules else ""
         message = f"expected a TypeError, but the invalid graph was accepted{broken}"
-        return Verdict(status, message, "invalid graph accepted", Symptom.WRONG_OUTPUT)
+        return Verdict(status, message, INVALID_ACCEPTED, Symptom.WRONG_OUTPUT)
     if reply.kind is ReplyKind.MALFORMED:
         return Verdict(status, message, "malformed output", Symptom.WRONG_OUTPUT)
 
@@ -148,4 +171,4 @@ def from_message(status: Status, message: str, symptom: Symptom) -> Verdict:
 
 def masked(headline: str) -> str:
     """Return an error message with placeholders for its quoted names and numbers, which vary from case to case."""
-    return NAME_OR_NUMBERS.sub(lambda match: "'_'" if match[0].startswith("'") else "N", headline)[:240]
+    return _NAME_OR_NUMBERS.sub(lambda match: "'_'" if match[0].startswith("'") else "N", headline)[:240]

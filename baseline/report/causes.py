@@ -1,131 +1,237 @@
-"""Grouping results by cause, and finding what the cases of each group have in common."""
+"""A run's results in groups, one for each cause, with the words that reports describe a group in."""
 
-from collections import defaultdict
-from dataclasses import dataclass, field
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
-from ..failures.result import Result
-from ..failures.verdict import NAME_OR_NUMBERS, SEVERITY, Status, Symptom, masked
+from ..failures.causes import Failure, by_cause, contrast_of
+from ..failures.contrast import CaseSet, Contrast, Traits
+from ..failures.describing import elements_in
+from ..failures.result import Result, Shrunk, signature_of
+from ..failures.traits import implied_traits
+from ..failures.verdict import INVALID_ACCEPTED, VARYING_PARTS, Signature, Status, Symptom, masked, severity
+from ..ops import OPERATORS
+from ..support.text import counted
 
 _MAX_LISTED = 3  # values, before a list is cut short
-_MIN_CASES_FOR_HINTS = 3
+_MAX_TITLE_LENGTH = 400
+_SOURCE_LOCATION = re.compile(r"\[?[\w./|-]+\.(?:cc|cpp|h):[\d|.]+\]? ?")
+_IN_GRAPHS = " in graphs"
+_MAX_PASSING_SHARE = 0.25  # traits that more of the passing cases have are not worth a mention
+_BY_TRAITS = (Symptom.WRONG_VALUES, Symptom.WRONG_OUTPUT, Symptom.CRASH, Symptom.ERROR)  # divided by cause
 
 
 class Key(NamedTuple):
-    """What the results of one group have in common."""
+    """What the results of one group have in common. Several groups can have the same key."""
 
-    status: str
+    signature: Signature  # for a known failure, its detail is the reason given
     is_finding: bool
     is_known: bool
-    cause: str
-    subject: str  # empty if the group may span operators
+
+    @property
+    def status(self) -> Status:
+        """The status of the results."""
+        return self.signature.status
 
 
 def subject_of(result: Result) -> str:
     """Return the operator or operators that a case tests, as a report names them."""
     if "subject" in result:
-        return f"{result['subject']} in graphs"
+        return result["subject"] + _IN_GRAPHS
     return "+".join(result["operators"]) or "(none)"
 
 
-def key_of(result: Result) -> Key:
-    """Return the key of a result's group. One error message or known reason may span operators, unlike wrong output."""
-    known = result.get("known")
-    spans = known or result.get("symptom") in (Symptom.ERROR, Symptom.DECLINED, Symptom.CRASH)
-    cause, subject = known or result.get("cause", ""), "" if spans else subject_of(result)
-    return Key(result["status"], result.get("finding", False), known is not None, cause, subject)
+def _key_of(result: Result) -> Key:
+    signature = signature_of(result).broad()
+    if reason := result.get("known"):
+        signature = Signature(signature.status, Symptom.NONE, reason)
+    return Key(signature, result.get("finding", False), "known" in result)
+
+
+def _is_plain_pass(result: Result) -> bool:
+    return result["status"] == Status.PASS and not result.get("finding")
+
+
+def _traits_of(result: Result | Shrunk) -> Traits:
+    own = result.get("traits") or ([result["dataType"]] if "dataType" in result else [])  # older reports have no traits
+    return frozenset([*own, *implied_traits(result.get("rank"), result["operators"])])
 
 
 @dataclass
 class Group:
-    """A summary of the results that have one key."""
+    """Results that seem to have one cause, or the passing results of one subject."""
 
     key: Key
-    count: int = 0
-    subjects: dict[str, None] = field(default_factory=dict)
-    data_types: set[str | None] = field(default_factory=set)
-    ranks: set[int | None] = field(default_factory=set)
-    options: list[str] = field(default_factory=list)  # those that every case has, such as "inputLayout=nhwc"
-    _prefix: str = ""  # what the cause says before the error message
-    _wording: list[dict[str, None]] = field(default_factory=list)  # the texts seen in each part of the message
-
-    def add(self, result: Result) -> None:
-        """Add one result to the summary."""
-        options = result.get("options", [])
-        self.options = [option for option in self.options if option in options] if self.count else options
-        self.subjects[subject_of(result)] = None
-        self.data_types.add(result.get("dataType"))
-        self.ranks.add(result.get("rank"))
-        headline = result.get("headline", "")
-        parts = NAME_OR_NUMBERS.split(headline)
-        if not self.count and headline and self.key.cause.endswith(masked(headline)):
-            self._prefix, self._wording = self.key.cause.removesuffix(masked(headline)), [{} for _ in parts]
-        for seen, part in zip(self._wording, parts):
-            if len(seen) <= _MAX_LISTED:
-                seen[part] = None
-        self.count += 1
+    subjects: Counter[str]  # the number of cases of each
+    failures: Sequence[Failure] = ()
 
     @property
+    def count(self) -> int:
+        """The number of cases."""
+        return self.subjects.total()
+
+    @cached_property
+    def _typical(self) -> Failure:
+        """The first of the failures whose cause is the most common."""
+        causes = Counter(failure.cause for failure in self.failures)
+        return min(self.failures, key=lambda failure: (-causes[failure.cause], failure.size))
+
+    @cached_property
+    def example(self) -> Failure:
+        """The case to show: one that was shrunk if there is one, and otherwise the smallest typical one."""
+        cause = self._typical.cause
+        return min(self.failures, key=lambda x: (not x.shrunk, x.size[:2], x.cause != cause, x.size))
+
+    @cached_property
     def title(self) -> str:
-        """The cause, with the real names and numbers in place of its placeholders where the cases have few of them."""
-        parts = ("|".join(seen) if len(seen) <= _MAX_LISTED else "..." for seen in self._wording)
-        return (self._prefix + "".join(parts))[:400] or self.key.cause
+        """A description of the cause that is true of most of the cases."""
+        if not self.failures or (self.key.is_known and self.key.signature.symptom is Symptom.NONE):
+            return self.key.signature.detail
+        typical = self._typical
+        if typical.headline and typical.cause.endswith(masked(typical.headline)):
+            return typical.cause.removesuffix(masked(typical.headline)) + self._message()
+        if 2 * sum(failure.cause == typical.cause for failure in self.failures) > self.count:
+            return typical.cause
+        _, symptom, detail = self.key.signature
+        return ": ".join(filter(None, [detail, symptom])) if symptom is Symptom.WRONG_VALUES else typical.cause
+
+    def _message(self) -> str:
+        """Return the error message, with the alternatives for each name or number that differs among the cases."""
+        typical = VARYING_PARTS.split(self._typical.headline)
+        split = [VARYING_PARTS.split(headline) for headline in dict.fromkeys(x.headline for x in self.failures)]
+        seen = [dict.fromkeys(texts) for texts in zip(*(parts for parts in split if len(parts) == len(typical)))]
+        text = _SOURCE_LOCATION.sub("", "".join("|".join(x) if len(x) <= _MAX_LISTED else "..." for x in seen))
+        last_line, count = Counter(failure.last_line for failure in self.failures).most_common(1)[0]
+        if last_line and 2 * count > self.count:  # nested errors end with the innermost one
+            text = f"{text.rstrip(': ')}: {last_line}"
+        half = _MAX_TITLE_LENGTH // 2
+        return text if len(text) <= _MAX_TITLE_LENGTH else f"{text[:half]} ... {text[-half:]}"
+
+    @cached_property
+    def suspects(self) -> Counter[str]:
+        """The number of cases of each subject, without the graphs if some of the operators fail alone."""
+        alone = sorted(failure.subject for failure in self.failures if len(failure.operators) == 1)
+        is_explained = alone and self.key.signature.symptom in _BY_TRAITS
+        return Counter(alone) if is_explained else Counter(dict(sorted(self.subjects.items())))
 
     @property
     def named_subjects(self) -> str:
-        """The first few operators that the group's cases test, as text."""
-        more = len(self.subjects) - _MAX_LISTED
-        return ", ".join(list(self.subjects)[:_MAX_LISTED]) + (f" and {more} more" if more > 0 else "")
+        """The operators that the cases test, those with the most cases first. A long list is cut short."""
+        suffix = _IN_GRAPHS if all(name.endswith(_IN_GRAPHS) for name in self.suspects) else ""
+        families = defaultdict[str, Counter[str]](Counter)
+        for name, count in self.suspects.items():
+            families[OPERATORS[name].family if name in OPERATORS else name][name.removesuffix(suffix)] = count
+        entries: list[tuple[int, int, str]] = []  # the cases, the operators, and the words for them
+        for family, own in families.items():
+            if len(own) > _MAX_LISTED:
+                entries.append((own.total(), len(own), f"{len(own)} {family} operators"))
+            else:
+                entries += [(count, 1, name) for name, count in own.items()]
+        entries.sort(key=lambda entry: -entry[0])
+        more = sum(entry[1] for entry in entries[_MAX_LISTED:])
+        return ", ".join(entry[2] for entry in entries[:_MAX_LISTED]) + (f" and {more} more" if more else "") + suffix
 
 
 class Causes:
     """The results of a run, grouped by cause."""
 
     def __init__(self) -> None:
-        self._groups: dict[Key, Group] = {}
-        self._indices: dict[Key, int] = {}
-        self._passing = defaultdict[str, set[tuple[str, int]]](set)  # data types and ranks, by subject
+        self._failures = defaultdict[Key, list[Failure]](list)
+        self._passes = Counter[str]()  # by subject
+        self._passing = defaultdict[str, list[Traits]](list)  # of valid graphs, by subject
+        self._distinct: dict[Traits, Traits] = {}  # so that equal traits are stored once
+        self._case_sets: dict[str, CaseSet] = {}
+        self._divided: dict[Key, list[Group]] = {}
+        self._indices: dict[object, int] = {}
 
-    def add(self, result: Result) -> None:
-        """Add a result to its group."""
-        key = key_of(result)
-        self._groups.setdefault(key, Group(key)).add(result)
-        if result["status"] == Status.PASS and "dataType" in result and "rank" in result:
-            self._passing[subject_of(result)].add((result["dataType"], result["rank"]))
+    def add(self, result: Result, position: int = 0) -> None:
+        """Add a result. `position` is where the caller keeps it, and comes back in each group's example."""
+        subject, traits = subject_of(result), _traits_of(result)
+        traits = self._distinct.setdefault(traits, traits)
+        self._case_sets, self._divided, self._indices = {}, {}, {}
+        if _is_plain_pass(result):
+            self._passes[subject] += 1
+            if "rank" in result:
+                self._passing[subject].append(traits)
+            return
+        headline, detail = result.get("headline", ""), result.get("detail", {})
+        lines = result["message"].splitlines() if result.get("symptom") == Symptom.ERROR else []
+        last_line = lines[-1].strip(" └*") if len(lines) > 1 and "after" not in result else ""
+        size = "after" in result, len(detail.get("graph", ())), elements_in(detail), result["name"]
+        operators, cause = tuple(result["operators"]), result.get("cause", "")
+        failure = Failure(position, subject, operators, traits, cause, headline, last_line[:200], size)
+        self._failures[key := _key_of(result)].append(failure)
+        if "shrunk" in result:
+            self.note_shrunk(key, failure, result["shrunk"])
+
+    def note_shrunk(self, key: Key, failure: Failure, shrunk: Shrunk | None) -> None:
+        """Record what a failure shrank to, or forget it. That is evidence of its cause, so the groups may change."""
+        failure.shrunk = (tuple(shrunk["operators"]), _traits_of(shrunk)) if shrunk else None
+        self._divided.pop(key, None)
+        self._indices = {}
+
+    def findings(self) -> list[Group]:
+        """Return the groups that make the exit status 1, in the order of `groups`."""
+        return self._sorted(group for key in self._failures if key.is_finding for group in self._divide(key))
 
     def groups(self) -> list[Group]:
-        """Return the groups: new findings first, then by severity, then by size."""
-        return sorted(
-            self._groups.values(),
-            key=lambda g: (not g.key.is_finding, g.key.is_known, SEVERITY.index(Status(g.key.status)), -g.count),
-        )
+        """Return all groups: new findings first, then by severity, then by size."""
+        passed = Key(Signature(Status.PASS, Symptom.NONE, ""), is_finding=False, is_known=False)
+        passes = [Group(passed, Counter({subject: count})) for subject, count in self._passes.items()]
+        return self._sorted([*(group for key in self._failures for group in self._divide(key)), *passes])
 
     def index_of(self, result: Result) -> int:
         """Return the position in `groups` of the group that an added result belongs to."""
-        self._indices = self._indices or {group.key: index for index, group in enumerate(self.groups())}
-        return self._indices[key_of(result)]
+        if not self._indices:
+            for index, group in enumerate(self.groups()):
+                members = [(group.key, x.subject, x.operators, x.traits) for x in group.failures]
+                self._indices |= dict.fromkeys(members or group.subjects, index)
+        if _is_plain_pass(result):
+            return self._indices[subject_of(result)]
+        return self._indices[_key_of(result), subject_of(result), tuple(result["operators"]), _traits_of(result)]
+
+    def contrast(self, group: Group) -> Contrast | None:
+        """Return a group's cases set against the passing cases of the same subjects, if some traits set them apart."""
+        if not group.failures or group.key.status is Status.PASS:
+            return None
+        passing = CaseSet(traits for subject in group.suspects for traits in self._passing[subject])
+        contrast = contrast_of(group.failures, passing)
+        return (
+            contrast if contrast.rule and passing.count(contrast.rule) <= _MAX_PASSING_SHARE * passing.count() else None
+        )
 
     def hints(self, group: Group) -> list[str]:
-        """Return phrases that hold for every case of a group, such as "only float16" or "from rank 7".
+        """Return the traits that every case of a group has and that set it apart, such as "negative indices"."""
+        return sorted(contrast.rule) if (contrast := self.contrast(group)) else []
 
-        A data type or rank is named only if it sets the group apart from the passing cases of the same operators.
-        """
-        if group.count < _MIN_CASES_FOR_HINTS or group.key.status == Status.PASS:
-            return []
-        passing = set[tuple[str, int]]().union(*(self._passing[subject] for subject in group.subjects))
-        types = sorted(name for name in group.data_types if name is not None)
-        ranks = sorted(rank for rank in group.ranks if rank is not None)
-        hints = []
-        passing_ranks = {rank for data_type, rank in passing if data_type in types}
-        # If the failing types pass elsewhere, a list of several only shows which types these cases exist for.
-        is_specific = len(types) == len(group.data_types) <= (1 if passing_ranks else _MAX_LISTED)
-        if is_specific and any(data_type not in types and rank in ranks for data_type, rank in passing):
-            hints.append(f"only {', '.join(types)}")
-        if len(ranks) == len(group.ranks) and passing_ranks:
-            if max(passing_ranks) < ranks[0]:
-                hints.append(f"from rank {ranks[0]}")
-            elif len(ranks) <= _MAX_LISTED and passing_ranks.isdisjoint(ranks):
-                hints.append(f"only rank {', '.join(map(str, ranks))}")
-        if group.options:
-            hints.append(f"all with {', '.join(group.options)}")
-        return hints
+    def describe_traits(self, group: Group) -> str:
+        """Return a sentence on what a group's cases share and the passing ones lack, or an empty string."""
+        if not (contrast := self.contrast(group)):
+            return ""
+        also, passing = contrast.passing.count(contrast.rule) or "none", contrast.passing.count()
+        return f"In every case: {', '.join(sorted(contrast.rule))} (in {also} of {counted(passing, 'passing case')})"
+
+    def _divide(self, key: Key) -> list[Group]:
+        """Return the groups of the results that have one key."""
+        if key not in self._divided:
+            causes, (status, symptom, detail) = [self._failures[key]], key.signature
+            if symptom in _BY_TRAITS and status is not Status.INVALID and not detail.endswith(INVALID_ACCEPTED):
+                causes = by_cause(self._failures[key], self._passing_cases, symptom is Symptom.ERROR)
+            self._divided[key] = [Group(key, Counter(x.subject for x in each), each) for each in causes]
+        return self._divided[key]
+
+    def _passing_cases(self, subject: str) -> CaseSet:
+        if subject not in self._case_sets:
+            self._case_sets[subject] = CaseSet(self._passing[subject])
+        return self._case_sets[subject]
+
+    @staticmethod
+    def _sorted(groups: Iterable[Group]) -> list[Group]:
+        def order(group: Group) -> tuple[object, ...]:
+            key = group.key
+            return not key.is_finding, key.is_known, severity(key.signature), -group.count, min(group.subjects), key
+
+        return sorted(groups, key=order)

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any, cast
 
 from .. import __version__
+from ..failures.describing import describe_detail, elements_in
 from ..failures.private_paths import hide_paths, hide_paths_in
 from ..failures.result import Result
-from ..failures.verdict import DECLINED, STATUSES, Status, Symptom, is_finding
+from ..failures.verdict import CRASHES, DECLINED, STATUSES, Status, Symptom, is_finding
 from ..fixtures.fields import expect, field, inside
 from ..fixtures.json_files import read_items
 from ..support.errors import InputError, brief
@@ -20,7 +21,7 @@ from .run import NO_REPORT, Run
 
 _OPTIONAL = {"message": str, "cause": str, "rerun": str, "known": str, "dataType": str, "rank": int, "detail": dict}
 _OPTIONAL |= {"elements": int, "advisory": str, "after": list, "worst": dict}
-_OPTIONAL |= {"symptom": str, "headline": str, "subject": str}
+_OPTIONAL |= {"symptom": str, "headline": str, "subject": str, "shrunk": dict}
 _OLD_PREFIX = re.compile(r"^(run \d+ of \d+|declined, which .*? does not record): ")
 
 
@@ -106,12 +107,15 @@ def _belongs_to(run: Run, part: Run) -> bool:
 def _decode(raw: Any) -> Result:
     """Return a case of a JSON report as a result, or raise InputError if it is malformed."""
     field(expect(raw, dict, "a case"), "name", str)
-    for text in field(raw, "operators", list) + field(raw, "options", list, []):
-        expect(text, str, "an operator or option")
+    field(raw, "operators", list)
     if field(raw, "status", str) not in STATUSES:
         raise InputError(f"unknown status {brief(raw['status'])}")
-    for key, kind in _OPTIONAL.items():
-        field(raw, key, kind, None)
+    _check_members(raw)
+    if "shrunk" in raw:
+        with inside("shrunk"):
+            for key, kind in (("operators", list), ("message", str)):
+                field(raw["shrunk"], key, kind)
+            _check_members(raw["shrunk"])
     if type(raw.get("judged", 0)) not in (int, float) or not 0 <= raw.get("judged", 0) <= 1:
         raise InputError(f'"judged" must be a number from 0 to 1, not {brief(raw["judged"])}')
     if "worst" in raw and any(type(raw["worst"].get(key)) not in (int, float) for key in ("error", "allowed")):
@@ -125,6 +129,22 @@ def _decode(raw: Any) -> Result:
     return cast(Result, {"message": ""} | raw)
 
 
+def _check_members(raw: dict[str, Any]) -> None:
+    """Raise InputError if an optional member of a case, or of what it was shrunk to, is malformed."""
+    for key, kind in _OPTIONAL.items():
+        field(raw, key, kind, None)
+    for key in ("operators", "options", "traits", "ran"):
+        for text in field(raw, key, list, []):
+            expect(text, str, f'an item of "{key}"')
+    if raw.get("symptom", Symptom.NONE) not in list(Symptom):
+        raise InputError(f"unknown symptom {brief(raw['symptom'])}")
+    try:
+        "".join(describe_detail(detail := raw.get("detail", {})))
+        elements_in(detail)
+    except (TypeError, KeyError):
+        raise InputError('"detail" is malformed') from None
+
+
 def _add_missing_members(result: Result) -> None:
     """Infer the members that the first released version did not write, from the case's name and message."""
     first_word = result["name"].partition(" ")[0]
@@ -134,3 +154,7 @@ def _add_missing_members(result: Result) -> None:
     if result["status"] != Status.PASS and has_error_message and not result.keys() & {"elements", "wrongValues"}:
         result["symptom"] = Symptom.DECLINED if result["status"] in DECLINED else Symptom.ERROR
         result["headline"] = _OLD_PREFIX.sub("", result["message"].partition("\n")[0])[:600]
+        if result["status"] in CRASHES:
+            result["symptom"] = Symptom.CRASH
+    elif result["status"] != Status.PASS:
+        result["symptom"] = Symptom.WRONG_VALUES if result.get("wrongValues") else Symptom.WRONG_OUTPUT

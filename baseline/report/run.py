@@ -8,12 +8,12 @@ from contextlib import suppress
 from typing import Any
 
 from ..failures.private_paths import hide_paths
-from ..failures.result import Result
+from ..failures.result import Result, Shrunk
 from ..failures.session import engine_title
 from ..failures.verdict import DECLINED, STATUSES
 from ..fixtures.writing import dumps
 from ..support.errors import InputError
-from .causes import Causes
+from .causes import Causes, Group
 from .measured import Measured
 
 NOTHING_RAN = "no case ran: the backend declined every one"
@@ -21,7 +21,7 @@ NO_REPORT = "no report was given for shard"
 
 
 class Run:
-    """The results of one run, with their totals. They are kept in a temporary file, so memory does not grow."""
+    """The results of one run, with their totals. They are kept in a temporary file, to save memory."""
 
     def __init__(self, backend: str) -> None:
         self.backend = backend
@@ -38,7 +38,9 @@ class Run:
         self.findings = self.known = 0
         self.elements, self._judged = 0, 0.0
         self.measured, self.causes = Measured(), Causes()
-        self._spool = tempfile.TemporaryFile("w+", buffering=1, encoding="ascii")  # noqa: SIM115
+        self._spool = tempfile.TemporaryFile("w+", buffering=1, encoding="ascii", newline="\n")  # noqa: SIM115
+        self._spool_size = 0
+        self._shrunk: dict[int, Shrunk | None] = {}  # by the position of a result in the spool
 
     def __enter__(self) -> "Run":
         return self
@@ -49,8 +51,9 @@ class Run:
 
     def add(self, result: Result) -> None:
         """Record one result."""
+        position = self._spool_size
         try:
-            self._spool.write(dumps(result) + "\n")
+            self._spool_size += self._spool.write(dumps(result) + "\n")
         except OSError as error:
             raise InputError(f"cannot keep the results in {tempfile.gettempdir()}: {error.strerror}") from None
         self.summary[result["status"]] += 1
@@ -59,7 +62,7 @@ class Run:
         self.findings += result.get("finding", False)
         self.known += "known" in result
         self.measured.add(result)
-        self.causes.add(result)
+        self.causes.add(result, position)
         self.elements += result.get("elements", 0)
         self._judged += result.get("elements", 0) * result.get("judged", 0)
 
@@ -104,9 +107,26 @@ class Run:
         return ", ".join(notes)
 
     def lines(self) -> Iterator[str]:
-        """Return each result as a line of JSON. Call it only after all results have been added."""
+        """Yield each result as a line of JSON. Call it only after all results have been added."""
         self._spool.seek(0)
-        return (line.rstrip("\n") for line in self._spool)
+        position = 0
+        for line in self._spool:
+            shrunk = self._shrunk.get(position)
+            yield dumps(json.loads(line) | {"shrunk": shrunk}) if shrunk else line.rstrip("\n")
+            position += len(line)
+
+    def example(self, group: Group) -> Result:
+        """Return the result of a group's example. Call it only after all results have been added."""
+        self._spool.seek(position := group.example.position)
+        result: Result = json.loads(self._spool.readline())
+        if shrunk := self._shrunk.get(position):
+            result["shrunk"] = shrunk
+        return result
+
+    def set_shrunk(self, group: Group, shrunk: Shrunk | None) -> None:
+        """Record what a group's example was shrunk to, or with None forget it."""
+        self._shrunk[group.example.position] = shrunk
+        self.causes.note_shrunk(group.key, group.example, shrunk)
 
     def results(self) -> Iterator[Result]:
         """Return an iterator over the results."""

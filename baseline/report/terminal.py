@@ -2,7 +2,10 @@
 
 import sys
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from rich import box
 from rich.console import Console
@@ -10,22 +13,35 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
+from ..failures.describing import describe_detail
 from ..failures.findings import describe_graph
 from ..failures.investigating import Conclusion, Investigation
 from ..failures.result import Result
-from ..failures.verdict import STATUSES, Status, is_finding
+from ..failures.verdict import DECLINED, FAILING, STATUSES, Status, is_finding
 from ..support.text import counted, printable
-from .causes import Key, key_of
+from .causes import Group, subject_of
 from .measured import BEHAVIOUR_COLUMNS, WORST_ERROR_COLUMN
 from .run import Run, describe_judged
 
-_ALWAYS_SHOWN, _MAX_SHOWN = 30, 1000  # findings; between these counts, only the first of each cause is shown
+_WIDTH = 80
 _MAX_CAUSES_SHOWN = 25
+_MAX_DECLINES_SHOWN = 5
+_MAX_MESSAGE_LINES = 6
+_MAX_OPERATORS_IN_HEADING, _MAX_OPERATORS_LISTED = 3, 12
+_SECONDS_BETWEEN_NOTES = 30  # on what has been found, if there is no progress bar
 _QUIET_STYLES: dict[str, str] = {Status.PASS: "green", Status.DIFFERS: "yellow"}
 
 
 def _style(status: str) -> str:
     return "red" if is_finding(status) else _QUIET_STYLES.get(status, "dim")
+
+
+class Commands(NamedTuple):
+    """The commands that may follow a run of `validate`, each with that run's backend and selection."""
+
+    validate: Callable[[str], str]  # returns the same command with one more option
+    shrink: str
+    failed_only: str  # empty if no JSON report was written
 
 
 class Terminal:
@@ -38,8 +54,9 @@ class Terminal:
             markup=False, highlight=False, emoji=False, soft_wrap=True, width=width, stderr=to_stderr
         )
         self._verbose = verbose
-        self._keys: set[Key] = set()
-        self._shown = self._hidden = 0
+        self._progress: Progress | None = None
+        self._found = Counter[str]()  # the findings so far, by subject
+        self._last_note = time.monotonic()
 
     def say(self, text: str = "", style: str = "") -> None:
         """Print a line in one of rich's styles."""
@@ -48,7 +65,8 @@ class Terminal:
     def progress(self) -> Progress:
         """Return a progress bar, which is shown only on a terminal."""
         columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-        return Progress(*columns, console=self._console, transient=True, disable=not self._is_terminal)
+        self._progress = Progress(*columns, console=self._console, transient=True, disable=not self._is_terminal)
+        return self._progress
 
     def problem(self, heading: str, name: str, message: str, rerun: str = "") -> None:
         """Show one failure: a heading such as its status, its name, the indented message, and its rerun command."""
@@ -66,20 +84,23 @@ class Terminal:
             self.problem(trial.verdict.status, str(finding.path), "\n".join(lines), finding.rerun)
 
     def result(self, result: Result) -> None:
-        """Show a result if it is a finding, unless many have been shown and one of them had the same cause."""
-        status, message = result["status"], result["message"]
-        if not (result.get("finding") or (self._verbose and status != Status.PASS)):
-            return
-        key = key_of(result)
-        if not self._verbose and self._shown >= _ALWAYS_SHOWN and (key in self._keys or self._shown >= _MAX_SHOWN):
-            self._hidden += 1
-            return
-        self._shown += 1
-        self._keys.add(key)
-        if "rerun" not in result or status == Status.INVALID:
-            message += f"\nin {result['file']}"
-        heading = "unexpected pass" if status == Status.PASS else status
-        self.problem(heading, result["name"], message, result.get("rerun", ""))
+        """Take note of a result while a run goes on. With `verbose`, show it unless it simply passed."""
+        if self._verbose and (result.get("finding") or result["status"] != Status.PASS):
+            message = "\n".join([result["message"], *_place(result)])
+            self.problem(_heading(result["status"]), result["name"], message, result.get("rerun", ""))
+        elif result.get("finding") and result["status"] in FAILING:
+            self._found[subject_of(result)] += 1
+            self._note_findings(subject_of(result))
+
+    def _note_findings(self, subject: str) -> None:
+        """Say how much has been found: beside the progress bar, or else now and then on standard error."""
+        note = printable(f"{self._found.total()} failed, last in {subject[:24]}", one_line=True)
+        if self._is_terminal and self._progress:
+            for task in self._progress.task_ids:
+                self._progress.update(task, description=note)
+        elif time.monotonic() - self._last_note > _SECONDS_BETWEEN_NOTES:
+            self._last_note = time.monotonic()
+            print(f"so far, {note}", file=sys.stderr, flush=True)
 
     def table(self, columns: Sequence[str], rows: Iterable[Sequence[str | Text]], left: int = 1) -> None:
         """Print a table. The first `left` columns are aligned left, and the others right."""
@@ -91,12 +112,32 @@ class Terminal:
         self._console.print(table, soft_wrap=False)
 
     def summary(self, run: Run, *, by_operator: bool = False) -> None:
-        """Print the end of a run's output: what was measured, the findings by cause, and the totals."""
-        if self._hidden:
-            self.say(f"... and {self._hidden} more like those above; --verbose or --html shows them all")
+        """Print the end of a run's output: each cause with its example, and the totals.
+
+        With `by_operator`, the tables of operators and of measured behaviours come first.
+        """
         if by_operator:
             self._operators(run)
-        self._ending(run)
+            self._behaviours(run)
+        self._causes(run)
+        self._totals(run)
+
+    def next_step(self, run: Run, commands: Commands) -> None:
+        """End a run that found something with the command to give next."""
+        statuses = {group.key.status for group in run.causes.findings()}
+        steps = []
+        if Status.MISSING in statuses:
+            steps.append(("If the engine is not meant to implement all of WebNN", commands.validate("--partial")))
+        if not statuses.isdisjoint((Status.PASS, Status.UNSUPPORTED)):
+            steps.append(("To record what has changed in the expectation file", commands.validate("--update-expect")))
+        if not statuses.isdisjoint(FAILING):
+            steps.append(("To write each fault up as a small fixture and a bug report", commands.shrink))
+            if commands.failed_only:
+                steps.append(("After a fix, to run only the cases that failed", commands.failed_only))
+        if steps:
+            self.say()
+        for purpose, command in steps:
+            self.say(f"{purpose}:\n  {printable(command, one_line=True)}")
 
     def _operators(self, run: Run) -> None:
         """Print a table of statuses and worst errors by operator."""
@@ -125,50 +166,104 @@ class Terminal:
         for run in runs:
             if len(runs) > 1:
                 self.say(f"\n{printable(run.title, one_line=True)}", "bold")
-            self._ending(run)
+            self._behaviours(run)
+            self._causes(run, with_examples=len(runs) == 1)
+            self._totals(run)
 
-    def _ending(self, run: Run) -> None:
-        """Print the measured behaviours, the findings by cause, and the totals."""
+    def _behaviours(self, run: Run) -> None:
+        """Print the table of how the engine treats points that the spec leaves open."""
         if rows := run.measured.behaviour_rows():
             self.table(BEHAVIOUR_COLUMNS, rows, left=len(BEHAVIOUR_COLUMNS))
-        self._causes(run)
-        self._totals(run)
 
-    def _causes(self, run: Run) -> None:
-        """Print one line for each group of findings."""
-        groups = [group for group in run.causes.groups() if group.key.is_finding]
-        if not groups:
-            return
-        shown = groups if self._verbose else groups[:_MAX_CAUSES_SHOWN]
-        self.say(f"\nFound in {counted(run.findings, 'case')}, by cause:", "bold")
+    def _causes(self, run: Run, *, with_examples: bool = True) -> None:
+        """Print a block for each cause of findings. Unless `verbose`, a long list is cut short."""
+        groups = run.causes.findings()
+        shown = groups
+        if not self._verbose:
+            declines = [group for group in groups if group.key.status in DECLINED][_MAX_DECLINES_SHOWN:]
+            shown = [group for group in groups if not any(group is other for other in declines)][:_MAX_CAUSES_SHOWN]
+        if groups:
+            self.say(f"Found {counted(len(groups), 'likely cause')} in {counted(run.findings, 'case')}.\n", "bold")
         for group in shown:
-            hints = "; ".join(run.causes.hints(group))
-            line = Text.assemble(
-                (f"{group.count:>6} {group.key.status:<8} ", "red"),
-                (printable(group.named_subjects, one_line=True), "bold"),
-                printable(f": {group.title[:200]}" if group.title else "", one_line=True),
-                (printable(f" ({hints})" if hints else "", one_line=True), "dim"),
-            )
-            self._console.print(line)
-        if rest := groups[len(shown) :]:
-            cases = counted(sum(group.count for group in rest), "case")
-            self.say(f"... and {counted(len(rest), 'more cause')} in {cases}; --verbose or --html shows them all")
-        if any(group.key.status == Status.MISSING for group in groups):
-            self.say("If the engine is not meant to implement all of WebNN, --partial accepts what it lacks.", "dim")
+            self._cause(run, group, with_examples)
+        if len(shown) < len(groups):
+            cases = counted(run.findings - sum(group.count for group in shown), "case")
+            self.say(f"... and {counted(len(groups) - len(shown), 'more cause')} in {cases}; --verbose shows all\n")
+
+    def _cause(self, run: Run, group: Group, with_example: bool) -> None:
+        """Print a cause's title and count, the traits that its cases share, its example, and how to rerun that."""
+        result, status, title = run.example(group), group.key.status, group.title
+        lines = [traits] if (traits := run.causes.describe_traits(group)) else []
+        if len(group.suspects) > _MAX_OPERATORS_IN_HEADING and status in FAILING:
+            lines.insert(0, f"Operators: {_most_common(group.suspects)}")
+        if with_example:
+            if status in DECLINED:
+                lines += _place(result)
+            else:
+                lines += _example(result, group.count)
+                title = title.partition(": ")[0] if "headline" in result else title  # the example has the message
+        label, title = _heading(status).upper(), "" if status is Status.PASS else f": {title}"
+        heading = f"{label} {group.named_subjects} ({counted(group.count, 'case')}){title}"
+        text = Text(_wrapped(printable(heading, one_line=True)), "bold")
+        text.stylize("red", 0, len(label))
+        self._console.print(text)
+        for line in printable("\n".join(lines)).splitlines():
+            self.say(_wrapped(f"  {line}"))
+        if with_example and "rerun" in result:
+            self.say(f"  rerun: {printable(result['rerun'], one_line=True)}")  # on one line, so that it can be pasted
         self.say()
 
     def _totals(self, run: Run) -> None:
         """Print the last lines of a run: the elements compared, the engine, and the count of each status."""
         if compared := describe_judged(run.judged, run.elements):
-            self.say(compared, "dim")
-        line = Text.assemble(
-            printable(run.title, one_line=True), f": {counted(run.summary.total(), 'case')}: ", _counts(run.summary)
-        )
-        if run.scope:
-            line.append(f" [{printable(run.scope, one_line=True)}]")
+            self.say(_wrapped(compared), "dim")
+        title = printable(run.title, one_line=True)
+        counts = Text.assemble(f"{counted(run.summary.total(), 'case')}: ", _counts(run.summary))
         if run.known:
-            line.append(f" ({run.known} known, {run.findings} unexpected)")
+            counts.append(f" ({run.known} known, {run.findings} unexpected)")
+        line = Text.assemble(title, ": " if len(title) + 2 + len(counts) <= _WIDTH else ":\n  ", counts)
+        if run.scope:
+            scope = f"[{printable(run.scope, one_line=True)}]"
+            line.append(f" {scope}" if len(line) + 1 + len(scope) <= _WIDTH else "\n" + _wrapped(f"  {scope}"))
         self._console.print(line)
+
+
+def _heading(status: str) -> str:
+    return "unexpected pass" if status == Status.PASS else status
+
+
+def _most_common(counts: Counter[str]) -> str:
+    """Return the names that have the highest counts, as a list in words."""
+    more = len(counts) - _MAX_OPERATORS_LISTED
+    names = ", ".join(name for name, _ in counts.most_common(_MAX_OPERATORS_LISTED))
+    return f"{names} and {more} more" if more > 0 else names
+
+
+def _place(result: Result) -> list[str]:
+    """Return a line that names a case's file, if no rerun command leads to the case."""
+    has_no_command = "rerun" not in result or result["status"] == Status.INVALID
+    return [f"in {result['file']}"] if has_no_command and "file" in result else []
+
+
+def _example(result: Result, count: int) -> list[str]:
+    """Return the lines that show a cause's example, shrunk if it was."""
+    shown = result.get("shrunk") or result
+    message = [line for line in shown["message"].splitlines() if line.strip()]
+    if len(message) > _MAX_MESSAGE_LINES:
+        message[_MAX_MESSAGE_LINES // 2 : -_MAX_MESSAGE_LINES // 2] = ["..."]
+    lines = [*describe_detail(shown.get("detail", {})), *message, *_place(result)]
+    what = "Smallest case" if count > 1 else "The case"
+    name = printable(result["name"], one_line=True)
+    return [f"{what}, shrunk:" if "shrunk" in result else f"{what}: {name}", *(f"  {line}" for line in lines)]
+
+
+def _wrapped(line: str) -> str:
+    """Return a line broken to fit the width, after a clause if possible, with its continuation indented."""
+    indent = " " * (len(line) - len(line.lstrip(" ")) + 4)
+    end = max(line.rfind(mark, 0, _WIDTH - 1 + len(mark)) for mark in ("; ", ", allowed ", ", got ", ", and ", " (in "))
+    if len(line) > _WIDTH and end > 0 and len(rest := indent + line[end + 1 :].lstrip()) <= _WIDTH:
+        return f"{line[: end + 1].rstrip()}\n{rest}"
+    return textwrap.fill(line, _WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
 
 
 def _counts(counts: Mapping[str, int]) -> Text:

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import takewhile
 
 from ...accuracy.allowance import Expected
 from ...accuracy.expected import TIGHT_REASONS, track
@@ -37,16 +38,18 @@ ALL_PASSES: Sequence[Pass] = (
     plain_values,
     plain_names,
 )
-_MAX_RUNS = 1500
+_MAX_RUNS, _MAX_QUICK_RUNS = 1500, 150
+_RUNS_PER_RESTART = 25  # what a crash or a time-out counts as in a quick shrink
 
 
 class Shrinker:
     """Shrinks one failing trial. `best` is the smallest failure found so far.
 
     Each smaller case gets newly derived error bounds, or with `keep_tolerance` the original's tolerance.
+    With `quick`, few cases are run, and they must also keep the verdict's cause, such as "imprecise".
     """
 
-    def __init__(self, failed: Trial, session: Session, *, keep_tolerance: bool = False) -> None:
+    def __init__(self, failed: Trial, session: Session, *, keep_tolerance: bool = False, quick: bool = False) -> None:
         if failed.case.later_runs and not failed.verdict.run:  # the later runs play no part
             failed = Trial.of(failed.case.runs()[0], failed.replies)
         self.best = self._original = failed
@@ -55,7 +58,7 @@ class Shrinker:
         hangs = failed.verdict.status is Status.TIMEOUT
         self._short_timeout = max(session.timeout / 10, min(session.timeout, 1)) if hangs else None
         self._tried = {fingerprint(failed.case.graph)}
-        self._runs = 0
+        self._quick, self._runs_left = quick, _MAX_QUICK_RUNS if quick else _MAX_RUNS
 
     def shrink(self, passes: Sequence[Pass] = ALL_PASSES) -> Trial:
         """Apply the passes until none makes progress, and return the smallest failing trial."""
@@ -65,12 +68,16 @@ class Shrinker:
         while progress:
             progress = False
             for candidates in passes:
-                while any(map(self._accept, candidates(self.best.case.graph, self._values()))):
+                while any(map(self._accept, self._within_budget(candidates))):
                     progress = True
         if self._short_timeout and self.best is not start:
             unhurried = self._session.run(self.best.case)
             self.best = unhurried if unhurried.verdict.signature == start.verdict.signature else start
         return self.best
+
+    def _within_budget(self, candidates: Pass) -> Iterator[CaseGraph]:
+        """Return a pass's graphs for the best case, for as long as runs are left."""
+        return takewhile(lambda _: self._runs_left > 0, candidates(self.best.case.graph, self._values()))
 
     def case_like_original(self, graph: CaseGraph) -> Case | None:
         """Return a case for `graph` with fresh expected values, or None if it would not test the same thing.
@@ -133,18 +140,35 @@ class Shrinker:
     def _accept(self, graph: CaseGraph) -> bool:
         """Run a candidate graph, and make it the best case if it fails with the same signature."""
         digest = fingerprint(graph)
-        if self._runs >= _MAX_RUNS or not graph.nodes or digest in self._tried:
+        if not graph.nodes or digest in self._tried:
             return False
         self._tried.add(digest)
         case = self.case_like_original(graph)
         if case is None:
             return False
-        self._runs += 1
+        self._runs_left -= 1
         trial = self._session.run(case, timeout=self._short_timeout)
-        if trial.verdict.signature != self._original.verdict.signature:
+        if self._quick and trial.replies[-1].kind.is_fatal:
+            self._runs_left -= _RUNS_PER_RESTART
+        verdict, original = trial.verdict, self._original.verdict
+        if verdict.signature != original.signature or (self._quick and verdict.cause != original.cause):
             return False
         self.best = trial
         return True
+
+
+def stored_case_shrinker(failed: Trial, session: Session, *, quick: bool = False) -> Shrinker:
+    """Return a shrinker for a case whose expected values come from a file, or raise InputError if those are wrong.
+
+    The case gets derived bounds if it still fails with them, and otherwise keeps its tolerance.
+    """
+    for keep_tolerance in (False, True):
+        shrinker = Shrinker(failed, session, keep_tolerance=keep_tolerance)
+        if case := shrinker.case_like_original(shrinker.best.case.graph):
+            judged_again = Trial.of(case, failed.replies)
+            if judged_again.verdict.signature == shrinker.best.verdict.signature:
+                return Shrinker(judged_again, session, keep_tolerance=keep_tolerance, quick=quick)
+    raise InputError("the backend matches the reference, so the stored expectation is wrong; see baseline check")
 
 
 def fingerprint(graph: CaseGraph) -> bytes:
