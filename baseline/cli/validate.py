@@ -18,6 +18,7 @@ from ..validate.parallel import run_all
 from ..validate.runner import Runner
 from ..validate.selection import Selection
 from . import options
+from .commands import next_commands
 from .selecting import describe_filters, selection_of, selection_options
 
 
@@ -29,7 +30,7 @@ from .selecting import describe_filters, selection_of, selection_options
 @click.option("--update-expect", is_flag=True, help="Write or update the --expect file, keeping its reasons.")
 @click.option("--strict", is_flag=True, help="Also fail for differences that the spec allows.")
 @options.jobs_option
-@click.option("--verbose", "-v", is_flag=True, help="Show every case that does not pass, and a table by operator.")
+@click.option("--verbose", "-v", is_flag=True, help="Also list every case that does not pass, and show tables.")
 def validate(
     backend: str | None,
     command: str | None,
@@ -76,6 +77,8 @@ def validate(
                     run.add(result)
                     terminal.result(result)
                     progress.advance(task)
+            if run.findings:
+                stop = _shrink_examples(run, runner, selection, terminal)
         except (KeyboardInterrupt, InputError, MemoryError) as error:
             signal.signal(signal.SIGINT, signal.SIG_IGN)  # a second Ctrl-C must not lose the reports
             stop = error
@@ -89,9 +92,25 @@ def validate(
         raise stop
     whole_run = selection.is_whole and not chosen["paths"] and not chosen["suites"]
     _finish_expectations(expectations, selection, terminal, verbose, whole_run)
+    terminal.next_step(run, next_commands(json_path))
     if run.nothing_ran and not run.findings:
         raise InputError(NOTHING_RAN)
     options.finish(found=run.findings > 0)
+
+
+def _shrink_examples(run: Run, runner: Runner, selection: Selection, terminal: Terminal) -> BaseException | None:
+    """Shrink the example of each cause. An interrupt is returned and not raised, since the run itself is complete."""
+    from ..report.examples import shrink_examples  # a run without findings need not load the shrinker
+
+    try:
+        with terminal.progress() as progress:
+            progress.add_task("shrinking examples", total=None)
+            launch, timeout = runner.session.launch, runner.session.timeout
+            shrink_examples(run, launch, timeout, lambda x: selection.find(x["name"], x["file"]).decode())
+    except KeyboardInterrupt as interrupt:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        return interrupt
+    return None
 
 
 def _finish_expectations(

@@ -16,6 +16,12 @@ def describe_failure(trial: Trial) -> str:
     return "\n".join([*describe_detail(detail_of(trial)), trial.verdict.message])
 
 
+def describe_graph(trial: Trial) -> list[str]:
+    """Return lines that show the first input values of the failing run, and then the nodes."""
+    detail = detail_of(trial)
+    return [*map(_describe_input, detail["inputs"]), *detail["graph"]]
+
+
 def describe_detail(detail: Mapping[str, Any]) -> list[str]:
     """Return a few lines that show the inputs and nodes in a result's "detail", and a small wrong output in full."""
     inputs = list(map(_short_input, detail.get("inputs", ())))
@@ -32,7 +38,7 @@ def elements_in(detail: Mapping[str, Any]) -> int:
     return sum(item["size"] for key in ("inputs", "outputs") for item in detail.get(key, ()))
 
 
-def describe_input(item: Mapping[str, Any], max_values: int | None = None) -> str:
+def _describe_input(item: Mapping[str, Any], max_values: int | None = None) -> str:
     """Return an input of a result's "detail" as text, such as "x: float32 [2] = [1, 2]"."""
     return f"{item['name']}: {item['type']} = {listed(item['values'][:max_values], item['size'])}"
 
@@ -44,7 +50,7 @@ def listed(values: list[Any], size: int) -> str:
 
 def _short_input(item: Mapping[str, Any]) -> str:
     """Return an input as text, with as many values as fit on a line."""
-    lines = [describe_input(item, count) for count in range(2 * _MAX_VALUES, 0, -1)]
+    lines = [_describe_input(item, count) for count in range(2 * _MAX_VALUES, 0, -1)]
     return next((line for line in lines if len(line) <= _MAX_WIDTH), lines[-1])
 
 

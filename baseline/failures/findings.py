@@ -12,7 +12,7 @@ from ..fixtures.writing import write_fixture
 from ..support.errors import InputError
 from ..support.files import atomic_binary_file
 from ..support.text import printable
-from .describing import describe_input, listed
+from .describing import describe_graph, listed
 from .private_paths import hide_paths
 from .rerun import rerun_command
 from .result import describe_node, detail_of
@@ -103,12 +103,6 @@ def finding_name(operators: Sequence[str], status: Status, content: Iterable[byt
 def _name_of(trial: Trial) -> str:
     graphs = (run.graph for case in (*trial.earlier, trial.case) for run in case.runs())
     return finding_name(trial.case.graph.operator_names, trial.verdict.status, map(fingerprint, graphs))
-
-
-def describe_graph(trial: Trial) -> list[str]:
-    """Return lines that show the first input values of the failing run, and then the nodes."""
-    detail = detail_of(trial)
-    return [*map(describe_input, detail["inputs"]), *detail["graph"]]
 
 
 def _markdown(trial: Trial, engine: str, steps_to_reproduce: list[str]) -> str:

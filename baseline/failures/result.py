@@ -113,14 +113,14 @@ def signature_of(result: Result) -> Signature:
     return Signature.of(Status(result["status"]), Symptom(result.get("symptom", Symptom.NONE)), result.get("cause", ""))
 
 
-def confirmation_key(result: Result) -> object:
-    """Return a value that is equal for failures that one confirmation in a fresh worker covers.
+def confirmation_key(result: Result) -> Signature:
+    """Return the broad signature, adjusted to be equal for failures that one confirmation in a fresh worker covers.
 
-    That is the broad signature. Wrong values are also told apart by operator, and declines are not told apart.
+    Wrong values are also told apart by operator, and declines are not told apart.
     """
     signature = signature_of(result).broad()
     if signature.symptom is Symptom.WRONG_VALUES:
-        return signature, result["operators"][0], result["cause"]
+        return signature._replace(detail=f"{result['operators'][0]}: {result['cause']}")
     return signature._replace(detail="") if signature.symptom is Symptom.DECLINED else signature
 
 

@@ -13,8 +13,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from ..failures.describing import describe_detail
-from ..failures.findings import describe_graph
+from ..failures.describing import describe_detail, describe_graph
 from ..failures.investigating import Conclusion, Investigation
 from ..failures.result import Result
 from ..failures.verdict import DECLINED, FAILING, STATUSES, Status, is_finding

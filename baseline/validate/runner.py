@@ -1,21 +1,18 @@
 """Running cases in one worker, and confirming new failures."""
 
 import functools
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, cast
 
 from ..backends.catalog import Launch
 from ..backends.worker import DEFAULT_TIMEOUT, BackendDown
-from ..core.data_types import TYPES
 from ..failures.private_paths import hide_paths
 from ..failures.rerun import rerun_command
-from ..failures.result import Result, plain_result, result_of
+from ..failures.result import Result, confirmation_key, plain_result, result_of
 from ..failures.session import Session
 from ..failures.trial import Trial
-from ..failures.verdict import CRASHES, DECLINED, Signature, Status, Symptom, from_message
-from ..ops import OPERATORS
+from ..failures.verdict import CRASHES, DECLINED, Status, Symptom, from_message
 from ..support.errors import InputError
 from .confirmations import Confirmations
 from .entries import STORED_SUITE, Generated, Selected, filed_under, origin_of, suite_of
@@ -83,16 +80,16 @@ class Runner:
         result = result_of(trial, filed_under(entry))
         if result["status"] == Status.MISSING and (self._partial or session.operators is not None):
             result["status"] = Status.UNSUPPORTED
-        if self._expectations.is_new_failure(result) and self._needs_confirming(trial) and session.earlier_cases():
+        if self._expectations.is_new_failure(result) and self._needs_confirming(result) and session.earlier_cases():
             return result, self._confirm(session, trial, result)
         if (known := self._expectations.known(result)) and known.restart:
             session.restart()
         return result, ()
 
-    def _needs_confirming(self, trial: Trial) -> bool:
+    def _needs_confirming(self, result: Result) -> bool:
         """Return whether a new failure is worth the start of a fresh worker."""
-        status, done = trial.verdict.status, self._confirmations
-        return status in CRASHES or (done.are_few and status not in DECLINED) or not done.has(_broad_signature(trial))
+        status, done = result["status"], self._confirmations
+        return status in CRASHES or (done.are_few and status not in DECLINED) or not done.has(confirmation_key(result))
 
     def _confirm(self, session: Session, trial: Trial, result: Result) -> Sequence[Selected]:
         """Return the earlier cases that a failure needs. Unless it fails alone, `result` is changed to say so."""
@@ -103,7 +100,7 @@ class Runner:
             result["message"] += f"\nIt could not be confirmed in a fresh worker: {hide_paths(str(error))}"
             return ()
         if found.failure is found.alone:
-            self._confirmations.add(_broad_signature(trial))
+            self._confirmations.add(confirmation_key(result))
             return ()
         earlier = cast(Sequence[Selected], found.earlier)
         result["after"] = [entry.name for entry in earlier]
@@ -128,16 +125,3 @@ class Runner:
         names = [entry.name for entry in entries]
         launch, timeout = self.session.launch, self.session.timeout
         return rerun_command(arguments, launch, timeout, status, cases=names, partial=self._partial)
-
-
-def _broad_signature(trial: Trial) -> Signature:
-    """Return the failure signature, adjusted so that one confirmation covers all cases with the same likely cause.
-
-    Wrong values are confirmed for each operator. An error message is confirmed once, whichever operator and data type
-    it names, and declines are confirmed once in all.
-    """
-    status, symptom, detail = trial.verdict.signature
-    if symptom is Symptom.WRONG_VALUES:
-        return Signature(status, symptom, f"{trial.case.graph.operator_names[0]}: {trial.verdict.cause}")
-    words = [word for word in re.findall(r"\w+", detail) if word not in OPERATORS and word not in TYPES]
-    return Signature(status, symptom, "" if symptom is Symptom.DECLINED else " ".join(words))
