@@ -112,13 +112,13 @@ def _type_traits(data_type: str) -> tuple[str, ...]:
 def _value_traits(array: Array) -> Iterator[str]:
     """Yield the traits of an input's values: their signs and magnitudes, NaN and infinities."""
     low, high = array.min(initial=0).item(), array.max(initial=0).item()
-    is_float = isinstance(low, float)
+    is_float, is_negative = isinstance(low, float), low < 0
     if is_float and not math.isfinite(high - low):
         yield from (text for text, test in (("NaN", np.isnan), ("infinities", np.isinf)) if test(array).any())
-        finite = array[np.isfinite(array)]
+        is_negative, finite = bool((array < 0).any()), array[np.isfinite(array)]
         low, high = finite.min(initial=0).item(), finite.max(initial=0).item()
-    if low < 0:
+    if is_negative:
         yield "negative values"
     for text, limit in (_FLOAT_LIMITS if is_float else _INTEGER_LIMITS).items():
-        if max(high, -low) >= limit:
+        if max(high, -low) > limit:
             yield f"{'values' if is_float else 'integers'} beyond {text}"

@@ -1,53 +1,139 @@
-"""Results are grouped by cause, with hints that set each group apart."""
+"""Results are grouped by cause, with the traits that set each group apart."""
 
 from pathlib import Path
 
 import pytest
 from helpers import case, invoke, scripted, validate, write_cases
 
+from baseline.failures.verdict import masked
 from baseline.report.causes import Causes
 
-H, F, I = "float16", "float32", "int32"  # noqa: E741
+REDUCTIONS = ("reduceSum", "reduceMean", "reduceL1", "reduceL2", "reduceMax", "reduceMin", "argMax", "argMin")
+WRONG = {"status": "fail", "symptom": "wrong values", "cause": "wrong values", "finding": True}
+CRASH = {"status": "crash", "symptom": "crash", "cause": "killed by SIGSEGV", "finding": True}
+
+
+def results(count, operators, *traits, rank=2, **more):
+    """Return equal results of the space-separated operators. They pass unless `more` says otherwise."""
+    result = {"name": "c", "operators": operators.split(), "status": "pass", "message": "", "rank": rank}
+    return [result | {"traits": list(traits)} | more] * count
+
+
+def error(message):
+    headline = message.partition("\n")[0]
+    return WRONG | {"symptom": "error", "cause": masked(headline), "headline": headline, "message": message}
+
+
+def causes_of(*batches):
+    causes = Causes()
+    for batch in batches:
+        for result in batch:
+            causes.add(result)
+    return causes
+
+
+def found(causes):
+    return [(group.count, group.named_subjects, causes.hints(group)) for group in causes.findings()]
+
+
+def test_one_fault_of_eight_operators_is_one_cause():
+    failing = [results(6, name, "int64", "integers beyond 2^53", **WRONG) for name in REDUCTIONS]
+    passing = [results(30, name, trait) for name in REDUCTIONS for trait in ("int64", "float32")]
+    assert found(causes_of(*failing, *passing)) == [(48, "8 reduction operators", ["integers beyond 2^53"])]
+
+
+def test_two_faults_of_one_operator_are_two_causes():
+    causes = causes_of(
+        results(20, "conv2d", "groups", "bias", **WRONG),
+        results(12, "conv2d", "dilations", **WRONG),
+        *(results(30, "conv2d", trait) for trait in ("groups", "bias", "strides")),
+    )
+    assert found(causes) == [(20, "conv2d", ["bias", "groups"]), (12, "conv2d", ["dilations"])]
+    assert causes.index_of(results(1, "conv2d", "dilations", **WRONG)[0]) == 1
+
+
+@pytest.mark.parametrize("outcome", [WRONG, CRASH])
+@pytest.mark.parametrize(("trait", "count"), [("NaN", 2), ("float32", 2), ("rank 7 or more", 1), ("int8", 1)])
+def test_unrelated_operators_are_joined_only_by_a_trait_that_shared_code_handles(outcome, trait, count):
+    batches = [x for name in ("relu", "gemm") for x in (results(9, name, trait, **outcome), results(40, name))]
+    assert len(found(causes_of(*batches))) == count
+
+
+def test_one_error_message_is_two_causes_if_the_traits_differ():
+    causes = causes_of(
+        results(9, "gather", "negative indices", **error("IndexError: 3")),
+        results(8, "conv2d", "dilations", **error("IndexError: 4")),
+        *(results(40, name) for name in ("gather", "conv2d")),
+    )
+    assert found(causes) == [(9, "gather", ["negative indices"]), (8, "conv2d", ["dilations"])]
+
+
+def test_a_graph_counts_toward_an_operators_fault_only_if_it_has_the_traits():
+    causes = causes_of(
+        results(9, "pow", "int64", **WRONG),
+        results(40, "pow", "float32"),
+        results(2, "pow neg", "int64", **WRONG),
+        results(3, "pow sqrt", "float32", **WRONG),
+    )
+    assert found(causes) == [(11, "pow", ["int64"]), (3, "pow+sqrt", [])]
 
 
 @pytest.mark.parametrize(
-    ("failing", "passing", "hints"),
+    ("failing", "passing_with", "passing_without", "hints"),
     [
-        ([(H, 1), (H, 2), (H, 2)], [(H, 1), (F, 2)], ["only float16"]),
-        ([(H, 2)] * 3, [(H, 2)], []),  # no other type was tried
-        ([(H, 2)] * 2, [(F, 2)], []),  # too few to say
-        ([(H, 2), (F, 2), (F, 2)], [(F, 2), (I, 2)], []),
-        ([(H, 2), (F, 2), (F, 2)], [(I, 2)], ["only float16, float32"]),
-        ([(F, 7), (F, 8), (F, 8)], [(F, 6), (I, 1)], ["from rank 7"]),
-        ([(F, 7)] * 3, [(F, 6), (F, 8)], ["only rank 7"]),
-        ([(F, 7)] * 3, [(F, 6), (F, 7)], []),
+        (8, 0, 40, ["float16"]),
+        (8, 3, 40, ["float16"]),
+        (8, 0, 0, []),  # nothing else was tried
+        (1, 0, 40, []),  # one case may have any trait by chance
+        (40, 40, 60, []),  # too many passing cases have it
     ],
 )
-def test_a_hint_sets_the_failing_cases_apart(failing, passing, hints):
-    causes = Causes()
-    for status, cases in (("fail", failing), ("pass", passing)):
-        for data_type, rank in cases:
-            labels = {"name": "c", "operators": ["abs"], "message": "", "dataType": data_type, "rank": rank}
-            causes.add(labels | {"status": status})
-    assert causes.hints(causes.groups()[0]) == hints
+def test_a_trait_is_named_only_if_it_sets_the_failing_cases_apart(failing, passing_with, passing_without, hints):
+    batches = results(failing, "abs", "float16", **WRONG), results(passing_with, "abs", "float16")
+    assert found(causes_of(*batches, results(passing_without, "abs"))) == [(failing, "abs", hints)]
 
 
-def causes_shown(done):
-    return " ".join(done.stdout.partition("by cause:")[2].split())
+def test_a_trait_that_shrinking_removed_is_not_named_and_splits_nothing():
+    batches = results(20, "abs", "float16", **WRONG), results(3, "abs", **WRONG), results(60, "abs")
+    assert len(found(causes_of(*batches))) == 2
+    shrunk = {"operators": ["abs"], "traits": ["float32"], "rank": 2}
+    assert found(causes_of(*batches, results(1, "abs", "float16", shrunk=shrunk, **WRONG))) == [(24, "abs", [])]
 
 
-def test_a_group_gets_its_operator_and_options_from_the_cases_and_not_from_their_names(tmp_path):
+def test_wrong_values_come_first_and_then_crashes_errors_and_what_is_missing():
+    outcomes = [
+        WRONG | {"status": "missing", "symptom": "declined", "cause": "no kernel"},
+        WRONG | {"symptom": "wrong output", "cause": "invalid graph accepted"},
+        error("cannot build"),
+        CRASH,
+        WRONG,
+    ]
+    causes = causes_of(*(results(9 - i, "abs", **outcome) for i, outcome in enumerate(outcomes)))
+    assert [group.title for group in causes.groups()] == [outcome["cause"] for outcome in reversed(outcomes)]
+
+
+def test_a_title_names_the_operators_with_the_most_cases_and_the_innermost_error():
+    outcome = error("Failed to build: ERROR: [../../src/compiled_model.h:578]\n└ Failed to allocate tensors")
+    (group,) = causes_of(results(9, "concat", **outcome), *(results(2, x, **outcome) for x in REDUCTIONS)).groups()
+    assert group.named_subjects == "8 reduction operators, concat"
+    assert group.title == "Failed to build: ERROR: Failed to allocate tensors"
+
+
+def test_a_group_gets_its_operator_from_the_cases_and_not_from_their_names(tmp_path):
     cases = [case(f"neg layout=x {i}", [8], [-8], "elu", {"alpha": 2}) for i in range(3)]
     for raw in cases:
         raw["graph"]["operators"][0]["outputs"] = "t"
         raw["graph"]["operators"].append({"name": "neg", "arguments": [{"input": "t"}], "outputs": "y"})
     done = validate(tmp_path, write_cases(tmp_path, *cases, name="elu.json"), *scripted("wrong=8"))
-    assert causes_shown(done).startswith("3 fail elu in graphs: wrong values (all with alpha=2")
-    assert causes_shown(invoke("report", tmp_path / "report.out")) == causes_shown(done)
+    assert "FAIL elu in graphs (3 cases): wrong values" in done.stdout
 
 
 def test_a_report_of_the_first_release_is_grouped_as_it_was():
-    assert causes_shown(invoke("report", Path(__file__).with_name("report-0.1.0.json"))).startswith(
-        "2 fail abs, neg: error on a valid graph: ValueError: no kernel 'abs'|'neg' for rank 1|2 "
-        "1 fail relu: wrong values 1 fail gelu in graphs: wrong values 1 missing ceil: no"
-    )
+    path = Path(__file__).with_name("report-0.1.0.json")
+    lines = invoke("report", path, path).stdout.splitlines()
+    assert [line for line in lines if line.startswith(("FAIL", "MISSING"))][:4] == [
+        "FAIL gelu in graphs (1 case): wrong values",
+        "FAIL relu (1 case): wrong values",
+        "FAIL abs, neg (2 cases): error on a valid graph: ValueError: no kernel",
+        "MISSING ceil (1 case): no",
+    ]

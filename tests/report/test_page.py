@@ -257,15 +257,13 @@ def test_titles_and_hints_are_true_under_any_filter(one):
     for data_type in ("", "float16"):
         one.select_option("[name=dataType]", data_type)
         shown = one.inner_text("#groups summary").removesuffix(" \xb7 60 without the filters")
-        assert shown.endswith(
-            "execute 'concat' on 'MLGraphBuilder': rank 7 of input ... new \xb7 all have: only rank 7"
-        )
+        assert shown.endswith("execute 'concat' on 'MLGraphBuilder': rank 7 of input ... new \xb7 all have: rank 7")
     assert one.locator("#matrix tbody th").all_inner_texts() == ["concat"]
     assert one.locator("#matrix thead tr:last-child th").all_inner_texts() == ["", "f16", "7", "err"]
 
 
 def test_search_finds_what_the_page_shows(one):
-    for text, count in [("only rank 7", 60), ("'X41' input", 1), ("y = neg(input)", 3), ("bug 7", 1), ("-2400", 1)]:
+    for text, count in [("have: rank 7", 60), ("'X41' input", 1), ("y = neg(input)", 3), ("bug 7", 1), ("-2400", 1)]:
         one.fill("[name=text]", text)
         assert title(one).split()[0] == str(count), text
 
@@ -354,7 +352,7 @@ def test_two_large_runs_stand_side_by_side_in_a_small_page(tmp_path, page):
     page.goto((tmp_path / "r.html").as_uri())
     assert page.locator("#matrix td.fail").all_inner_texts() == ["2500", "2500"]
     assert page.locator("#matrix td.elsewhere").all_inner_texts() == ["5000"]
-    assert "from rank 6" in page.inner_text("#groups")
+    assert "rank 6 or more" in page.inner_text("#groups")
     page.locator("#matrix td.fail").last.click()
     assert page.inner_text("#groups-title") == "2500 cases in 1 group: 2500 fail"
     page.wait_for_selector("#groups button")

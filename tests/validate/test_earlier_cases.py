@@ -49,4 +49,4 @@ def test_many_failures_of_one_kind_cost_few_workers(tmp_path):
     done = validate(tmp_path, write_cases(tmp_path, *numbered(*range(1, 41))), *scripted("wrong=all", f"log={log}"))
     assert done.statuses == ["fail"] * 40
     assert not any("after" in result for result in done.report["cases"])
-    assert log.read_text().count("start") == 6
+    assert log.read_text().count("start") == 8  # two of them shrink and confirm the example

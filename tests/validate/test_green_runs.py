@@ -173,4 +173,4 @@ def test_the_share_of_elements_judged_is_in_each_result_and_the_summary(tmp_path
     done = validate(tmp_path, write_cases(tmp_path, case(), loose), *scripted(), "--html", tmp_path / "r.html")
     assert [result["judged"] for result in done.report["cases"]] + [done.report["judged"]] == [1, 0.5, 0.75]
     for text in (done.stdout, (tmp_path / "r.html").read_text(), invoke("report", tmp_path / "report.out").stdout):
-        assert "Output elements compared: 4 (for 1 of them, the allowed error is too large to reveal a fault)" in text
+        assert "Output elements compared: 4 (for 1 of them, the allowed error is too large to" in text

@@ -30,9 +30,9 @@ def made(monkeypatch):
 
 def test_only_selected_cases_are_made_and_the_rerun_line_makes_the_same(tmp_path, made):
     done = validate(tmp_path, "--suite", "full", "--seed", 10, "--op", "neg", "--shard", "2/3", *scripted("wrong=12"))
-    assert (made, done.statuses) == (["neg 2"], ["fail"])
+    assert (made, done.statuses) == (["neg 2"] * 2, ["fail"])  # it is made again to be shrunk
     assert validate(tmp_path, *shlex.split(done.report["cases"][0]["rerun"])[2:]).statuses == ["fail"]
-    assert made == ["neg 2"] * 2
+    assert made == ["neg 2"] * 4
 
 
 def test_an_entry_for_another_suite_is_not_called_stale(tmp_path, made):

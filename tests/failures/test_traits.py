@@ -1,0 +1,30 @@
+"""A case's traits are true of its types, values and arguments."""
+
+import numpy as np
+import pytest
+from helpers import f32, graph_of
+
+from baseline.failures.traits import traits_of
+from baseline.fixtures.case import Case
+
+IMAGE = np.ones((1, 2, 2, 2), "float32")
+
+
+@pytest.mark.parametrize(
+    ("operator", "arguments", "has", "lacks"),
+    [
+        ("gather", {"input": f32([1]), "indices": np.int64([-1])}, "negative indices", "negative values"),
+        ("abs", {"input": f32([np.nan, -90])}, "NaN; negative values; values beyond 80", "infinities"),
+        ("abs", {"input": f32([-np.inf, 1])}, "infinities", "NaN; values beyond 10"),
+        ("abs", {"input": np.int64([2**53 + 1])}, "int64; integers beyond 2^53", "floats"),
+        ("abs", {"input": np.int64([2**24])}, "signed integers", "integers beyond 2^24"),
+        ("add", {"a": f32([1]), "b": f32([1, 2])}, "broadcasting", "over 4 elements"),
+        ("matmul", {"a": f32([[1, 2]]), "b": f32([[1], [2]])}, "floats", "broadcasting"),
+        ("conv2d", {"input": IMAGE, "filter": IMAGE, "strides": [1, 1], "groups": 1}, "no bias", "strides; groups"),
+        ("conv2d", {"input": IMAGE, "filter": IMAGE, "strides": [1, 2]}, "strides; unequal strides", "padding"),
+    ],
+)
+def test_the_traits_of_one_node(operator, arguments, has, lacks):
+    traits = set(traits_of(Case("c", graph_of(operator, **arguments), {}), 0))
+    assert traits >= set(has.split("; "))
+    assert traits.isdisjoint(lacks.split("; "))
