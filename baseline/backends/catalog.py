@@ -6,7 +6,6 @@ import re
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from importlib.metadata import entry_points, packages_distributions, version
 from importlib.util import find_spec
 
 from ..fixtures.fields import inside
@@ -103,6 +102,8 @@ def _python_target(name: str) -> str:
         return target
     if re.fullmatch(r"[\w.]+:[\w.]+", name):
         return name
+    from importlib.metadata import entry_points  # slow to import, and seldom needed
+
     for entry in entry_points(group=ENTRY_POINT_GROUP, name=name):
         return f"{entry.module}:{entry.attr}"
     known = [*_PYTHON_BACKENDS, *_NODE_BACKENDS, *sorted(entry_points(group=ENTRY_POINT_GROUP).names)]
@@ -117,6 +118,8 @@ def outdated_package_message(name: str) -> str:
 
     Call it only after the backend failed to start, since users may want to test an old engine that does start.
     """
+    from importlib.metadata import packages_distributions, version
+
     for module in _PYTHON_BACKENDS.get(name, ("", ()))[1]:
         oldest = OLDEST_VERSIONS[module]
         for distribution in packages_distributions().get(module, [])[:1]:  # such as onnxruntime-gpu

@@ -8,6 +8,7 @@ this file is a helper.
 import _thread
 import contextlib
 import enum
+import gc
 import os
 import pickle
 import queue
@@ -180,6 +181,7 @@ class _Server:
         try:
             if (setup := self._requests.get()) is None:
                 return
+            gc.freeze()  # the garbage collector need not scan the imported modules again and again
             with setup() as work:
                 while (task := self._requests.get()) is not None:
                     self._run(work, task)

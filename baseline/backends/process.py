@@ -44,6 +44,7 @@ class Process:
         except BaseException:
             self._watchdog.stop()
             raise
+        self._stdin, self._stdout = cast(IO[bytes], self._child.stdin), cast(BufferedReader, self._child.stdout)
         self._root: list[psutil.Process] = []
         with contextlib.suppress(psutil.Error):  # outside Linux, psutil may not find a child that has exited
             self._root.append(psutil.Process(self._child.pid))
@@ -66,7 +67,20 @@ class Process:
         """
         if parts:
             self.stderr.begin_request()
-        return self._submit((parts, lambda stream: stream.readline(max_bytes)), timeout)
+        deadline = time.monotonic() + timeout
+        # Going through the I/O thread adds a fifth to a small case's time, so it is avoided while nothing can block.
+        with self._stop_lock, contextlib.suppress(OSError, ValueError):  # that thread reports a closed pipe
+            is_small = sys.platform != "win32" and 0 < sum(map(len, parts)) <= select.PIPE_BUF
+            if is_small and not self._stopped and select.select([], [self._stdin], [], 0)[1]:
+                os.write(self._stdin.fileno(), b"".join(parts))
+                parts = ()
+                if b"\n" in self._peek(min(timeout, _POLL_INTERVAL)):
+                    return self._stdout.readline(max_bytes)
+        return self._submit((parts, lambda stream: stream.readline(max_bytes)), deadline - time.monotonic())
+
+    def _peek(self, timeout: float) -> bytes:
+        """Return some of the output that arrives within `timeout` seconds, without consuming it. Not for Windows."""
+        return self._stdout.peek() if select.select([self._stdout], [], [], timeout)[0] else b""
 
     def read(self, count: int, timeout: float) -> bytes | None:
         """Return the next `count` bytes of output, or fewer if it ends, or None after `timeout` seconds."""
@@ -78,14 +92,14 @@ class Process:
         Start-up counts as over once the child and its descendants sleep. On Windows the result is always empty.
         """
         deadline, idle_checks = time.monotonic() + _MAX_START_UP_WAIT, 0
-        stdout = cast(BufferedReader, self._child.stdout)
         while sys.platform != "win32" and idle_checks < 3 and time.monotonic() < deadline:
-            if select.select([stdout], [], [], 0.01)[0]:
-                return stdout.peek().partition(b"\n")[0]
+            if output := self._peek(0.01):
+                return output.partition(b"\n")[0]
+            idle_checks += 1
             with contextlib.suppress(psutil.Error):
                 family = (each for root in self._root for each in chain([root], root.children(recursive=True)))
-                is_idle = all(each.status() == psutil.STATUS_SLEEPING for each in family)
-                idle_checks = idle_checks + 1 if is_idle else 0
+                is_idle = all(each.status() in (psutil.STATUS_SLEEPING, psutil.STATUS_ZOMBIE) for each in family)
+                idle_checks = idle_checks if is_idle else 0
         return b""
 
     def _submit(self, task: _Task, timeout: float) -> bytes | None:
@@ -134,7 +148,7 @@ class Process:
 
     def _run_tasks(self) -> None:
         """Write and read for each task in turn. At the end, discard the output, so that the child can exit."""
-        stdin, stdout = cast(IO[bytes], self._child.stdin), cast(IO[bytes], self._child.stdout)
+        stdin, stdout = self._stdin, self._stdout
         while (task := self._tasks.get()) is not None:
             # A closed pipe raises EPIPE, or EINVAL on Windows. The read below then reports the end of the output.
             with contextlib.suppress(OSError):

@@ -1,6 +1,7 @@
 """The main program of a worker process that runs a Python backend and speaks the line protocol for it."""
 
 import faulthandler
+import gc
 import inspect
 import json
 import os
@@ -62,6 +63,7 @@ def serve(target: str, settings: Mapping[str, str]) -> None:
         reason = str(error) if isinstance(error, Unavailable) else f"{type(error).__name__}: {error}"
         frame({"unavailable": reason.rstrip(": ")}).write(replies)
         return
+    gc.freeze()  # the garbage collector need not scan the imported modules again and again
     try:
         frame(_engine_line(backend)).write(replies)
         for request, (_, tail) in read_requests(requests):

@@ -1,7 +1,7 @@
 """A helper process that kills a worker if the worker's parent is killed.
 
-The worker cannot be trusted to exit by itself, because it may hang or be a user's program. Run as a script, this file
-is the watchdog: it reads process ids from a pipe, and kills those processes when the parent's end closes.
+The worker cannot be trusted to exit by itself, because it may hang or be a user's program. The watchdog
+reads process ids from a pipe, and kills those processes when the parent's end closes.
 """
 
 import contextlib
@@ -20,6 +20,9 @@ OWN_PROCESS_GROUP: dict[str, Any] = {
     "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
 }
 
+# The watchdog is nearly always ended before it has anything to do, so it imports nothing until its input ends.
+_START = "import sys; lines = list(sys.stdin); import runpy; runpy.run_path(sys.argv[1])['_kill_listed'](lines)"
+
 
 class Watchdog:
     """The parent's handle on a watchdog process."""
@@ -27,7 +30,11 @@ class Watchdog:
     def __init__(self) -> None:
         quiet = subprocess.DEVNULL
         self._process = subprocess.Popen(
-            [sys.executable, "-P", __file__], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, **OWN_PROCESS_GROUP
+            [sys.executable, "-P", "-c", _START, __file__],
+            stdin=subprocess.PIPE,
+            stdout=quiet,
+            stderr=quiet,
+            **OWN_PROCESS_GROUP,
         )
         self._pipe = cast(IO[bytes], self._process.stdin)
 
@@ -58,9 +65,9 @@ def kill_all(leader: int, known: Iterable[psutil.Process]) -> None:
             process.kill()
 
 
-def _watch() -> None:
-    """Wait until standard input ends, and then kill the processes that were listed on it."""
-    watched = [line.split() for line in sys.stdin]
+def _kill_listed(lines: list[str]) -> None:
+    """Kill the processes that were listed on the watchdog's standard input."""
+    watched = [line.split() for line in lines]
     alive = []
     for pid, start_time in watched:
         with contextlib.suppress(psutil.Error):
@@ -69,7 +76,3 @@ def _watch() -> None:
                 alive.append(process)
     if watched:
         kill_all(int(watched[0][0]), alive)
-
-
-if __name__ == "__main__":
-    _watch()

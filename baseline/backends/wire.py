@@ -26,6 +26,7 @@ from .interface import Reproducer
 from .protocol import Reply, ReplyKind
 
 _MIN_BINARY_ELEMENTS = 256  # smaller tensors stay in the JSON line
+_dumps = json.JSONEncoder(separators=(",", ":"), default=str).encode
 
 
 class Feature(enum.StrEnum):
@@ -54,7 +55,7 @@ def frame(message: Mapping[str, Any], store: Store | None = None) -> Frame:
     """Encode a message, together with the binary tensors that `store` has collected for it."""
     tail = _to_safetensors(store.arrays) if store and store.arrays else b""
     whole = {**message, Feature.SAFETENSORS: len(tail)} if tail else message
-    return Frame(json.dumps(whole, separators=(",", ":"), default=str).encode() + b"\n", tail)
+    return Frame(_dumps(whole).encode() + b"\n", tail)
 
 
 def tail_length(message: Any) -> int:

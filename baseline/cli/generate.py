@@ -10,7 +10,8 @@ import click
 from ..backends.pool import affordable_jobs, run_tasks
 from ..fixtures.reading import core_suite
 from ..fixtures.writing import check_replaceable
-from ..generate.suite import SUITES, provenance_of, suite_file, write_operator
+from ..generate import SUITES
+from ..generate.suite import provenance_of, suite_file, write_operator
 from ..ops import OPERATORS, find_operator
 from ..report.terminal import Terminal
 from ..support.text import counted

@@ -1,7 +1,9 @@
 """The `baseline` command: its subcommands, its signal handling, and how errors become exit statuses."""
 
+import gc
 import signal
 import sys
+from importlib import import_module
 from typing import Any
 
 import click
@@ -9,19 +11,25 @@ import click
 from .. import __version__
 from ..support.errors import InputError
 from ..support.text import printable
-from .check import check
-from .complete import complete
-from .fuzz import fuzz, shrink
-from .generate import generate
-from .install import install
-from .model import model
-from .onnx import export_onnx
-from .ops import ops
 from .options import INTERRUPTED, UNUSABLE
-from .report import report
 from .streams import Streams
-from .validate import validate
-from .wpt import export_wpt, import_wpt
+
+# The module of each command, in the order of --help. Only the one that runs is imported, so that it starts sooner.
+_MODULES = {
+    "generate": "generate",
+    "complete": "complete",
+    "check": "check",
+    "validate": "validate",
+    "model": "model",
+    "report": "report",
+    "fuzz": "fuzz",
+    "shrink": "fuzz",
+    "ops": "ops",
+    "import-wpt": "wpt",
+    "export-wpt": "wpt",
+    "export-onnx": "onnx",
+    "install": "install",
+}
 
 
 class _Commands(click.Group):
@@ -38,7 +46,14 @@ class _Commands(click.Group):
             context.exit(INTERRUPTED)
 
     def list_commands(self, context: click.Context) -> list[str]:
-        return list(self.commands)
+        return list(_MODULES)
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        for known in [name] if name in _MODULES else _MODULES:  # for a misspelt name, click suggests one of them all
+            command = getattr(import_module(f".{_MODULES[known]}", __package__), known.replace("-", "_"))
+            command.short_help = command.get_short_help_str(limit=200)  # click would cut it to the terminal's width
+            self.add_command(command)
+        return self.commands.get(name)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -51,31 +66,13 @@ def commands() -> None:
     """
 
 
-for _command in (
-    generate,
-    complete,
-    check,
-    validate,
-    model,
-    report,
-    fuzz,
-    shrink,
-    ops,
-    import_wpt,
-    export_wpt,
-    export_onnx,
-    install,
-):
-    _command.short_help = _command.get_short_help_str(limit=200)  # click would cut it to the terminal's width
-    commands.add_command(_command)
-
-
 def main() -> None:
     """Run the command line."""
     streams = Streams()
     for name in ("SIGTERM", "SIGHUP"):  # a cancelled CI job cleans up and reports, as Ctrl-C does
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is not signal.SIG_IGN:
             signal.signal(getattr(signal, name), signal.default_int_handler)
+    gc.freeze()  # the garbage collector need not scan the imported modules again and again
     try:
         commands(prog_name="baseline")
     finally:

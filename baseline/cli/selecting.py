@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from ..backends.catalog import parse_only
-from ..generate.suite import SUITES
+from ..generate import SUITES
 from ..support.shell import command_line
 from ..validate.criteria import Criteria
 from ..validate.earlier_failures import EarlierFailures

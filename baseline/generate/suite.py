@@ -20,8 +20,6 @@ from .probes import probe_drafts
 from .quantized.cases import quantized_drafts
 from .rewrites.cases import rewrite_drafts
 
-SUITES = ("core", "full", "large")
-
 
 def planned_cases(suite: str, seed: int = 0, operators: Iterable[str] = OPERATORS) -> Iterator[Planned]:
     """Yield the suite's cases for these operators, without making them. Each depends only on its name and the seed."""

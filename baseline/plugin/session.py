@@ -10,7 +10,7 @@ import pytest
 from ..backends.catalog import choose_launch
 from ..backends.worker import DEFAULT_TIMEOUT, BackendDown
 from ..failures.verdict import DECLINED, Status
-from ..generate.suite import SUITES
+from ..generate import SUITES
 from ..report.run import NOTHING_RAN
 from ..support.errors import InputError
 from ..support.text import printable

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..failures.private_paths import hide_paths
 from ..failures.result import Result
 from ..failures.verdict import Status, is_finding
-from ..generate.suite import SUITES
+from ..generate import SUITES
 from ..support.errors import brief
 from .expectation_file import Expectation, ExpectationFile
 from .selection import Selection, names_in

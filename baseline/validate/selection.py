@@ -11,7 +11,6 @@ from typing import Any
 
 from ..fixtures.planned import Planned
 from ..fixtures.reading import core_suite, find_files, scan_entries
-from ..generate.suite import planned_cases
 from ..ops import OPERATORS, find_operator
 from ..support.errors import InputError, brief, suggestion
 from ..support.shell import unescape_name
@@ -217,4 +216,6 @@ def _first_words(names: Iterable[str]) -> frozenset[str]:
 
 def _planned(suite: str, seed: int, operators: frozenset[str]) -> Iterator[Planned]:
     """List a suite's cases, only for `operators` if it can be, since listing the full suite takes seconds."""
+    from ..generate.suite import planned_cases  # a run of stored cases need not wait for the generators' import
+
     return planned_cases(suite, seed, operators) if operators and suite in _BY_OPERATOR else planned_cases(suite, seed)
