@@ -1,13 +1,15 @@
 """The commands `baseline fuzz` and `baseline shrink`."""
 
-import itertools
-import time
+import math
+import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ..backends.catalog import choose_launch
+from ..backends.pool import affordable_jobs
 from ..backends.worker import BackendDown
 from ..failures.investigating import Investigator
 from ..failures.session import Session
@@ -23,6 +25,7 @@ from . import options
 from .selecting import selection_of, selection_options
 
 _DEFAULT_CASES = 1000
+_MIN_GRAPHS_PER_JOB = 100  # fewer take less time than starting a helper and a worker
 
 
 @click.command()
@@ -34,6 +37,7 @@ _DEFAULT_CASES = 1000
 @options.seed_option
 @click.option("--cases", type=click.IntRange(1), metavar="N", help=f"Try N graphs.  [default: {_DEFAULT_CASES}]")
 @options.seconds_option("--time", "seconds", None, "Stop starting new graphs after this long.")
+@options.jobs_option
 def fuzz(
     backend: str | None,
     command: str | None,
@@ -46,6 +50,7 @@ def fuzz(
     seed: int,
     cases: int | None,
     seconds: float | None,
+    jobs: int | None,
 ) -> None:
     """Run random graphs on a backend, and shrink each distinct failure to a bug report.
 
@@ -53,7 +58,6 @@ def fuzz(
     """
     wanted = frozenset(find_operator(name).name for name in operators)
     total = cases or (None if seconds else _DEFAULT_CASES)
-    deadline = time.monotonic() + (seconds or float("inf"))
     terminal, session = Terminal(), Session(choose_launch(backend, command, settings, only), timeout)
     campaign = Campaign(session, out, seed, wanted, frozenset(skipped_tags))
     options.check_outputs([out / "finding.json"], [])
@@ -64,12 +68,14 @@ def fuzz(
             if wanted and session.operators is not None and wanted.isdisjoint(session.operators):
                 raise InputError(f"--op names none of the engine's operators: {', '.join(sorted(session.operators))}")
             task = progress.add_task("fuzzing", total=total)
-            for index in itertools.islice(itertools.count(), total):
-                if investigation := campaign.try_graph(index):
-                    terminal.investigation(investigation)
-                progress.update(task, advance=1, description=f"fuzzing: {len(campaign.investigator.findings)} found")
-                if time.monotonic() > deadline:
-                    break
+            if jobs is None and session.launch.runs_on_cpu:
+                jobs = min(affordable_jobs(), (total or sys.maxsize) // _MIN_GRAPHS_PER_JOB)
+            with closing(campaign.run(total, seconds or math.inf, jobs or 1)) as investigations:
+                for investigation in investigations:
+                    if investigation:
+                        terminal.investigation(investigation)
+                    found = len(campaign.investigator.findings)
+                    progress.update(task, advance=1, description=f"fuzzing: {found} found")
     finally:
         if campaign.statuses:
             _summarize(campaign, session.title, terminal)

@@ -36,6 +36,7 @@ class Investigation:
     conclusion: Conclusion
     finding: Finding | None  # the new finding or the repeated one; None if the failure was not reproduced
     culprit: CaseGraph  # the nodes that the failure needs, before their shapes, types and options were shrunk
+    similarity: object = None  # what it shares with similar failures, if it was shrunk to the end
 
 
 class Investigator:
@@ -43,12 +44,15 @@ class Investigator:
 
     Findings are written to `folder`, if there is one. With `private`, only the end result of shrinking is ever
     written, since a case may hold a user's weights. So a failure that needs an earlier case counts as not reproduced.
+    With `deferred`, findings are left for another investigator to `adopt` and write.
     """
 
-    def __init__(self, session: Session, folder: Path | None = None, *, private: bool = False) -> None:
-        self._session, self._private = session, private
+    def __init__(
+        self, session: Session, folder: Path | None = None, *, private: bool = False, deferred: bool = False
+    ) -> None:
+        self._session, self._private, self._deferred = session, private, deferred
         self._writer = None if folder is None else FindingWriter(folder, session)
-        self._similar = defaultdict[object, list[Finding | None]](list)  # what similar failures led to
+        self.similar = defaultdict[object, list[Finding | None]](list)  # what similar failures led to
         self.findings: list[Finding] = []
         self.not_reproduced: list[Trial] = []
 
@@ -64,16 +68,25 @@ class Investigator:
         if "fuzz" in case.tags and len(case.graph.nodes) > 1 and (root := self._root_cause(case)):
             shrinker, case = self._shrinker(root, stored), root.case
         types = frozenset(tensor.data_type for tensor in case.graph.sources.values())
-        similar = self._similar[shrinker.best.verdict.signature, essential_operators(case.graph), types]
-        conclusion = Conclusion.REPEAT
+        similarity: object = shrinker.best.verdict.signature, essential_operators(case.graph), types
+        similar, conclusion = self.similar[similarity], Conclusion.REPEAT
         if len(similar) < _MAX_SHRINKS_OF_SIMILAR_CASES:
             self._checkpoint(shrinker.best)
             conclusion, finding = self._conclude(shrinker.shrink(), failed, history)
             similar.append(finding)
         else:
-            finding = next(filter(None, similar), None)
+            finding, similarity = next(filter(None, similar), None), None
         self._checkpoint(None)
-        return Investigation(conclusion if finding else Conclusion.NOT_REPRODUCED, finding, case.graph)
+        return Investigation(conclusion if finding else Conclusion.NOT_REPRODUCED, finding, case.graph, similarity)
+
+    def adopt(self, investigation: Investigation) -> Investigation:
+        """Take over what a deferred investigator concluded. Its new finding may repeat one that it did not know."""
+        if investigation.conclusion is Conclusion.NEW and investigation.finding:
+            conclusion, finding = self._record(investigation.finding.trial)
+            investigation = replace(investigation, conclusion=conclusion, finding=finding)
+        if investigation.similarity is not None:
+            self.similar[investigation.similarity].append(investigation.finding)
+        return investigation
 
     def _conclude(self, shrunk: Trial, failed: Trial, history: list[CaseSource]) -> tuple[Conclusion, Finding | None]:
         """Match a shrunk failure with an earlier finding, or else confirm it and write it."""
@@ -85,9 +98,14 @@ class Investigator:
         if confirmed is None:
             self.not_reproduced.append(failed)
             return Conclusion.NOT_REPRODUCED, None
+        return self._record(confirmed)
+
+    def _record(self, confirmed: Trial) -> tuple[Conclusion, Finding]:
+        """Make a confirmed failure a finding, unless it repeats one."""
         if known := self._known(confirmed):
             return Conclusion.REPEAT, known
-        self.findings.append(self._writer.write(confirmed) if self._writer else Finding(confirmed))
+        writer = None if self._deferred else self._writer
+        self.findings.append(writer.write(confirmed) if writer else Finding(confirmed))
         return Conclusion.NEW, self.findings[-1]
 
     def _known(self, trial: Trial) -> Finding | None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from ..accuracy.expected import track
 from ..core.data_types import Array
@@ -22,6 +23,14 @@ _OPERATOR_LIMIT, _DATA_TYPE_LIMIT, _DETAIL_LIMIT = 12, 4, 3
 _FAILURES_PER_SUCCESS = 4  # each success raises the limit by this much
 
 
+class Counts(NamedTuple):
+    """All that `Support` has learned."""
+
+    successes: Counter[Feature]
+    failures: Counter[Feature]
+    graphs: Counter[Status]
+
+
 class Support:
     """What a backend has run, declined or got wrong so far. The fuzzer avoids what keeps failing.
 
@@ -29,22 +38,20 @@ class Support:
     node, which shows whether the backend declines it. Without a session, no probe is sent.
     """
 
-    def __init__(self, session: Session | None = None) -> None:
+    def __init__(self, session: Session | None = None, counts: Counts | None = None) -> None:
         self._session = session
-        self._successes: Counter[Feature] = Counter()
-        self._failures: Counter[Feature] = Counter()
-        self._graphs = self._declined_graphs = 0
+        self.counts = counts or Counts(Counter(), Counter(), Counter())
+        self._successes, self._failures, self._graphs = self.counts
 
     @property
     def needs_probes(self) -> bool:
         """Whether so many graphs were declined that each new node should be probed before it is used."""
-        return self._declined_graphs > _MAX_DECLINED_SHARE * self._graphs
+        return self._graphs[Status.UNSUPPORTED] > _MAX_DECLINED_SHARE * self._graphs.total()
 
     def learn_from(self, graph: CaseGraph, status: Status) -> None:
         """Record how a graph fared. If it was declined, probe its nodes to find out why."""
-        self._graphs += 1
+        self._graphs[status] += 1
         if status is Status.UNSUPPORTED:
-            self._declined_graphs += 1
             self.probe(graph, graph.nodes, track(graph).values)
         elif status not in FAILING:
             self._successes.update(x for node in graph.nodes for x in _features(node, graph.tensors))

@@ -53,8 +53,8 @@ def accusations(graphs: int, seed: int) -> tuple[list[str], float]:
 def hunt(fault: str, graphs: int, seed: int, operators: frozenset[str] = frozenset()) -> tuple[int, Trial | None]:
     """Fuzz a backend with one seeded fault. Return the number of graphs tried, and the shrunk failure if any."""
     campaign = Campaign(InProcess(Float32Backend(fault=fault)), seed=seed, operators=operators)
-    for index in range(graphs):
-        if (investigation := campaign.try_graph(index)) and investigation.finding:
+    for index, investigation in enumerate(campaign.run(graphs)):
+        if investigation and investigation.finding:
             return index + 1, investigation.finding.trial
     return graphs, None
 

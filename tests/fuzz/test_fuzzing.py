@@ -136,8 +136,7 @@ def off_by_one_in(operator):
 @pytest.mark.parametrize("operator", OPERATORS)
 def test_a_fault_of_one_operator_is_one_tiny_finding(operator):
     campaign = Campaign(InProcess(off_by_one_in(operator)), operators=frozenset([operator]))
-    for index in range(40):
-        campaign.try_graph(index)
+    for _ in campaign.run(40):
         if campaign.statuses["fail"] == 2:
             break
     (finding,) = campaign.investigator.findings
@@ -156,9 +155,8 @@ def test_fuzzing_learns_what_a_backend_declines():
         return graph.reference_outputs()
 
     campaign = Campaign(InProcess(narrow))
-    for index in range(100):
-        campaign.try_graph(index)
-    assert campaign.statuses == {"pass": 96, "unsupported": 4}
+    list(campaign.run(100))
+    assert campaign.statuses == {"pass": 95, "unsupported": 5}
 
 
 def test_fuzz_writes_a_fixture_and_a_report(tmp_path):
@@ -264,8 +262,7 @@ def test_a_wrong_build_time_shape_is_one_finding_whatever_reads_it():
         return graph.reference_outputs()
 
     campaign = Campaign(InProcess(run), operators=frozenset(["slice"]))
-    for index in range(60):
-        campaign.try_graph(index)
+    list(campaign.run(60))
     assert campaign.statuses["fail"] > 3
     assert [finding.trial.case.graph.operator_names for finding in campaign.investigator.findings] == [
         ["slice", "reshape"]

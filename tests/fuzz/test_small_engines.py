@@ -21,8 +21,7 @@ def fuzzed(supports, count, seed=0):
         return graph.reference_outputs()
 
     campaign = Campaign(InProcess(run), seed=seed)
-    for index in range(count):
-        campaign.try_graph(index)
+    list(campaign.run(count))
     return campaign, ran
 
 
