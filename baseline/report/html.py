@@ -2,7 +2,8 @@
 
 import base64
 import hashlib
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,8 @@ from .run import Run, describe_judged
 from .templates import package_text, write_page
 
 TITLE = "WebNN conformance report"
-_COLUMNS = ("name", "operators", "status", "dataType", "rank", "level", "known", "judged")
-_DETAILS = ("message", "rerun", "detail", "shrunk", "ran", "advisory", "elements", "worst")
+_COLUMNS = ("operators", "status", "dataType", "rank", "level", "known", "judged")
+_DETAILS = ("message", "rerun", "detail", "shrunk", "advisory", "elements", "worst")
 _SCRIPTS = ("elements", "data", "view", "matrix", "values", "cases", "main")
 
 
@@ -31,7 +32,7 @@ def write_html(runs: Sequence[Run], path: Path) -> None:
         "dataTypes": DATA_TYPES,
         "extensions": [name for name, operator in OPERATORS.items() if operator.is_extension],
         "openPoints": OPEN_POINTS,
-        "columns": [*_COLUMNS, "group"],
+        "columns": [*_COLUMNS, "isShrunk", "group"],
     }
     data = [_data(run) for run in runs]
     write_page("report/page/report.html", path, TITLE, script=script, script_digest=digest, about=about, runs=data)
@@ -59,18 +60,27 @@ def _about(run: Run) -> dict[str, Any]:
 
 
 def _data(run: Run) -> dict[str, Any]:
-    """Return the cases of a run, as iterators that the template consumes in this order."""
-    rows = ([*map(result.get, _COLUMNS), run.causes.index_of(result)] for result in run.results())
-    lines: dict[str, int] = {}
-    return {"rows": rows, "details": _details(run, lines), "lines": lines}
+    """Return the cases of a run, as iterators that the template must consume before it writes "shared".
 
-
-def _details(run: Run, lines: dict[str, int]) -> Iterator[dict[str, Any]]:
-    """Yield what each case shows when it is opened.
-
-    Many cases share the lines that say what they ran, so each line is added to `lines` once and given by its index.
+    Many cases have the same columns, or the same lines about what they ran. Such a text is stored once, in "shared".
     """
+    shared: dict[str, int] = {}
+
+    def index_of(text: str) -> int:
+        return shared.setdefault(text, len(shared))
+
+    return {"rows": _rows(run, index_of), "details": _details(run, index_of), "shared": shared}
+
+
+def _rows(run: Run, index_of: Callable[[str], int]) -> Iterator[tuple[str, int]]:
+    """Yield each case's name, and the index of the JSON text of its columns."""
     for result in run.results():
-        details: dict[str, Any] = {key: result.get(key) for key in _DETAILS}
-        details["ran"] = [lines.setdefault(line, len(lines)) for line in details["ran"] or ()]
+        columns = [*map(result.get, _COLUMNS), "shrunk" in result, run.causes.index_of(result)]
+        yield result["name"], index_of(json.dumps(columns))
+
+
+def _details(run: Run, index_of: Callable[[str], int]) -> Iterator[dict[str, Any]]:
+    """Yield what each case shows when it is opened."""
+    for result in run.results():
+        details = {key: result.get(key) for key in _DETAILS} | {"ran": list(map(index_of, result.get("ran", ())))}
         yield {key: value for key, value in details.items() if value}

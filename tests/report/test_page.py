@@ -132,7 +132,7 @@ def reports(tmp_path_factory):
     ]
     second = [entry("add wrong 0"), entry("add wrong 1", "fail"), entry("add wrong 2", "unsupported")]
     a, b = ("a.json", {"shards": ["2/4"], "cases": first}), ("b.json", {"cases": second})
-    selection = {"selectedBy": "--match '*a*'", "available": 17349, "cases": limited_engine()}
+    selection = {"stopReason": "", "selectedBy": "--match '*a*'", "available": 17349, "cases": limited_engine()}
     write_page(folder / "one.html", a)
     write_page(folder / "two.html", a, b)
     write_page(folder / "limited.html", ("c.json", selection))
@@ -359,6 +359,17 @@ def test_two_large_runs_stand_side_by_side_in_a_small_page(tmp_path, page):
     assert page.locator("*").count() < 500
 
 
+def test_a_passing_case_shows_what_it_ran(limited):
+    limited.select_option("[name=status]", "pass")
+    open_case(limited, "abs right")
+    outcome, ran = limited.locator(".case[open] pre").all_inner_texts()
+    assert outcome.startswith("pass: 3 output elements compared")
+    assert ran.splitlines() == ["input: int64 [1, 3]", "y = abs(input)", "y: int64 [1, 3]"]
+    open_case(limited, "abs invalid")
+    outcome, ran = limited.locator(".case[open] pre").all_inner_texts()
+    assert outcome == "pass: the graph is invalid, and the backend refused it" and "y = abs(input)" in ran
+
+
 def test_a_line_that_many_cases_ran_is_stored_once(tmp_path):
     cases = [entry(f"abs {i}", ran=["y = abs(x)", f"y: float32 [{i}]"]) for i in range(3)]
     write_page(tmp_path / "r.html", ("r.json", {"cases": cases}))
@@ -385,6 +396,22 @@ def test_a_limit_colours_only_its_own_column_and_hides_no_case(limited):
         ["pass", "pass", "", "fail"],
         ["fail", "fail", "fail", "fail"],
     ]
+
+
+def test_wrong_values_come_first_and_a_title_has_the_commonest_operators_and_the_useful_line(limited):
+    titles = limited.locator(".group > summary").all_inner_texts()
+    assert titles[0].startswith("1 fail abs")
+    assert "fail reduceSum, " in titles[1] and "no layouts: Failed to allocate tensors" in titles[1]
+
+
+def test_the_shrunk_case_comes_first_in_its_group(tmp_path, page):
+    detail = {"graph": ["y = abs(x)"], "inputs": [{"name": "x", "type": "int8 [1]", "size": 1, "values": [-1]}]}
+    shrunk = {"operators": ["abs"], "message": "expected 1, got -1", "detail": detail | {"outputs": []}}
+    cases = [entry("abs a", "fail"), entry("abs b", "fail", shrunk=shrunk)]
+    write_page(tmp_path / "r.html", ("r.json", {"cases": cases}))
+    page.goto((tmp_path / "r.html").as_uri())
+    page.click(".case > summary")
+    assert page.inner_text(".case[open] h4 + pre") == "x: int8 [1] = -1\ny = abs(x)\nexpected 1, got -1"
 
 
 def test_a_selection_does_not_look_like_a_whole_run(limited, reports):

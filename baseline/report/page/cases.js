@@ -128,9 +128,10 @@ function drawGroup({ rows, group, isOpen }) {
   return rememberedDetails("group", groupKey(group), summary, fill, isOpen);
 }
 
-// Draws the groups in the order of their runs' own lists, which are interleaved if there are several.
+// Draws the groups in the order of their runs' own lists, which are interleaved if there are several. A case that was
+// shrunk comes first in its group.
 function drawGroups(listed) {
-  const members = groupBy(listed, (row) => row.group);
+  const members = groupBy(listed.toSorted((a, b) => b.isShrunk - a.isShrunk), (row) => row.group);
   const tier = (group) => (group.isNew ? 0 : group.isKnown ? 2 : 1);
   const groups = [...members]
     .sort(([a], [b]) => tier(a) - tier(b) || a.index - b.index)

@@ -7,10 +7,12 @@ const letterOf = (run) => String.fromCharCode(65 + run);
 const runPrefix = (run) => (severalRuns ? `${letterOf(run)}: ` : "");
 
 about.runs.forEach(({ groups }, run) => groups.forEach((group, index) => Object.assign(group, { run, index })));
+const sharedTexts = about.runs.map((_, run) => JSON.parse(byId(`shared-${run}`).textContent));
 const cases = about.runs.flatMap(({ groups }, run) =>
   linesOf(`rows-${run}`).map((line, position) => {
-    const row = { run, position };
-    JSON.parse(line).forEach((value, i) => (row[about.columns[i]] = value));
+    const [name, columns] = JSON.parse(line);
+    const row = { run, position, name };
+    JSON.parse(sharedTexts[run][columns]).forEach((value, i) => (row[about.columns[i]] = value));
     row.group = groups[row.group];
     return row;
   }));
@@ -30,10 +32,9 @@ function statusCounts(rows) {
 }
 const describeCounts = (rows) => statusCounts(rows).map(([, text]) => text).join(", ");
 
-const [detailLines, sharedLines] = [[], []];
+const detailLines = [];
 function detailsOf(row) {
   detailLines[row.run] ??= linesOf(`details-${row.run}`);
-  sharedLines[row.run] ??= JSON.parse(byId(`lines-${row.run}`).textContent);
   const details = JSON.parse(detailLines[row.run][row.position]);
-  return { ...details, ran: details.ran?.map((index) => sharedLines[row.run][index]) };
+  return { ...details, ran: details.ran?.map((index) => sharedTexts[row.run][index]) };
 }
