@@ -48,13 +48,13 @@ class Operator:
                 operand = arguments.get(name, ())
                 for tensor in [operand] if isinstance(operand, Tensor) else operand:
                     _check_limits(name, tensor, self.limits[name], arguments)
-            keyallowed = {
+            keywords = {
                 self.parameters[name].python_name: value for name, value in self._completed(converted).items()
             }
-            del keyallowed["label"]
+            del keywords["label"]
             if self.takes_indices:
-                keyallowed["out_of_bounds"] = out_of_bounds
-            result = self.formula(**keyallowed)
+                keywords["out_of_bounds"] = out_of_bounds
+            result = self.formula(**keywords)
             outputs = list(result) if self.returns_list else [result]
             for output in outputs:
                 check_dimensions("output", output.shape, may_be_empty="output" in self.traits.may_be_empty)
