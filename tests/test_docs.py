@@ -88,7 +88,8 @@ def test_the_javascript_backend_goes_from_nothing_to_green(tmp_path):
 def test_the_failure_in_the_readme_is_real():
     pytest.importorskip("onnxruntime")
     shown = next(text for text in blocks("README.md", "") if text.startswith("FAIL"))
-    assert shown in baseline(*shlex.split(shown.partition("rerun: baseline")[2])).stdout
+    (command,) = re.findall(r"`baseline (validate --backend onnxruntime [^`]*)`", (ROOT / "README.md").read_text())
+    assert shown in baseline(*shlex.split(command)).stdout
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

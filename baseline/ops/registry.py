@@ -48,9 +48,7 @@ class Operator:
                 operand = arguments.get(name, ())
                 for tensor in [operand] if isinstance(operand, Tensor) else operand:
                     _check_limits(name, tensor, self.limits[name], arguments)
-            keywords = {
-                self.parameters[name].python_name: value for name, value in self._completed(converted).items()
-            }
+            keywords = {self.parameters[name].python_name: value for name, value in self._completed(converted).items()}
             del keywords["label"]
             if self.takes_indices:
                 keywords["out_of_bounds"] = out_of_bounds
