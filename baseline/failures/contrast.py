@@ -6,6 +6,7 @@ That keeps out traits that a few cases share by chance.
 """
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
@@ -17,6 +18,7 @@ Traits: TypeAlias = frozenset[str]
 _BITS_PER_TRAIT = 8.0  # about what it takes to name one trait among all
 _MAX_TRAITS = 3
 _BEAM_WIDTH = 8
+_ONE_RANK = re.compile(r"rank [1-9]\d*")  # it splits by accident, since a suite gives each rank its own shapes
 _BITS_PER_SPLIT = 4.0
 _MIN_SHARE_TO_SPLIT = 0.6  # of the cases that meet a rule, the share that must fail for it to be a cause of its own
 
@@ -74,7 +76,7 @@ class Contrast:
             return not rule <= self.common and self.failing_share(rule) >= max(_MIN_SHARE_TO_SPLIT, overall)
 
         overall = self.failing_share(frozenset())
-        rule = best_rule(self.failing.having, self.bits, is_a_part)
+        rule = best_rule([x for x in self.failing.having if not _ONE_RANK.fullmatch(x)], self.bits, is_a_part)
         return rule if cost(rule, self.bits) + _BITS_PER_SPLIT < cost(self.rule, self.bits) else frozenset()
 
 
@@ -99,7 +101,7 @@ def best_rule(
 
 def _vagueness(trait: str) -> int:
     """Break ties between traits that fit equally well, in favour of "int64" over "64-bit integers"."""
-    return trait.endswith(("integers", "floats")) + (trait.startswith("rank") and not trait.endswith("more"))
+    return trait.endswith(("integers", "floats")) + bool(_ONE_RANK.fullmatch(trait))
 
 
 def _bits(failing: int, passing: int) -> float:
