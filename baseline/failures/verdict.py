@@ -53,7 +53,12 @@ class Signature(NamedTuple):
         return cls(status, symptom, "" if status is Status.TIMEOUT else cause)
 
     def broad(self) -> "Signature":
-        """Return it without the run, and without operators and data types, since one fault may span those."""
+        """Return it without the run, and without operators and data types, since one fault may span those.
+
+        All the ways of not refusing an invalid graph become one.
+        """
+        if match := _WAYS_OF_NOT_REFUSING.search(self.detail):
+            return Signature(self.status, Symptom.WRONG_OUTPUT, self.detail[: match.start()] + NOT_REFUSED)
         detail = self.detail.replace(f"{_LATER_RUN}: ", "").removesuffix(_LATER_RUN).removesuffix(": ")
         return self._replace(detail=_OPERATOR_OR_TYPE.sub("_", detail))
 
@@ -64,10 +69,12 @@ CRASHES = (Status.CRASH, Status.TIMEOUT)
 FAILING = (Status.FAIL, *CRASHES)
 _FINDINGS = (*FAILING, Status.INVALID, Status.MISSING)
 SEVERITY = (*_FINDINGS, Status.DIFFERS, Status.PASS, Status.UNSUPPORTED)  # the most severe first
-INVALID_ACCEPTED = "invalid graph accepted"
+NOT_REFUSED = "invalid graph not refused with a TypeError"
 
 _MAX_MESSAGE_LENGTH = 4000
 _LATER_RUN = "on a later run"
+_ACCEPTED, _OTHER_ERROR = "invalid graph accepted", "expected a TypeError, got"
+_WAYS_OF_NOT_REFUSING = re.compile(f"{_ACCEPTED}|{_OTHER_ERROR}")
 _NUMBER = r"(?<![A-Za-z\d])-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 _NAME_OR_NUMBERS = re.compile(rf"(?<!\w)'[^']*'|{_NUMBER}(?:[, x]+{_NUMBER})*")
 _OPERATOR_OR_TYPE = re.compile(rf"\b(?:{'|'.join([*OPERATORS, *TYPES])})\b")
@@ -94,9 +101,9 @@ class Verdict:
 
 
 def severity(signature: Signature) -> tuple[int, int]:
-    """Return a sort key that puts wrong values first, then crashes, then errors, then what is missing."""
+    """Return a broad signature's sort key: wrong values first, then crashes, then errors, then what is missing."""
     status, symptom, detail = signature
-    if status is Status.FAIL and (symptom is Symptom.ERROR or detail.endswith(INVALID_ACCEPTED)):
+    if status is Status.FAIL and (symptom is Symptom.ERROR or detail.endswith(NOT_REFUSED)):
         return SEVERITY.index(Status.TIMEOUT), 1 if symptom is Symptom.ERROR else 2
     return SEVERITY.index(status), int(symptom is Symptom.ERROR)
 
@@ -135,13 +142,13 @@ def judge(case: Case, reply: Reply, *, measure: bool = False) -> Verdict:
     if reply.kind is ReplyKind.ERROR:
         if case.expected is None and reply.error_type == "TypeError":
             return Verdict(Status.PASS)
-        problem = "expected a TypeError, got" if case.expected is None else "error on a valid graph:"
+        problem = _OTHER_ERROR if case.expected is None else "error on a valid graph:"
         return from_message(status, f"{problem} {reply.error_type[:100]}: {message}", Symptom.ERROR)
     if case.expected is None:
         rules = [tag.removeprefix("rule:") for tag in case.tags if tag.startswith("rule:")]
         broken = f" (it breaks rule {', '.join(rules)})" if rules else ""
         message = f"expected a TypeError, but the invalid graph was accepted{broken}"
-        return Verdict(status, message, INVALID_ACCEPTED, Symptom.WRONG_OUTPUT)
+        return Verdict(status, message, _ACCEPTED, Symptom.WRONG_OUTPUT)
     if reply.kind is ReplyKind.MALFORMED:
         return Verdict(status, message, "malformed output", Symptom.WRONG_OUTPUT)
 

@@ -12,7 +12,7 @@ from ..failures.contrast import CaseSet, Contrast, Traits
 from ..failures.describing import elements_in
 from ..failures.result import Result, Shrunk, signature_of
 from ..failures.traits import implied_traits
-from ..failures.verdict import INVALID_ACCEPTED, VARYING_PARTS, Signature, Status, Symptom, masked, severity
+from ..failures.verdict import NOT_REFUSED, VARYING_PARTS, Signature, Status, Symptom, masked, severity
 from ..ops import OPERATORS
 from ..support.text import counted
 
@@ -60,6 +60,13 @@ def _traits_of(result: Result | Shrunk) -> Traits:
     return frozenset([*own, *implied_traits(result.get("rank"), result["operators"])])
 
 
+def _alternatives(texts: Counter[str]) -> str:
+    """Return the texts that one part of a message has, as "a|b". Of many, only the commonest words are kept."""
+    if len(texts) <= _MAX_LISTED:
+        return "|".join(texts)
+    return "|".join([*(text for text, _ in texts.most_common(_MAX_LISTED) if text.isidentifier()), "..."])
+
+
 @dataclass
 class Group:
     """Results that seem to have one cause, or the passing results of one subject."""
@@ -82,28 +89,30 @@ class Group:
     @cached_property
     def example(self) -> Failure:
         """The case to show: one that was shrunk if there is one, and otherwise the smallest typical one."""
-        cause = self._typical.cause
-        return min(self.failures, key=lambda x: (not x.shrunk, x.size[:2], x.cause != cause, x.size))
+        cause, subject = self._typical.cause, self.suspects.most_common(1)[0][0]
+        return min(
+            self.failures, key=lambda x: (not x.shrunk, x.size[0], x.subject != subject, x.cause != cause, x.size)
+        )
 
     @cached_property
     def title(self) -> str:
         """A description of the cause that is true of most of the cases."""
-        if not self.failures or (self.key.is_known and self.key.signature.symptom is Symptom.NONE):
-            return self.key.signature.detail
+        _, symptom, detail = self.key.signature
+        if symptom is Symptom.NONE or detail.endswith(NOT_REFUSED):
+            return detail
         typical = self._typical
         if typical.headline and typical.cause.endswith(masked(typical.headline)):
             return typical.cause.removesuffix(masked(typical.headline)) + self._message()
         if 2 * sum(failure.cause == typical.cause for failure in self.failures) > self.count:
             return typical.cause
-        _, symptom, detail = self.key.signature
         return ": ".join(filter(None, [detail, symptom])) if symptom is Symptom.WRONG_VALUES else typical.cause
 
     def _message(self) -> str:
         """Return the error message, with the alternatives for each name or number that differs among the cases."""
         typical = VARYING_PARTS.split(self._typical.headline)
-        split = [VARYING_PARTS.split(headline) for headline in dict.fromkeys(x.headline for x in self.failures)]
-        seen = [dict.fromkeys(texts) for texts in zip(*(parts for parts in split if len(parts) == len(typical)))]
-        text = _SOURCE_LOCATION.sub("", "".join("|".join(x) if len(x) <= _MAX_LISTED else "..." for x in seen))
+        split = [VARYING_PARTS.split(failure.headline) for failure in self.failures]
+        seen = [Counter(texts) for texts in zip(*(parts for parts in split if len(parts) == len(typical)))]
+        text = _SOURCE_LOCATION.sub("", "".join(map(_alternatives, seen)))
         last_line, count = Counter(failure.last_line for failure in self.failures).most_common(1)[0]
         if last_line and 2 * count > self.count:  # nested errors end with the innermost one
             text = f"{text.rstrip(': ')}: {last_line}"
@@ -112,10 +121,10 @@ class Group:
 
     @cached_property
     def suspects(self) -> Counter[str]:
-        """The number of cases of each subject, without the graphs if some of the operators fail alone."""
-        alone = sorted(failure.subject for failure in self.failures if len(failure.operators) == 1)
-        is_explained = alone and self.key.signature.symptom in _BY_TRAITS
-        return Counter(alone) if is_explained else Counter(dict(sorted(self.subjects.items())))
+        """The number of cases of each subject. A graph is counted for an operator of it that also fails alone."""
+        alone = {failure.subject for failure in self.failures if len(failure.operators) == 1}
+        names = (min(alone.intersection(failure.operators), default=failure.subject) for failure in self.failures)
+        return Counter(sorted(names)) or self.subjects
 
     @property
     def named_subjects(self) -> str:
@@ -218,7 +227,7 @@ class Causes:
         """Return the groups of the results that have one key."""
         if key not in self._divided:
             causes, (status, symptom, detail) = [self._failures[key]], key.signature
-            if symptom in _BY_TRAITS and status is not Status.INVALID and not detail.endswith(INVALID_ACCEPTED):
+            if symptom in _BY_TRAITS and status is not Status.INVALID and not detail.endswith(NOT_REFUSED):
                 causes = by_cause(self._failures[key], self._passing_cases, symptom is Symptom.ERROR)
             self._divided[key] = [Group(key, Counter(x.subject for x in each), each) for each in causes]
         return self._divided[key]

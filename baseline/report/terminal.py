@@ -16,7 +16,7 @@ from rich.text import Text
 from ..failures.describing import describe_detail, describe_graph
 from ..failures.investigating import Conclusion, Investigation
 from ..failures.result import Result
-from ..failures.verdict import DECLINED, FAILING, STATUSES, Status, is_finding
+from ..failures.verdict import DECLINED, FAILING, NOT_REFUSED, STATUSES, Status, is_finding
 from ..support.text import counted, printable
 from .causes import Group, subject_of
 from .measured import BEHAVIOUR_COLUMNS, WORST_ERROR_COLUMN
@@ -25,7 +25,7 @@ from .run import Run, describe_judged
 _WIDTH = 80
 _MAX_CAUSES_SHOWN = 25
 _MAX_DECLINES_SHOWN = 5
-_MAX_MESSAGE_LINES = 6
+_MAX_MESSAGE_LINES = 5
 _MAX_OPERATORS_IN_HEADING, _MAX_OPERATORS_LISTED = 3, 12
 _SECONDS_BETWEEN_NOTES = 30  # on what has been found, if there is no progress bar
 _QUIET_STYLES: dict[str, str] = {Status.PASS: "green", Status.DIFFERS: "yellow"}
@@ -123,9 +123,10 @@ class Terminal:
 
     def next_step(self, run: Run, commands: Commands) -> None:
         """End a run that found something with the command to give next."""
-        statuses = {group.key.status for group in run.causes.findings()}
+        signatures = [group.key.signature for group in run.causes.findings()]
+        statuses = {signature.status for signature in signatures}
         steps = []
-        if Status.MISSING in statuses:
+        if Status.MISSING in statuses or any(signature.detail == NOT_REFUSED for signature in signatures):
             steps.append(("If the engine is not meant to implement all of WebNN", commands.validate("--partial")))
         if not statuses.isdisjoint((Status.PASS, Status.UNSUPPORTED)):
             steps.append(("To record what has changed in the expectation file", commands.validate("--update-expect")))
@@ -220,10 +221,10 @@ class Terminal:
         counts = Text.assemble(f"{counted(run.summary.total(), 'case')}: ", _counts(run.summary))
         if run.known:
             counts.append(f" ({run.known} known, {run.findings} unexpected)")
-        line = Text.assemble(title, ": " if len(title) + 2 + len(counts) <= _WIDTH else ":\n  ", counts)
+        line = Text.assemble(title, ": " if len(title) + 2 + len(counts) <= _WIDTH else ":\n", counts)
         if run.scope:
             scope = f"[{printable(run.scope, one_line=True)}]"
-            line.append(f" {scope}" if len(line) + 1 + len(scope) <= _WIDTH else "\n" + _wrapped(f"  {scope}"))
+            line.append(f" {scope}" if len(line) + 1 + len(scope) <= _WIDTH else "\n" + _wrapped(scope))
         self._console.print(line)
 
 
@@ -248,8 +249,8 @@ def _example(result: Result, count: int) -> list[str]:
     """Return the lines that show a cause's example, shrunk if it was."""
     shown = result.get("shrunk") or result
     message = [line for line in shown["message"].splitlines() if line.strip()]
-    if len(message) > _MAX_MESSAGE_LINES:
-        message[_MAX_MESSAGE_LINES // 2 : -_MAX_MESSAGE_LINES // 2] = ["..."]
+    if len(message) > _MAX_MESSAGE_LINES + 1:
+        message[_MAX_MESSAGE_LINES:] = ["...", message[-1]] if "after" in result else ["..."]  # it names earlier cases
     lines = [*describe_detail(shown.get("detail", {})), *message, *_place(result)]
     what = "Smallest case" if count > 1 else "The case"
     name = printable(result["name"], one_line=True)

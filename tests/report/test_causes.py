@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from helpers import case, invoke, scripted, validate, write_cases
 
-from baseline.failures.verdict import masked
+from baseline.failures.verdict import NOT_REFUSED, masked
 from baseline.report.causes import Causes
 
 REDUCTIONS = ("reduceSum", "reduceMean", "reduceL1", "reduceL2", "reduceMax", "reduceMin", "argMax", "argMin")
@@ -103,13 +103,20 @@ def test_a_trait_that_shrinking_removed_is_not_named_and_splits_nothing():
 def test_wrong_values_come_first_and_then_crashes_errors_and_what_is_missing():
     outcomes = [
         WRONG | {"status": "missing", "symptom": "declined", "cause": "no kernel"},
-        WRONG | {"symptom": "wrong output", "cause": "invalid graph accepted"},
+        WRONG | {"symptom": "wrong output", "cause": NOT_REFUSED},
         error("cannot build"),
         CRASH,
         WRONG,
     ]
     causes = causes_of(*(results(9 - i, "abs", **outcome) for i, outcome in enumerate(outcomes)))
     assert [group.title for group in causes.groups()] == [outcome["cause"] for outcome in reversed(outcomes)]
+
+
+def test_an_engine_that_does_not_validate_has_one_cause_for_that():
+    accepted = WRONG | {"symptom": "wrong output", "cause": "invalid graph accepted"}
+    raised = [results(1, "div", **error(f"expected a TypeError, got {name}")) for name in ("AxisError", "KeyError")]
+    (group,) = causes_of(results(2, "tile", **accepted), *raised).groups()
+    assert (group.count, group.title) == (4, NOT_REFUSED)
 
 
 def test_a_title_names_the_operators_with_the_most_cases_and_the_innermost_error():
