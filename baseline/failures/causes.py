@@ -112,12 +112,14 @@ def _would_fail(graph: Failure, part: _Part) -> bool:
 
 def _same_cause(cause: Sequence[_Part], part: _Part, is_error: bool) -> bool:
     """Return whether a part seems to have the same cause as some others, of which the first is the largest."""
+    first, a, b = cause[0], cause[0].contrast, part.contrast
+    if is_error and len(first.failures[0].operators) > 1:
+        return True  # a graph's traits come from all of its nodes, so they say less than the message does
+    if is_error and not (a.rule and b.rule):
+        return a.rule | b.rule <= a.common & b.common
     if any(other.failures[0].subject == part.failures[0].subject for other in cause):
         return False  # they were split for a reason
     if len(part.failures[0].operators) > 1 and part.operators and part.operators in (x.operators for x in cause):
-        return True
-    first, a, b = cause[0], cause[0].contrast, part.contrast
-    if is_error and not (a.rule and b.rule):
         return True
     if first.cause == part.cause == "low bits lost":  # integers that pass through a float type
         return any(trait.endswith("-bit integers") for trait in a.common & b.common)

@@ -68,6 +68,12 @@ def test_one_error_message_is_two_causes_if_the_traits_differ():
     assert found(causes) == [(9, "gather", ["negative indices"]), (8, "conv2d", ["dilations"])]
 
 
+def test_an_error_in_a_few_cases_joins_a_cause_only_if_they_have_its_traits():
+    few = results(1, "concat", rank=7, **error("no")), results(1, "tile", **error("no"))
+    causes = causes_of(results(20, "argMax", rank=7, **error("no")), results(40, "argMax", rank=6), *few)
+    assert found(causes) == [(21, "argMax, concat", ["rank 7 or more"]), (1, "tile", [])]
+
+
 def test_a_graph_counts_toward_an_operators_fault_only_if_it_has_the_traits():
     causes = causes_of(
         results(9, "pow", "int64", **WRONG),
