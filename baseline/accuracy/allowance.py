@@ -19,7 +19,7 @@ EXACT = Tolerance()
 
 @dataclass(frozen=True, slots=True)
 class Expected:
-    """The expected values of one output, with the extra error allowed to each element."""
+    """The expected values of one output, with error bounds that may allow an element more than the case's tolerance."""
 
     values: Array
     bounds: Array | None = None  # the absolute error allowed to each element; infinite if any value is right

@@ -97,7 +97,7 @@ def graph_request(identifier: int, graph: CaseGraph, binary: bool = False) -> Fr
 
 
 def requested_graph(request: Mapping[str, Any], tail: bytes = b"") -> CaseGraph:
-    """Decode the graph of a request from `graph_request`."""
+    """Decode a request that `graph_request` encoded. `tail` holds the binary tensors that followed its JSON line."""
     return decode_graph(request["graph"], request["graph"]["outputs"], stored=_from_safetensors(tail))
 
 

@@ -90,7 +90,10 @@ class Dot(Reduction):
 
 
 class Pairs(NamedTuple):
-    """The set of index pairs (i, j) for which first[i] + second[j] == position."""
+    """The set of index pairs (i, j) for which first[i] + second[j] == position.
+
+    In a transposed convolution, these are the input pixels and filter taps that reach one output coordinate.
+    """
 
     position: Values
     first: range

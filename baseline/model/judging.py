@@ -71,9 +71,10 @@ class Judge:
         return _excused(self._on_sparse_data(subgraph, outcome), subgraph)
 
     def whole(self, first: Subgraph, want: Arrays, second: tuple[Subgraph, Arrays] | None) -> Outcome:
-        """Judge the whole model, built once. `second` holds other inputs for it, and the reference's outputs for them.
+        """Build the whole model once, run it twice, and return a provisional outcome for `concluded` to settle.
 
-        Pass the outcome to `concluded` once each layer has been judged alone.
+        `first` is the model with the first run's inputs, and `want` the reference's outputs for them. `second` is the
+        same pair for the second run.
         """
         reply, *later = run_each(self._engine, [first, second[0]] if second else [first])
         outcome = self._compare_whole(first, want, reply, always_measure=True)

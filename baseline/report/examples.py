@@ -1,4 +1,4 @@
-"""Shrinking the example of each cause, once a run has ended."""
+"""Shrinking one failing case from each group of similar failures, to show in the summary of a run."""
 
 from collections.abc import Callable
 from typing import cast

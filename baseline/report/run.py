@@ -68,7 +68,7 @@ class Run:
 
     @property
     def judged(self) -> float | None:
-        """The share of the compared output elements whose allowed error is small enough to reveal a fault."""
+        """The share of the compared output elements whose allowed error is at most a tenth of their magnitude."""
         return self._judged / self.elements if self.elements else None
 
     @property

@@ -122,7 +122,7 @@ class Terminal:
         self._totals(run)
 
     def next_step(self, run: Run, commands: Commands) -> None:
-        """End a run that found something with the command to give next."""
+        """Print the command to give next, after a run with failures."""
         signatures = [group.key.signature for group in run.causes.findings()]
         statuses = {signature.status for signature in signatures}
         steps = []

@@ -80,7 +80,7 @@ class Selection:
 
     @property
     def picks_cases(self) -> bool:
-        """Whether a filter chooses among an operator's cases."""
+        """Whether a filter, such as `--match` or `--tag`, leaves out some cases of the selected operators."""
         return bool(self.names or self.criteria or self.failed)
 
     @property

@@ -51,7 +51,7 @@ def _masked(random: Random, shape: Shape) -> Array:
 
 
 def _cancelling(span: int) -> Fill:
-    """Return a fill with exponents from -span to span, whose sums and matrix products cancel exactly.
+    """Return a function that makes data from 2^-span to 2^span, whose sums and matrix products cancel exactly.
 
     In a row, each value is followed by its negative. In a column, each value is followed by a copy.
     """

@@ -10,7 +10,7 @@ __all__ = ["command"]
 
 
 def command(kind: str, settings: Mapping[str, str]) -> list[str]:
-    """Return the worker's command line for `kind`, "cpu" or "wasm". Raise InputError if something is missing."""
+    """Return the worker's command line for "cpu" or "wasm". Raise InputError without Node.js or TensorFlow.js."""
     for key in settings:
         if key != "modules":
             raise InputError(f"backend tfjs-{kind} has no setting {key!r}; the settings are: modules")

@@ -37,7 +37,7 @@ def with_one_tolerance(case: Case) -> Iterator[Case]:
 
 
 def _judged(output: Expected, tolerance: Tolerance) -> Values:
-    """Return, for each element, whether its allowed error is small enough to check its value."""
+    """Return, for each element, whether its allowed error is at most a tenth of its own or its tensor's magnitude."""
     return is_judged(output.values, np.zeros(()) if output.bounds is None else output.bounds, tolerance)
 
 

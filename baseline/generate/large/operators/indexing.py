@@ -1,4 +1,4 @@
-"""Gather, scatter and resampling at any size, with indices on both sides of each power of two."""
+"""Gather, scatter and resampling with given sizes, with indices on both sides of each power of two."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -1,4 +1,4 @@
-"""Softmax and the normalizations at any size, on dense and on sparse data."""
+"""Softmax and the normalizations with given sizes, on ordinary rows and on rows where only a few values count."""
 
 from collections.abc import Iterator
 

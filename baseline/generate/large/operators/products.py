@@ -1,4 +1,4 @@
-"""Convolutions and matrix products at any size."""
+"""Convolutions and matrix products with given sizes."""
 
 from collections.abc import Iterator
 from functools import partial

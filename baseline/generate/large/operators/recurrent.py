@@ -1,4 +1,4 @@
-"""GRU, LSTM and their cells at any size."""
+"""GRU, LSTM and their cells with given sizes."""
 
 from collections.abc import Iterator
 from functools import partial

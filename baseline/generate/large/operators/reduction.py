@@ -1,4 +1,4 @@
-"""Reductions, `cumulativeSum` and pooling at any size, on rows in which every element can change the result."""
+"""Reductions, `cumulativeSum` and pooling with given sizes, on rows where every element affects the result."""
 
 import math
 from collections.abc import Callable, Iterator

@@ -93,7 +93,7 @@ def clip(emit: Emitter, x: Value, min: Number | None = None, max: Number | None 
 
 @converts("Shrink", in_float32=True)
 def shrink(emit: Emitter, x: Value, *, bias: float, lambd: float) -> Value:
-    """Convert Shrink. Its function body casts both attributes to the input's type, which is wrong for integers."""
+    """Convert Shrink directly, because ONNX's own expansion casts both attributes to an integer input's type."""
     if not x.is_float:
         refuse_unless(bias.is_integer(), "ONNX does not say how integers less a fractional bias are rounded")
         highest = np.iinfo(x.dtype).max
@@ -144,13 +144,13 @@ def gelu(emit: Emitter, x: Value, *, approximate: str = "none") -> Value:
 
 @converts("Selu", in_float32=True)
 def selu(emit: Emitter, x: Value, *, alpha: float, gamma: float) -> Value:
-    """Convert Selu through elu. Its function body subtracts 1 from an exponential, which cancels near zero."""
+    """Convert Selu through elu, because ONNX's own expansion computes exp(x) - 1, which cancels near zero."""
     return emit("mul", emit("elu", x, alpha=alpha), gamma)
 
 
 @converts("Celu", in_float32=True)
 def celu(emit: Emitter, x: Value, *, alpha: float) -> Value:
-    """Convert Celu through elu. Its function body subtracts 1 from an exponential, which cancels near zero."""
+    """Convert Celu through elu, because ONNX's own expansion computes exp(x) - 1, which cancels near zero."""
     refuse_unless(alpha > 0, "alpha is not positive")
     return emit("mul", emit("elu", emit("div", x, alpha)), alpha)
 
