@@ -139,3 +139,8 @@ def test_pytest_shows_only_the_users_frame():
 def test_importing_the_package_does_not_load_the_assertions():
     program = "import sys, baseline; assert not {'baseline.assertions', 'baseline.backends'} & sys.modules.keys()"
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_numpys_name_for_a_reduction_leads_to_webnns():
+    with pytest.raises(baseline.InputError, match="did you mean 'reduceMean'"):
+        baseline.assert_op(np.float32(1), "mean", np.float32([1]))

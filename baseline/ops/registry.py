@@ -112,7 +112,9 @@ def find_operator(name: str) -> Operator:
     """Return the operator with this name, in camelCase or snake_case. Raise `InputError` if there is none."""
     found = OPERATORS.get(_SPEC_NAMES.get(name, name))
     if found is None:
-        raise InputError(f"unknown operator {brief(name)}{suggestion(name, OPERATORS)}")
+        reduction = f"reduce{name.capitalize()}"  # NumPy's name for reduceMean is mean
+        hint = suggestion(reduction if reduction in OPERATORS else name, OPERATORS)
+        raise InputError(f"unknown operator {brief(name)}{hint}")
     return found
 
 
