@@ -35,7 +35,7 @@ Item = TypeVar("Item")
 # Called once in each helper. Its context manager gives the function that turns a task into results.
 Setup: TypeAlias = Callable[[], AbstractContextManager[Callable[[Task], Iterable[Item]]]]
 
-_BYTES_PER_JOB, _BYTES_PER_LARGE_JOB = 1 << 29, 3 << 30  # for a helper with its worker
+_BYTES_PER_JOB, _BYTES_PER_LARGE_JOB = 1 << 29, 1 << 31  # for a helper with its worker
 _TASKS_AHEAD = 8  # for each helper, so that one slow task does not leave the others idle
 _FLUSH_INTERVAL = 0.2  # seconds for which a helper may collect results before it sends them
 _POLL_INTERVAL = 0.25  # seconds; waits are short because on Windows Ctrl-C does not interrupt them

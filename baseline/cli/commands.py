@@ -24,11 +24,12 @@ def next_commands(json_path: Path | None) -> Commands:
     def command(name: str, flags: Collection[str], *more: str) -> str:
         return command_line(["baseline", name, *_given(context, flags), *more])
 
+    unsharded = own - {"--failed-in", "--shard"}  # the report already holds only this shard's failures
     has_report = json_path is not None and not is_stream(json_path)
     return Commands(
         validate=lambda option: command("validate", own, option),
         shrink=command("shrink", for_shrink, "--out", "findings"),
-        failed_only=command("validate", own - {"--failed-in"}, "--failed-in", str(json_path)) if has_report else "",
+        failed_only=command("validate", unsharded, "--failed-in", str(json_path)) if has_report else "",
     )
 
 

@@ -23,7 +23,7 @@ _MODULES = {
     "model": "model",
     "report": "report",
     "fuzz": "fuzz",
-    "shrink": "fuzz",
+    "shrink": "shrink",
     "ops": "ops",
     "import-wpt": "wpt",
     "export-wpt": "wpt",

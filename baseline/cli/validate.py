@@ -77,7 +77,7 @@ def validate(
                     run.add(result)
                     terminal.result(result)
                     progress.advance(task)
-            if run.findings:
+            if run.findings and not selection.names:  # a rerun must be quick, and shrinking starts two more workers
                 stop = _shrink_examples(run, runner, selection, terminal)
         except (KeyboardInterrupt, InputError, MemoryError) as error:
             signal.signal(signal.SIGINT, signal.SIG_IGN)  # a second Ctrl-C must not lose the reports

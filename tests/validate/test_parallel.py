@@ -22,7 +22,7 @@ from baseline.validate.selection import Selection
         (("reference", None), {}, 17_000, 16),
         (("reference", None), {}, 600, 3),
         (("reference", None), {"names": ["a", "b"]}, 17_000, 1),  # one may have to run after the other
-        (("reference", None), {"suites": ["large"]}, 100, 3),  # for lack of memory
+        (("reference", None), {"suites": ["large"]}, 100, 5),  # for lack of memory
         (("reference", None, ["device=GPU"]), {}, 17_000, 1),
         (("reference", None, ["provider=CUDAExecutionProvider"]), {}, 17_000, 1),
         (("mine:Engine", None), {}, 17_000, 1),
@@ -46,7 +46,8 @@ def test_a_helper_finds_the_earlier_case_that_a_failure_needs(tmp_path):
 
 
 @pytest.mark.parametrize("victim", ["main process", "helper"])
-def test_no_process_survives_when_one_is_killed(tmp_path, victim):
+def test_no_process_survives_when_one_is_killed(tmp_path, monkeypatch, victim):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     path, seen = write_cases(tmp_path, *(case(f"c{n}") for n in range(8))), tmp_path / "seen"
     backend = scripted("poison=1", "then=hang", "operators=neg", f"seen={seen}")
     command = [*BASELINE, "validate", path, *backend, "--jobs=2"]

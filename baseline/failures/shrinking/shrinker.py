@@ -12,7 +12,6 @@ from ...core.data_types import Array
 from ...fixtures.case import Case, Level
 from ...fixtures.limits import check_limits
 from ...fixtures.making import tracked_case, with_later_runs
-from ...generate.invalid import rule_broken_by
 from ...graph.disputes import disputed_point
 from ...graph.model import CaseGraph
 from ...graph.program import run
@@ -86,6 +85,8 @@ class Shrinker:
         """
         original = self._original.case
         if original.expected is None:
+            from ...generate.invalid import rule_broken_by  # every command would wait for the generators' import
+
             return replace(original, graph=graph) if rule_broken_by(graph) == rule_broken_by(original.graph) else None
         first = self._case_for_one_run(graph)
         if first is None or not original.later_runs:
