@@ -31,7 +31,7 @@ class Run:
         self.selected_by = ""  # the options that left cases out, such as "--op concat"
         self.available = 0  # the number of cases before those options left some out, or 0 if that is not known
         self.is_merged = False  # read back from JSON reports, so no shard should be missing
-        self.is_partial = False  # run with --partial
+        self.is_partial = False  # the engine does not claim WebNN: it lists its operators, or --partial was given
         self.stopped = ""  # why the run ended early, if it did
         self.summary: Counter[str] = Counter(dict.fromkeys(STATUSES, 0))
         self.by_operator: defaultdict[str, Counter[str]] = defaultdict(Counter)
@@ -97,8 +97,8 @@ class Run:
 
     @property
     def scope(self) -> str:
-        """A note that the run covers only some cases or shards, or used --partial, or an empty string."""
-        notes = ["--partial"] if self.is_partial else []
+        """A note that the run covers only some cases or shards, or that the engine is partial, or an empty string."""
+        notes = ["not tested as a full WebNN engine"] if self.is_partial else []
         if self.selected_by:
             of_all = f"{self.summary.total():,} of {self.available:,} cases " if self.available else ""
             notes.insert(0, f"{of_all}selected by {self.selected_by}")

@@ -7,10 +7,11 @@ from pathlib import Path
 from ..failures.private_paths import hide_paths
 from ..failures.result import Result
 from ..failures.verdict import Status, is_finding
+from ..fixtures.reading import core_suite
 from ..generate import SUITES
 from ..support.errors import brief
 from .expectation_file import Expectation, ExpectationFile
-from .selection import Selection, names_in
+from .selection import Selection, names_in, stored_names
 from .updating import Update
 
 _MAX_UNMATCHED_SHOWN = 20
@@ -85,7 +86,9 @@ class Expectations:
 def describe_unmatched(expectations: Expectations, selection: Selection, *, in_full: bool = False) -> str:
     """Return a note on the file's entries that match no case of any suite, or an empty string."""
     suites = selection.suites if selection.has_own_files else SUITES
-    unmatched = expectations.unmatched(names_in(suites, like=expectations.unmatched()))
+    has_stored = any(file.parent == core_suite() for file in selection.files)  # --case reads only some of its files
+    unmatched = expectations.unmatched(stored_names() if has_stored else ())
+    unmatched = expectations.unmatched(names_in(suites, like=unmatched))
     shown = unmatched if in_full else unmatched[:_MAX_UNMATCHED_SHOWN]
     lines = [f"{expectations.path} lists these, which match no case:", *(f"  {brief(text, 300)}" for text in shown)]
     if len(shown) < len(unmatched):

@@ -123,7 +123,9 @@ class Selection:
             unseen.discard(self.names[self._order[entry.name]] if self.names else "")
             digest.update(ascii(entry.name).encode())
         digest.update(ascii([self.seed, [(h.get("provenance"), h.get("sha256")) for h in headers]]).encode())
-        lists_all = not (self.suites and (self.operators or self.only or self.names or self.criteria.patterns))
+        lists_all = not (
+            _first_words(self.names) or (self.suites and (self.operators or self.only or self.criteria.patterns))
+        )
         if self.failed and absent and lists_all:
             name, report = brief(min(absent), 200), self.failed.report
             raise InputError(f"{name} failed in {report}, but is not found; give that run's PATH, --suite and --seed")
@@ -152,8 +154,11 @@ class Selection:
         return " and ".join(wants)
 
     def all_entries(self, headers: list[dict[str, Any]] | None = None) -> Iterator[Selected]:
-        """Yield the cases before filtering, and append each file's header to `headers`."""
+        """Yield the cases that may pass the filters, and append each file's header to `headers`."""
+        filed_under = _first_words(self.names)
         for file in self.files:
+            if filed_under and file.parent == core_suite() and file.stem not in filed_under:
+                continue  # a suite's case names start with the name of their file
             header: dict[str, Any] = {}
             yield from scan_entries(file, header)
             if headers is not None:
@@ -200,6 +205,11 @@ class Selection:
         if self.names:
             entries = sorted((e for e in entries if e.name in self._order), key=lambda entry: self._order[entry.name])
         return filter(self.criteria.admits, entries) if self.criteria else entries
+
+
+def stored_names() -> Iterator[str]:
+    """Yield the names of the stored core suite's cases."""
+    yield from (entry.name for entry in Selection.of(()).all_entries())
 
 
 def names_in(suites: Iterable[str], like: Iterable[str] = ()) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """Updating an expectation file from the results of a run, for --update-expect."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -12,7 +11,7 @@ from ..failures.verdict import Status, is_finding
 from .declined import Declined
 from .expectation_file import Expectation, ExpectationFile
 from .name_sets import NameSet
-from .selection import Selection, names_in
+from .selection import Selection, names_in, stored_names
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +70,8 @@ class Update:
             name: any(observation.status == Status.UNSUPPORTED for observation in observations)
             for name, observations in self._observations.items()
         }
-        record.update(is_declined, lambda: chain(self.names, _core_names(), names_in(selection.suites)))
+        # The core suite's names are given so that a pattern learned from other cases does not cover them by accident.
+        record.update(is_declined, lambda: chain(self.names, stored_names(), names_in(selection.suites)))
 
     def _record_failures(self, file: ExpectationFile, name: str, observations: list[_Observation]) -> None:
         """Add, move or remove one case name, so that the file expects what was observed."""
@@ -114,8 +114,3 @@ class Update:
         if (key := repr(written)) not in self._added:
             self._added[key] = Expectation(NameSet.of(), written=written)
         self._added[key].cases.names[name] = None
-
-
-def _core_names() -> Iterator[str]:
-    """Return the core suite's names, so that a pattern learned from other cases does not cover them by accident."""
-    return (entry.name for entry in Selection.of(()).all_entries())

@@ -38,7 +38,8 @@ def test_the_example_is_shrunk_and_its_rerun_command_shows_it_again(first_run):
     assert example.startswith("    x: float32 [2] = [0, 1]\n    indices: int32 [] = [-1]\n    y = gather(x, indices)\n")
     again = invoke(*shlex.split(example.partition("rerun: baseline ")[2]))
     assert again.returncode == 1
-    assert example in again.stdout
+    assert "FAIL gather float16 rank-2" in again.stdout
+    assert "shrunk" not in again.stdout  # a rerun must be quick
     assert [path.name for path in first_run.folder.iterdir()] == ["report.out"]
 
 

@@ -134,3 +134,8 @@ def test_scanning_the_core_suite_gives_what_parsing_it_gives(operator):
         return header, [(e.name, e.operator_names, e.expects_error, e.labels.get("tags"), e.raw) for e in entries]
 
     assert facts(scan_entries) == facts(read_entries)
+
+
+def test_every_stored_case_is_named_after_its_file():
+    """--case relies on this to read only one file."""
+    assert all(entry.name.startswith(f"{entry.path.stem} ") for entry in Selection.of(()).entries())

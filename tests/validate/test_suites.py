@@ -9,7 +9,6 @@ from helpers import case, invoke, scripted, validate
 
 from baseline.fixtures.case import decode_case
 from baseline.fixtures.planned import Planned
-from baseline.validate import selection
 
 
 @pytest.fixture
@@ -24,7 +23,7 @@ def made(monkeypatch):
         for i, operator in enumerate(["neg", "abs"] * 3):
             yield Planned(f"{operator} {i}", [operator], partial(make, f"{operator} {i}", seed + i))
 
-    monkeypatch.setattr(selection, "planned_cases", planned_cases)
+    monkeypatch.setattr("baseline.generate.suite.planned_cases", planned_cases)
     return names
 
 
@@ -32,7 +31,7 @@ def test_only_selected_cases_are_made_and_the_rerun_line_makes_the_same(tmp_path
     done = validate(tmp_path, "--suite", "full", "--seed", 10, "--op", "neg", "--shard", "2/3", *scripted("wrong=12"))
     assert (made, done.statuses) == (["neg 2"] * 2, ["fail"])  # it is made again to be shrunk
     assert validate(tmp_path, *shlex.split(done.report["cases"][0]["rerun"])[2:]).statuses == ["fail"]
-    assert made == ["neg 2"] * 4
+    assert made == ["neg 2"] * 3
 
 
 def test_an_entry_for_another_suite_is_not_called_stale(tmp_path, made):
