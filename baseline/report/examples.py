@@ -17,6 +17,7 @@ from .run import Run
 
 # The limits count steps and not seconds, so that the same run prints the same examples on any machine.
 _MAX_EXAMPLES = 12
+_FEW_CAUSES, _FEW_NODES = 6, 2  # with more causes, crashes and graphs of more nodes are too slow to shrink
 _MAX_WORK = 1 << 20  # values that a case holds, sums or compares
 _MAX_TIMEOUT = 15.0  # seconds; a smaller case may hang where the example did not
 
@@ -30,11 +31,12 @@ def shrink_examples(run: Run, launch: Launch, timeout: float, load: Callable[[Re
         return
     shrunk: list[tuple[Group, Trial]] = []
     tried: set[int] = set()
+    is_hurried = len(run.causes.findings()) > _FEW_CAUSES
     try:
         with Session(launch, min(timeout, _MAX_TIMEOUT)) as session:
             while len(tried) < _MAX_EXAMPLES and (group := _next_to_shrink(run, tried)):
                 tried.add(group.example.position)
-                if trial := _shrunk(session, run.example(group), load):
+                if trial := _shrunk(session, run.example(group), load, is_hurried):
                     shrunk.append((group, trial))
                     run.set_shrunk(group, _record(trial))  # this can join or split groups
             session.restart()  # a failure may have damaged the worker, so that correct cases failed after it
@@ -56,13 +58,15 @@ def _next_to_shrink(run: Run, tried: set[int]) -> Group | None:
     return next((group for group in groups if group.example.position not in tried), None)
 
 
-def _shrunk(session: Session, result: Result, load: Callable[[Result], Case]) -> Trial | None:
+def _shrunk(session: Session, result: Result, load: Callable[[Result], Case], is_hurried: bool) -> Trial | None:
     """Return a smaller failure than a result's, or None if it is too large, needs an earlier case or does not recur."""
     if "after" in result:
         return None
     try:
         case = load(result)
         graph = case.graph
+        if is_hurried and (result["status"] == Status.CRASH or len(graph.nodes) > _FEW_NODES):
+            return None
         if sum(array.size for array in graph.inputs.values()) + (graph.terms if case.expected else 0) > _MAX_WORK:
             return None
         failed = session.run(case)

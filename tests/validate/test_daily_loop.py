@@ -91,3 +91,12 @@ def test_a_printed_rerun_line_survives_the_shell(tmp_path):
     line = invoke("validate", path, *scripted()).stdout.partition("rerun: baseline validate ")[2].splitlines()[0]
     words = subprocess.check_output(["bash", "-c", f"printf '%s\\0' {line}"], text=True).split("\0")[:-1]
     assert [result["name"] for result in validate(tmp_path, *words).report["cases"]] == [name]
+
+
+@pytest.mark.parametrize(("causes", "is_shrunk"), [(2, True), (7, False)])
+def test_a_crash_is_shrunk_only_in_a_run_with_few_causes(tmp_path, causes, is_shrunk):
+    others = [case(name, [7], [7], name) for name in ("abs", "ceil", "floor", "relu", "roundEven", "identity")]
+    path = write_cases(tmp_path, case("crash", [3, 4], [-3, -4]), *others[: causes - 1])
+    done = validate(tmp_path, path, *scripted("abort=3"))
+    assert f"Found {causes} likely causes" in done.stdout
+    assert ("shrunk" in done.report["cases"][0]) == is_shrunk
