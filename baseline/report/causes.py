@@ -220,8 +220,9 @@ class Causes:
         """Return a sentence on what a group's cases share and the passing ones lack, or an empty string."""
         if not (contrast := self.contrast(group)):
             return ""
-        also, passing = contrast.passing.count(contrast.rule) or "none", contrast.passing.count()
-        return f"In every case: {', '.join(sorted(contrast.rule))} (in {also} of {counted(passing, 'passing case')})"
+        also, passing = contrast.passing.count(contrast.rule), counted(contrast.passing.count(), "passing case")
+        others = f"as do {also} of {passing}" if also > 1 else f"{'one' if also else 'none'} of {passing} does"
+        return f"They all have: {', '.join(sorted(contrast.rule))} ({others})"
 
     def _divide(self, key: Key) -> list[Group]:
         """Return the groups of the results that have one key."""
@@ -239,8 +240,9 @@ class Causes:
 
     @staticmethod
     def _sorted(groups: Iterable[Group]) -> list[Group]:
-        def order(group: Group) -> tuple[object, ...]:
+        """Return groups by severity and then by size. Equally severe groups of one operator stay together."""
+        alike = defaultdict[tuple[object, ...], list[Group]](list)
+        for group in sorted(groups, key=lambda group: (-group.count, min(group.subjects), group.key)):
             key = group.key
-            return not key.is_finding, key.is_known, severity(key.signature), -group.count, min(group.subjects), key
-
-        return sorted(groups, key=order)
+            alike[not key.is_finding, key.is_known, severity(key.signature), group.named_subjects].append(group)
+        return [group for key in sorted(alike, key=lambda key: key[:3]) for group in alike[key]]

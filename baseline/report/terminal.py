@@ -183,7 +183,9 @@ class Terminal:
             declines = [group for group in groups if group.key.status in DECLINED][_MAX_DECLINES_SHOWN:]
             shown = [group for group in groups if not any(group is other for other in declines)][:_MAX_CAUSES_SHOWN]
         if groups:
-            self.say(f"Found {counted(len(groups), 'likely cause')} in {counted(run.findings, 'case')}.\n", "bold")
+            self.say(
+                f"Found {counted(len(groups), 'likely cause')} in {counted(run.findings, 'failing case')}.\n", "bold"
+            )
         for group in shown:
             self._cause(run, group, with_examples)
         if len(shown) < len(groups):
@@ -217,6 +219,8 @@ class Terminal:
         """Print the last lines of a run: the elements compared, the engine, and the count of each status."""
         if compared := describe_judged(run.judged, run.elements):
             self.say(_wrapped(compared), "dim")
+        if run.summary[Status.DIFFERS] and not (self._verbose or run.findings):
+            self.say("`differs` is another result where the spec leaves it open; --verbose shows it.", "dim")
         title = printable(run.title, one_line=True)
         counts = Text.assemble(f"{counted(run.summary.total(), 'case')}: ", _counts(run.summary))
         if run.known:
@@ -260,7 +264,10 @@ def _example(result: Result, count: int) -> list[str]:
 def _wrapped(line: str) -> str:
     """Return a line broken to fit the width, after a clause if possible, with its continuation indented."""
     indent = " " * (len(line) - len(line.lstrip(" ")) + 4)
-    end = max(line.rfind(mark, 0, _WIDTH - 1 + len(mark)) for mark in ("; ", ", allowed ", ", got ", ", and ", " (in "))
+    end = max(
+        line.rfind(mark, 0, _WIDTH - 1 + len(mark))
+        for mark in ("; ", ", allowed ", ", got ", ", and ", " (as do ", " (one ", " (none ")
+    )
     if len(line) > _WIDTH and end > 0 and len(rest := indent + line[end + 1 :].lstrip()) <= _WIDTH:
         return f"{line[: end + 1].rstrip()}\n{rest}"
     return textwrap.fill(line, _WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)

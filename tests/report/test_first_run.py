@@ -21,11 +21,11 @@ def first_run(tmp_path_factory):
 
 def test_three_bugs_give_three_blocks_on_one_screen(first_run):
     assert [block.splitlines()[:2] for block in first_run.blocks] == [
-        ["FAIL gather (47 cases): wrong values", "  In every case: negative indices (in 7 of 126 passing cases)"],
-        ["FAIL conv2d (33 cases): wrong values", "  In every case: bias, groups (in none of 155 passing cases)"],
+        ["FAIL gather (47 cases): wrong values", "  They all have: negative indices (as do 7 of 126 passing cases)"],
+        ["FAIL conv2d (33 cases): wrong values", "  They all have: bias, groups (none of 155 passing cases does)"],
         [
             "FAIL reduceL1, reduceMin (15 cases): low bits lost",
-            "  In every case: int64, integers beyond 2^53 (in 3 of 369 passing cases)",
+            "  They all have: int64, integers beyond 2^53 (as do 3 of 369 passing cases)",
         ],
     ]
     lines = first_run.stdout.splitlines()

@@ -78,7 +78,7 @@ def test_a_run_ends_with_its_causes_and_keeps_the_table_for_verbose(tmp_path):
     cases = [case(f"wrong {i}", [8], [-8]) for i in range(2)] + [case("declined", [7], [-7]), case("fine")]
     arguments = "validate", write_cases(tmp_path, *cases), *scripted("decline=7", "wrong=8")
     plain = " ".join(invoke(*arguments).stdout.split())
-    assert plain.startswith("Found 2 likely causes in 3 cases. FAIL neg (2 cases): wrong values")
+    assert plain.startswith("Found 2 likely causes in 3 failing cases. FAIL neg (2 cases): wrong values")
     assert "MISSING neg (1 case): no" in plain
     assert "operator pass fail" not in plain
     assert "operator pass fail" in " ".join(invoke(*arguments, "--verbose").stdout.split())
