@@ -52,7 +52,7 @@ def test_a_reproducer_gives_the_verdict_without_telemetry(engine, watched):
         made = engine.reproducer([earlier, with_later_runs(first, later)])
         done = watched(made.text)
         assert (done.returncode, done.stderr) == (status, "")
-        assert "baseline" not in made.text and "test_data_set_1/input_0.pb" in made.files
+        assert "baseline" not in made.text and "run_last/test_data_set_1/input_0.pb" in made.files
 
 
 def test_each_run_has_its_own_results(engine):

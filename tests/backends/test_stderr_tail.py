@@ -44,4 +44,6 @@ def test_a_crash_is_grouped_by_its_cause(tmp_path):
     command = shlex.join([sys.executable, "-S", str(tmp_path / "dies.py")])
     done = validate(tmp_path, write_cases(tmp_path, case()), "--command", command)
     assert done.report["cases"][0]["cause"].endswith("index out of bounds")
-    assert "panicked at src/pool.rs:9:5: index out of bounds" in done.stdout.partition("by cause")[2]
+    assert "panicked at src/pool.rs:9:5: index out of bounds" in " ".join(
+        done.stdout.partition("Found 1 likely cause")[2].split()
+    )
