@@ -1,5 +1,6 @@
 """The expected outputs of some layers of a model, with error bounds that every correct backend stays within."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..core.data_types import Array, Values
 from ..formats.onnx.importing import Layer
 from ..formats.onnx.importing.converters import converter_of
 from ..graph.program import Node
-from .node_allowance import activation_radius, has_coarse_activations, output_radius
+from .node_allowance import accuracy_level, activation_radius, has_coarse_activations, output_radius
 from .subgraph import Subgraph
 
 # Their WebNN nodes multiply integers in float32, in parts small enough to be exact.
@@ -34,8 +35,11 @@ class Bounds:
     tolerance: Tolerance
 
 
-def bounds_of(subgraph: Subgraph, as_onnx: bool) -> Bounds:
-    """Run the reference on the layers and bound each output. `as_onnx` says that the engine reads the ONNX nodes."""
+def bounds_of(subgraph: Subgraph, as_onnx: bool, rounding_activations: Collection[Layer] = ()) -> Bounds:
+    """Run the reference on the layers and bound each output. `as_onnx` says that the engine reads the ONNX nodes.
+
+    The products among `rounding_activations` may round their left operand to 8 bits.
+    """
     graph, expected = subgraph.graph, {}
     tracker = Tracker(chained=len(graph.nodes) > 1)
     derived = _function_body_constants(subgraph) if as_onnx else set()
@@ -50,7 +54,9 @@ def bounds_of(subgraph: Subgraph, as_onnx: bool) -> Bounds:
         if is_exact:
             for name, array in zip(node.outputs, tracker.compute(node)[0]):
                 tracker.add_source(name, array)
-        elif as_onnx and has_coarse_activations(layer, node):
+        elif (as_onnx and has_coarse_activations(layer, node)) or (
+            layer in rounding_activations and node.operator.traits.factors
+        ):
             _add_coarse_product(layer, node, tracker)
         else:
             tracker.add_node(node)
@@ -95,7 +101,7 @@ def _add_coarse_product(layer: Layer, node: Node, tracker: Tracker) -> None:
     """Track a matmul whose left operand an engine may round first. Other readers of that operand are unaffected."""
     name = node["a"]
     original, radius = tracker.radii[name], _radius(tracker, name)
-    tracker.radii[name] = radius + activation_radius(layer, tracker.values[name], radius)
+    tracker.radii[name] = radius + activation_radius(accuracy_level(layer), tracker.values[name], radius)
     tracker.add_node(node)
     tracker.radii[name] = original
 

@@ -16,6 +16,7 @@ from .bounds import Bounds, bounds_of
 from .comparing import GROSS_ERROR, compare_by_bounds, compare_by_noise, expected_values, measured, reply_problem
 from .distance import Arrays, distance, error_in_roundings, huge_threshold
 from .engine import Engine, run_each, run_once
+from .node_allowance import weight_only_products
 from .noise import NOISE_LIMIT, noise_ratio, reference_outputs
 from .outcome import Outcome, Probe
 from .random_probe import has_degenerate_floats, is_degenerate, with_random_inputs
@@ -116,7 +117,7 @@ class Judge:
     def _compare(self, subgraph: Subgraph, got: Arrays, bounds: Bounds | None = None) -> Outcome:
         if _has_bounds(subgraph):
             bounds = bounds or bounds_of(subgraph, self._as_onnx)
-            want, outcome = expected_values(bounds), compare_by_bounds(subgraph, bounds, got)
+            want, outcome = expected_values(bounds), self._by_bounds(subgraph, bounds, got)
         else:
             want = reference_outputs(subgraph)
             outcome = measured(want, got)
@@ -124,6 +125,16 @@ class Judge:
             return self._failed_if_gross(compare_by_noise(outcome, subgraph, want, got, self._as_onnx), subgraph)
         if all(is_float(array.dtype.name) for array in want.values()):  # an argMax may take any side of a tie
             return compare_by_noise(outcome, subgraph, want, got, self._as_onnx)
+        return outcome
+
+    def _by_bounds(self, subgraph: Subgraph, bounds: Bounds, got: Arrays) -> Outcome:
+        """Compare with error bounds. Rounding the activations of a product with quantized weights only `differs`."""
+        outcome = compare_by_bounds(subgraph, bounds, got)
+        if outcome.status is Status.FAIL and (products := weight_only_products(subgraph.layers)):
+            looser = compare_by_bounds(subgraph, bounds_of(subgraph, self._as_onnx, products), got)
+            if looser.status is Status.PASS:
+                message = f"{outcome.message}\nThat is within the error of rounding the activations to 8 bits."
+                return replace(outcome, status=Status.DIFFERS, message=message)
         return outcome
 
     def _failed_if_gross(self, outcome: Outcome, subgraph: Subgraph) -> Outcome:
@@ -173,7 +184,7 @@ class Judge:
             return outcome, own
         if (got := self._outputs(probe)) is None:
             return replace(outcome, judged=0), own
-        found = compare_by_bounds(probe, bounds_of(probe, self._as_onnx), got)
+        found = self._by_bounds(probe, bounds_of(probe, self._as_onnx), got)
         if found.status is Status.FAIL:
             return _found_on(Probe.RANDOM, found, found), probe
         return replace(outcome, judged=found.judged), own
@@ -193,7 +204,7 @@ class Judge:
         if all(compare(name, Expected(array), got[name], EXACT) is None for name, array in want.items()):
             are_integers = all((array == array.round()).all() for array in want.values())
             return replace(outcome, judged=1.0) if are_integers else outcome, own
-        found = compare_by_bounds(probe, bounds_of(probe, self._as_onnx), got)
+        found = self._by_bounds(probe, bounds_of(probe, self._as_onnx), got)
         outcome = replace(outcome, judged=max(outcome.judged, found.judged))
         for seed in range(_MAX_HALVINGS):
             if found.status is not Status.PASS or not _is_off_by_a_term(want, got):
@@ -204,7 +215,7 @@ class Judge:
                     return outcome, own
                 if _is_off_by_a_term(want, got):
                     break
-            found = compare_by_bounds(probe, bounds_of(probe, self._as_onnx), got)
+            found = self._by_bounds(probe, bounds_of(probe, self._as_onnx), got)
         if found.status is not Status.FAIL:
             return outcome, own
         return _found_on(Probe.SPARSE_INTEGERS, found, outcome), probe

@@ -5,7 +5,7 @@ more: float32 sample positions in Resize, or int8 activations in MatMulNBits. A 
 error of each element, and is NaN where any value is right.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -40,7 +40,9 @@ def extra_error(model: ImportedModel, layer: Layer, inputs: Mapping[str, Array])
     with np.errstate(all="ignore"):
         if product:
             weights = model.graph_of([layer], [product["b"]]).bind(feeds).reference_outputs()[product["b"]]
-            variance = np.square(np.nan_to_num(activation_radius(layer, x, 0.0))) / 3  # of a uniform rounding error
+            variance = (
+                np.square(np.nan_to_num(activation_radius(accuracy_level(layer), x, 0.0))) / 3
+            )  # of a uniform rounding error
             return {name: np.sqrt(variance @ np.square(weights, dtype=np.float64))}
         radius = output_radius(model, layer, x, 0.0)
         if not np.any(radius):
@@ -53,16 +55,28 @@ def extra_error(model: ImportedModel, layer: Layer, inputs: Mapping[str, Array])
 def has_coarse_activations(layer: Layer, node: Node) -> bool:
     """Return whether `node` is the product of a MatMulNBits whose accuracy_level lets an engine round its input."""
     is_product = layer.op_type == "MatMulNBits" and node.name == "matmul"
-    return is_product and _attribute(layer, "accuracy_level", 0) >= _FLOAT16_LEVEL
+    return is_product and accuracy_level(layer) >= _FLOAT16_LEVEL
 
 
-def activation_radius(layer: Layer, a: Array, radius: Values) -> Array:
+def accuracy_level(layer: Layer) -> int:
+    """Return the accuracy_level of a MatMulNBits. For a product that an engine rewrites into one, it is int8's."""
+    return int(_attribute(layer, "accuracy_level", 0)) if layer.op_type == "MatMulNBits" else _INT8_LEVEL
+
+
+def weight_only_products(layers: Sequence[Layer]) -> set[Layer]:
+    """Return the products of float activations and dequantized weights, which engines fuse into a MatMulNBits."""
+    dequantized = {layer.outputs[0] for layer in layers if layer.op_type == "DequantizeLinear"}
+    products = (layer for layer in layers if layer.op_type in ("MatMul", "Gemm"))
+    return {x for x in products if x.proto.input[1] in dequantized and x.proto.input[0] not in dequantized}
+
+
+def activation_radius(level: int, a: Array, radius: Values) -> Array:
     """Return how far an engine may move the input `a` of a MatMulNBits, which is itself known to within `radius`.
 
     A level is the least accuracy, so it permits the types of the lower levels too. The relative term is two roundings,
     because weights are rounded to the type of the activations. Zeros stay exact, which keeps sparse inputs tight.
     """
-    level, size = _attribute(layer, "accuracy_level", 0), np.abs(a.astype(np.float64)) + radius
+    size = np.abs(a.astype(np.float64)) + radius
     error = np.maximum(size * FLOAT16.epsilon, np.minimum(size, FLOAT16.smallest_normal))
     if level == _FLOAT16_LEVEL:
         error = np.where(size > FLOAT16.largest, np.nan, error)

@@ -113,3 +113,17 @@ def test_float32_sample_positions_in_a_webnn_resize_are_rounding_noise():
 
     diagnosis = search(model, resizes)
     assert (blames(diagnosis), diagnosis.whole.status, diagnosis.whole.error > 1e-5) == ({}, "pass", True)
+
+
+@pytest.mark.parametrize(("scale", "status"), [(1, "differs"), (1.2, "fail")])
+def test_a_fusion_with_quantized_weights_may_round_its_activations(scale, status):
+    constants = {"w": noise(128, 32, dtype=np.int8), "s": np.float32(0.01)}
+    model = model_of("d = DequantizeLinear(w, s) y = MatMul(x, d)", {"x": noise(8, 128)}, constants)
+
+    def rounds(graph):
+        if has("dequantizeLinear", "matmul")(graph):
+            step = np.abs(x := graph.inputs["x"]).max(-1, keepdims=True, initial=1e-9) / 127
+            graph = graph.with_inputs({"x": np.float32(np.rint(x / step) * step * scale)})
+        return graph.reference_outputs()
+
+    assert blames(search(model, rounds)) == {"d y": status}
