@@ -10,12 +10,13 @@ from ..accuracy.compare import Assessment, assess, compare
 from ..accuracy.profile import FLOAT32
 from ..backends.protocol import Reply, ReplyKind
 from ..core.data_types import Array, is_float
+from ..failures.private_paths import hide_paths
 from ..failures.verdict import Status, Symptom, judge
 from ..fixtures.case import Case, Level, level_of
 from ..graph.disputes import disputed_point
 from ..ops.traits import Kind
 from .bounds import Bounds
-from .distance import Arrays, absolute_errors, error_in_roundings, has_gross_error, largest_error, relative_error
+from .distance import Arrays, absolute_errors, error_in_roundings, error_sizes, has_gross_error
 from .engine import TOO_LARGE
 from .noise import NOISE_LIMIT, noise_ratio
 from .outcome import ErrorHistogram, Negligible, Outcome
@@ -34,7 +35,7 @@ def reply_problem(subgraph: Subgraph, reply: Reply, must_support: bool) -> Outco
     With `must_support`, declining what WebNN requires is `missing`, and not just `unsupported`.
     """
     if reply.error_type == "NotSupportedError":
-        return Outcome(Status.UNSUPPORTED, reply.message, reply.error_type, Symptom.DECLINED)
+        return Outcome(Status.UNSUPPORTED, hide_paths(reply.message), reply.error_type, Symptom.DECLINED)
     if reply.kind is not ReplyKind.OUTPUTS:
         level = level_of(subgraph.graph) if must_support and reply is not TOO_LARGE else Level.OPTIONAL
         verdict = judge(Case("", subgraph.graph, {}, level=level), reply)
@@ -53,7 +54,8 @@ def reply_problem(subgraph: Subgraph, reply: Reply, must_support: bool) -> Outco
 
 def measured(want: Arrays, got: Arrays) -> Outcome:
     """Return a passing outcome that holds the size of the error, for a comparison to start from."""
-    return Outcome(Status.PASS, error=relative_error(want, got), largest_error=largest_error(want, got))
+    relative, largest = error_sizes(want, got)
+    return Outcome(Status.PASS, error=relative, largest_error=largest)
 
 
 def compare_by_bounds(subgraph: Subgraph, bounds: Bounds, got: Arrays) -> Outcome:
@@ -85,6 +87,7 @@ def compare_by_bounds(subgraph: Subgraph, bounds: Bounds, got: Arrays) -> Outcom
 
 
 def expected_values(bounds: Bounds) -> Arrays:
+    """Return the reference's outputs by name, without their error bounds."""
     return {name: expected.values for name, expected in bounds.expected.items()}
 
 

@@ -29,6 +29,7 @@ class Norms:
 
     @property
     def largest(self) -> float:
+        """The largest magnitude of any element."""
         return float(self.peak.max())
 
     def ratio_to(self, other: "Norms") -> float:
@@ -36,6 +37,7 @@ class Norms:
         return float(max((self.rms / other.rms).max(), (self.peak / other.peak).max()))
 
     def at_least(self, other: "Norms") -> "Norms":
+        """Return the larger of each pair of corresponding norms."""
         return Norms(np.maximum(self.rms, other.rms), np.maximum(self.peak, other.peak))
 
 
@@ -84,19 +86,18 @@ def _difference(wanted: Array, got: Array) -> Array:
         return np.asarray(wanted - np.ravel(got).astype(np.float64))
 
 
-def relative_error(want: Arrays, got: Arrays) -> float:
-    """Return the worst output's relative L2 error. It is infinite for a wrong NaN, or if the reference is zero."""
-    worst = 0.0
+def error_sizes(want: Arrays, got: Arrays) -> tuple[float, float]:
+    """Return the worst output's relative L2 error, and the largest absolute error of any element.
+
+    Both are infinite for a wrong NaN or infinity. The relative error is also infinite if the reference is zero.
+    """
+    relative = largest = 0.0
     for name, array in want.items():
         if (error := distance(array, got[name])).largest:
             pairs = zip(error.rms.tolist(), distance(array).rms.tolist())
-            worst = max(worst, *(rms / size if size else math.inf for rms, size in pairs if rms))
-    return worst
-
-
-def largest_error(want: Arrays, got: Arrays) -> float:
-    """Return the largest absolute error of any element. It is infinite for a wrong NaN or infinity."""
-    return max(distance(array, got[name]).largest for name, array in want.items())
+            relative = max(relative, *(rms / size if size else math.inf for rms, size in pairs if rms))
+            largest = max(largest, error.largest)
+    return relative, largest
 
 
 def one_rounding(want: Array) -> Norms:

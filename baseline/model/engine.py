@@ -7,7 +7,6 @@ from typing import Protocol
 
 from ..backends.protocol import Reply, ReplyKind
 from ..core.data_types import Array
-from ..failures.private_paths import hide_paths
 from ..fixtures.limits import MAX_TENSOR_ELEMENTS
 from ..formats.onnx.importing.limits import MAX_FILE_BYTES
 from ..graph.model import CaseGraph
@@ -49,9 +48,7 @@ def run_each(engine: Engine, runs: Sequence[Subgraph]) -> list[Reply]:
     send = _send_onnx if engine.reads_onnx() else _send_webnn
     timeout = engine.timeout * max(1, len(runs[0].layers) / WINDOW)
     replies = send(engine, runs, timeout)
-    if replies[-1].kind.is_fatal:
-        replies = send(engine, runs, timeout)
-    return [replace(reply, message=hide_paths(reply.message)) if reply.message else reply for reply in replies]
+    return send(engine, runs, timeout) if replies[-1].kind.is_fatal else replies
 
 
 def _is_too_large(engine: Engine, subgraph: Subgraph) -> bool:
@@ -77,7 +74,6 @@ def _send_webnn(engine: Engine, runs: Sequence[Subgraph], timeout: float) -> lis
     # WebNN cannot return an input or a constant. The model's own graph copies them, under other names.
     whole = first.model.graph
     graph = whole.bind(_feeds(first)) if first.passed_through else first.graph
-    replies = engine.run_all(
-        graph, [{name: _feeds(run)[name] for name in graph.runtime_inputs} for run in later], timeout
-    )
+    names = list(graph.runtime_inputs)
+    replies = engine.run_all(graph, [{name: feeds[name] for name in names} for feeds in map(_feeds, later)], timeout)
     return [replace(x, outputs={whole.aliases.get(name, name): y for name, y in x.outputs.items()}) for x in replies]

@@ -90,6 +90,7 @@ class Judge:
         return _excused(self._failed_if_gross(outcome, subgraph), subgraph)
 
     def is_within_noise(self, subgraph: Subgraph, want: Arrays, got: Arrays) -> bool:
+        """Return whether rounding noise explains the difference between `got` and the reference's outputs."""
         return compare_by_noise(measured(want, got), subgraph, want, got, self._as_onnx).status is Status.PASS
 
     def on_given_data(self, subgraph: Subgraph) -> Outcome:
@@ -117,7 +118,7 @@ class Judge:
     def _compare(self, subgraph: Subgraph, got: Arrays, bounds: Bounds | None = None) -> Outcome:
         if _has_bounds(subgraph):
             bounds = bounds or bounds_of(subgraph, self._as_onnx)
-            want, outcome = expected_values(bounds), self._by_bounds(subgraph, bounds, got)
+            want, outcome = expected_values(bounds), self._by_bounds(subgraph, got, bounds)
         else:
             want = reference_outputs(subgraph)
             outcome = measured(want, got)
@@ -127,9 +128,9 @@ class Judge:
             return compare_by_noise(outcome, subgraph, want, got, self._as_onnx)
         return outcome
 
-    def _by_bounds(self, subgraph: Subgraph, bounds: Bounds, got: Arrays) -> Outcome:
+    def _by_bounds(self, subgraph: Subgraph, got: Arrays, bounds: Bounds | None = None) -> Outcome:
         """Compare with error bounds. Rounding the activations of a product with quantized weights only `differs`."""
-        outcome = compare_by_bounds(subgraph, bounds, got)
+        outcome = compare_by_bounds(subgraph, bounds or bounds_of(subgraph, self._as_onnx), got)
         if outcome.status is Status.FAIL and (products := weight_only_products(subgraph.layers)):
             looser = compare_by_bounds(subgraph, bounds_of(subgraph, self._as_onnx, products), got)
             if looser.status is Status.PASS:
@@ -184,12 +185,13 @@ class Judge:
             return outcome, own
         if (got := self._outputs(probe)) is None:
             return replace(outcome, judged=0), own
-        found = self._by_bounds(probe, bounds_of(probe, self._as_onnx), got)
+        found = self._by_bounds(probe, got)
         if found.status is Status.FAIL:
             return _found_on(Probe.RANDOM, found, found), probe
         return replace(outcome, judged=found.judged), own
 
     def _on_sparse_data(self, subgraph: Subgraph, outcome: Outcome) -> Outcome:
+        """Judge again on sparse integers if the layers `differ`, or passed with bounds too loose to show a fault."""
         is_doubtful = outcome.status is Status.PASS and not self._loosely_bounded.isdisjoint(subgraph.layers)
         if is_doubtful or outcome.status is Status.DIFFERS:
             return self._on_sparse_integers(subgraph, outcome)[0]
@@ -204,7 +206,7 @@ class Judge:
         if all(compare(name, Expected(array), got[name], EXACT) is None for name, array in want.items()):
             are_integers = all((array == array.round()).all() for array in want.values())
             return replace(outcome, judged=1.0) if are_integers else outcome, own
-        found = self._by_bounds(probe, bounds_of(probe, self._as_onnx), got)
+        found = self._by_bounds(probe, got)
         outcome = replace(outcome, judged=max(outcome.judged, found.judged))
         for seed in range(_MAX_HALVINGS):
             if found.status is not Status.PASS or not _is_off_by_a_term(want, got):
@@ -215,7 +217,7 @@ class Judge:
                     return outcome, own
                 if _is_off_by_a_term(want, got):
                     break
-            found = self._by_bounds(probe, bounds_of(probe, self._as_onnx), got)
+            found = self._by_bounds(probe, got)
         if found.status is not Status.FAIL:
             return outcome, own
         return _found_on(Probe.SPARSE_INTEGERS, found, outcome), probe
@@ -229,7 +231,7 @@ class Judge:
         for probe, reply in zip(runs, run_each(self._engine, runs)):
             if self._problem(probe, reply):
                 return outcome, own
-            found = compare_by_bounds(probe, bounds := bounds_of(probe, self._as_onnx), reply.outputs)
+            found = self._by_bounds(probe, reply.outputs, bounds := bounds_of(probe, self._as_onnx))
             if found.status is Status.FAIL:
                 return _found_on(Probe.SPARSE_ROWS, found, outcome), probe
             judged = min(judged, _judged_among_largest(bounds))

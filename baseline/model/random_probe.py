@@ -22,6 +22,7 @@ def is_degenerate(array: Array) -> bool:
 
 
 def has_degenerate_floats(arrays: Arrays) -> bool:
+    """Return whether any float tensor among these is constant, or has too many NaNs for a fault to show."""
     return any(type_of(array).is_float and is_degenerate(array) for array in arrays.values())
 
 

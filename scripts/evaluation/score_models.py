@@ -17,7 +17,7 @@ from real_models.seeding import FaultyRuntime, ModelFault, draw_faults
 
 from baseline.core.data_types import Array
 from baseline.formats.onnx.importing import ImportedModel, Layer, import_model
-from baseline.model.distance import relative_error
+from baseline.model.distance import error_sizes
 from baseline.model.inputs import drawn_inputs
 from baseline.model.search import Search
 from baseline.model.store import Store
@@ -73,7 +73,7 @@ def run_with(
 def output_error(model: ImportedModel, inputs: Mapping[str, Array], fault: ModelFault) -> float:
     """Return the relative error that one fault causes in the outputs of the whole model."""
     whole = model.onnx_of(model.layers, model.graph.outputs).SerializeToString()
-    return relative_error(run_with(model, [], whole, inputs), run_with(model, [fault], whole, inputs))
+    return error_sizes(run_with(model, [], whole, inputs), run_with(model, [fault], whole, inputs))[0]
 
 
 def flagged_layers(model: ImportedModel, got: Mapping[str, Array], trusted: Mapping[str, Array]) -> list[Layer]:
