@@ -56,7 +56,7 @@ def compare(
 
 
 def assess(name: str, expected: Expected, got: Array, tolerance: Tolerance) -> Assessment:
-    """Compare as `compare` does, and also count the tightly checked elements and find the worst error."""
+    """Compare an output with its expected values, count the tightly checked elements, and find the worst error."""
     mismatch, closest = _examine(name, expected, got, tolerance, _LABELS)
     worst = None if closest is None else _in_ulps(expected, got, closest, tolerance)
     return Assessment(mismatch, count_judged(expected, tolerance), worst)

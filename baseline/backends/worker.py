@@ -160,7 +160,7 @@ class Worker:
     def run_onnx_all(
         self, model: bytes, runs: Sequence[Mapping[str, Array]], output_elements: int, timeout: float | None = None
     ) -> list[Reply]:
-        """Run an ONNX model as `run_onnx` does, on each set of inputs in `runs`, up to a run that gives no outputs.
+        """Run a serialized ONNX model on each set of inputs in `runs`, up to a run that gives no outputs.
 
         The model is loaded once if the backend accepts "onnx-runs". The time limit applies to each run.
         """

@@ -71,7 +71,7 @@ def round_to_odd(nearest: float, excess: float) -> float:
 
 
 def quotient(x: Exact, divisor: int, data_type: str) -> Any:
-    """Return x / divisor, as `rounded` does. A float64 sum of ordinary magnitude is rounded before it is divided."""
+    """Return a number that casts to x / divisor in `data_type`. An ordinary float64 sum is rounded before dividing."""
     if data_type == "float64" and not _is_extreme(x):
         return rounded(x, data_type) / divisor
     return rounded(multiply(x, Fraction(1, divisor)), data_type)

@@ -39,7 +39,7 @@ def test_no_correct_backend_fails_a_part_of_the_full_suite(seed):
 
 
 def spoiled_outputs(case, spoil):
-    """Yield, for each output that the function `spoil` changes, whether the case then fails."""
+    """Corrupt each expected output with `spoil`, and yield whether the case rejects it. Unchanged ones are skipped."""
     for name, expected in (case.expected or {}).items():
         got = np.asarray(spoil(expected.values)).astype(expected.values.dtype)
         if ((got != expected.values) & (expected.values == expected.values)).any():

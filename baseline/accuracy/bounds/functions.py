@@ -136,7 +136,7 @@ _DISTANCE_TO_POLE: dict[str, Callable[[Values], Values]] = {"tan": lambda x: np.
 
 @_function_rule(*_DISTANCE_TO_POLE)
 def _monotonic_between_poles(call: Call) -> Values:
-    """Bound a function as a monotonic one, but mark it unspecified where the input's interval holds a pole."""
+    """Return the error radius of `tan` or `reciprocal`. It is unspecified where the input's interval holds a pole."""
     radius, to_pole = call.radius("input"), _DISTANCE_TO_POLE[call.node.name](call.value("input"))
     return unspecified_where((radius != 0) & (radius >= to_pole), _monotonic(call))
 

@@ -62,7 +62,7 @@ def _crop(call: Call) -> Values:
 
 
 def _ambiguous_samples(ends: Array, count: int, size: int, nearest: bool, box_scale: float) -> Array:
-    """Return a mask, by box and sample, of the positions that rounding could move across a boundary.
+    """Return a [box, sample] mask of the `cropAndResize` samples that float32 rounding could move across a boundary.
 
     The boundaries are the image's edges and, if `nearest`, the midpoints between pixels.
     """

@@ -51,7 +51,7 @@ def load_onnx(
 def import_model(
     path: Source, dims: Mapping[str, int] | None = None, *, inputs: Mapping[str, ArrayLike] | None = None
 ) -> ImportedModel:
-    """Import a model as `load_onnx` does, and also return which WebNN nodes each ONNX node became."""
+    """Translate an ONNX model into a WebNN graph, and record which WebNN nodes each ONNX node became."""
     source, budget = path if isinstance(path, ModelProto) else Path(path), MemoryBudget()
     try:
         model, weights = read_model(source, budget)
