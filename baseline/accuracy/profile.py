@@ -35,6 +35,7 @@ class Arithmetic:
     operand: Precision  # of the factors of a dot product
     accumulator: Precision  # of the terms and partial sums of any sum
     flushing: bool
+    rounding: float  # the largest error of one rounding, in ULP
 
     def gamma(self, terms: Values) -> Values:
         """Return the error bound of a sum of `terms` terms in any order, relative to the sum of their magnitudes.
@@ -42,7 +43,7 @@ class Arithmetic:
         This is the gamma of standard rounding error analysis, with a few extra roundings.
         """
         roundings = terms * self.accumulator.epsilon + _SPARE_ROUNDINGS * self.stored.epsilon
-        return np.expm1(np.minimum(roundings / 2, 100))
+        return np.expm1(np.minimum(roundings * self.rounding, 100))
 
     def dot_gamma(self, terms: Values) -> Values:
         """Return `gamma` for a dot product, whose factors may first be truncated to the `operand` precision."""
@@ -66,7 +67,7 @@ class Arithmetic:
 
         Each addition either rounds or underflows, so underflow counts only where it exceeds the rounding error.
         """
-        excess = np.maximum(self.term_underflow - magnitude * self.accumulator.epsilon / 2, 0)
+        excess = np.maximum(self.term_underflow - magnitude * self.accumulator.epsilon * self.rounding, 0)
         return np.minimum(terms * excess, magnitude)
 
     def _underflow(self, precision: Precision) -> float:
@@ -77,17 +78,26 @@ class Arithmetic:
 class Profile:
     """The lowest precision that a backend may use for each data type. Anything more precise also passes.
 
-    A data type that is missing from `operand` or `accumulator` is computed in its own precision.
+    A data type that is missing from `stored` is kept in its own precision. One that is missing from `operand` or
+    `accumulator` is computed in the precision in which it is stored.
     """
 
+    stored: Mapping[str, Precision] = field(default_factory=dict)
     operand: Mapping[str, Precision] = field(default_factory=dict)
     accumulator: Mapping[str, Precision] = field(default_factory=dict)
     flushing: bool = True  # whether subnormal inputs, intermediates and results may become zero
+    rounding: float = 0.5  # the largest error of one rounding, in ULP: 1 if it need not go to the nearest value
+    is_shader: bool = False  # whether infinities, NaN and built-in functions are only as reliable as in WGSL
 
     def arithmetic(self, data_type: str) -> Arithmetic:
         """Return the precisions for tensors of a float data type."""
-        own = PRECISIONS[data_type]
-        return Arithmetic(own, self.operand.get(data_type, own), self.accumulator.get(data_type, own), self.flushing)
+        stored = self.stored.get(data_type, PRECISIONS[data_type])
+        operand, accumulator = self.operand.get(data_type, stored), self.accumulator.get(data_type, stored)
+        return Arithmetic(stored, operand, accumulator, self.flushing, self.rounding)
+
+    def narrows(self, data_type: str) -> bool:
+        """Return whether tensors of a data type are stored with fewer significant bits than the type has."""
+        return data_type in self.stored and self.stored[data_type].epsilon > PRECISIONS[data_type].epsilon
 
 
 PERMITTED = Profile()  # the profile of fixtures: a backend that exceeds its bounds fails

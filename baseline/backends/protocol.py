@@ -41,6 +41,7 @@ class Reply:
     error_type: str = ""  # the name of the engine's error, such as "TypeError" or "NotSupportedError"
     outputs: Mapping[str, Array] = field(default_factory=dict)
     reproducer: Reproducer | None = None
+    arithmetic: str = ""  # the one that the backend names, if any
 
 
 class Session:

@@ -86,6 +86,8 @@ def serve(target: str, settings: Mapping[str, str]) -> None:
 def _engine_line(backend: Any) -> dict[str, Any]:
     """Return the first message of the protocol, in which a backend describes itself."""
     line = {"engine": dict(getattr(backend, "describe", dict)()), "accepts": _features(backend)}
+    if isinstance(backend, Backend) and backend.arithmetic:
+        line["arithmetic"] = backend.arithmetic
     operators = backend.operators if isinstance(backend, Backend) else None
     if isinstance(operators, Iterable) and not isinstance(operators, str):
         operators = list(operators)

@@ -6,11 +6,13 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from ..accuracy.arithmetics import ARITHMETICS
 from ..core.data_types import TYPES, Array
 from ..fixtures.case import Case
 from ..fixtures.json_files import loads
@@ -39,7 +41,7 @@ _BASE_REPLY_BYTES = 1 << 22  # a reply may be this long, plus _BYTES_PER_ELEMENT
 _BYTES_PER_ELEMENT = 64
 _MIN_ELEMENTS_TO_PROBE = 1 << 18  # below this, sending JSON is quicker than asking whether binary is accepted
 _MAX_CRASHES_IN_A_ROW = 5
-_ANNOUNCEMENT_KEYS = frozenset({"engine", "operators", "unavailable"})
+_ANNOUNCEMENT_KEYS = frozenset({"engine", "operators", "arithmetic", "unavailable"})
 # Trivial graphs, sent to learn whether a backend answers at all.
 _PROBES = [
     CaseGraph({"x": np.ones(2, np.float32)}, frozenset(), [node], ["y"])
@@ -63,6 +65,7 @@ class Worker:
         self.launch, self.timeout = launch, timeout
         self.engine: dict[str, Any] = {}
         self.declared: frozenset[str] | None = None
+        self._arithmetic = ""
         self._last_answered: CaseGraph | None = None
         self._features: frozenset[str] | None = None  # None until the backend has written a line
         self._process: Process | None = None
@@ -248,7 +251,7 @@ class Worker:
         self._features = self._features or frozenset()
         if is_new_process and self._process:
             process.record_descendants()
-        return reply
+        return replace(reply, arithmetic=self._arithmetic) if self._arithmetic else reply
 
     def _exchange(
         self, process: Process, request: Sequence[bytes], max_bytes: int, timeout: float, success_key: str = "outputs"
@@ -282,6 +285,7 @@ class Worker:
             if isinstance(message.get("engine"), dict):
                 self.engine = message["engine"]
             self.declared = self._read_operators(message.get("operators", self.engine.get("operators")))
+            self._arithmetic = self._read_arithmetic(message.get("arithmetic", self.engine.get("arithmetic")))
             features = message.get("accepts")
             self._features = frozenset(map(str, features if isinstance(features, list) else ()))
             if starting:
@@ -297,6 +301,15 @@ class Worker:
             return frozenset(find_operator(name).name for name in names)
         except InputError as error:
             raise self._cannot_start(f'its "operators" list an {error}') from None
+
+    def _read_arithmetic(self, name: Any) -> str:
+        """Return the arithmetic that an `engine` line names, and add it to `engine`. Raise BackendDown if unknown."""
+        if name is None or name == "":
+            return ""
+        if not isinstance(name, str) or name not in ARITHMETICS:
+            raise self._cannot_start(f'"arithmetic" must be one of {", ".join(ARITHMETICS)}, not {brief(name)}')
+        self.engine["arithmetic"] = name
+        return name
 
     def _read_reply(self, process: Process, message: Any, max_bytes: int, deadline: float, success_key: str) -> Reply:
         """Read the binary tensors that follow the parsed line `message`, and decode the whole reply."""

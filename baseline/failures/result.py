@@ -85,10 +85,10 @@ def result_of(trial: Trial, subject: str = "") -> Result:
     result["level"] = case.level
     if len(operators) > 1 and subject in operators:
         result["subject"] = subject
-    if case.advisory:
-        result["advisory"] = case.advisory
+    if open_point := verdict.arithmetic or case.advisory:
+        result["advisory"] = open_point
         if verdict.status is Status.DIFFERS:
-            result["cause"] = f"{case.advisory}: {verdict.cause}"
+            result["cause"] = f"{open_point}: {verdict.cause}"
     if case.expected is not None:
         result.update({"dataType": main_data_type(case.graph), "rank": highest_rank(case.graph)})
         result["traits"] = traits_of(case, verdict.run)

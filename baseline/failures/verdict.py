@@ -2,11 +2,12 @@
 
 import enum
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from ..accuracy.compare import Assessment, assess, compare
+from ..accuracy.arithmetics import ARITHMETICS, widened
+from ..accuracy.compare import Assessment, Mismatch, assess, compare
 from ..backends.protocol import Reply, ReplyKind
 from ..core.data_types import TYPES
 from ..fixtures.case import Case, Level
@@ -93,6 +94,7 @@ class Verdict:
     wrong: dict[str, tuple[int, ...]] = field(default_factory=dict)  # flat indices of some wrong elements, by output
     run: int = 0  # the index of the case's run that failed
     assessed: tuple[Assessment, ...] = ()  # the error of each compared output, if it was measured
+    arithmetic: str = ""  # the backend's arithmetic, if the status is `differs` only because of it
 
     @property
     def signature(self) -> Signature:
@@ -114,9 +116,13 @@ def is_finding(status: str, strict: bool = False) -> bool:
 
 
 def judge_runs(case: Case, replies: Sequence[Reply], *, measure: bool = False) -> Verdict:
-    """Return the verdict on the first of a case's runs that does not pass, or a pass if all do."""
+    """Return the verdict on the first of a case's runs that does not pass, or a pass if all do.
+
+    A run that the backend's arithmetic explains does not hide a later one that fails.
+    """
     runs = case.runs()
     assessed: tuple[Assessment, ...] = ()
+    mildest = Verdict(Status.PASS)
     for index, run in enumerate(runs):
         verdict = judge(run, replies[index], measure=measure)
         assessed += verdict.assessed
@@ -125,9 +131,12 @@ def judge_runs(case: Case, replies: Sequence[Reply], *, measure: bool = False) -
         if len(runs) == 1 or (verdict.status in DECLINED and not index):
             return verdict
         message = f"run {index + 1} of {len(runs)}: {verdict.message}"
-        cause = f"{_LATER_RUN}: {verdict.cause}" if index else verdict.cause
-        return replace(verdict, message=message, cause=cause, run=index, assessed=assessed)
-    return Verdict(Status.PASS, assessed=assessed)
+        if not verdict.arithmetic:
+            cause = f"{_LATER_RUN}: {verdict.cause}" if index else verdict.cause
+            return replace(verdict, message=message, cause=cause, run=index, assessed=assessed)
+        if mildest.status is Status.PASS:
+            mildest = replace(verdict, message=message, run=index)
+    return replace(mildest, assessed=assessed)
 
 
 def judge(case: Case, reply: Reply, *, measure: bool = False) -> Verdict:
@@ -163,11 +172,25 @@ def judge(case: Case, reply: Reply, *, measure: bool = False) -> Verdict:
             mismatches[name] = mismatch
     if not mismatches:
         return Verdict(Status.PASS, assessed=tuple(assessed))
+    verdict = _mismatch_verdict(status, mismatches)
+    if reply.arithmetic and status is Status.FAIL and verdict.symptom is Symptom.WRONG_VALUES:
+        allowed = widened(case.graph, {name: case.expected[name] for name in mismatches}, reply.arithmetic)
+        compared = {name: compare(name, allowed[name], reply.outputs[name], case.tolerance) for name in allowed}
+        if beyond := {name: mismatch for name, mismatch in compared.items() if mismatch}:
+            verdict = _mismatch_verdict(status, beyond)
+        else:
+            message = f"{verdict.message}; {ARITHMETICS[reply.arithmetic].reason}"
+            verdict = replace(verdict, status=Status.DIFFERS, message=message, arithmetic=reply.arithmetic)
+    return replace(verdict, assessed=tuple(assessed))
+
+
+def _mismatch_verdict(status: Status, mismatches: Mapping[str, Mismatch]) -> Verdict:
+    """Return the verdict that describes the first of the outputs that do not match."""
     first = next(iter(mismatches.values()))
     others = f" (and {len(mismatches) - 1} more outputs)" if len(mismatches) > 1 else ""
     wrong = {name: mismatch.wrong for name, mismatch in mismatches.items()}
     symptom = Symptom.WRONG_VALUES if any(wrong.values()) else Symptom.WRONG_OUTPUT
-    return Verdict(status, first.message + others, first.cause, symptom, wrong=wrong, assessed=tuple(assessed))
+    return Verdict(status, first.message + others, first.cause, symptom, wrong=wrong)
 
 
 def from_message(status: Status, message: str, symptom: Symptom) -> Verdict:

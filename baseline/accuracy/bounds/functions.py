@@ -170,7 +170,8 @@ def _as_addend(call: Call, addend: str, to: str) -> Values:
     A backend may reassociate sums, and then rounds at the magnitude of the operands, not of their sum.
     """
     # A kernel's sum may start from a bias or a residual, which then takes part in each of its roundings.
-    relative = call.epsilon + call.origin(to).sum_terms * call.arithmetic.accumulator.epsilon / 2
+    arithmetic = call.arithmetic
+    relative = call.epsilon + call.origin(to).sum_terms * arithmetic.accumulator.epsilon * arithmetic.rounding
     return call.radius(addend) + relative * call.magnitude(addend) + 2 * call.epsilon * call.origin(addend).is_mask_sum
 
 

@@ -51,7 +51,8 @@ def effective_terms(arithmetic: Arithmetic, shares: Array, axes: tuple[int, ...]
     most its own size. Every term also counts a float32 rounding, for a running mean or maximum.
     """
     count, epsilon = math.prod(shares.shape[axis] for axis in axes), arithmetic.accumulator.epsilon
-    costs = np.minimum(shares * ((1 + count * epsilon) / (epsilon / 2)), 1)
+    unit_roundoff = epsilon * arithmetic.rounding
+    costs = np.minimum(shares * ((1 + 2 * count * unit_roundoff) / unit_roundoff), 1)
     return sparse_count_or_all(each * (costs.sum(axes, keepdims=True) + count * FLOAT32.epsilon / epsilon), count)
 
 

@@ -19,6 +19,8 @@ from .call import Call, Origin
 from .exactness import is_exact_in_graph
 from .finalizing import allow_borderline_overflow, finalize, finalize_pointwise
 from .rules import INTEGER_RULES, RULES, UNSPECIFIED
+from .shaders import in_shader
+from .storage import as_stored
 from .subnormals import widen_for_flushing, with_flushed_inputs
 
 _ADDS = ("add", "sub")
@@ -41,6 +43,8 @@ class Tracker:
 
     def add_source(self, name: str, array: Array, radius: Array | None = None) -> None:
         """Record an operand whose values are known. It is exact unless `radius` is given."""
+        if self.profile.stored and type_of(array).is_float:
+            radius = as_stored(self.profile, array, radius)
         self.values[name], self.tensors[name], self.radii[name] = array, Tensor.of(array), radius
         self._origins[name] = Origin()
 
@@ -137,6 +141,8 @@ class Tracker:
         if budget and not self.chained:
             self.tolerance = budget
             radii = allow_borderline_overflow(call, rule, budget, radii)
+        if self.profile.is_shader:
+            radii = [in_shader(call, output, radius) for output, radius in zip(call.outputs, radii)]
         return radii, sum_terms
 
 

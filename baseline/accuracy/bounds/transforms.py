@@ -43,7 +43,7 @@ def transform_error(call: Call, terms: int) -> Values:
         gain = max(gain, own_gain * max(arithmetic.accumulator.epsilon, narrowed))
     largest_product = np.minimum(norm, _largest(call.raw("input")) * _largest(call.raw("filter")))
     scale = np.maximum(norm + total / 8, SINGLE_PRODUCT_GAIN * largest_product)
-    radius = gain / 2 * math.sqrt(max(1, terms / FEW_TERMS)) * scale
+    radius = gain * arithmetic.rounding * math.sqrt(max(1, terms / FEW_TERMS)) * scale
     overflows = (own_gain / 2 * total > arithmetic.accumulator.largest) | (LARGE_TILE_GAIN * total > FLOAT32.largest)
     if has_unit_strides and is_undilated:
         overflows |= _reads_non_finite(call)
