@@ -26,6 +26,7 @@ class Status(enum.StrEnum):
     CRASH = "crash"
     TIMEOUT = "timeout"
     INVALID = "invalid"  # the case itself is unusable
+    UNCHECKED = "unchecked"  # only for a layer of a model: there is nothing to compare it with
 
 
 class Symptom(enum.StrEnum):
@@ -64,7 +65,7 @@ class Signature(NamedTuple):
         return self._replace(detail=_OPERATOR_OR_TYPE.sub("_", detail))
 
 
-STATUSES = tuple(Status)
+STATUSES = tuple(status for status in Status if status is not Status.UNCHECKED)  # those that a case can have
 DECLINED = (Status.UNSUPPORTED, Status.MISSING)
 CRASHES = (Status.CRASH, Status.TIMEOUT)
 FAILING = (Status.FAIL, *CRASHES)
