@@ -42,6 +42,7 @@ class Probe(enum.Enum):
     RANDOM = "random inputs"
     SPARSE_INTEGERS = "sparse integers"
     SPARSE_ROWS = "sparse rows"
+    SECOND_RUN = "a second run"
 
 
 class Negligible(enum.Enum):
@@ -63,6 +64,8 @@ class Outcome(Verdict):
     probe: Probe | None = None  # the data on which the layers went wrong, if not their own
     negligible: Negligible | None = None
     histogram: ErrorHistogram | None = None
+    second_opinion: str = ""  # what the backend was compared with, if the reference cannot compute the layers
+    fallback: tuple[str, ...] | None = None  # the operators that ran on the CPU instead of the device; None if unknown
 
     @property
     def error_text(self) -> str:
