@@ -37,6 +37,7 @@ class Feature(enum.StrEnum):
     REPRODUCE = "reproduce"
     ONNX = "onnx"
     ONNX_RUNS = "onnx-runs"
+    RESET = "reset"
 
 
 class Frame(NamedTuple):
