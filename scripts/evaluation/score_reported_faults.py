@@ -11,7 +11,7 @@ from reported_faults.detector import Detector
 from reported_faults.scoring import detections
 from reported_faults.tables import report_table, score_table
 
-from baseline.backends.tfjs.packages import cache_folder
+from baseline.backends.npm import cache_folder
 from baseline.fixtures.planned import Planned
 from baseline.fixtures.reading import core_suite, find_files, read_entries
 from baseline.fuzz.graphs import random_case
@@ -76,7 +76,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--suite", action="append", help="core, large or a fixture folder (default: core, then large)")
     parser.add_argument("--fuzz", action="store_true", help="also try the graphs of the fuzzer's default run")
     parser.add_argument(
-        "--engines", type=Path, default=cache_folder().with_name("releases"), help="where old releases are installed"
+        "--engines", type=Path, default=cache_folder() / "releases", help="where old releases are installed"
     )
     exclusive = parser.add_mutually_exclusive_group()
     names = [batch.name for batch in BATCHES] + [fault.name for fault in FAULTS]

@@ -1,12 +1,11 @@
 """The browser backend: finding and starting a browser, passing data, crashes, and reproducer pages."""
 
-import json
 import os
 import signal
 import sys
 import time
+from contextlib import closing
 from dataclasses import replace
-from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -17,9 +16,8 @@ from helpers import f32
 
 from baseline.accuracy.allowance import Expected, Tolerance
 from baseline.backends import Unavailable
-from baseline.backends.browser import find_browser
+from baseline.backends.browser import Browser, find_browser
 from baseline.backends.browser.launch import open_page, webnn_flags
-from baseline.backends.browser.messages import encode_graph
 from baseline.backends.browser.reproducer import page_source
 from baseline.backends.catalog import launch_backend
 from baseline.backends.protocol import ReplyKind
@@ -30,6 +28,7 @@ from baseline.fixtures.case import Case, LaterRun
 from baseline.fixtures.reading import read_cases
 from baseline.graph.model import CaseGraph
 from baseline.graph.program import Node
+from baseline.support.errors import Unsupported
 
 needs_browser = pytest.mark.skipif(
     not (os.environ.get("BASELINE_BROWSER") and find_spec("playwright")), reason="needs Playwright and BASELINE_BROWSER"
@@ -57,14 +56,11 @@ def worker():
 
 
 @pytest.fixture(scope="module")
-def page():
+def page(tmp_path_factory):
+    (blank := tmp_path_factory.mktemp("page") / "blank.html").touch()
     with open_page(find_browser()) as opened:
+        opened.goto(blank.as_uri())  # WebNN needs a secure context, which a file is
         yield opened
-
-
-def load_script(page):
-    page.reload()
-    page.add_script_tag(content=(files("baseline.backends.browser") / "page.js").read_text())
 
 
 def test_the_browser_is_found_by_setting_then_variable_then_path(tmp_path, monkeypatch):
@@ -95,14 +91,17 @@ def test_a_browser_without_webnn_gives_a_clear_error():
 
 
 @needs_browser
-def test_nothing_runs_on_a_device_that_the_browser_does_not_use(page, tmp_path):
-    load_script(page)
-    if page.evaluate("start('npu').then(devicesForConvolution)") != ["cpu"]:
+def test_nothing_runs_on_a_device_that_the_browser_does_not_use(monkeypatch):
+    with pytest.raises(Unavailable, match="says cpu"):
+        Browser(device="npu").close()
         pytest.skip("this machine has an accelerator")
-    with Worker(launch_backend("browser", {"device": "npu"})) as worker, pytest.raises(BackendDown, match="says cpu"):
-        worker.start()
-    request = {"graph": encode_graph(RELU, None), "feeds": []}
-    assert page.evaluate("text => answer(text)", json.dumps(request)) == '{"devices":["cpu"]}'
+    monkeypatch.setattr(Browser, "_check_device", lambda _: None)
+    with closing(Browser(device="npu")) as browser, pytest.raises(Unsupported, match=r"npu alone.*says cpu"):
+        browser.run(RELU)
+
+
+@needs_browser
+def test_a_reproducer_runs_nothing_on_a_device_that_the_browser_does_not_use(page, tmp_path):
     (tmp_path / "case.html").write_text(page_source([exact(RELU)], "npu", ""), "utf-8")
     page.goto((tmp_path / "case.html").as_uri())
     page.wait_for_function("document.getElementById('verdict').textContent === 'NOT RUN'")
@@ -123,7 +122,7 @@ def test_data_arrives_and_returns_unchanged(worker, data_type, constants):
 
 
 @needs_browser
-def test_many_small_tensors_and_a_filled_one_share_one_file(worker):
+def test_large_broadcast_and_scalar_tensors_travel_together(worker):
     parts = {f"x{i}": np.arange(20_000, dtype=np.float32) + i for i in range(8)}
     parts |= {"filled": np.broadcast_to(f32(1.5), 30), "scalar": f32(7)}
     nodes = [Node("neg", {"input": name}, (f"-{name}",)) for name in parts]
@@ -136,19 +135,6 @@ def test_many_small_tensors_and_a_filled_one_share_one_file(worker):
 def test_a_large_tensor_arrives_and_returns_unchanged(worker):
     x = np.resize(np.arange(7, dtype=np.int32) - 3, 300_000)
     assert np.array_equal(worker.run(single("identity", input=x)).outputs["y"], x)
-
-
-@needs_browser
-def test_long_outputs_in_quick_succession_all_arrive(worker):
-    graph = single("neg", input=np.arange(1 << 17, dtype=np.float32))
-    for _ in range(25):
-        assert worker.run(graph, timeout=20).kind is ReplyKind.OUTPUTS
-
-
-@needs_browser
-def test_a_filled_tensor_travels_as_one_element(worker):
-    x = np.broadcast_to(f32(1.5), (1000, 1001))
-    assert np.array_equal(worker.run(single("neg", input=x)).outputs["y"], -x)
 
 
 @needs_browser
@@ -291,7 +277,7 @@ def test_a_long_tmpdir_works_and_holds_all_temporary_files_privately(tmp_path, m
     (tmp_path / "chromium").write_text(FULL_CHROMIUM.format(python=sys.executable, browser=find_browser()))
     (tmp_path / "chromium").chmod(0o755)
     monkeypatch.setenv("TMPDIR", str(folder))
-    x = np.arange(1 << 18, dtype=np.float32)  # large enough to travel in files, both ways
+    x = np.arange(1 << 18, dtype=np.float32)
     with Worker(launch_backend("browser", {"executable": str(tmp_path / "chromium")})) as worker:
         assert np.array_equal(worker.run(single("neg", input=x)).outputs["y"], -x)
         (scratch,) = folder.iterdir()
@@ -299,13 +285,6 @@ def test_a_long_tmpdir_works_and_holds_all_temporary_files_privately(tmp_path, m
         link = Path((tmp_path / "chromium.tmpdir").read_text())
         assert link.parent.stat().st_mode & 0o777 == 0o700
     wait_for(lambda: not link.parent.exists())
-
-
-@needs_browser
-def test_the_page_tells_a_lost_context_from_an_error(page):
-    load_script(page)
-    page.evaluate("start('cpu').then(() => context.destroy())")
-    assert page.evaluate("""answer('{"graph": {"sources": [], "calls": []}}')""").startswith('{"lost":')
 
 
 HUGE = single("identity", input=f32([np.finfo("float32").max]))

@@ -17,8 +17,8 @@ from helpers import f32, graph_of
 from baseline.accuracy.allowance import Expected
 from baseline.backends.catalog import launch_backend
 from baseline.backends.protocol import ReplyKind
-from baseline.backends.tfjs import command, relay
-from baseline.backends.tfjs.packages import PACKAGES, find_node, find_packages
+from baseline.backends.tfjs import NODE_PACKAGES as PACKAGES
+from baseline.backends.tfjs import command, find_node, find_packages, relay
 from baseline.backends.worker import BackendDown, Worker
 from baseline.cli.install import install
 from baseline.failures.verdict import judge

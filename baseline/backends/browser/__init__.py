@@ -1,6 +1,7 @@
-"""The backend `browser`: the WebNN implementation of Chrome, Edge or Chromium."""
+"""The host of all engines that run in a browser, and the backend `browser`: the WebNN of Chrome, Edge or Chromium."""
 
 from .backend import Browser
 from .discovery import find_browser
+from .host import WEBGPU_SWITCHES, Host
 
-__all__ = ["Browser", "find_browser"]
+__all__ = ["WEBGPU_SWITCHES", "Browser", "Host", "find_browser"]

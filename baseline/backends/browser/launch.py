@@ -1,8 +1,8 @@
-"""Starting a browser with WebNN switched on, and opening a page in a secure context."""
+"""Starting a browser with WebNN switched on, and opening a page in it."""
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 from unittest.mock import patch
@@ -16,10 +16,14 @@ if TYPE_CHECKING:
 
 _FEATURES = "--enable-features="
 _WEBNN = "WebMachineLearningNeuralNetwork"
-_OFFLINE = ("--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic")
-# WebNN needs a secure context, which loopback is. Playwright answers the request itself, so no port is opened.
-_PAGE_ADDRESS = "http://127.0.0.1/baseline"
-_PAGE = "<!doctype html><input type=file>"  # large tensors reach the page as this input's file
+_OFFLINE = (
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+)
 # In bytes. Chromium binds a Unix socket up to 53 bytes below its temporary folder, and such a path has at most 107.
 _MAX_TMPDIR_LENGTH = 50
 
@@ -52,16 +56,16 @@ def _split_flags(flags: str) -> list[str]:
 
 
 @contextmanager
-def open_page(executable: str, flags: str = "", scratch: ScratchFolder | None = None) -> Iterator["Page"]:
+def open_page(executable: str, flags: str = "", switches: Sequence[str] = ()) -> Iterator["Page"]:
     """Start the browser with WebNN enabled, yield a blank page, and close the browser afterwards.
 
-    Its profile and temporary files go in `scratch`, or else in a new folder. Raises Unavailable if it does not start.
+    Its command line has `switches`, and then the user's `flags`. Raises Unavailable if it does not start.
     """
     from playwright.sync_api import Error, sync_playwright  # an optional dependency
 
-    arguments = [*_OFFLINE, *webnn_flags(flags)]
+    arguments = [*_OFFLINE, *switches, *webnn_flags(flags)]
     with ExitStack() as stack:
-        scratch = scratch or stack.enter_context(ScratchFolder())
+        scratch = stack.enter_context(ScratchFolder())
         folder = stack.enter_context(_short_path(scratch.path))
         # Playwright's driver takes its temporary folder from the environment, and passes it on to the browser.
         with patch.dict(os.environ, TMPDIR=folder, TEMP=folder, TMP=folder):
@@ -71,8 +75,6 @@ def open_page(executable: str, flags: str = "", scratch: ScratchFolder | None = 
             profile = os.path.join(scratch.path, "profile")
             context = playwright.chromium.launch_persistent_context(profile, executable_path=executable, args=arguments)
             page = context.pages[0]
-            page.route(_PAGE_ADDRESS, lambda route: route.fulfill(body=_PAGE, content_type="text/html"))
-            page.goto(_PAGE_ADDRESS)
         except Error as error:
             raise Unavailable(f"{executable} did not start: {_launch_error(error.message)}") from None
         try:

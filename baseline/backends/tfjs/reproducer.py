@@ -14,7 +14,9 @@ from ...fixtures.graphs import encode_graph
 from ...fixtures.tensors import encode_tensor
 from ...support.errors import Unsupported
 from ..interface import Reproducer
-from .packages import VERSION
+from ..npm import ENGINES
+
+VERSION = ENGINES["tfjs"].version
 
 _TRACE_TIMEOUT = 30  # seconds
 _DECLINED = 3  # the exit status of trace.mjs for an unsupported graph

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from baseline.backends.catalog import Launch, launch_backend
-from baseline.backends.tfjs.packages import PACKAGES as TFJS_PACKAGES
+from baseline.backends.tfjs import NODE_PACKAGES as TFJS_PACKAGES
 from baseline.support.errors import InputError
 
 _PACKAGES = {"onnxruntime": "onnxruntime", "litert": "ai-edge-litert", "tfjs-cpu": "tfjs", "tfjs-wasm": "tfjs"}
