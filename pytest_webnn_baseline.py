@@ -13,6 +13,7 @@ _OPTIONS = {
     "backend": ("append", "run WebNN conformance cases on this backend"),
     "command": ("append", "run them on this program, over the backend protocol"),
     "set": ("append", "a backend setting, KEY=VALUE"),
+    "python": ("store", "a command that starts the Python in which the backend runs"),
     "cases": ("append", "a fixture file or folder (default: the core suite)"),
     "op": ("append", "only the cases that use this operator"),
     "suite": ("append", "generate and run this suite"),

@@ -104,6 +104,14 @@ class Backend:
         """
         raise Unsupported("this backend writes no reproducers")
 
+    def reset(self) -> None:
+        """Return the engine to the state of a fresh start. Define it if that is much quicker than a new process.
+
+        Failures are confirmed in a second worker, which is then kept and reset for the next one. If this raises an
+        error, or is not defined, the worker is replaced.
+        """
+        raise Unsupported("this backend cannot be reset")
+
     def close(self) -> None:
         """Release whatever the constructor started. It is called when the worker exits normally."""
 

@@ -16,7 +16,7 @@ from typing import IO, TypeAlias, cast
 
 import psutil
 
-from .stderr_tail import StderrTail
+from .stderr_tail import END_OF_STDERR, StderrTail
 from .watchdog import OWN_PROCESS_GROUP, Watchdog, kill_all
 
 _POLL_INTERVAL = 0.25  # seconds; waits are short because on Windows Ctrl-C does not interrupt them
@@ -52,6 +52,7 @@ class Process:
         self._tasks: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
         self._results: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self.stderr = StderrTail()
+        self._stderr_ended = threading.Event()
         self._descendants: set[psutil.Process] = set()
         self._stop_lock = threading.RLock()
         self._stopped = False
@@ -113,6 +114,13 @@ class Process:
                 if time.monotonic() >= deadline:
                     return None
 
+    def take_stderr(self) -> StderrTail:
+        """Return the standard error of a fork server's child that has exited, and start afresh for the next child."""
+        self._stderr_ended.wait(1)
+        self._stderr_ended.clear()
+        ended, self.stderr = self.stderr, StderrTail()
+        return ended
+
     def record_descendants(self) -> None:
         """Record the child's current descendants, so that they can be killed even if the child exits first."""
         with self._stop_lock, contextlib.suppress(psutil.Error):
@@ -164,4 +172,6 @@ class Process:
     def _read_stderr(self) -> None:
         with cast(IO[bytes], self._child.stderr) as stream:
             while chunk := os.read(stream.fileno(), 1 << 16):
-                self.stderr.add(chunk)
+                self.stderr.add(chunk.removesuffix(END_OF_STDERR))
+                if chunk.endswith(END_OF_STDERR):
+                    self._stderr_ended.set()

@@ -2,6 +2,7 @@
 
 import re
 
+END_OF_STDERR = b"\x04"  # a fork server writes it after all that its child wrote
 _TAIL_BYTES = 2000
 _MAX_CAUSE_LENGTH = 600
 _FATAL = re.compile(

@@ -14,6 +14,7 @@ import numpy as np
 
 from ..accuracy.arithmetics import ARITHMETICS
 from ..core.data_types import TYPES, Array
+from ..fixtures import fields
 from ..fixtures.case import Case
 from ..fixtures.json_files import loads
 from ..graph.model import CaseGraph
@@ -22,12 +23,15 @@ from ..ops import find_operator
 from ..support.errors import InputError, brief
 from .catalog import Launch, outdated_package_message
 from .interface import Reproducer
+from .interpreter import explain_failed_start
 from .process import Process
 from .protocol import Reply, ReplyKind, run_until_failure
+from .stderr_tail import StderrTail
 from .wire import (
     Feature,
     Frame,
     decode_reply,
+    frame,
     graph_request,
     inputs_request,
     onnx_request,
@@ -37,10 +41,12 @@ from .wire import (
 
 DEFAULT_TIMEOUT = 60.0
 _START_TIMEOUT = 60.0
+_RESET_TIMEOUT = 15.0
 _BASE_REPLY_BYTES = 1 << 22  # a reply may be this long, plus _BYTES_PER_ELEMENT for each output element
 _BYTES_PER_ELEMENT = 64
 _MIN_ELEMENTS_TO_PROBE = 1 << 18  # below this, sending JSON is quicker than asking whether binary is accepted
 _MAX_CRASHES_IN_A_ROW = 5
+_OUTPUT_ENDED = "the backend's output ended"
 _ANNOUNCEMENT_KEYS = frozenset({"engine", "operators", "arithmetic", "unavailable"})
 # Trivial graphs, sent to learn whether a backend answers at all.
 _PROBES = [
@@ -71,6 +77,7 @@ class Worker:
         self._process: Process | None = None
         self._identifier = self._crashes_in_a_row = 0
         self._closed = False
+        self._awaits_fork = False  # whether the process is a fork server whose child has exited
         self._start_lock = threading.Lock()
 
     def __enter__(self) -> "Worker":
@@ -94,7 +101,7 @@ class Worker:
         process = self.start()
         with contextlib.suppress(ValueError):  # any other output is left for the first request to find
             if self._features is None and _is_announcement(loads(process.first_line())):
-                self._exchange(process, (), _BASE_REPLY_BYTES, self.timeout)
+                self._exchange(process, (), _BASE_REPLY_BYTES, self.timeout, "engine")
                 process.record_descendants()
         return self._features is not None
 
@@ -191,6 +198,26 @@ class Worker:
             raise InputError(f"backend {self.launch.title} could not write a reproducer: {cause}")
         return reply.reproducer
 
+    def reset(self, grace: float = 0) -> None:
+        """Make the next request find an engine that has run nothing. If the backend can, it keeps its process.
+
+        Otherwise the process is stopped, and has `grace` seconds to exit.
+        """
+        self._crashes_in_a_row, process = 0, self._process
+        if process is None or self._awaits_fork:
+            return
+        if Feature.RESET in (self._features or ()):
+            with contextlib.suppress(BackendDown):  # the next start reports it
+                if self._request_reset(process, _RESET_TIMEOUT).kind is ReplyKind.ENGINE or self._awaits_fork:
+                    return
+        self._process = None
+        process.stop(grace)
+
+    def _request_reset(self, process: Process, timeout: float) -> Reply:
+        self._identifier += 1
+        request = frame({"id": self._identifier, Feature.RESET: True})
+        return self._exchange(process, request, _BASE_REPLY_BYTES, timeout, "engine")
+
     def close(self, grace: float = 0) -> None:
         """Stop the backend, giving it `grace` seconds to exit. Another thread may call this to interrupt `run`."""
         with self._start_lock:
@@ -200,6 +227,12 @@ class Worker:
 
     def start(self) -> Process:
         """Start the backend unless it is running, and return its process. Raise BackendDown if it cannot start."""
+        timeout = max(self.timeout, _START_TIMEOUT)
+        if self._awaits_fork and (server := self._process):
+            self._awaits_fork = False
+            if self._request_reset(server, timeout).kind is not ReplyKind.ENGINE:
+                self._process, self._awaits_fork = None, False
+                server.stop()
         with self._start_lock:
             if self._process:
                 return self._process
@@ -210,13 +243,16 @@ class Worker:
             except OSError as error:
                 raise BackendDown(f"cannot start {self.launch.argv[0]!r}: {error.strerror}") from None
         if self.launch.announces:
-            reply = self._exchange(process, (), _BASE_REPLY_BYTES, max(self.timeout, _START_TIMEOUT))
+            reply = self._exchange(process, (), _BASE_REPLY_BYTES, timeout, "engine")
             if reply.kind is not ReplyKind.ENGINE:
                 raise self._cannot_start(reply.message)
             process.record_descendants()
         return process
 
     def _cannot_start(self, reason: object) -> BackendDown:
+        if python := self.launch.python:
+            where = f"backend {self.launch.title} cannot start in --python {brief(python, 200)}"
+            return BackendDown(f"{where}: {explain_failed_start(str(reason))}")
         reason = outdated_package_message(self.launch.title) or reason
         return BackendDown(f"backend {self.launch.title} cannot start: {reason}")
 
@@ -256,8 +292,8 @@ class Worker:
     def _exchange(
         self, process: Process, request: Sequence[bytes], max_bytes: int, timeout: float, success_key: str = "outputs"
     ) -> Reply:
-        """Write a request and read its reply. With an empty request, wait for the backend's `engine` line."""
-        deadline, starting = time.monotonic() + timeout, not request
+        """Write a request and read its reply. If `success_key` is "engine", that is the backend's `engine` line."""
+        deadline = time.monotonic() + timeout
         abort = partial(self._abort, process)
         while True:
             line = process.exchange(request, max_bytes, deadline - time.monotonic())
@@ -268,7 +304,7 @@ class Worker:
                 return abort(ReplyKind.CRASH, f"the reply ran past {max_bytes:,} bytes without ending")
             if not line.endswith(b"\n"):
                 half = f" in the middle of a line, {_excerpt(line)}" if line else ""
-                return abort(ReplyKind.CRASH, f"the backend's output ended{half}", grace=1)
+                return abort(ReplyKind.CRASH, _OUTPUT_ENDED + half, grace=1)
             if line.isspace():
                 continue
             try:
@@ -288,7 +324,7 @@ class Worker:
             self._arithmetic = self._read_arithmetic(message.get("arithmetic", self.engine.get("arithmetic")))
             features = message.get("accepts")
             self._features = frozenset(map(str, features if isinstance(features, list) else ()))
-            if starting:
+            if success_key == "engine":
                 return Reply(ReplyKind.ENGINE)
 
     def _read_operators(self, names: Any) -> frozenset[str] | None:
@@ -313,6 +349,10 @@ class Worker:
 
     def _read_reply(self, process: Process, message: Any, max_bytes: int, deadline: float, success_key: str) -> Reply:
         """Read the binary tensors that follow the parsed line `message`, and decode the whole reply."""
+        if isinstance(message, dict) and list(message) == ["exited"] and Feature.RESET in (self._features or ()):
+            status = fields.field(message, "exited", int)
+            self._awaits_fork = True
+            return _fatal_reply(ReplyKind.CRASH, _OUTPUT_ENDED, status, process.take_stderr())
         if (length := tail_length(message)) > max_bytes:
             raise InputError(f"the reply announces {length:,} bytes of tensors, above the limit of {max_bytes:,}")
         tail = process.read(length, deadline - time.monotonic()) if length else b""
@@ -327,13 +367,18 @@ class Worker:
         """Stop the process, and return a crash or time-out reply with its exit status and standard error."""
         status = process.stop(grace)
         self._process = None
-        if status is not None:
-            message += f"; {_describe_exit(status)}"
-        if process.stderr.cause:  # it goes on the message's first line, by which crashes are grouped
-            message += f": {process.stderr.cause}"
-        if process.stderr.end:
-            message += f"\nstandard error ends with:\n{process.stderr.end}"
-        return Reply(kind, message)
+        return _fatal_reply(kind, message, status, process.stderr)
+
+
+def _fatal_reply(kind: ReplyKind, message: str, status: int | None, stderr: StderrTail) -> Reply:
+    """Return a crash or time-out reply, with the exit status, if there is one, and the end of standard error."""
+    if status is not None:
+        message += f"; {_describe_exit(status)}"
+    if stderr.cause:  # it goes on the message's first line, by which crashes are grouped
+        message += f": {stderr.cause}"
+    if stderr.end:
+        message += f"\nstandard error ends with:\n{stderr.end}"
+    return Reply(kind, message)
 
 
 def _is_announcement(message: Any) -> bool:

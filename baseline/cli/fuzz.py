@@ -25,6 +25,7 @@ _MIN_GRAPHS_PER_JOB = 100  # fewer take less time than starting a helper and a w
 
 @click.command()
 @options.backend_options
+@options.python_option
 @options.out_option
 @options.only_option
 @options.operators_option
@@ -38,6 +39,7 @@ def fuzz(
     command: str | None,
     settings: tuple[str, ...],
     timeout: float,
+    python: str | None,
     out: Path,
     only: tuple[str, ...],
     operators: tuple[str, ...],
@@ -53,7 +55,7 @@ def fuzz(
     """
     wanted = frozenset(find_operator(name).name for name in operators)
     total = cases or (None if seconds else _DEFAULT_CASES)
-    terminal, session = Terminal(), Session(choose_launch(backend, command, settings, only), timeout)
+    terminal, session = Terminal(), Session(choose_launch(backend, command, settings, only, python), timeout)
     campaign = Campaign(session, out, seed, wanted, frozenset(skipped_tags))
     options.check_outputs([out / "finding.json"], [])
     out.mkdir(parents=True, exist_ok=True)

@@ -9,6 +9,7 @@ from typing import Any, NoReturn, TypeVar
 
 import click
 
+from ..backends.catalog import BUILT_IN
 from ..backends.worker import DEFAULT_TIMEOUT
 from ..support.errors import InputError
 from ..support.files import is_stream
@@ -65,15 +66,20 @@ def _at_most_once(context: click.Context, parameter: click.Parameter, values: tu
     return values[0] if values else None
 
 
+_single_option = partial(click.option, multiple=True, callback=_at_most_once)
+python_option = _single_option(
+    "--python", metavar="CMD", help='Run the backend in the Python that CMD starts, such as "ssh board python3".'
+)
+
+
 def backend_options(command: Command) -> Command:
     """Add --backend, --command, --set and --timeout to a command."""
-    choices = "reference, onnxruntime, browser, litert, tfjs-cpu, tfjs-wasm, openvino, pywebnn"
-    single = partial(click.option, multiple=True, callback=_at_most_once)
+    choices = ", ".join(BUILT_IN)
     for option in (
         seconds_option("--timeout", "timeout", DEFAULT_TIMEOUT, "The time allowed for one case."),
         click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="A backend setting. Repeatable."),
-        single("--command", metavar="CMD", help="A program that speaks the backend protocol."),
-        single("--backend", metavar="NAME", help=f"One of {choices}, a plug-in's name, or module:name."),
+        _single_option("--command", metavar="CMD", help="A program that speaks the backend protocol."),
+        _single_option("--backend", metavar="NAME", help=f"One of {choices}, a plug-in's name, or module:name."),
     ):
         command = option(command)
     return command

@@ -19,10 +19,17 @@ from .selecting import selection_of, selection_options
 
 @click.command()
 @options.backend_options
+@options.python_option
 @options.out_option
 @selection_options
 def shrink(
-    backend: str | None, command: str | None, settings: tuple[str, ...], timeout: float, out: Path, **chosen: Any
+    backend: str | None,
+    command: str | None,
+    settings: tuple[str, ...],
+    timeout: float,
+    python: str | None,
+    out: Path,
+    **chosen: Any,
 ) -> None:
     """Shrink failing cases to bug reports. With no PATH and no --suite, use the core suite.
 
@@ -30,7 +37,7 @@ def shrink(
     """
     selection = selection_of(chosen)
     total, failed = selection.count(), 0
-    runner = Runner(choose_launch(backend, command, settings, chosen["only"]), timeout)
+    runner = Runner(choose_launch(backend, command, settings, chosen["only"], python), timeout)
     terminal, session = Terminal(), runner.session
     options.check_outputs([out / "finding.json"], [])
     investigator = Investigator(session, out)

@@ -24,6 +24,7 @@ from .selecting import describe_filters, selection_of, selection_options
 
 @click.command()
 @options.backend_options
+@options.python_option
 @selection_options
 @options.report_options
 @click.option("--expect", type=options.FILE, metavar="FILE", help="A file of known failures, which do not count.")
@@ -36,6 +37,7 @@ def validate(
     command: str | None,
     settings: tuple[str, ...],
     timeout: float,
+    python: str | None,
     json_path: Path | None,
     junit_path: Path | None,
     html_path: Path | None,
@@ -64,7 +66,7 @@ def validate(
         run.selected_by, run.available = describe_filters(chosen), survey.available
         run.selection, run.is_partial = survey.digest, selection.partial
         try:
-            launch = choose_launch(backend, command, settings, chosen["only"])
+            launch = choose_launch(backend, command, settings, chosen["only"], python)
             runner = Runner(launch, timeout, expectations, partial=chosen["partial"])
             run.engine = runner.session.engine
             with runner, ExitStack() as stack, terminal.progress() as progress:

@@ -79,7 +79,7 @@ class FindingWriter:
         """Return the files of the backend's own reproducer, by their paths within the folder."""
         if trial.reply.kind is ReplyKind.UNSUPPORTED:
             return {}
-        with self._session.new_worker() as worker:  # making one may run the engine, and so damage the worker
+        with self._session.fresh_worker() as worker:  # making one may run the engine, and so damage the worker
             made = worker.reproducer([*trial.earlier, trial.case])
         if made is None:
             return {}

@@ -1,8 +1,9 @@
 """A worker session: running cases in one backend process, and confirming failures in fresh ones."""
 
+import contextlib
 import time
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 from weakref import WeakSet
@@ -18,7 +19,7 @@ from .verdict import CRASHES
 _MAX_HISTORY_CASES = 4096
 _MAX_HISTORY_BYTES = 1 << 27
 _BYTES_PER_LISTED_VALUE = 64  # as parsed JSON
-_MAX_REPLAYS = 40  # each starts a process
+_MAX_REPLAYS = 40  # each needs a fresh worker
 _MIN_REPLAY_TIMEOUT = 5.0  # seconds
 
 
@@ -68,6 +69,7 @@ class Session:
         self._history_bytes = 0
         self._is_closed = self._has_crashed = False
         self._worker = self.new_worker()
+        self._spare: Worker | None = None
 
     def __enter__(self) -> "Session":
         return self
@@ -82,12 +84,25 @@ class Session:
             worker.close(grace)
 
     def new_worker(self) -> Worker:
-        """Return a fresh worker, which ends with the session at the latest."""
+        """Return a worker that has not started, and that ends with the session at the latest."""
         self._workers.add(worker := Worker(self.launch, self.timeout))
         worker.declared = self.operators
         if self._is_closed:
             raise BackendDown("the run has been stopped")
         return worker
+
+    @contextlib.contextmanager
+    def fresh_worker(self) -> Iterator[Worker]:
+        """Give a second worker, whose engine has run nothing. If the backend can be reset, one process serves all."""
+        worker, self._spare = self._spare or self.new_worker(), None
+        worker.timeout = self.timeout
+        try:
+            yield worker
+            worker.reset(grace=2)
+        except BaseException:
+            worker.close()
+            raise
+        self._spare = worker
 
     def learn_operators(self) -> bool:
         """Start the backend, and return whether `operators` is now final. If not, it is so after the first case."""
@@ -98,9 +113,14 @@ class Session:
         return is_final
 
     def restart(self) -> None:
-        """Replace the worker, so that what earlier cases did to it cannot affect later ones."""
+        """End the worker's process. The next case starts another."""
         self._worker.close()
         self._worker = self.new_worker()
+        self._forget(len(self._history))
+
+    def reset(self) -> None:
+        """Make the worker fresh, so that what earlier cases did to it cannot affect later ones."""
+        self._worker.reset()
         self._forget(len(self._history))
 
     def run(
@@ -127,10 +147,10 @@ class Session:
     def confirm(self, failed: Trial, history: Sequence[CaseSource] = ()) -> Confirmation:
         """Try to reproduce a failure in a fresh worker: alone, or else after as few cases of `history` as it needs.
 
-        Unless the case fails alone, the session's own worker may be damaged, so it is replaced.
+        Unless the case fails alone, the session's own worker may be damaged, so it is reset.
         """
         failing = (failed.verdict.status, *CRASHES)
-        with self.new_worker() as worker:
+        with self.fresh_worker() as worker:
             worker.start()
             start = time.monotonic()
             alone = self._run_on(worker, failed.case)
@@ -138,11 +158,11 @@ class Session:
             timeout = min(self.timeout, max(_MIN_REPLAY_TIMEOUT, 20 * (time.monotonic() - start)))
         if alone.verdict.status in failing:
             return Confirmation(alone, alone)
-        self.restart()
+        self.reset()
         failures = []
 
         def fails_after(earlier: Sequence[CaseSource]) -> bool:
-            with self.new_worker() as worker:
+            with self.fresh_worker() as worker:
                 for source in earlier:
                     self._run_on(worker, source.decode())
                 worker.timeout = timeout

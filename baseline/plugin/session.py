@@ -30,7 +30,8 @@ class ConformancePlugin:
         option = config.option
         try:
             (backend,), (command,) = option.baseline_backend or [None], option.baseline_command or [None]
-            launch = choose_launch(backend, command, option.baseline_set or (), option.baseline_only or ())
+            settings, only = option.baseline_set or (), option.baseline_only or ()
+            launch = choose_launch(backend, command, settings, only, option.baseline_python)
             paths = [Path(path) for path in option.baseline_cases or ()]
             if not set(suites := option.baseline_suite or ()) <= set(SUITES):
                 raise InputError(f"--baseline-suite takes one of {', '.join(SUITES)}")

@@ -39,7 +39,7 @@ def shrink_examples(run: Run, launch: Launch, timeout: float, load: Callable[[Re
                 if trial := _shrunk(session, run.example(group), load, is_hurried):
                     shrunk.append((group, trial))
                     run.set_shrunk(group, _record(trial))  # this can join or split groups
-            session.restart()  # a failure may have damaged the worker, so that correct cases failed after it
+            session.reset()  # a failure may have damaged the worker, so that correct cases failed after it
             while shrunk:
                 group, trial = shrunk[0]
                 if session.run(trial.case).verdict.signature != trial.verdict.signature:

@@ -83,7 +83,7 @@ class Runner:
         if self._expectations.is_new_failure(result) and self._needs_confirming(result) and session.earlier_cases():
             return result, self._confirm(session, trial, result)
         if (known := self._expectations.known(result)) and known.restart:
-            session.restart()
+            session.reset()
         return result, ()
 
     def _needs_confirming(self, result: Result) -> bool:
