@@ -1,6 +1,7 @@
 """Running graphs and ONNX models in ONNX Runtime, and writing reproducer scripts for it."""
 
 import contextlib
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -20,9 +21,9 @@ from .. import onnx_script
 from ..interface import Built, Reproducer, Unavailable, benefits_from_threads, check_setting
 from ..onnx_engine import Loaded, OnnxEngine, has_constant_output
 from ..python_script import function_source, script
-from .engine import onnxruntime, open_session, run_packed, run_plain
+from .engine import onnxruntime, open_session, plugin_devices, register_plugin, run_packed, run_plain
+from .providers import CPU, arithmetic_of, describe_device, load_plugin, parse_options
 
-_CPU = "CPUExecutionProvider"
 _LEVELS = {
     "none": "ORT_DISABLE_ALL",
     "basic": "ORT_ENABLE_BASIC",
@@ -31,7 +32,7 @@ _LEVELS = {
 }
 _PROBE = Graph({"x": Tensor("float32", (2,))}, {}, [Node("relu", {"input": "x"}, ("y",))], ["y"])
 
-_CPU_FALLBACK_REFUSED = "fallback to CPU EP has been explicitly disabled"
+_NEEDS_CPU = re.compile("fallback to CPU EP has been explicitly disabled|Provider type for .* is not set")
 
 _SCRIPT_START = """\
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -48,7 +49,7 @@ def run(feeds):
 
 
 class OnnxRuntime(OnnxEngine):
-    """A backend for ONNX Runtime, with the settings `provider`, `optimization` and `opset`."""
+    """A backend for ONNX Runtime, with the settings `provider`, `optimization`, `opset`, `plugin` and `options`."""
 
     extension_types = FOUR_BIT
     # A missing kernel, or a data type that the operator's ONNX schema does not list.
@@ -57,23 +58,42 @@ class OnnxRuntime(OnnxEngine):
         r"|ValidateOpsetForDomain|Unsupported model IR version|Batchwise recurrent operations"  # in a user's model
     )
 
-    def __init__(self, provider: str = _CPU, optimization: str = "all", opset: str = str(DEFAULT_OPSET)) -> None:
-        self._provider = check_setting("provider", provider, onnxruntime.get_available_providers())
+    def __init__(
+        self,
+        provider: str = CPU,
+        optimization: str = "all",
+        opset: str = str(DEFAULT_OPSET),
+        plugin: str = "",
+        options: str = "",
+    ) -> None:
+        self._plugin = load_plugin(plugin, provider)
+        self._provider = (
+            provider if self._plugin else check_setting("provider", provider, onnxruntime.get_available_providers())
+        )
+        self._options = parse_options(options, provider)
         self._level = _LEVELS[check_setting("optimization", optimization, _LEVELS)]
         self.opset = int(check_setting("opset", opset, list(map(str, OPSETS))))
+        self.arithmetic = arithmetic_of(provider, self._options)
         self._settings = {"provider": provider, "optimization": optimization, "opset": opset}
+        self._settings |= {"options": options} if options else {}
         try:
             open_session(translate(_PROBE, self.opset).to_proto().SerializeToString(), *self._session_arguments(_PROBE))
         except Exception as error:
-            if _CPU_FALLBACK_REFUSED not in str(error):  # every case would fail in the same way
+            if not _NEEDS_CPU.search(str(error)):  # every case would fail in the same way
                 version = onnxruntime.__version__
                 raise Unavailable(f"ONNX Runtime {version} cannot load opset {opset} on {provider}: {error}") from None
 
     def describe(self) -> Mapping[str, Any]:
-        return {"name": "ONNX Runtime", "version": onnxruntime.__version__, "settings": self._settings}
+        version = onnxruntime.__version__
+        if not self._plugin:
+            return {"name": "ONNX Runtime", "version": version, "settings": self._settings}
+        device = next(device for device in plugin_devices() if device.ep_name == self._provider)
+        version += f" with plug-in {device.ep_metadata.get('version', '')}".rstrip()
+        adapter = describe_device(self._provider, self._options)
+        return {"name": "ONNX Runtime", "version": version, "settings": self._settings, **adapter}
 
     def load(self, model: onnx.ModelProto) -> Loaded:
-        session = open_session(model.SerializeToString(), self._provider, self._level, 0)
+        session = open_session(model.SerializeToString(), self._provider, self._level, 0, self._options)
         io_types = {value.type.tensor_type.elem_type for value in (*model.graph.input, *model.graph.output)}
         call = run_plain if io_types.isdisjoint(map(element_type, FOUR_BIT)) else run_packed
         outputs = [value.name for value in model.graph.output]
@@ -86,7 +106,7 @@ class OnnxRuntime(OnnxEngine):
         also makes fewer copies of a large model.
         """
         model = translate(graph, self.opset)
-        if self._provider != _CPU and self._level != _LEVELS["none"] and has_constant_output(graph):
+        if self._provider != CPU and self._level != _LEVELS["none"] and has_constant_output(graph):
             raise Unsupported(f"an output that depends on no input is folded on the CPU, not by {self._provider}")
         with self._declining():
             session = open_session(model.to_proto().SerializeToString(), *self._session_arguments(graph))
@@ -109,16 +129,21 @@ class OnnxRuntime(OnnxEngine):
             run = _SCRIPT_RUN.format(arguments=arguments, call=call.__name__)
             return [*onnx_script.model_source(model.to_proto()), names, run]
 
-        modules = "import ctypes\nimport os" if call is run_packed else "import os"
-        preamble = [modules, onnx_script.IMPORTS, _SCRIPT_START, function_source(open_session, call)]
+        modules = ["ctypes"] if call is run_packed else []
+        functions = function_source(plugin_devices, open_session, call)
+        if self._plugin:
+            modules.append("importlib")
+            functions += f"\n{function_source(register_plugin)}\n\nregister_plugin({self._plugin!a})"
+        imports = "\n".join(f"import {module}" for module in [*modules, "os"])
+        preamble = [imports, onnx_script.IMPORTS, _SCRIPT_START, functions]
         written = script(cases, preamble, build)
         with contextlib.suppress(Unsupported):  # the engine runs a few models that onnx.checker refuses
             written = replace(written, files=super().reproducer(cases).files)
         return written
 
-    def _session_arguments(self, graph: Graph) -> tuple[str, str, int]:
-        """Return the provider, optimization level and thread count for `open_session`."""
-        return self._provider, self._level, 0 if benefits_from_threads(graph) else 1
+    def _session_arguments(self, graph: Graph) -> tuple[str, str, int, dict[str, str]]:
+        """Return the provider, optimization level, thread count and provider's options for `open_session`."""
+        return self._provider, self._level, 0 if benefits_from_threads(graph) else 1, self._options
 
     @contextlib.contextmanager
     def _declining(self) -> Iterator[None]:
@@ -127,7 +152,7 @@ class OnnxRuntime(OnnxEngine):
             with super()._declining():
                 yield
         except Exception as error:  # the engine's exceptions have no narrower base class
-            if _CPU_FALLBACK_REFUSED in str(error):
+            if _NEEDS_CPU.search(str(error)):
                 raise Unsupported(f"{self._provider} does not take every node of the graph") from None
             raise
 

@@ -1,6 +1,7 @@
 """The calls into ONNX Runtime. Reproducers copy these functions, so they must use nothing from this package."""
 
 import ctypes
+import importlib
 import os
 from typing import Any
 
@@ -11,16 +12,40 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it must be set before the import, o
 import onnxruntime as onnxruntime
 
 
-def open_session(model: bytes, provider: str, level: str, threads: int) -> Any:
-    """Return a session that runs every node on `provider`. If `threads` is 0, the engine chooses the count."""
+def register_plugin(plugin: str) -> None:
+    """Register a plug-in provider, given the path of its shared library or the name of its Python package."""
+    os.environ.setdefault("ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER", "1")
+    onnxruntime.set_default_logger_severity(3)  # it would warn of that variable
+    path = plugin if os.path.isfile(plugin) else importlib.import_module(plugin).get_library_path()
+    onnxruntime.register_execution_provider_library("plugin", os.path.abspath(path))
+
+
+def plugin_devices() -> list[Any]:
+    """Return the devices that the registered plug-in providers offer."""
+    devices = onnxruntime.get_ep_devices() if hasattr(onnxruntime, "get_ep_devices") else []
+    return [device for device in devices if "library_path" in device.ep_metadata]
+
+
+def open_session(
+    model: bytes, provider: str, level: str, threads: int, given: Any = None, may_fall_back: bool = False
+) -> Any:
+    """Return a session on `provider`, with the provider's options in `given`. With 0 `threads`, the engine chooses.
+
+    Every node must run on the provider, unless `may_fall_back` lets the CPU take some.
+    """
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4  # errors arrive as exceptions
     options.graph_optimization_level = getattr(onnxruntime.GraphOptimizationLevel, level)
+    providers: Any = [(provider, given) if given else provider]
     if provider != "CPUExecutionProvider":
-        options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+        entry = "record_ep_graph_assignment_info" if may_fall_back else "disable_cpu_ep_fallback"
+        options.add_session_config_entry(f"session.{entry}", "1")
+        if devices := [device for device in plugin_devices() if device.ep_name == provider]:
+            options.add_provider_for_devices(devices[:1], given or {})
+            providers = None
     try:
-        session = onnxruntime.InferenceSession(model, options, providers=[provider], enable_fallback=False)
+        session = onnxruntime.InferenceSession(model, options, providers=providers, enable_fallback=False)
     except Exception as error:
         raise error.__cause__ or error from None  # 1.22 retries despite enable_fallback; show the first error
     session.disable_fallback()
