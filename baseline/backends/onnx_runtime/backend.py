@@ -22,7 +22,7 @@ from ..interface import Built, Reproducer, Unavailable, benefits_from_threads, c
 from ..onnx_engine import Loaded, OnnxEngine, has_constant_output
 from ..python_script import function_source, script
 from .engine import onnxruntime, open_session, plugin_devices, register_plugin, run_packed, run_plain
-from .providers import CPU, arithmetic_of, describe_device, load_plugin, parse_options
+from .providers import CPU, arithmetic_of, describe_adapter, load_plugin, parse_options
 
 _LEVELS = {
     "none": "ORT_DISABLE_ALL",
@@ -89,8 +89,8 @@ class OnnxRuntime(OnnxEngine):
             return {"name": "ONNX Runtime", "version": version, "settings": self._settings}
         device = next(device for device in plugin_devices() if device.ep_name == self._provider)
         version += f" with plug-in {device.ep_metadata.get('version', '')}".rstrip()
-        adapter = describe_device(self._provider, self._options)
-        return {"name": "ONNX Runtime", "version": version, "settings": self._settings, **adapter}
+        settings = self._settings | {"adapter": describe_adapter(device, self._options)}
+        return {"name": "ONNX Runtime", "version": version, "settings": settings}
 
     def load(self, model: onnx.ModelProto) -> Loaded:
         session = open_session(model.SerializeToString(), self._provider, self._level, 0, self._options)

@@ -64,14 +64,13 @@ def arithmetic_of(provider: str, options: Mapping[str, str]) -> str:
     return ""
 
 
-def describe_device(provider: str, options: Mapping[str, str]) -> dict[str, Any]:
-    """Return the members of the engine's description that say which adapter a plug-in provider uses."""
-    device = next((each.device for each in plugin_devices() if each.ep_name == provider), None)
+def describe_adapter(device: Any, options: Mapping[str, str]) -> str:
+    """Return the name of the adapter behind one of a plug-in's devices, and whether it is hardware or software."""
+    name, is_software = (
+        device.device.metadata.get("Description") or device.device.vendor,
+        device.device.type.name == "CPU",
+    )
     # ONNX Runtime names the GPU that the system has, but WebGPU falls back to software if that has no Vulkan driver.
-    if provider == WEBGPU and (adapters := vulkan.adapters()):
+    if device.ep_name == WEBGPU and (adapters := vulkan.adapters()):
         name, is_software = adapters[min(int(options.get("adapterIndex", 0)), len(adapters) - 1)]
-    elif device is not None:
-        name, is_software = device.metadata.get("Description") or device.vendor, device.type.name == "CPU"
-    else:
-        return {}
-    return {"adapter": name, "software": is_software}
+    return f"{name.partition(' (')[0]} ({'software' if is_software else 'hardware'})"
