@@ -21,6 +21,12 @@ from .interface import Backend, Built, Reproducer
 Loaded: TypeAlias = Callable[[dict[str, Array]], Sequence[Array]]
 
 
+class PlacedOutputs(dict[str, Array]):
+    """The outputs of a run by name. `fallback` has the op type of each node that ran on the CPU, if that is known."""
+
+    fallback: Sequence[str] | None = None
+
+
 class OnnxEngine(Backend):
     """A backend that translates each WebNN graph to an ONNX model. Subclasses define `load`.
 
@@ -50,17 +56,32 @@ class OnnxEngine(Backend):
         """
         raise NotImplementedError(f"{type(self).__name__} does not define load")
 
+    def load_with_fallback(self, model: onnx.ModelProto) -> tuple[Loaded, Sequence[str] | None]:
+        """Load a user's own model as users do: the CPU runs any node that the chosen device lacks.
+
+        Define it if `load` declines such a model. The default calls `load`.
+
+        Returns:
+            What `load` returns, and the op type of each node that runs on the CPU in place of the device, or None if
+            that is not known.
+        """
+        return self.load(model), None
+
     def to_model(self, graph: CaseGraph) -> onnx.ModelProto:
         """Return `graph` as an ONNX model, without the nodes that no output needs. May raise Unsupported."""
         return to_onnx(graph.pruned(), self.opset)
 
     def build(self, graph: CaseGraph) -> Built:
         """Translate the graph to ONNX, load it, and return a function that runs it."""
-        return self._build_model(self.to_model(graph))
+        model = self.to_model(graph)
+        with self._declining():
+            return self._runner(model, self.load(model))
 
     def build_onnx(self, model: bytes) -> Built:
         """Load a user's own serialized model, unchanged, and return a function from its inputs to its outputs."""
-        return self._build_model(onnx.load_model_from_string(model))
+        parsed = onnx.load_model_from_string(model)
+        with self._declining():
+            return self._runner(parsed, *self.load_with_fallback(parsed))
 
     def reproducer(self, cases: Sequence[Case]) -> Reproducer:
         """Return the cases' models and data in the folder layout of ONNX's backend tests."""
@@ -71,10 +92,8 @@ class OnnxEngine(Backend):
                 tests.append(case_files(case, self.to_model(case.graph)))
         return Reproducer(files=sequence_files([*tests, case_files(last, self.to_model(last.graph))]))
 
-    def _build_model(self, model: onnx.ModelProto) -> Built:
-        """Load `model` and return a function that runs it. WebNN has no bool, so callers see bool as uint8."""
-        with self._declining():
-            loaded = self.load(model)
+    def _runner(self, model: onnx.ModelProto, loaded: Loaded, fallback: Sequence[str] | None = None) -> Built:
+        """Return a function that runs a loaded model. WebNN has no bool, so callers see bool as uint8."""
         stored = {tensor.name for tensor in model.graph.initializer}  # older models list these as inputs too
         is_bool = {
             value.name: value.type.tensor_type.elem_type == onnx.TensorProto.BOOL
@@ -88,7 +107,9 @@ class OnnxEngine(Backend):
             feeds = {name: np.array(inputs[name], bool if is_bool[name] else None, order="C") for name in is_bool}
             with self._declining():
                 results = [np.asarray(result) for result in loaded(feeds)]
-            return {name: x.astype(np.uint8) if x.dtype == bool else x for name, x in zip(outputs, results)}
+            placed = PlacedOutputs(zip(outputs, (x.astype(np.uint8) if x.dtype == bool else x for x in results)))
+            placed.fallback = fallback
+            return placed
 
         return run
 

@@ -13,7 +13,7 @@ const SOFTWARE = /swiftshader|llvmpipe|lavapipe|softpipe|basic render|\bwarp\b/i
 const devices = new Set(); // the WebGPU devices in use
 let graphicsAdapter; // {name, isSoftware} of the latest WebGPU device or WebGL context
 let dispatches = 0; // in the current call
-let gpuErrors = []; // in the current call
+let gpuError; // the first in the current call
 let broken; // the reply to give once the page cannot be used any more
 let interrupt = () => {}; // ends the wait for the current call
 
@@ -44,13 +44,11 @@ export function reportLost(message) {
 export async function call(text) {
   const request = JSON.parse(text);
   consoleLines.length = dispatches = 0;
-  gpuErrors = [];
+  gpuError = undefined;
   const unlessBroken = (work) => Promise.race([new Promise((resolve) => (interrupt = resolve)), work]);
-  let reply = broken ?? (await unlessBroken(attempt(request)));
+  const reply = broken ?? (await unlessBroken(attempt(request)));
   if (!broken) await unlessBroken(pendingEvents(reply));
-  // After an invalid shader or command, an engine returns zeros, or fails later with a less useful message.
-  if (gpuErrors.length && reply?.error?.name !== "Unsupported") reply = { error: describe(gpuErrors[0]) };
-  const observed = { dispatches, graphicsAdapter, console: consoleLines.slice(-MAX_REPORTED_LINES) };
+  const observed = { dispatches, gpuError, graphicsAdapter, console: consoleLines.slice(-MAX_REPORTED_LINES) };
   return JSON.stringify({ ...broken, ...reply, ...observed });
 }
 
@@ -100,7 +98,7 @@ function watchDevice(device, adapter) {
   const name = description || `${vendor ?? "unknown"} ${architecture ?? ""}`.trim();
   graphicsAdapter = { name, isSoftware: Boolean(isFallbackAdapter ?? adapter.isFallbackAdapter) || SOFTWARE.test(name) };
   devices.add(device);
-  device.addEventListener("uncapturederror", ({ error }) => gpuErrors.push(error));
+  device.addEventListener("uncapturederror", ({ error }) => (gpuError ??= describe(error)));
   device.lost.then(({ reason, message }) => {
     devices.delete(device);
     if (reason !== "destroyed") reportLost(`the WebGPU device was lost: ${message}`);

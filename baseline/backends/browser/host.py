@@ -86,15 +86,16 @@ class Host:
             raise SystemExit(f"the browser's page died: {self._without_address(str(error))}") from None
         self.started = self.call("start", *self._start_arguments)
 
-    def call(self, name: str, *arguments: Any) -> Any:
+    def call(self, name: str, *arguments: Any, ignore_gpu_errors: bool = False) -> Any:
         """Call a function that the adapter exports, wait for it, and return its result.
 
         Arguments and results are JSON values, which may contain arrays, bytes, BigInts, infinities and NaN. In the
         page, an array is `{dataType, shape, data}`, and bytes are a Uint8Array.
 
         Raises:
-            Exception: The function threw an error, WebGPU reported one that the engine did not capture, or an error
-                went uncaught, after which the next call gets a fresh page. The class has the JavaScript error's name.
+            Exception: The function threw an error; or WebGPU reported one that the engine did not capture, unless
+                `ignore_gpu_errors`; or an error went uncaught, after which the next call gets a fresh page. The class
+                has the JavaScript error's name.
             Unsupported: The function threw an error with this name.
             SystemExit: The page, device or context is gone. The worker's exit reports the case as a crash.
         """
@@ -112,7 +113,11 @@ class Host:
         self._needs_new_page = "needsNewPage" in reply
         if "lost" in reply:
             raise SystemExit(reply["lost"])
-        if thrown := reply.get("error"):
+        thrown = reply.get("error")
+        # After an invalid shader or command, an engine returns zeros, or fails later with a less useful message.
+        if not ignore_gpu_errors and not (thrown and thrown["name"] == "Unsupported"):
+            thrown = reply.get("gpuError", thrown)
+        if thrown:
             raise _error_class(thrown["name"])(self._without_address(thrown["message"]))
         return decode(reply["result"], received)
 

@@ -24,7 +24,8 @@ function isRight({values, bounds, alternatives = []}, got, i, tolerance) {
 }
 
 // Return an output's values as a typed array, unpacking 4-bit integers.
-function elements(buffer, {dataType, values}) {
+function elements(data, {dataType, values}) {
+  const buffer = data.buffer?.slice(data.byteOffset, data.byteOffset + data.byteLength) ?? data;
   if (!dataType.endsWith("int4")) return new values.constructor(buffer);
   const bytes = new Uint8Array(buffer), widen = dataType === "int4" ? (x) => (x ^ 8) - 8 : (x) => x;
   return values.map((_, i) => widen((bytes[i >> 1] >> (i % 2) * 4) & 15));
@@ -37,18 +38,15 @@ function show(verdict, ...lines) {
 
 const list = (array) => Array.from(array, (value) => (Object.is(value, -0) ? "-0" : value)).join(", ");
 
-// Compare the outputs of every run, and show MATCHES, DIFFERS or NOT RUN.
-function judge({runs, devices = ["cpu"]}) {
-  if (`${devices}` !== contextOptions.deviceType) {
-    return show("NOT RUN", `asked for the ${contextOptions.deviceType}, but MLGraph.devices says ${devices}`);
-  }
+// Compare the outputs of every run, and show MATCHES or DIFFERS.
+function judge(runs) {
   const lines = [];
   let differs = false;
   expectedRuns.forEach(({outputs, tolerance}, run) => {
     for (const want of outputs) {
-      const {tensor, buffer} = runs[run][want.name];
+      const tensor = runs[run][want.name];
       const sameKind = tensor.dataType === want.dataType && `${tensor.shape}` === `${want.shape}`;
-      const got = sameKind ? elements(buffer, want) : [];
+      const got = sameKind ? elements(tensor.data, want) : [];
       const wrong = [...got.keys()].filter((i) => !isRight(want, got, i, tolerance));
       differs ||= !sameKind || wrong.length > 0;
       lines.push(runs.length > 1 ? `${want.name}, run ${run + 1}` : want.name);
@@ -60,16 +58,32 @@ function judge({runs, devices = ["cpu"]}) {
   show(differs ? "DIFFERS" : "MATCHES", ...lines);
 }
 
-const context = await navigator.ml?.createContext(contextOptions).catch(() => null);
+class NotRun extends Error {}
+
+// Engines return zeros after a WebGPU error, and hang after an error that nothing catches, so both are watched for.
+let interrupt = () => {};
+const watched = (run) => new Promise((resolve, reject) => run().then(resolve, (interrupt = reject)));
+addEventListener("unhandledrejection", ({reason}) => interrupt(reason));
+if (globalThis.GPUAdapter) {
+  const {requestDevice} = GPUAdapter.prototype;
+  GPUAdapter.prototype.requestDevice = async function (options) {
+    const device = await requestDevice.call(this, options);
+    device.addEventListener("uncapturederror", ({error}) => (gpuError ??= new Error(error.message)));
+    return device;
+  };
+}
+
+let cases, gpuError;
 try {
-  if (!context) show("NOT RUN", "WebNN is not switched on in this browser, or lacks the device");
-  else {
-    for (const run of earlier) await run(context).catch(console.log);
-    const result = await compute(context);
-    if (expectedRuns) judge(result);
-    else show("DIFFERS", "expected a TypeError, but the graph was built");
-  }
+  cases = await watched(setUp);
+  for (const run of cases.earlier) await watched(run).catch(console.log);
+  gpuError = null;
+  const runs = await watched(cases.compute);
+  if (gpuError) throw gpuError;
+  if (expectedRuns) judge(runs);
+  else show("DIFFERS", "expected a TypeError, but the graph was built");
 } catch (error) {
   const verdict = expectedRuns || error.name !== "TypeError" ? "DIFFERS" : "MATCHES";
-  show(verdict, `expected ${expectedRuns ? "outputs" : "a TypeError"}, got ${error}`);
+  if (!cases || error instanceof NotRun) show("NOT RUN", error.message ?? error);
+  else show(verdict, `expected ${expectedRuns ? "outputs" : "a TypeError"}, got ${gpuError ?? error}`);
 }
