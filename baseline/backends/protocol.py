@@ -42,6 +42,8 @@ class Reply:
     outputs: Mapping[str, Array] = field(default_factory=dict)
     reproducer: Reproducer | None = None
     arithmetic: str = ""  # the one that the backend names, if any
+    # For an ONNX model on an accelerator, the op type of each node that ran on the CPU instead. None if not known.
+    fallback: tuple[str, ...] | None = None
 
 
 class Session:
@@ -80,7 +82,8 @@ def outputs_reply(given: Mapping[str, Any]) -> Reply:
         if data_type_of(array) not in DATA_TYPES:
             message = f"output {name!r} has data type {array.dtype}, which WebNN lacks"
             return Reply(ReplyKind.ERROR, message, "DataError")
-    return Reply(ReplyKind.OUTPUTS, outputs=outputs)
+    fallback = getattr(given, "fallback", None)  # an OnnxEngine returns PlacedOutputs
+    return Reply(ReplyKind.OUTPUTS, outputs=outputs, fallback=None if fallback is None else tuple(fallback))
 
 
 def call(backend: Any, graph: CaseGraph) -> Reply:

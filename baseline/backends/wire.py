@@ -165,7 +165,8 @@ def encode_reply(identifier: int, reply: Reply) -> Frame:
             {"id": identifier, "reproducer": {"suffix": reproducer.suffix, "text": reproducer.text, "files": files}}
         )
     store = _new_store(binary=True)
-    return frame({"id": identifier, "outputs": _encode_tensors(reply.outputs, store)}, store)
+    placement = {} if reply.fallback is None else {"fallback": reply.fallback}
+    return frame({"id": identifier, "outputs": _encode_tensors(reply.outputs, store), **placement}, store)
 
 
 def decode_reply(identifier: int, message: Any, tail: bytes = b"", success_key: str = "outputs") -> Reply:
@@ -191,7 +192,9 @@ def decode_reply(identifier: int, message: Any, tail: bytes = b"", success_key: 
             outputs[name] = decode_tensor(tensor, stored=stored)
         except InputError as problem:
             return Reply(ReplyKind.MALFORMED, f"output {brief(name)}: {problem}")
-    return Reply(ReplyKind.OUTPUTS, outputs=outputs)
+    listed = message.get("fallback")
+    fallback = None if listed is None else tuple(map(str, fields.expect(listed, list, '"fallback"')))
+    return Reply(ReplyKind.OUTPUTS, outputs=outputs, fallback=fallback)
 
 
 def _decode_reproducer(entry: Mapping[str, Any]) -> Reproducer:
