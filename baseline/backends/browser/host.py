@@ -9,7 +9,7 @@ from typing import Any
 from ...support.errors import Unsupported
 from ..interface import Unavailable
 from .discovery import find_browser
-from .launch import browser_version, flags_without_paths, open_page
+from .launch import browser_version, flags_without_paths, open_page, webnn_flags
 from .server import Server
 from .values import decode, encode
 
@@ -30,6 +30,8 @@ class Host:
         executable: The browser's path.
         browser: Its name and version, such as "Chromium 158.0.1.2".
         settings: The settings that affect results, as reports show them.
+        command_line: The flags with which a user's browser can run the engine, for reproducers.
+        needs_new_page: Whether the next call first loads a fresh page. Set it if an error has damaged the engine.
         started: What the adapter's `start` function returned.
         dispatches: How many WebGPU dispatches, WebGL draw calls and WebNN dispatches the last call made.
         console: The last lines that the page printed during the last call.
@@ -55,6 +57,7 @@ class Host:
             start: The arguments of the adapter's `start`.
         """
         self.executable, self.settings = find_browser(executable), {"flags": flags_without_paths(flags)}
+        self.command_line = " ".join([*switches, *webnn_flags(self.settings["flags"])])
         self.dispatches = 0
         self.console: list[str] = []
         self._module, self._start_arguments = adapter.name, start
@@ -79,7 +82,7 @@ class Host:
     def renew(self) -> None:
         """Load a fresh page and start the adapter again. The engine then has new memory and a new GPU device."""
         self._server.published = dict(self._scripts)
-        self._needs_new_page = False
+        self.needs_new_page = False
         try:
             self._page.goto(self._server.url + "index.html", timeout=0)
         except Exception as error:  # Playwright's errors have no base class that is worth importing it for
@@ -99,7 +102,7 @@ class Host:
             Unsupported: The function threw an error with this name.
             SystemExit: The page, device or context is gone. The worker's exit reports the case as a crash.
         """
-        if self._needs_new_page:
+        if self.needs_new_page:
             self.renew()
         server = self._server
         request = {"module": self._module, "name": name, "args": encode(arguments, server.published)}
@@ -110,7 +113,7 @@ class Host:
         received, server.received, server.published = server.received, {}, dict(self._scripts)
         self.dispatches, self.console = reply["dispatches"], reply["console"]
         self._graphics_adapter = reply.get("graphicsAdapter", self._graphics_adapter)
-        self._needs_new_page = "needsNewPage" in reply
+        self.needs_new_page = "needsNewPage" in reply
         if "lost" in reply:
             raise SystemExit(reply["lost"])
         thrown = reply.get("error")
