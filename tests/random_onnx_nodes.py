@@ -7,12 +7,12 @@ import numpy as np
 from onnx import helper, numpy_helper
 
 RECIPES = {}
-MICROSOFT_ONLY = {"MatMulNBits"}
 
 
-def recipe(names):
+def recipe(names, domain=""):
     """Register a function that takes a `Draw` and returns the inputs and attributes of a node of these operators."""
-    return lambda function: RECIPES.update(dict.fromkeys(names.split(), function)) or function
+    operators = [f"{domain}.{name}" if domain else name for name in names.split()]
+    return lambda function: RECIPES.update(dict.fromkeys(operators, function)) or function
 
 
 class Fixed:
@@ -23,11 +23,12 @@ class Fixed:
 
 
 class Draw:
-    """The random choices for one node. A recipe may change `opset` and `outputs`."""
+    """The random choices for one node. A recipe may change `opset`, `outputs`, and the `skipped` ones among those."""
 
     def __init__(self, op_type, seed):
         self.random = np.random.default_rng([zlib.crc32(op_type.encode()), seed])
         self.op_type, self.dtype, self.opset, self.outputs = op_type, (np.float32, np.float16)[seed % 2], 21, 1
+        self.skipped = ()
 
     def pick(self, *choices):
         return choices[self.random.integers(len(choices))]
@@ -65,10 +66,11 @@ class Draw:
         return np.asarray(self.random.random(shape) < 0.5)
 
 
-def random_model(op_type, seed):
+def random_model(operator, seed):
     """Return a model of one random node, and its run-time inputs. Odd seeds use float16."""
+    domain, _, op_type = operator.rpartition(".")
     draw = Draw(op_type, seed)
-    operands, attributes = RECIPES[op_type](draw)
+    operands, attributes = RECIPES[operator](draw)
     names = ["" if operand is None else f"x{i}" for i, operand in enumerate(operands)]
     inputs, constants = {}, {}
     for name, operand in zip(names, operands):
@@ -78,8 +80,7 @@ def random_model(op_type, seed):
             (constants if inputs and draw.pick(True, False) else inputs)[name] = np.asarray(operand)
     while not names[-1]:
         names.pop()
-    outputs = [f"y{i}" for i in range(draw.outputs)]
-    domain = "com.microsoft" if op_type in MICROSOFT_ONLY else ""
+    outputs = ["" if i in draw.skipped else f"y{i}" for i in range(draw.outputs)]
     graph = helper.make_graph(
         [helper.make_node(op_type, names, outputs, domain=domain, **attributes)],
         "random",
@@ -87,7 +88,7 @@ def random_model(op_type, seed):
             helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
             for name, array in inputs.items()
         ],
-        list(map(helper.make_empty_tensor_value_info, outputs)),
+        list(map(helper.make_empty_tensor_value_info, filter(None, outputs))),
         [numpy_helper.from_array(array, name) for name, array in constants.items()],
     )
     opsets = [helper.make_opsetid("", draw.opset), helper.make_opsetid("com.microsoft", 1)]
@@ -270,7 +271,7 @@ def _global_pool(d):
     return [d.floats(d.shape(3, 5))], {"p": d.int(1, 3) if d.op_type == "GlobalLpPool" else None}
 
 
-def _convolution_shapes(d):
+def convolution_shapes(d):
     """Return the shapes of an input and a filter, and the attributes that go with them."""
     rank, group = d.int(1, 2), d.int(1, 3)
     attributes, (inner, outer) = _window(d, rank) | {"group": group}, d.ints(2, 1, 4)
@@ -283,18 +284,18 @@ def _convolution_shapes(d):
 
 @recipe("Conv")
 def _conv(d):
-    x, w, attributes = _convolution_shapes(d)
+    x, w, attributes = convolution_shapes(d)
     return [d.floats(x), d.floats(w), d.pick(None, d.floats(w[0]))], attributes
 
 
 @recipe("ConvTranspose")
 def _conv_transpose(d):
-    x, w, attributes = _convolution_shapes(d)
+    x, w, attributes = convolution_shapes(d)
     attributes["output_padding"] = d.pick(None, [d.int(0, stride - 1) for stride in attributes["strides"]])
     return [d.floats([x[0], w[0], *x[2:]]), d.floats(w), d.pick(None, d.floats(x[1]))], attributes
 
 
-def _quantized(d, shape, dtype):
+def quantized(d, shape, dtype):
     """Return a tensor, its scale and its zero point. Values take 7 bits, so that no pair of products saturates."""
     low, high = (0, 127) if dtype == np.uint8 else (-64, 63)
     return d.integers(shape, dtype, low, high), np.float32(d.positive((), 0.01)), d.integers((), dtype, low, high)
@@ -303,8 +304,8 @@ def _quantized(d, shape, dtype):
 @recipe("ConvInteger MatMulInteger QLinearConv QLinearMatMul")
 def _integer_product(d):
     m, k, n = d.ints(3, 1, 40)
-    x, w, attributes = _convolution_shapes(d) if "Conv" in d.op_type else ([*d.shape(0, 1), m, k], [k, n], {})
-    left, right = _quantized(d, x, np.uint8), _quantized(d, w, d.pick(np.uint8, np.int8))
+    x, w, attributes = convolution_shapes(d) if "Conv" in d.op_type else ([*d.shape(0, 1), m, k], [k, n], {})
+    left, right = quantized(d, x, np.uint8), quantized(d, w, d.pick(np.uint8, np.int8))
     if d.op_type.endswith("Integer"):
         return [left[0], right[0], left[2], right[2]], attributes
     bias = d.pick(None, d.integers(w[0], np.int32, -999, 999)) if attributes else None
@@ -332,7 +333,7 @@ def _einsum(d):
     return [d.floats([sizes[c] for c in term]) for term in equation.split("->")[0].split(",")], {"equation": equation}
 
 
-@recipe("MatMulNBits")
+@recipe("MatMulNBits", "com.microsoft")
 def _matmul_n_bits(d):
     bits, block, blocks, n = d.pick(2, 4, 4, 8), d.pick(16, 32, 128), d.int(1, 4), d.int(1, 20)
     k = block * blocks - d.pick(0, 0, 7)

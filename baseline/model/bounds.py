@@ -1,7 +1,7 @@
 """The expected outputs of some layers of a model, with error bounds that every correct backend stays within."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -12,16 +12,22 @@ from ..accuracy.profile import PERMITTED, PRECISIONS, Arithmetic, Profile
 from ..core.data_types import Array, Values
 from ..formats.onnx.importing import Layer
 from ..formats.onnx.importing.converters import converter_of
-from ..graph.program import Node
+from ..graph.program import Node, needed_nodes
 from .node_allowance import accuracy_level, activation_radius, has_coarse_activations, output_radius
 from .subgraph import Subgraph
 
 # Their WebNN nodes multiply integers in float32, in parts small enough to be exact.
-_INTEGER_PRODUCTS = ("MatMulInteger", "ConvInteger")
+_REQUANTIZED_PRODUCTS = ("QGemm", "QLinearConv", "QLinearMatMul")
+_INTEGER_PRODUCTS = ("ConvInteger", "MatMulInteger", "MatMulIntegerToFloat", "QAttention", *_REQUANTIZED_PRODUCTS)
 
 
 class _AllInFloat16(Profile):
     """The importer widens some float16 nodes to float32, which an engine that reads the node itself need not do."""
+
+    @classmethod
+    def of(cls, profile: Profile) -> Profile:
+        """Return a profile that computes every float as `profile` computes float16."""
+        return cls(*(getattr(profile, field.name) for field in fields(profile)))
 
     def arithmetic(self, data_type: str) -> Arithmetic:
         return super().arithmetic("float16")
@@ -35,23 +41,25 @@ class Bounds:
     tolerance: Tolerance
 
 
-def bounds_of(subgraph: Subgraph, as_onnx: bool, rounding_activations: Collection[Layer] = ()) -> Bounds:
+def bounds_of(
+    subgraph: Subgraph, as_onnx: bool, rounding_activations: Collection[Layer] = (), *, profile: Profile = PERMITTED
+) -> Bounds:
     """Run the reference on the layers and bound each output. `as_onnx` says that the engine reads the ONNX nodes.
 
     The products among `rounding_activations` may round their left operand to 8 bits.
     """
     graph, expected = subgraph.graph, {}
-    tracker = Tracker(chained=len(graph.nodes) > 1)
+    tracker = Tracker(chained=len(graph.nodes) > 1 or any(map(profile.narrows, profile.stored)), profile=profile)
     derived = _function_body_constants(subgraph) if as_onnx else set()
     for name, array in graph.inputs.items():
         tracker.add_source(name, array, _folding_radius(array) if name in derived else None)
-    current, is_exact = None, False
+    current, exact = None, set[str]()
     for layer, node, finished in subgraph.steps():
         if layer is not current:
-            current, is_exact = layer, _is_exact(layer, tracker, as_onnx)
-            tracker.profile = _AllInFloat16() if as_onnx and _is_float16(subgraph, layer) else PERMITTED
+            current, exact = layer, _exact_operands(layer, tracker, as_onnx)
+            tracker.profile = _AllInFloat16.of(profile) if as_onnx and _is_float16(subgraph, layer) else profile
             extra = _extra_radius(subgraph, layer, tracker) if as_onnx else 0.0
-        if is_exact:
+        if node.outputs[0] in exact:
             for name, array in zip(node.outputs, tracker.compute(node)[0]):
                 tracker.add_source(name, array)
         elif (as_onnx and has_coarse_activations(layer, node)) or (
@@ -63,6 +71,9 @@ def bounds_of(subgraph: Subgraph, as_onnx: bool, rounding_activations: Collectio
         for name in node.outputs:
             if name == layer.outputs[0] and np.any(extra):
                 tracker.radii[name] = np.broadcast_to(extra, tracker.values[name].shape) + _radius(tracker, name)
+            if layer.op_type in _REQUANTIZED_PRODUCTS and node.operator.traits.quantizes:
+                # As between dequantizeLinear and quantizeLinear, a fixed-point multiplier may round either way.
+                tracker.radii[name] = np.maximum(_radius(tracker, name), np.ones(tracker.values[name].shape))
             if name in subgraph.outputs:
                 expected[name] = expected_output(graph, name, tracker, advisory=False)
         for name in finished:
@@ -106,12 +117,17 @@ def _add_coarse_product(layer: Layer, node: Node, tracker: Tracker) -> None:
     tracker.radii[name] = original
 
 
-def _is_exact(layer: Layer, tracker: Tracker, as_onnx: bool) -> bool:
-    """Return whether the layer is an integer product of exact inputs, which a backend must then compute exactly."""
-    if layer.op_type not in _INTEGER_PRODUCTS or any(tracker.radii.get(name) is not None for name in layer.inputs):
-        return False
-    convolves = any("filter" in node.operator.traits.factors for node in layer.nodes)  # perhaps through a transform
-    return as_onnx or not convolves
+def _exact_operands(layer: Layer, tracker: Tracker, as_onnx: bool) -> set[str]:
+    """Return the steps of a layer's integer product if its inputs are exact. A backend must get them exactly."""
+    if layer.op_type not in _INTEGER_PRODUCTS:
+        return set()
+    if not as_onnx and any("filter" in node.operator.traits.factors for node in layer.nodes):  # perhaps by a transform
+        return set()
+    sums = [node.outputs[0] for node in layer.nodes if node.name == "cast" and node["dataType"] == "int32"]
+    steps = needed_nodes(layer.nodes, sums)
+    if any(tracker.radii.get(name) is not None for node in steps for _, name in node.operands()):
+        return set()
+    return {name for node in steps for name in node.outputs}
 
 
 def _is_float16(subgraph: Subgraph, layer: Layer) -> bool:

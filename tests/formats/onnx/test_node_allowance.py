@@ -7,6 +7,7 @@ import pytest
 
 pytest.importorskip("onnxruntime")
 
+import random_contrib_nodes  # noqa: F401 (adds its recipes)
 from onnx import helper, numpy_helper
 from onnx_search import outcome_of
 from random_onnx_nodes import RECIPES, random_model
@@ -187,6 +188,10 @@ def can_show_known_fault(model, inputs):
         return options["block_size"] > 0 and arrays["x1"].shape == (1,)
     if node.op_type == "MatMulNBits":  # with int8 activations, scales that are not constant give wrong values
         return options["accuracy_level"] == 4 and "x2" in inputs
+    if node.op_type == "MatMulBnb4":  # the weights are read as if transB were 1
+        return options["transB"] == 0
+    if node.op_type == "QLinearAveragePool":  # the part of a window beyond the padding is counted
+        return options["ceil_mode"] and options["count_include_pad"]
     if options.get("coordinate_transformation_mode") == b"tf_crop_and_resize":  # an axis of scale 1 is not cropped
         return any(old == new for old, new in zip(arrays["x0"].shape[2:], import_model(model).values["y0"].shape[2:]))
     return False
@@ -214,11 +219,13 @@ def run_random_nodes(seeds):
 def test_every_converter_has_random_nodes():
     always_folded = {"Constant", "ConstantOfShape", "EyeLike", "Range", "Shape", "Size"}
     too_new_for_the_engine = {"Expm1"}
-    assert {op_type for _, op_type in CONVERTERS} - RECIPES.keys() == always_folded | too_new_for_the_engine
+    same_as_standard = {"com.microsoft.QuantizeLinear", "com.microsoft.DequantizeLinear"}
+    untested = {".".join(filter(None, key)) for key in CONVERTERS} - RECIPES.keys()
+    assert untested == always_folded | too_new_for_the_engine | same_as_standard
 
 
 def test_two_random_nodes_of_each_operator_fail_only_for_known_faults():
-    assert run_random_nodes(range(2)) == 271
+    assert run_random_nodes(range(2)) == 329
 
 
 @pytest.mark.whole_suite

@@ -25,13 +25,14 @@ _FOLDABLE_NAMES = (
     "Where Xor "
 )
 FOLDABLE = frozenset(_FOLDABLE_NAMES.split())
+_NOT_STANDARD = {"SimplifiedLayerNormalization"}  # ONNX Runtime's own, although it is in the standard domain
 
 _schema = cache(onnx.defs.get_schema)
 
 
 def schema_of(node: NodeProto, opsets: Mapping[str, int]) -> OpSchema | None:
-    """Return a node's schema, or None outside the standard domain. Raises Refusal if it is unknown or too new."""
-    if domain_of(node):
+    """Return a node's schema, or None if it is not one of ONNX's. Raises Refusal if it is unknown or too new."""
+    if domain_of(node) or node.op_type in _NOT_STANDARD:
         return None
     refuse_unless(onnx.defs.has(node.op_type, opsets.get("", 0)), f"opset {opsets.get('')} has no such operator")
     schema = _schema(node.op_type, opsets[""])

@@ -99,7 +99,7 @@ def _global(pool: str, reduction: str, emit: Emitter, x: Value) -> Value:
     return emit(pool, x) if x.rank == 4 else emit(reduction, x, axes=range(2, x.rank), keepDimensions=True)
 
 
-converts("GlobalAveragePool")(partial(_global, "averagePool2d", "reduceMean"))
+global_average_pool = converts("GlobalAveragePool")(partial(_global, "averagePool2d", "reduceMean"))
 converts("GlobalMaxPool")(partial(_global, "maxPool2d", "reduceMax"))
 
 

@@ -10,14 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from .....core.data_types import Array
-from .....support.integers import ceil_div
 from ..converters import MICROSOFT, converts
 from ..emitter import Emitter
 from ..values import Value, constant_data, refuse_unless
 from .convolution import conv
 from .matrix import matmul
-from .quantization import dequantize, expand_parameter, quantize
+from .quantization import dynamic_quantize, expand_parameter, quantize
 from .windows import slides_of
 
 _EXACT_IN_FLOAT32 = 1 << 24
@@ -95,10 +93,14 @@ def conv_integer(
     return _sum_in_chunks(emit, channels, chunk_size, product)
 
 
+def _scaled(emit: Emitter, total: Value, *scales: Value) -> Value:
+    """Multiply a sum of integer products by the scales of its two factors, in float32."""
+    return emit("mul", emit.cast(total, np.float32), emit("mul", *map(emit.widened, scales)))
+
+
 def _requantized(emit: Emitter, total: Value, scales: Sequence[Value], y_scale: Value, y_zero: Value) -> Value:
     """Multiply an int32 sum by the scales of its two factors, and quantize it for the output."""
-    real = emit("mul", emit.cast(total, np.float32), emit("mul", *map(emit.widened, scales)))
-    return quantize(emit, real, emit.widened(y_scale), y_zero)
+    return quantize(emit, _scaled(emit, total, *scales), emit.widened(y_scale), y_zero)
 
 
 @converts("QLinearMatMul")
@@ -120,41 +122,55 @@ def quantized_conv(emit: Emitter, *inputs: Value, group: int, **window: Any) -> 
     return _requantized(emit, total, [x_scale, expand_parameter(emit, w_scale, total, 1)], y_scale, y_zero)
 
 
-@converts("MatMulNBits", domain=MICROSOFT)
-def matmul_n_bits(
+@converts("QGemm", domain=MICROSOFT)
+def quantized_gemm(
+    emit: Emitter,
+    a: Value,
+    a_scale: Value,
+    a_zero: Value,
+    b: Value,
+    b_scale: Value,
+    b_zero: Value,
+    c: Value | None = None,
+    y_scale: Value | None = None,
+    y_zero: Value | None = None,
+    *,
+    alpha: float = 1.0,
+    transA: int = 0,
+    transB: int = 0,
+) -> Value:
+    """Convert QGemm as MatMulInteger, an int32 bias and the scales. Without `y_scale`, the result stays float32."""
+    a, b = emit.transpose(a, [1, 0] if transA else [0, 1]), emit.transpose(b, [1, 0] if transB else [0, 1])
+    total = matmul_integer(emit, a, b, a_zero, b_zero)
+    real = _scaled(emit, emit("add", total, c) if c else total, emit("mul", a_scale, alpha), b_scale)
+    return quantize(emit, real, y_scale, y_zero) if y_scale else real
+
+
+@converts("MatMulIntegerToFloat", domain=MICROSOFT)
+def scaled_integer_product(
     emit: Emitter,
     a: Value,
     b: Value,
-    scales: Value,
-    zero_points: Value | None = None,
-    group_index: Value | None = None,
+    a_scale: Value,
+    b_scale: Value,
+    a_zero: Value | None = None,
+    b_zero: Value | None = None,
     bias: Value | None = None,
-    *,
-    K: int,
-    N: int,
-    block_size: int,
-    bits: int = 4,
-    accuracy_level: int = 0,  # lets an engine be less exact, but does not change the exact result
 ) -> Value:
-    """Convert MatMulNBits to dequantizeLinear of the unpacked weights, then matmul."""
-    refuse_unless(bits in (2, 4, 8), f"bits is {bits}")
-    refuse_unless(group_index is None, "WebNN cannot express g_idx")
-    refuse_unless(zero_points is None or not zero_points.is_float, "WebNN has no zero points that are floats")
-    blocks = ceil_div(K, block_size)
-    weights = emit.constant(_unpacked(constant_data(b), bits, N, K))
-    if zero_points is None:
-        zeros = emit.full([blocks, N], 1 << (bits - 1), weights.dtype)
-    else:
-        zeros = emit.constant(_unpacked(constant_data(zero_points), bits, N, blocks))
-    scales = emit.transpose(emit.reshape(scales, [N, blocks]), [1, 0])
-    product = matmul(emit, a, dequantize(emit, weights, scales, zeros, axis=0, block_size=block_size))
-    return emit("add", product, bias) if bias else product
+    """Convert MatMulIntegerToFloat as MatMulInteger, the two scales and a bias."""
+    real = _scaled(emit, matmul_integer(emit, a, b, a_zero, b_zero), a_scale, b_scale)
+    return emit.cast(emit("add", real, emit.widened(bias)) if bias else real, a_scale.dtype)
 
 
-def _unpacked(packed: Array, bits: int, columns: int, rows: int) -> Array:
-    """Unpack weights or zero points into a [rows, columns] array of uint8, a type that every browser has.
+@converts("DynamicQuantizeMatMul", domain=MICROSOFT)
+def dynamic_quantize_matmul(
+    emit: Emitter, a: Value, b: Value, b_scale: Value, b_zero: Value | None = None, bias: Value | None = None
+) -> Value:
+    """Convert DynamicQuantizeMatMul as DynamicQuantizeLinear and a product.
 
-    Each column is packed in bytes of its own, lowest bits first.
+    An engine may round an element of `a` the other way. The sum stays a float, since an inexact integer has no bound.
     """
-    fields = (packed.reshape(columns, -1, 1) >> np.arange(0, 8, bits, dtype=np.uint8)) & np.uint8((1 << bits) - 1)
-    return fields.reshape(columns, -1)[:, :rows].T
+    quantized, a_scale, a_zero = dynamic_quantize(emit, a)
+    total = matmul(emit, _centred(emit, quantized, a_zero, -2), _centred(emit, b, b_zero, -1))
+    real = _scaled(emit, total, a_scale, b_scale)
+    return emit("add", real, bias) if bias else real

@@ -1,0 +1,155 @@
+"""Converters for ONNX Runtime's operators whose weights are quantized in blocks, and packed several to a byte."""
+
+import numpy as np
+
+from .....core.data_types import Array
+from .....support.integers import ceil_div
+from ..converters import MICROSOFT, converts
+from ..emitter import Emitter
+from ..values import Value, axis_of, constant_data, refuse_unless
+from .indexing import gather
+from .matrix import matmul
+from .quantization import dequantize
+
+# The values of the 16 codes of bitsandbytes' types FP4 and NF4, which are quant_type 0 and 1.
+_FP4_MAGNITUDES = np.array([0, 1 / 16, 8, 12, 4, 6, 2, 3]) / 12
+_NF4 = (
+    *(-1.0, -0.6961928, -0.52507305, -0.3949175, -0.28444138, -0.18477343, -0.091050036, 0.0),
+    *(0.0795803, 0.1609302, 0.2461123, 0.33791524, 0.44070983, 0.562617, 0.72295684, 1.0),
+)
+_BNB4_CODES = np.array([[*_FP4_MAGNITUDES, *-_FP4_MAGNITUDES], _NF4], np.float32)
+
+
+def _fields(bits: int) -> Array:
+    """Return a table with a row for each byte, of the integers of this width that it packs, lowest bits first."""
+    refuse_unless(bits in (2, 4, 8), f"bits is {bits}")
+    return np.asarray((np.arange(256)[:, None] >> np.arange(0, 8, bits)) & ((1 << bits) - 1), np.uint8)
+
+
+def _unpacked_rows(packed: Array, bits: int, rows: int) -> Array:
+    """Unpack [bytes, columns] into [rows, columns] of uint8, a type that every browser has."""
+    per_byte = _fields(bits).shape[1]
+    result = np.empty((len(packed), per_byte, packed.shape[1]), np.uint8)
+    for i in range(per_byte):
+        np.bitwise_and(np.right_shift(packed, i * bits, out=result[:, i]), (1 << bits) - 1, out=result[:, i])
+    return result.reshape(-1, packed.shape[1])[:rows]
+
+
+@converts("MatMulNBits", domain=MICROSOFT)
+def matmul_n_bits(
+    emit: Emitter,
+    a: Value,
+    b: Value,
+    scales: Value,
+    zero_points: Value | None = None,
+    group_index: Value | None = None,
+    bias: Value | None = None,
+    *,
+    K: int,
+    N: int,
+    block_size: int,
+    bits: int = 4,
+    accuracy_level: int = 0,  # lets an engine be less exact, but does not change the exact result
+    weight_prepacked: int = 0,
+) -> Value:
+    """Convert MatMulNBits to dequantizeLinear of the unpacked weights, then matmul."""
+    refuse_unless(not weight_prepacked, "weights that are packed for one kind of GPU are not translated")
+    refuse_unless(group_index is None, "WebNN cannot express g_idx")
+    refuse_unless(zero_points is None or not zero_points.is_float, "WebNN has no zero points that are floats")
+    blocks = ceil_div(K, block_size)
+    packed = constant_data(b).reshape(N, -1).T.copy()
+    if zero_points is None:
+        zeros = np.full((blocks, N), 1 << (bits - 1), np.uint8)
+    else:
+        zeros = _unpacked_rows(constant_data(zero_points).reshape(N, -1).T, bits, blocks)
+    scales = emit.transpose(emit.reshape(scales, [N, blocks]), [1, 0])
+    if scales.data is not None:
+        scales = emit.constant(_made_positive(scales.data, packed.reshape(blocks, -1, N), zeros, bits))
+    weights = emit.constant(_unpacked_rows(packed, bits, K))
+    product = matmul(emit, a, dequantize(emit, weights, scales, emit.constant(zeros), axis=0, block_size=block_size))
+    return emit("add", product, bias) if bias else product
+
+
+def _made_positive(scales: Array, packed: Array, zeros: Array, bits: int) -> Array:
+    """Return positive scales, and change the packed weights and the zero points in place so that no weight changes.
+
+    WebNN defines only positive scales, and symmetric quantization makes half of them negative. Inverting the bits of a
+    weight and of its zero point negates their difference.
+    """
+    inverted, is_zero = (scales < 0) * np.uint8(255), scales == 0
+    packed ^= inverted[:, None]
+    zeros ^= inverted >> (8 - bits)
+    packed.transpose(0, 2, 1)[is_zero] = zeros[is_zero] = 0
+    return np.where(is_zero, 1, np.abs(scales))
+
+
+@converts("MatMulBnb4", domain=MICROSOFT)
+def matmul_bnb4(
+    emit: Emitter,
+    a: Value,
+    b: Value,
+    scales: Value,
+    *,
+    K: int,
+    N: int,
+    block_size: int,
+    quant_type: int,
+    transB: int = 1,
+    training_mode: int = 0,  # only tells an engine to keep fewer intermediate results
+) -> Value:
+    """Convert MatMulBnb4 to matmul. WebNN has neither of its 4-bit types, so the import dequantizes the weights."""
+    refuse_unless(quant_type in (0, 1), f"quant_type is {quant_type}")
+    refuse_unless((b.size, scales.size) == (ceil_div(N * K, 2), ceil_div(N * K, block_size)), "B does not fit K and N")
+    emit.budget.reserve([N, K], a.dtype.itemsize)
+    pairs = _BNB4_CODES[quant_type][_fields(4)[:, ::-1]]  # the first code is in the high bits
+    weights = pairs.take(constant_data(b), axis=0).ravel()[: N * K]
+    weights *= constant_data(scales).ravel().repeat(min(block_size, N * K))[: N * K]
+    return matmul(emit, a, emit.constant(weights.reshape(N, K).T if transB else weights.reshape(N, K), a.dtype))
+
+
+@converts("GatherBlockQuantized", domain=MICROSOFT)
+def gather_block_quantized(
+    emit: Emitter,
+    table: Value,
+    indices: Value,
+    scales: Value,
+    zero_points: Value | None = None,
+    *,
+    bits: int = 4,
+    block_size: int = 128,
+    gather_axis: int = 0,
+    quantize_axis: int = 1,
+) -> Value:
+    """Convert GatherBlockQuantized. Only the gathered rows are unpacked and dequantized. A bad index gives zeros."""
+    refuse_unless(table.dtype.name in ("uint8", "int4", "uint4"), f"WebNN has no {table.dtype}")
+    axis, blocked, is_packed = (
+        axis_of(gather_axis, table.rank),
+        axis_of(quantize_axis, table.rank),
+        table.dtype == np.uint8,
+    )
+    per_byte = _fields(bits).shape[1] if is_packed else 1
+    refuse_unless(per_byte == 1 or axis < blocked == table.rank - 1, "packed blocks must lie along the last axis")
+    rows, block_of = table.shape[axis], np.arange(table.shape[blocked] * per_byte) // block_size
+    refuse_unless(scales.shape[blocked] == block_of[-1] + 1, "the scales do not fit block_size")
+
+    def integers(x: Value, at: Value) -> Value:
+        """Gather quantized values, and return them unpacked as floats."""
+        if not is_packed:  # WebNN gathers no 4-bit values
+            emit.budget.reserve(x.shape, 1)
+            x = emit.constant(constant_data(x), np.int8)
+        picked = gather(emit, x, at, axis=axis)
+        if per_byte == 1:
+            return emit.cast(picked, scales.dtype)
+        fields = emit("gather", emit.constant(_fields(bits), scales.dtype), emit.cast(picked, np.int32))
+        return emit.reshape(fields, [*picked.shape[:-1], picked.shape[-1] * per_byte])
+
+    def per_element(x: Value) -> Value:
+        """Repeat gathered scales or zero points for each element of their blocks."""
+        return x if axis == blocked else emit.take(x, block_of, blocked + (indices.rank - 1 if axis < blocked else 0))
+
+    at = gather(emit, emit.constant(block_of, np.int32), indices, axis=0) if axis == blocked else indices
+    zero = per_element(integers(zero_points, at)) if zero_points else 1 << (bits - 1) if is_packed else 0
+    result = emit("mul", emit("sub", integers(table, indices), zero), per_element(gather(emit, scales, at, axis=axis)))
+    aligned = emit.reshape(indices, [*indices.shape, *[1] * (table.rank - 1 - axis)])
+    is_valid = emit("logicalAnd", emit("greaterOrEqual", aligned, -rows), emit("lesser", aligned, rows))
+    return emit("where", is_valid, result, 0)
