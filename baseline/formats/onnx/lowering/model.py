@@ -28,6 +28,7 @@ class Operation(NamedTuple):
     attributes: Mapping[str, Any]
 
 
+@functools.cache
 def element_type(data_type: str) -> int:
     """Return ONNX's number for a data type."""
     return int(helper.np_dtype_to_tensor_dtype(np.dtype(data_type)))
@@ -45,6 +46,12 @@ def _attribute_names(operator: str, opset: int) -> frozenset[str]:
         return frozenset(onnx.defs.get_schema(operator, opset).attributes)
     except onnx.defs.SchemaError:
         raise Unsupported(f"opset {opset} has no {operator}") from None
+
+
+@functools.cache
+def _empty_model(opset: int) -> onnx.ModelProto:
+    opsets, graph = [helper.make_opsetid("", opset)], onnx.GraphProto(name="graph")
+    return helper.make_model(graph, opset_imports=opsets, ir_version=helper.find_min_ir_version_for(opsets))
 
 
 @dataclass
@@ -126,19 +133,18 @@ class Model:
 
     def to_proto(self) -> onnx.ModelProto:
         """Return the ONNX model. Its outputs have no type or shape, so that an engine must infer them."""
-        opsets = [helper.make_opsetid("", self.opset)]
-        graph = helper.make_graph(
-            [
-                helper.make_node(name, reads, writes, **attributes)
-                for name, reads, writes, attributes in self.operations
-            ],
-            "graph",
-            [value_info(name, tensor) for name, tensor in self.fed_tensors.items()],
-            [onnx.ValueInfoProto(name=name) for name in self.outputs.values()],
-        )
-        model = helper.make_model(graph, opset_imports=opsets, ir_version=helper.find_min_ir_version_for(opsets))
+        # The parts are made in place. onnx.helper would copy each of them twice.
+        model = onnx.ModelProto()
+        model.CopyFrom(_empty_model(self.opset))
+        graph = model.graph
+        for operator, reads, writes, attributes in self.operations:
+            node = graph.node.add(op_type=operator, input=reads, output=writes)
+            node.attribute.extend(helper.make_attribute(*x) for x in sorted(attributes.items()) if x[1] is not None)
+        graph.input.extend(value_info(name, tensor) for name, tensor in self.fed_tensors.items())
+        for name in self.outputs.values():
+            graph.output.add(name=name)
         for name, array in self.used_initializers().items():  # one at a time, to limit the memory for copies
-            model.graph.initializer.append(numpy_helper.from_array(array, name))
+            graph.initializer.append(numpy_helper.from_array(array, name))
         return model
 
 
