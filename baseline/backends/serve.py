@@ -96,6 +96,8 @@ def serve(
                 reply = _reproduce(backend, request)
             elif _resets_itself(backend):
                 reply = reply_of(partial(_reset, backend))
+            elif forking is Forking.AFTER_IMPORT:
+                os._exit(0)  # a built-in engine has nothing to clean up, and Python's own exit would copy many pages
             else:
                 return  # the fork server replies, and makes the next worker
             encoded = engine_line if reply.kind is ReplyKind.ENGINE else encode_reply(request["id"], reply)

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from weakref import WeakSet
 
 from ..backends.catalog import Launch
+from ..backends.protocol import Reply
 from ..backends.worker import DEFAULT_TIMEOUT, BackendDown, Worker
 from ..fixtures.case import Case
 from .minimizing import minimize
@@ -67,6 +68,7 @@ class Session:
         self._workers: WeakSet[Worker] = WeakSet()
         self._history: deque[tuple[CaseSource, int]] = deque()
         self._history_bytes = 0
+        self._ran_ahead: deque[Trial] = deque()
         self._is_closed = self._has_crashed = False
         self._worker = self.new_worker()
         self._spare: Worker | None = None
@@ -116,12 +118,27 @@ class Session:
         """End the worker's process. The next case starts another."""
         self._worker.close()
         self._worker = self.new_worker()
+        self._ran_ahead.clear()
         self._forget(len(self._history))
 
     def reset(self) -> None:
         """Make the worker fresh, so that what earlier cases did to it cannot affect later ones."""
         self._worker.reset()
+        self._ran_ahead.clear()
         self._forget(len(self._history))
+
+    def run_ahead(self, cases: Sequence[Case]) -> None:
+        """Run cases up to any crash, and then judge and measure them all. Call `run` for each of them next, in order.
+
+        `run` then returns those trials, unless the worker has been reset since. Doing one step for many small cases is
+        quicker than doing all steps for each, since an engine evicts the other steps' code from the CPU's caches.
+        """
+        self._worker.timeout, replies = self.timeout, []
+        for case in cases:
+            replies.append(self._replies_of(self._worker, case))
+            if replies[-1][-1].kind.is_fatal:
+                break
+        self._ran_ahead = deque(Trial.of(case, each, measure=True) for case, each in zip(cases, replies))
 
     def run(
         self, case: Case, *, source: CaseSource | None = None, measure: bool = False, timeout: float | None = None
@@ -130,9 +147,9 @@ class Session:
         if self._has_crashed:  # not done at the crash, because confirming the crash needs the history
             self._forget(len(self._history))
         self._worker.timeout = timeout or self.timeout
-        trial = self._run_on(self._worker, case, measure)
+        trial = self._ran_ahead.popleft() if self._ran_ahead else self._run_on(self._worker, case, measure)
         self._has_crashed = trial.replies[-1].kind.is_fatal
-        size = source.listed_values * _BYTES_PER_LISTED_VALUE if source else _bytes_of(case)
+        size = source.listed_values * _BYTES_PER_LISTED_VALUE if source else bytes_of(case)
         self._history.append((source or _InMemory(case), size))
         self._history_bytes += size
         self._forget(len(self._history) - _MAX_HISTORY_CASES)
@@ -185,11 +202,13 @@ class Session:
         return engine_title(self.launch.title, self.engine)
 
     def _run_on(self, worker: Worker, case: Case, measure: bool = False) -> Trial:
+        return Trial.of(case, self._replies_of(worker, case), measure=measure)
+
+    def _replies_of(self, worker: Worker, case: Case) -> list[Reply]:
         try:
-            replies = worker.run_all(case.graph, [run.inputs for run in case.later_runs])
+            return worker.run_all(case.graph, [run.inputs for run in case.later_runs])
         finally:
             self._learn_from(worker)
-        return Trial.of(case, replies, measure=measure)
 
     def _learn_from(self, worker: Worker) -> None:
         self.engine.update(worker.engine)
@@ -201,7 +220,7 @@ class Session:
             self._history_bytes -= self._history.popleft()[1]
 
 
-def _bytes_of(case: Case) -> int:
+def bytes_of(case: Case) -> int:
     """Return about how much memory a case takes. An output element may have an 8-byte error bound."""
     outputs = sum(x.values.nbytes + 8 * x.values.size for x in (case.expected or {}).values())
     return outputs + sum(array.nbytes for array in case.graph.inputs.values())

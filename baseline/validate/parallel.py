@@ -36,7 +36,7 @@ def run_all(runner: Runner, selection: Selection, total: int, jobs: int | None) 
     """Run the `total` cases of a selection, and yield their results in order. With several jobs, copy the runner."""
     jobs = min(jobs or default_jobs(runner, selection, total), total)
     if jobs == 1:
-        yield from map(runner.run, selection.entries())
+        yield from runner.run_each(selection.entries())
         return
     runner.session.restart()  # this ends a worker that was started to learn the engine's operators
     tasks = _ranges(total, jobs, 4 if "large" in selection.suites else _MAX_CASES_PER_TASK)
@@ -67,8 +67,8 @@ def _helper(
     def run(numbers: range) -> Iterator[tuple[Result, dict[str, Any]]]:
         nonlocal position
         skipped, position = numbers.start - position, numbers.stop
-        for entry in islice(entries, skipped, skipped + len(numbers)):
-            yield runner.run(entry), runner.session.engine
+        for result in runner.run_each(islice(entries, skipped, skipped + len(numbers))):
+            yield result, runner.session.engine
 
     with new_runner() as runner:
         yield run

@@ -1,7 +1,8 @@
 """Running cases in one worker, and confirming new failures."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, cast
 
@@ -10,14 +11,17 @@ from ..backends.worker import DEFAULT_TIMEOUT, BackendDown
 from ..failures.private_paths import hide_paths
 from ..failures.rerun import rerun_command
 from ..failures.result import Result, confirmation_key, plain_result, result_of
-from ..failures.session import Session
+from ..failures.session import Session, bytes_of
 from ..failures.trial import Trial
 from ..failures.verdict import CRASHES, DECLINED, Status, Symptom, from_message
+from ..fixtures.case import Case
 from ..support.errors import InputError
 from .confirmations import Confirmations
 from .entries import STORED_SUITE, Generated, Selected, filed_under, origin_of, suite_of
 from .expectations import Expectations
 from .selection import Selection
+
+_MAX_BATCH_CASES, _MAX_BATCH_BYTES = 32, 1 << 18
 
 
 class Runner:
@@ -58,21 +62,31 @@ class Runner:
             self._ran_ahead = self.run(next(selection.entries()))
         return selection.for_engine(self.session.operators)
 
-    def run(self, entry: Selected) -> Result:
+    def run_each(self, entries: Iterator[Selected]) -> Iterator[Result]:
+        """Run cases in order, and yield their results. A built-in CPU engine, which answers quickly, gets batches."""
+        if not self.session.launch.runs_on_cpu:
+            yield from map(self.run, entries)
+            return
+        while batch := _decoded_batch(entries):
+            self.session.run_ahead([case for _, case in batch if case])
+            while batch:
+                yield self.run(*batch.popleft())
+
+    def run(self, entry: Selected, decoded: Case | None = None) -> Result:
         """Run one case, and return its result."""
         ran, self._ran_ahead = self._ran_ahead, None
         if ran and (ran["name"], ran["file"]) == (entry.name, origin_of(entry)):
             return ran
-        result, earlier = self._run_on(self.session, entry)
+        result, earlier = self._run_on(self.session, entry, decoded)
         result["file"] = origin_of(entry)
         if result["status"] not in (Status.PASS, Status.UNSUPPORTED) or self._expectations.is_new_failure(result):
             result["rerun"] = self._rerun([*earlier, entry], result["status"])
         return result
 
-    def _run_on(self, session: Session, entry: Selected) -> tuple[Result, Sequence[Selected]]:
+    def _run_on(self, session: Session, entry: Selected, decoded: Case | None) -> tuple[Result, Sequence[Selected]]:
         """Return a case's result, and the earlier cases without which it does not fail."""
         try:
-            case = entry.decode()
+            case = decoded or entry.decode()
         except InputError as error:
             verdict = from_message(Status.INVALID, hide_paths(str(error)), Symptom.ERROR)
             return plain_result(entry.name, entry.operator_names, verdict), ()
@@ -125,3 +139,15 @@ class Runner:
         names = [entry.name for entry in entries]
         launch, timeout = self.session.launch, self.session.timeout
         return rerun_command(arguments, launch, timeout, status, cases=names, partial=self._partial)
+
+
+def _decoded_batch(entries: Iterator[Selected]) -> deque[tuple[Selected, Case | None]]:
+    """Return the next few entries, each with its case, or with None if it is unusable."""
+    batch, size = deque[tuple[Selected, Case | None]](), 0
+    while len(batch) < _MAX_BATCH_CASES and size < _MAX_BATCH_BYTES and (entry := next(entries, None)):
+        try:
+            batch.append((entry, case := entry.decode()))
+            size += bytes_of(case)
+        except InputError:
+            batch.append((entry, None))
+    return batch
