@@ -3,12 +3,16 @@
 import shlex
 
 import pytest
-from helpers import case, scripted
+from helpers import case, f32, scripted, u8
 
+from baseline import GraphBuilder, make_case
 from baseline.backends.catalog import launch_command
+from baseline.backends.protocol import Reply, ReplyKind
 from baseline.failures.findings import FindingWriter
 from baseline.failures.investigating import Conclusion, Investigator
 from baseline.failures.session import Session
+from baseline.failures.shrinking.shrinker import Shrinker
+from baseline.failures.trial import Trial
 from baseline.fixtures.case import decode_case
 from baseline.fixtures.reading import read_cases
 
@@ -53,3 +57,20 @@ def test_an_interrupted_investigation_leaves_the_unshrunk_case_unless_it_is_priv
         Investigator(session, tmp_path, private=private).investigate(session.run(negation(1, SECRET)))
     left = [saved.graph.inputs["x"].tolist() for saved in read_cases(tmp_path.iterdir())]
     assert left == ([] if private else [[1, SECRET]])
+
+
+def test_shrinking_does_not_slide_to_a_product_whose_activations_may_be_rounded():
+    def product(x):
+        builder = GraphBuilder()
+        weights = builder.dequantize_linear(*map(builder.constant, (u8([[1], [2]]), f32([[1]]), u8([[0]]))))
+        return builder.build({"y": builder.matmul(builder.input("x", "float32", (1, 2)), weights)}).bind(
+            {"x": f32([x])}
+        )
+
+    def accepts(original, candidate):
+        failed = Trial.of(make_case("product", product(original)), [Reply(ReplyKind.ERROR)])
+        return Shrinker(failed, session_with()).case_like_original(product(candidate)) is not None
+
+    assert accepts([1, -1], [0, 3])
+    assert not accepts([1, -1], [1000, 1])
+    assert accepts([1000, 2], [1000, 1])

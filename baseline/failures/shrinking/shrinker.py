@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
 
+import numpy as np
+
 from ...accuracy.allowance import Expected
 from ...accuracy.expected import TIGHT_REASONS, track
 from ...core.data_types import Array
@@ -113,6 +115,8 @@ class Shrinker:
             return None
         if tracker.has_unspecified() and not track(self.best.case.graph).has_unspecified():
             return None  # such as a scale of 0, for which any result is allowed
+        if _may_round_activations(graph, tracker.values) and not self._rounded_activations:
+            return None  # the spec leaves that open, so an error there may have nothing to do with the fault
         reason = "" if advisory == disputed_point(graph) else advisory  # an ambiguous node keeps its usual bounds
         case = tracked_case(original.name, graph, tracker, reason, original.tags)
         if self._keep_tolerance:
@@ -129,6 +133,12 @@ class Shrinker:
         except IndexError:
             return False
         return True
+
+    @cached_property
+    def _rounded_activations(self) -> bool:
+        """Whether an engine may already have rounded the activations of a product in the original case."""
+        graph = self._original.case.graph
+        return _may_round_activations(graph, track(graph).values)
 
     def _values(self) -> Mapping[str, Array]:
         """Return the reference's values for the tensors of the best case, as far as the passes need them."""
@@ -156,6 +166,23 @@ class Shrinker:
             return False
         self.best = trial
         return True
+
+
+def _may_round_activations(graph: CaseGraph, values: Mapping[str, Array]) -> bool:
+    """Return whether a graph multiplies dequantized weights by float activations that rounding to 8 bits would change.
+
+    Engines fuse such a product into a kernel that does round them. Activations of one magnitude, and zeros, survive.
+    """
+    dequantized = set[str]()
+    for node in graph.nodes:
+        moves_values = node.operator.family == "movement" or node.operator.traits.converts
+        if node.operator.traits.dequantizes or (moves_values and node.primary_input in dequantized):
+            dequantized.update(node.outputs)
+        elif node.operator.family == "matrix" and node["b"] in dequantized and node["a"] not in dequantized:
+            magnitudes = np.abs(values[node["a"]])
+            if ((magnitudes != 0) & (magnitudes != magnitudes.max())).any():
+                return True
+    return False
 
 
 def stored_case_shrinker(failed: Trial, session: Session, *, quick: bool = False) -> Shrinker:
