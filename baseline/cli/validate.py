@@ -77,7 +77,7 @@ def validate(
                 for result in stack.enter_context(closing(run_all(runner, selection, survey.total, jobs))):
                     expectations.apply(result)
                     run.add(result)
-                    terminal.result(result)
+                    terminal.result(result, in_full=bool(selection.names))
                     progress.advance(task)
             if run.findings and not selection.names:  # a rerun must be quick, and shrinking starts two more workers
                 stop = _shrink_examples(run, runner, selection, terminal)
@@ -89,7 +89,7 @@ def validate(
             reports.write([run])
         finally:
             if run.summary.total():
-                terminal.summary(run, by_operator=verbose)
+                terminal.summary(run, by_operator=verbose, with_causes=not selection.names)
     if stop is not None:
         raise stop
     whole_run = selection.is_whole and not chosen["paths"] and not chosen["suites"]

@@ -82,10 +82,14 @@ class Terminal:
             lines += [f"it passes alone, and fails after {', '.join(x.graph.operator_names)}" for x in trial.earlier]
             self.problem(trial.verdict.status, str(finding.path), "\n".join(lines), finding.rerun)
 
-    def result(self, result: Result) -> None:
-        """Take note of a result while a run goes on. With `verbose`, show it unless it simply passed."""
+    def result(self, result: Result, *, in_full: bool = False) -> None:
+        """Take note of a result while a run goes on. With `verbose`, show it unless it simply passed.
+
+        `in_full` adds its graph and inputs.
+        """
         if self._verbose and (result.get("finding") or result["status"] != Status.PASS):
-            message = "\n".join([result["message"], *_place(result)])
+            graph = describe_detail(result.get("detail", {})) if in_full else []
+            message = "\n".join([*graph, result["message"], *_place(result)])
             self.problem(_heading(result["status"]), result["name"], message, result.get("rerun", ""))
         elif result.get("finding") and result["status"] in FAILING:
             self._found[subject_of(result)] += 1
@@ -110,7 +114,7 @@ class Terminal:
             table.add_row(*(Text(printable(cell, one_line=True)) if isinstance(cell, str) else cell for cell in row))
         self._console.print(table, soft_wrap=False)
 
-    def summary(self, run: Run, *, by_operator: bool = False) -> None:
+    def summary(self, run: Run, *, by_operator: bool = False, with_causes: bool = True) -> None:
         """Print the end of a run's output: each cause with its example, and the totals.
 
         With `by_operator`, the tables of operators and of measured behaviours come first.
@@ -118,7 +122,8 @@ class Terminal:
         if by_operator:
             self._operators(run)
             self._behaviours(run)
-        self._causes(run)
+        if with_causes:
+            self._causes(run)
         self._totals(run)
 
     def next_step(self, run: Run, commands: Commands) -> None:
