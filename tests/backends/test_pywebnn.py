@@ -2,15 +2,15 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
-from dataclasses import replace
 from importlib.util import find_spec
 from math import inf
 
 import numpy as np
 import pytest
-from helpers import ROOT, f16, f32, graph_of, u8
+from helpers import ROOT, f16, f32, graph_of, invoke, u8
 
 from baseline.backends.catalog import launch_backend
 from baseline.backends.protocol import ReplyKind
@@ -40,9 +40,13 @@ RIGHT = {
 }
 
 
-def launch():
-    own = launch_backend("baseline.backends.pywebnn:PyWebNN")
-    return replace(own, argv=(PYTHON, *own.argv[1:]))
+def python_option(*folders):
+    """Return the --python of the interpreter that has pywebnn. It imports from `folders`, then from this checkout."""
+    return shlex.join(["env", f"PYTHONPATH={os.pathsep.join(map(str, [*folders, ROOT]))}", PYTHON])
+
+
+def launch(*folders):
+    return launch_backend("pywebnn", python=python_option(*folders))
 
 
 @pytest.fixture(scope="module")
@@ -101,8 +105,7 @@ def test_an_error_declines_only_beyond_its_limits(worker):
 def test_telemetry_is_off_before_the_engine_is_imported(tmp_path, monkeypatch):
     (tmp_path / "webnn.py").write_text("import os; raise OSError('disabled=' + os.environ['ORT_DISABLE_TELEMETRY'])")
     monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "0")
-    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, [tmp_path, ROOT])))
-    with Worker(launch()) as worker, pytest.raises(BackendDown, match="disabled=1"):
+    with Worker(launch(tmp_path)) as worker, pytest.raises(BackendDown, match="disabled=1"):
         worker.start()
 
 
@@ -116,6 +119,6 @@ def test_the_core_suite_gives_the_known_results(worker, tmp_path, shards):
     known, report = ROOT / "testdata/known/pywebnn.json", tmp_path / "report.json"
     assert all(entry["reason"] and entry["status"] for entry in json.loads(known.read_text())["expectations"])
     options = "--backend", "pywebnn", "--strict", "--expect", known, "--shard", f"1/{shards}", "--json", report
-    done = subprocess.run([PYTHON, "-m", "baseline", "validate", *options], capture_output=True, text=True, cwd=ROOT)
+    done = invoke("validate", *options, "--python", python_option(), "--jobs", 2 if shards == 1 else 1)
     assert done.returncode == 0 and "match no case" not in done.stdout, (done.stdout + done.stderr)[:5000]
     assert json.loads(report.read_text())["summary"]["pass"] > 10000 / shards
