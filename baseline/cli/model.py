@@ -28,7 +28,13 @@ def _parse_dims(context: click.Context, parameter: click.Parameter, texts: tuple
 @click.command()
 @click.argument("path", type=options.FILE, metavar="FILE.onnx")
 @options.backend_options
-@click.option("--inputs", type=options.FILE, metavar="FILE.npz", help="The inputs, by name.  [default: seeded]")
+@options.python_option
+@click.option(
+    "--inputs",
+    type=options.PATH,
+    metavar="PATH",
+    help="The inputs: an .npz, .npy, .pb or .safetensors file, or a test_data_set_N folder.  [default: seeded]",
+)
 @click.option(
     "--dim", "dims", multiple=True, callback=_parse_dims, metavar="NAME=N", help="A symbolic dimension. Repeatable."
 )
@@ -47,6 +53,7 @@ def model(
     backend: str | None,
     command: str | None,
     settings: tuple[str, ...],
+    python: str | None,
     timeout: float,
     inputs: Path | None,
     dims: dict[str, int],
@@ -62,9 +69,12 @@ def model(
         raise InputError(missing_extra("baseline model", "onnx"))
     from .model_run import Job, run  # only now, since it imports onnx
 
-    launch = choose_launch(backend, command, settings)
+    launch = choose_launch(backend, command, settings, python=python)
     diagnosis = run(Job(path, launch, timeout, inputs, dims, seed, out, json_path, html_path, partial))
-    checked, total, found = diagnosis.checked, len(diagnosis.alone), diagnosis.failing_statuses(strict)
+    checked, found = diagnosis.checked, diagnosis.failing_statuses(strict)
+    total = len(diagnosis.alone) - diagnosis.summary[Status.UNCHECKED]  # the backend is not to blame for those
+    if not total:
+        raise InputError("no layer could be checked: there is nothing to compare any of them with")
     if not checked:
         raise InputError("no layer ran: the backend declined every one")
     if checked < _MIN_CHECKED * total and not partial and found <= {Status.MISSING}:

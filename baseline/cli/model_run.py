@@ -11,21 +11,19 @@ from rich.progress import Progress
 
 from ..backends.catalog import Launch
 from ..backends.worker import Worker
-from ..core.data_types import Array
 from ..failures.private_paths import hide_paths_in
 from ..failures.session import Session, engine_title
-from ..formats.onnx.importing import ImportedModel, import_model
 from ..model.diagnosis import Diagnosis, write_json
+from ..model.engine import run_unknown
 from ..model.findings import write_findings
 from ..model.html import TITLE, write_html
-from ..model.inputs import drawn_inputs, given_inputs, read_inputs
-from ..model.limits import check_size
+from ..model.input_files import read_inputs
 from ..model.search import Search
 from ..model.store import Store
 from ..model.terminal import show
+from ..model.tracing import trace_model
 from ..report.templates import page_start
 from ..report.terminal import Terminal
-from ..support.errors import InputError
 from ..support.files import open_descriptor
 from ..support.overwriting import guard_report
 from . import options
@@ -55,9 +53,10 @@ def run(job: Job) -> Diagnosis:
     """Search the model, print the result, and write the findings and reports, also after an interruption."""
     _check_destinations(job)
     terminal = Terminal(to_stderr=any(path and open_descriptor(path) == 1 for path in (job.json, job.html)))
-    model, inputs = _load(job)
+    arrays = read_inputs(job.inputs) if job.inputs else None
     with Store() as store, Worker(job.launch, job.timeout) as worker:
         worker.start()  # now, so that a backend that cannot start costs no reference run
+        model, inputs = trace_model(job.path, job.dims, arrays, job.seed, partial(run_unknown, worker))
         search = Search(model, inputs, worker, store, job.partial)
         diagnosis = search.diagnosis
         try:
@@ -81,16 +80,6 @@ def _check_destinations(job: Job) -> None:
     for option, path, start in (("--json", job.json, _JSON_START), ("--html", job.html, page_start(TITLE))):
         if path:
             guard_report(path, start, f"baseline model {option}")
-
-
-def _load(job: Job) -> tuple[ImportedModel, dict[str, Array]]:
-    arrays = read_inputs(job.inputs) if job.inputs else {}
-    model = import_model(job.path, job.dims, inputs=arrays)
-    try:
-        check_size(model)
-    except InputError as error:
-        raise InputError(f"{job.path}: {error}") from None
-    return model, given_inputs(model, arrays, job.inputs) if job.inputs else drawn_inputs(model, job.seed)
 
 
 def _with_progress(progress: Progress, diagnosis: Diagnosis, items: Sequence[Item], description: str) -> Iterator[Item]:

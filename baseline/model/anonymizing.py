@@ -17,7 +17,9 @@ def anonymized(
 ) -> tuple[Subgraph, list[str]]:
     """Return the subgraph with the tensors in `private` replaced, and the names of those that the fault needs."""
     random, data = np.random.default_rng(0), subgraph.data
-    substitutes = {name: _similar(data[name], random) for name in private if not _is_setting(subgraph, name)}
+    private = [name for name in private if data[name].size and not _is_setting(subgraph, name)]
+    kept = [name for name in private if name in subgraph.settings]  # these cannot be replaced
+    substitutes = {name: _similar(data[name], random) for name in private if name not in kept}
 
     def attempt(start: Subgraph, names: list[str]) -> Subgraph | None:
         try:
@@ -25,12 +27,14 @@ def anonymized(
         except InputError:  # the operator takes the tensor as a setting, and these values are not valid
             return None
         old, new = subgraph.model.values, changed.model.values
-        is_alike = all(new[name].data is None and new[name].shape == old[name].shape for name in subgraph.outputs)
+        is_alike = not subgraph.is_translated or all(
+            new[name].data is None and new[name].shape == old[name].shape for name in subgraph.outputs
+        )
         return changed if is_alike and shows_fault(changed) else None
 
     if all_replaced := attempt(subgraph, list(substitutes)):
-        return all_replaced, []
-    best, needed = subgraph, []
+        return all_replaced, kept
+    best, needed = subgraph, kept
     for name in substitutes:
         if changed := attempt(best, [name]):
             best = changed
@@ -41,10 +45,11 @@ def anonymized(
 
 def _is_setting(subgraph: Subgraph, name: str) -> bool:
     """Return whether a tensor is a constant that describes the operation: one number, or a few sizes or axes."""
-    if (array := subgraph.model.values[name].data) is None:
+    array = subgraph.inputs[name] if name in subgraph.settings else subgraph.model.values[name].data
+    if array is None:
         return False
     is_short_list = array.dtype == np.int64 and array.ndim == 1 and array.size <= _MAX_SETTING_LENGTH
-    return array.size <= 1 or (is_short_list and name not in subgraph.graph.constants)
+    return array.size <= 1 or (is_short_list and name not in subgraph.model.graph.constants)
 
 
 def _similar(array: Array, random: np.random.Generator) -> Array:

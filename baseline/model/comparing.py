@@ -14,6 +14,7 @@ from ..failures.private_paths import hide_paths
 from ..failures.verdict import Status, Symptom, judge
 from ..fixtures.case import Case, Level, level_of
 from ..graph.disputes import disputed_point
+from ..graph.model import CaseGraph
 from ..ops.traits import Kind
 from .bounds import Bounds
 from .distance import Arrays, absolute_errors, error_in_roundings, error_sizes, has_gross_error
@@ -23,6 +24,7 @@ from .outcome import ErrorHistogram, Negligible, Outcome
 from .subgraph import Subgraph
 
 ABOVE_NOISE, GROSS_ERROR = "far above rounding noise", "wrong NaN, infinity or mask"  # causes
+_NO_GRAPH = CaseGraph({}, frozenset(), [], [])  # judging a reply without outputs needs none
 _NEGLIGIBLE_ULPS = {"float32": 8, "float16": 2}
 # These are usually computed from a term near 1, so their error is absolute, however small the result.
 _SATURATING = ("sigmoid", "tanh", "softplus", "elu", "gelu", "erf")
@@ -38,7 +40,7 @@ def reply_problem(subgraph: Subgraph, reply: Reply, must_support: bool) -> Outco
         return Outcome(Status.UNSUPPORTED, hide_paths(reply.message), reply.error_type, Symptom.DECLINED)
     if reply.kind is not ReplyKind.OUTPUTS:
         level = level_of(subgraph.graph) if must_support and reply is not TOO_LARGE else Level.OPTIONAL
-        verdict = judge(Case("", subgraph.graph, {}, level=level), reply)
+        verdict = judge(Case("", _NO_GRAPH, {}, level=level), reply)
         return Outcome(verdict.status, verdict.message, verdict.cause, verdict.symptom)
     for name in (*subgraph.outputs, *subgraph.passed_through):
         if name not in reply.outputs:
@@ -104,21 +106,28 @@ def _is_within_last_bits(expected: Expected, got: Array) -> bool:
 
 
 def compare_by_noise(
-    outcome: Outcome, subgraph: Subgraph, want: Arrays, got: Arrays, as_onnx: bool, *, always_measure: bool = False
+    outcome: Outcome,
+    subgraph: Subgraph,
+    want: Arrays,
+    got: Arrays,
+    as_onnx: bool,
+    *,
+    limit: float = NOISE_LIMIT,
+    always_measure: bool = False,
 ) -> Outcome:
-    """Turn a passing outcome into `differs` if the error is far above rounding noise.
+    """Turn a passing outcome into `differs` if the error is over `limit` times the rounding noise.
 
     Measuring the noise costs a run of the reference, so by default it is skipped where the error is clearly small.
     """
-    if outcome.status is not Status.PASS or (not always_measure and error_in_roundings(want, got) <= NOISE_LIMIT):
+    if outcome.status is not Status.PASS or (not always_measure and error_in_roundings(want, got) <= limit):
         return outcome
     ratio = noise_ratio(subgraph, want, got, as_onnx)
     outcome = replace(outcome, over_noise=ratio)
-    if ratio <= NOISE_LIMIT:
+    if ratio <= limit:
         return outcome
     name = max(want, key=lambda name: error_in_roundings({name: want[name]}, got))
     forgiven = _without_tail_errors(subgraph, want, got)
-    if forgiven is not got and noise_ratio(subgraph, want, forgiven, as_onnx) <= NOISE_LIMIT:
+    if forgiven is not got and noise_ratio(subgraph, want, forgiven, as_onnx) <= limit:
         message = f"{name}: off by up to {outcome.largest_error:.3g}, where the result is near zero"
         return replace(outcome, message=message, negligible=Negligible.FUNCTION_TAIL)
     message, cause = f"the error is {times(ratio)} rounding noise, but within every bound", ABOVE_NOISE
@@ -144,7 +153,7 @@ def times(ratio: float) -> str:
 def _without_tail_errors(subgraph: Subgraph, want: Arrays, got: Arrays) -> Arrays:
     """Return `got` with the tiny absolute errors of saturating functions removed, or `got` itself if it has none."""
     saturating: set[str] = set()
-    for node in subgraph.graph.nodes:
+    for node in (node for layer in subgraph.layers for node in layer.nodes):
         moves = node.operator.traits.kind is Kind.MOVEMENT
         if node.name in _SATURATING or (moves and any(name in saturating for _, name in node.operands())):
             saturating.update(node.outputs)

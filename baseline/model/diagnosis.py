@@ -47,12 +47,12 @@ class Diagnosis:
     def summary(self) -> dict[Status, int]:
         """The number of layers with each status."""
         counts = Counter(self.outcome(layer).status for layer in self.alone)
-        return {status: counts[status] for status in STATUSES}
+        return {status: counts[status] for status in (*STATUSES, Status.UNCHECKED)}
 
     @property
     def checked(self) -> int:
-        """The number of layers that the backend did not decline."""
-        return sum(outcome.status not in DECLINED for outcome in self.alone.values())
+        """The number of layers that the backend did not decline, and that could be compared."""
+        return sum(outcome.status not in (*DECLINED, Status.UNCHECKED) for outcome in self.alone.values())
 
     def failing_statuses(self, strict: bool) -> set[Status]:
         """Return the statuses, of the layers and of the whole model, that call for exit status 1."""

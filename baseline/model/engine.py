@@ -3,7 +3,10 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Protocol
+from typing import Any, Protocol
+
+import numpy as np
+from onnx import ModelProto
 
 from ..backends.protocol import Reply, ReplyKind
 from ..core.data_types import Array
@@ -21,6 +24,7 @@ class Engine(Protocol):
     """The part of `Worker` that the search uses."""
 
     timeout: float
+    engine: dict[str, Any]  # its description of itself
 
     def reads_onnx(self) -> bool: ...
 
@@ -51,6 +55,13 @@ def run_each(engine: Engine, runs: Sequence[Subgraph]) -> list[Reply]:
     return send(engine, runs, timeout) if replies[-1].kind.is_fatal else replies
 
 
+def run_unknown(engine: Engine, model: ModelProto, inputs: Mapping[str, Array]) -> Mapping[str, Array] | None:
+    """Run an ONNX model whose outputs have unknown sizes, and return them, or None if the backend gives none."""
+    if not engine.reads_onnx():
+        return None
+    return engine.run_onnx_all(model.SerializeToString(), [inputs], MAX_TENSOR_ELEMENTS)[0].outputs or None
+
+
 def _is_too_large(engine: Engine, subgraph: Subgraph) -> bool:
     if not engine.reads_onnx():
         return any(array.size > MAX_TENSOR_ELEMENTS for array in subgraph.graph.inputs.values())
@@ -58,22 +69,39 @@ def _is_too_large(engine: Engine, subgraph: Subgraph) -> bool:
     return stored > MAX_FILE_BYTES - _BYTES_FOR_NODES
 
 
-def _feeds(subgraph: Subgraph) -> dict[str, Array]:
-    passed_inputs = {name: x for name, x in subgraph.passed_through.items() if subgraph.model.values[name].data is None}
-    return {**subgraph.inputs, **passed_inputs}
-
-
 def _send_onnx(engine: Engine, runs: Sequence[Subgraph], timeout: float) -> list[Reply]:
-    model, outputs = runs[0].model, [*runs[0].outputs, *runs[0].passed_through]
-    elements = sum(math.prod(model.values[name].shape) for name in outputs)
-    return engine.run_onnx_all(model.serialized(runs[0].layers, outputs), list(map(_feeds, runs)), elements, timeout)
+    first, feeds = runs[0], [dict(run.inputs) for run in runs]
+    outputs = [*first.outputs, *first.passed_through]
+    if first.is_whole:
+        content = first.model.serialized_original(outputs)
+    else:
+        fed = _constants_that_vary(runs)
+        content = first.model.serialized(first.layers, outputs, fed)
+        for run, arrays in zip(runs, feeds):
+            arrays |= {name: run.model.values[name].tensor.data for name in fed}
+    elements = max(sum(math.prod(run.model.values[name].shape) for name in outputs) for run in runs)
+    # With data-dependent shapes, a correct engine's outputs may be larger than the reference's.
+    return engine.run_onnx_all(content, feeds, MAX_TENSOR_ELEMENTS if first.model.traced else elements, timeout)
+
+
+def _constants_that_vary(runs: Sequence[Subgraph]) -> list[str]:
+    """Return the constants that differ between runs of other sizes, because they were computed from shapes."""
+    first, *later = (run.model.values for run in runs)
+    read = dict.fromkeys(name for layer in runs[0].layers for name in layer.inputs)
+    constants = {name: data for name in read if (data := first[name].data) is not None}
+    return [
+        name
+        for name, data in constants.items()
+        if any((other := x[name].data) is not data and not np.array_equal(np.asarray(other), data) for x in later)
+    ]
 
 
 def _send_webnn(engine: Engine, runs: Sequence[Subgraph], timeout: float) -> list[Reply]:
     first, *later = runs
     # WebNN cannot return an input or a constant. The model's own graph copies them, under other names.
     whole = first.model.graph
-    graph = whole.bind(_feeds(first)) if first.passed_through else first.graph
+    usable = {name: array for name, array in first.inputs.items() if name in whole.sources}
+    graph = whole.bind(usable) if first.passed_through else first.graph
     names = list(graph.runtime_inputs)
-    replies = engine.run_all(graph, [{name: feeds[name] for name in names} for feeds in map(_feeds, later)], timeout)
+    replies = engine.run_all(graph, [{name: run.inputs[name] for name in names} for run in later], timeout)
     return [replace(x, outputs={whole.aliases.get(name, name): y for name, y in x.outputs.items()}) for x in replies]

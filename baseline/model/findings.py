@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,14 +14,16 @@ from ..failures.investigating import Conclusion, Investigation, Investigator
 from ..failures.rerun import rerun_command
 from ..failures.session import Session
 from ..failures.shrinking.nodes import plain_names
-from ..failures.verdict import DECLINED, FAILING, Status
+from ..failures.verdict import DECLINED, FAILING
 from ..fixtures.limits import check_limits
-from ..fixtures.making import tracked_case
+from ..fixtures.making import tracked_case, with_later_runs
+from ..formats.onnx.importing.reading import subgraphs
 from ..report.terminal import Terminal
 from ..support.errors import InputError
 from ..support.text import counted
 from .anonymizing import anonymized
-from .outcome import Blame
+from .inputs import varied_inputs
+from .outcome import Blame, Outcome, Probe
 from .rebuilding import rebuilt
 from .search import Progress, Search
 from .subgraph import Subgraph
@@ -35,6 +38,8 @@ def write_findings(search: Search, session: Session, out: Path, terminal: Termin
     files: dict[object, str] = {}
     out.mkdir(parents=True, exist_ok=True)
     blames = [blame for blame in diagnosis.blames if blame.outcome.status not in DECLINED]
+    # A Loop's body may hold anything of the user's.
+    blames = [x for x in blames if not any(layer.refusal and subgraphs(layer.proto) for layer in x.layers)]
     for blame in progress(sorted(blames, key=lambda blame: _cost(search, blame)), "shrinking"):
         outcome, last = blame.outcome, diagnosis.model.values[blame.layers[-1].outputs[0]]
         key = (outcome.status, outcome.symptom, last.data_type, *(layer.op_type for layer in blame.layers))
@@ -44,7 +49,7 @@ def write_findings(search: Search, session: Session, out: Path, terminal: Termin
                 terminal.say(f"no finding for {blame.layers[0].name!r}: the fault does not show in a rebuilt model")
                 continue
             subgraph, kept = prepared
-            found = _as_fixture(subgraph, outcome.status, session, investigator)
+            found = _as_fixture(subgraph, outcome, session, investigator)
             if found and found.finding and found.finding.path:
                 terminal.investigation(found)
                 files[key], is_new = found.finding.path.name, found.conclusion is Conclusion.NEW
@@ -59,7 +64,8 @@ def write_findings(search: Search, session: Session, out: Path, terminal: Termin
 
 def _cost(search: Search, blame: Blame) -> int:
     """Return the number of terms that the blamed layers compute. The cheapest are the quickest to shrink."""
-    return search.diagnosis.model.graph_of(blame.layers, blame.layers[-1].outputs).terms
+    last = blame.layers[-1]
+    return 0 if last.refusal else search.diagnosis.model.graph_of(blame.layers, last.outputs).terms
 
 
 def _without_own_data(search: Search, blame: Blame) -> tuple[Subgraph, list[str]] | None:
@@ -70,10 +76,7 @@ def _without_own_data(search: Search, blame: Blame) -> tuple[Subgraph, list[str]
     own = search.subgraph(blame.layers)
     failing = search.judge.with_failing_data(own, blame.outcome)
 
-    def shows_fault(other: Subgraph) -> bool:
-        outcome = search.judge.on_given_data(other)
-        return (outcome.status, outcome.symptom) == (blame.outcome.status, blame.outcome.symptom)
-
+    shows_fault = partial(search.shows_again, fault=blame.outcome)
     original = own.data
     test_data = {
         name for name, array in failing.data.items() if name in original and array.tobytes() != original[name].tobytes()
@@ -85,18 +88,22 @@ def _without_own_data(search: Search, blame: Blame) -> tuple[Subgraph, list[str]
 
 
 def _as_fixture(
-    subgraph: Subgraph, status: Status, session: Session, investigator: Investigator
+    subgraph: Subgraph, fault: Outcome, session: Session, investigator: Investigator
 ) -> Investigation | None:
-    """Shrink the layers' WebNN graph to a fixture. Return None if that graph does not fail with `status`."""
-    if status not in FAILING:
+    """Shrink the layers' WebNN graph to a fixture. Return None if that graph does not fail as `fault` says."""
+    if fault.status not in FAILING or not subgraph.is_translated:
         return None
     graph = next(plain_names(subgraph.graph, {}), subgraph.graph)
     try:
         check_limits(graph)
     except InputError:
         return None
-    trial = session.run(tracked_case("layers", graph, track(graph)))
-    return investigator.investigate(trial) if trial.verdict.status is status else None
+    runs = [graph]
+    if fault.probe is Probe.SECOND_RUN:
+        varied = varied_inputs(subgraph.model, subgraph.graph.runtime_inputs)
+        runs.append(graph.with_inputs(dict(zip(graph.runtime_inputs, varied.values()))))
+    trial = session.run(with_later_runs(*(tracked_case("layers", run, track(run)) for run in runs)))
+    return investigator.investigate(trial) if trial.verdict.status is fault.status else None
 
 
 def _as_model(subgraph: Subgraph, blame: Blame, session: Session, out: Path, terminal: Terminal) -> str:
@@ -107,9 +114,8 @@ def _as_model(subgraph: Subgraph, blame: Blame, session: Session, out: Path, ter
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array.astype(subgraph.model.values[name].dtype), allow_pickle=False)
     status = blame.outcome.status
-    name = finding_name(
-        subgraph.graph.operator_names, status, [content, *(x.tobytes() for x in subgraph.inputs.values())]
-    )
+    operators = subgraph.graph.operator_names if subgraph.is_translated else ["node"]
+    name = finding_name(operators, status, [content, *(x.tobytes() for x in subgraph.inputs.values())])
     write_missing_files(out, {f"{name}.onnx": content, f"{name}.npz": arrays.getvalue()})
     arguments: list[str | Path] = ["model", out / f"{name}.onnx", "--inputs", out / f"{name}.npz"]
     message = f"{' + '.join(layer.op_type for layer in blame.layers)}, as ONNX: {blame.outcome.cause}"

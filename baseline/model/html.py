@@ -86,7 +86,7 @@ def _chart(
 
 
 def _blame_details(diagnosis: Diagnosis, blame: Blame, rank: int) -> dict[str, Any]:
-    layers, tensors = blame.layers, diagnosis.model.graph.tensors
+    layers, tensors = blame.layers, diagnosis.model.graph.tensors if blame.layers[0].nodes else {}
     nodes = [node for layer in layers for node in layer.nodes][:_MAX_LISTED_NODES]
     computed = {name for node in nodes for name in node.outputs}
     read = dict.fromkeys(name for node in nodes for _, name in node.operands() if name not in computed)

@@ -1,81 +1,96 @@
-"""A model's inputs: read from the user's file, or drawn at random to suit the model."""
+"""The values of a model's inputs: the user's, converted to the declared types, or drawn at random to suit the model."""
 
-import zipfile
-import zlib
-from collections.abc import Mapping
-from pathlib import Path
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
+from onnx import ValueInfoProto, helper
 
 from ..core.data_types import TYPES, Array
 from ..formats.onnx.importing import ImportedModel
+from ..formats.onnx.importing.values import Value
 from ..graph.model import Graph
 from ..ops.traits import Kind
 from ..support.errors import InputError, brief
-from .limits import MAX_INPUT_BYTES
 
-_ADVICE = "write it with numpy.savez(FILE, NAME=array, ...)"
+Given: TypeAlias = Mapping[Any, Array]  # a user's arrays, each by an input's name or by its position
 
-
-def read_inputs(path: Path) -> dict[str, Array]:
-    """Return the arrays of an .npz file by name, without unpickling anything. Raises InputError for a bad file."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if (size := sum(member.file_size for member in archive.infolist())) > MAX_INPUT_BYTES:
-                raise InputError(f"{path}: it holds {size:,} bytes, above the limit of {MAX_INPUT_BYTES:,}")
-            return {name.removesuffix(".npy"): _read_array(path, archive, name) for name in archive.namelist()}
-    except OSError as error:
-        raise InputError(f"{path}: cannot read: {error.strerror}") from None
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError):
-        raise InputError(f"{path}: not a whole .npz file; {_ADVICE}") from None
+_FACTOR = re.compile(r"speed|scale|temperature")  # a random value of these could make an output empty or huge
+_SAMPLE_RATE = re.compile(r"^sr$|sampl\w*rate")
 
 
-def _read_array(path: Path, archive: zipfile.ZipFile, name: str) -> Array:
-    try:
-        with archive.open(name) as file:
-            array = np.lib.format.read_array(file, allow_pickle=False)
-    except (ValueError, MemoryError):
-        raise InputError(f"{path}: {brief(name)} is not a whole array of numbers; {_ADVICE}") from None
-    return np.asarray(array, array.dtype.newbyteorder("="), order="C")
+def converted_inputs(declared: Sequence[ValueInfoProto], given: Given) -> dict[str, Array]:
+    """Return the user's arrays by name, in the declared types where that loses nothing but a float's last digits."""
+    types = {info.name: info.type.tensor_type.elem_type for info in declared}
+    names, arrays = list(types), {}
+    for key, array in given.items():
+        if isinstance(key, int) and key >= len(names):
+            raise InputError(f"an array is given for input number {key}, but the inputs are {brief(names, 300)}")
+        name = names[key] if isinstance(key, int) else key
+        is_known = types.get(name) in helper.get_all_tensor_dtypes()
+        arrays[name] = _converted(name, array, helper.tensor_dtype_to_np_dtype(types[name])) if is_known else array
+    return arrays
 
 
-def _input_names(model: ImportedModel) -> list[str]:
-    """Return the inputs that a layer reads, or that the model returns as they are."""
-    return list(dict.fromkeys([*model.inputs_of(model.layers), *model.graph.needed_inputs]))
-
-
-def given_inputs(model: ImportedModel, arrays: Mapping[str, Array], path: Path) -> dict[str, Array]:
-    """Return the user's arrays, whose types and shapes the importer has checked. Raises InputError if one is absent."""
-    names = _input_names(model)
-    if missing := [name for name in names if name not in arrays]:
-        raise InputError(f"{path}: it has no array for {', '.join(map(brief, missing))}")
-    return {name: arrays[name].astype(model.values[name].data_type, copy=False) for name in names}
+def _converted(name: str, array: Array, dtype: np.dtype[Any]) -> Array:
+    """Return an array in another type of its kind. Any other stays as it is, for the importer to refuse."""
+    kinds = {array.dtype.kind, dtype.kind}
+    if array.dtype == dtype or not (kinds == {"f"} or kinds <= set("biu") or kinds == set("UO")):
+        return array
+    with np.errstate(over="ignore"):
+        result = array.astype(dtype)
+    is_lost = np.isinf(result) & np.isfinite(array) if dtype.kind == "f" else result != array
+    if is_lost.any():
+        raise InputError(f"input {brief(name)} must be {dtype}, which cannot hold its value {array[is_lost][0]}")
+    return result
 
 
 def drawn_inputs(model: ImportedModel, seed: int) -> dict[str, Array]:
     """Return seeded random inputs that suit their use: valid indices, padding masks, and normal floats."""
     random = np.random.default_rng(abs(seed))
-    return {name: np.asarray(_draw(model, name, random), model.values[name].data_type) for name in _input_names(model)}
+    names = dict.fromkeys([*model.inputs_of(model.layers), *model.needed_inputs()])
+    return {name: drawn_input(model.values[name], model.graph, model.values, random) for name in names}
 
 
-def _is_mask(model: ImportedModel, name: str) -> bool:
-    return model.values[name].dtype == bool or "mask" in name.lower()
-
-
-def _draw(model: ImportedModel, name: str, random: np.random.Generator) -> Array:
-    value = model.values[name]
-    shape, record = value.shape, TYPES[value.data_type]
+def drawn_input(value: Value, graph: Graph | None, values: Mapping[str, Value], random: np.random.Generator) -> Array:
+    """Return random data for one input. `graph` shows how it is used, and `values` start with the model's inputs."""
+    shape, name = value.shape, value.name.lower()
     length = shape[-1] if shape else 1
     positions = np.broadcast_to(np.arange(length) if shape else 0, shape)
-    if _is_mask(model, name):
-        return np.array(positions < length - length // 8)  # padded at the end, so that every token sees another
-    if rows := table_rows(model.graph, name):
-        return np.array(positions % rows) if "position" in name.lower() else random.integers(rows, size=shape)
-    if record.is_float:
-        return random.standard_normal(shape)
-    # Narrow integers are pixels or quantized values. Wide ones may be counts, or indices that are worked on first.
-    low, high = record.range if record.bits <= 8 else (0, 1)
-    return random.integers(int(low), int(high), shape, endpoint=True)
+    drawn: Any
+    if value.dtype == object:
+        drawn = "text"
+    elif _is_mask(value):
+        drawn = positions < length - length // 8  # padded at the end, so that every token sees another
+    elif rows := table_rows(graph, value.name) if graph else 0:
+        drawn = positions % rows if "position" in name else random.integers(rows, size=shape)
+    elif _is_factor(value):
+        drawn = 1
+    elif _SAMPLE_RATE.search(name) and value.size == 1 and value.dtype.itemsize > 1:
+        drawn = 16_000
+    elif is_length(value):
+        drawn = next((other.shape[1] for other in values.values() if other.rank > 1), 1)
+    elif value.dtype.kind not in "iu" and value.data_type not in ("int4", "uint4"):
+        drawn = random.standard_normal(shape)
+    else:  # narrow integers are pixels or quantized values; wide ones may be counts, or indices that are worked on
+        record = TYPES.get(value.data_type)
+        low, high = record.range if record and record.bits <= 8 else (0, 1)
+        drawn = random.integers(int(low), int(high), shape, endpoint=True)
+    return np.array(np.broadcast_to(drawn, shape), value.data_type, order="C")
+
+
+def _is_mask(value: Value) -> bool:
+    return value.dtype == bool or "mask" in value.name.lower()
+
+
+def _is_factor(value: Value) -> bool:
+    return value.is_float and value.rank <= 1 and value.size <= 4 and bool(_FACTOR.search(value.name.lower()))
+
+
+def is_length(value: Value) -> bool:
+    """Return whether an input seems to give the length of each sequence of a batch."""
+    return value.dtype.kind == "i" and value.rank == 1 and "len" in value.name.lower()
 
 
 def varied_inputs(model: ImportedModel, inputs: Mapping[str, Array]) -> dict[str, Array]:
@@ -84,14 +99,17 @@ def varied_inputs(model: ImportedModel, inputs: Mapping[str, Array]) -> dict[str
 
 
 def _vary(model: ImportedModel, name: str, array: Array) -> Array:
-    if _is_mask(model, name):  # the padding starts one token earlier
+    value = model.values[name]
+    if _is_factor(value) or not array.size:
+        return array
+    if _is_mask(value):  # the padding starts one token earlier
         varied = array.copy()
         if array.ndim:
             varied[..., 1:-1] = array[..., 2:]
         return varied
     if rows := table_rows(model.graph, name):
         return (array.astype(np.int64) + 1) % rows
-    if not TYPES[model.values[name].data_type].is_float:
+    if not value.is_float:
         return np.roll(array, 1)
     if not array.any():  # such as a recurrent state at its start
         return np.random.default_rng(0).standard_normal(array.shape) / 8

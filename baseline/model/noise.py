@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
@@ -10,21 +11,18 @@ from ..accuracy.profile import FLOAT32, PRECISIONS
 from ..core.data_types import Array, type_of
 from ..core.evaluate import evaluate
 from ..core.tensor import Tensor
+from ..formats.onnx.importing.imported_model import Layer, NodeEvaluator
 from ..graph.program import Node
 from ..ops.traits import Kind
 from .distance import MISROUNDED_SHARE, Arrays, absolute_errors, distance, huge_threshold, one_rounding
 from .node_allowance import extra_error
+from .reference import run_layers
 from .subgraph import Subgraph
 
 NOISE_LIMIT = 16  # an error of more than this many times the rounding noise is reported
 _MAX_PERTURBED_RUNS = 4
 _AMPLIFICATION = 8  # of the injected errors, in every perturbed run after the first
 _CONCLUSIVE_RATIO = 1000  # two perturbed runs are enough to believe a ratio above this
-
-
-def reference_outputs(subgraph: Subgraph, out_of_bounds: str = "clamp") -> dict[str, Array]:
-    """Return the reference's outputs. With `out_of_bounds="raise"`, a bad index raises IndexError naming the layer."""
-    return _evaluate(subgraph, None, out_of_bounds)
 
 
 def noise_ratio(subgraph: Subgraph, want: Arrays, got: Arrays, as_onnx: bool) -> float:
@@ -34,7 +32,7 @@ def noise_ratio(subgraph: Subgraph, want: Arrays, got: Arrays, as_onnx: bool) ->
     """
 
     def ratio(amplitude: float, seed: int) -> float:
-        perturbed = _evaluate(subgraph, _Perturbation(amplitude, seed, as_onnx), "clamp")
+        perturbed = _perturbed_outputs(subgraph, _Perturbation(amplitude, seed, as_onnx))
         return amplitude * max(_output_ratio(array, got[name], perturbed[name]) for name, array in want.items())
 
     least = ratio(1, 0)
@@ -55,26 +53,12 @@ def _output_ratio(want: Array, got: Array, perturbed: Array) -> float:
     return distance(want, got).ratio_to(noise.at_least(one_rounding(want)))
 
 
-def _evaluate(subgraph: Subgraph, perturbation: "_Perturbation | None", out_of_bounds: str) -> dict[str, Array]:
-    live = {name: Tensor.of(array) for name, array in subgraph.graph.inputs.items()}
-    results: dict[str, Array] = {}
-    current, extra = None, dict[str, Array]()
-    for layer, node, finished in subgraph.steps():
-        if perturbation and perturbation.as_onnx and layer is not current:
-            inputs = {name: live[name].data for name in layer.inputs if name in live}
-            current, extra = layer, extra_error(subgraph.model, layer, inputs)
-        try:
-            if perturbation:
-                outputs = perturbation.evaluate(node, live, extra)
-            else:
-                outputs = [evaluate(output) for output in node.define(live, out_of_bounds)]
-        except IndexError as error:
-            raise IndexError(f"layer {layer.name!r}: {error}") from None
-        live |= {name: Tensor.of(array) for name, array in zip(node.outputs, outputs)}
-        results |= {name: live[name].data for name in node.outputs if name in subgraph.outputs}
-        for name in finished:
-            del live[name]
-    return results
+def _perturbed_outputs(subgraph: Subgraph, perturbation: "_Perturbation") -> dict[str, Array]:
+    def evaluator_of(layer: Layer, live: Arrays) -> NodeEvaluator:
+        extra = extra_error(subgraph.model, layer, live) if perturbation.as_onnx else {}
+        return partial(perturbation.evaluate, extra=extra)
+
+    return run_layers(subgraph, evaluator_of)
 
 
 class _Perturbation:

@@ -5,7 +5,7 @@ import numpy as np
 from ..core.data_types import Array, type_of
 from .distance import Arrays
 from .inputs import table_rows
-from .noise import reference_outputs
+from .reference import reference_outputs
 from .subgraph import Subgraph
 
 _MAX_NAN_SHARE = 0.01

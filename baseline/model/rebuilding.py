@@ -15,7 +15,7 @@ from onnx import GraphProto, NodeProto, helper, numpy_helper
 from ..core.data_types import Array
 from ..formats.onnx.importing import ImportedModel, Layer, import_model
 from ..formats.onnx.importing.values import Value
-from .subgraph import Subgraph
+from .subgraph import Subgraph, imported
 
 
 def rebuilt(subgraph: Subgraph, keep_ifs: bool = False) -> Subgraph:
@@ -26,11 +26,9 @@ def rebuilt(subgraph: Subgraph, keep_ifs: bool = False) -> Subgraph:
     """
     builder = _Builder(subgraph.model, keep_ifs)
     nodes = builder.nodes_of(subgraph.model, subgraph.layers, {})
-    values = subgraph.model.values
-    inputs, outputs = ([_info(name, values[name]) for name in names] for names in (subgraph.inputs, subgraph.outputs))
+    inputs, outputs = subgraph.model.interface_of(subgraph.layers, subgraph.outputs)
     graph = helper.make_graph(nodes, "layers", inputs, outputs, _initializers(builder.constants))
-    model = import_model(_model_of(graph, subgraph.model, builder.domains))
-    return Subgraph(model, model.layers, subgraph.inputs, subgraph.outputs)
+    return imported(_model_of(graph, subgraph.model, builder.domains), subgraph.inputs)
 
 
 @dataclass

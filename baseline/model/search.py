@@ -1,7 +1,8 @@
 """The search for wrong layers: the whole model, then each layer alone, then the layers that an engine may fuse."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Protocol, TypeVar
 
 from ..core.data_types import Array
@@ -9,17 +10,18 @@ from ..failures.minimizing import minimize
 from ..failures.verdict import Status, Symptom
 from ..formats.onnx.importing import ImportedModel, Layer
 from ..ops.traits import Kind
-from ..support.errors import InputError
 from .diagnosis import Diagnosis
 from .distance import Arrays
 from .engine import TOO_LARGE, Engine
-from .inputs import varied_inputs
 from .judging import Judge
-from .noise import reference_outputs
-from .outcome import Negligible, Outcome
+from .outcome import Negligible, Outcome, Probe
 from .random_probe import has_degenerate_floats
+from .reference import reference_outputs
+from .second_run import second_runs, with_symbolic_shapes
 from .store import Store
 from .subgraph import Subgraph
+from .tracing import Traced
+from .whole import WholeRun, judge_whole, on_second_run
 from .wiring import Layers, Wiring, is_product
 
 Item = TypeVar("Item")
@@ -40,7 +42,8 @@ class Search:
         self, model: ImportedModel, inputs: Mapping[str, Array], engine: Engine, store: Store, partial: bool = False
     ) -> None:
         """`partial` says that the backend does not claim WebNN, so that nothing it declines is `missing`."""
-        self._model, self._wiring, self._inputs, self._values = model, Wiring(model), inputs, store
+        self.engine, self._traced, self._model, self._values = engine, Traced(model, dict(inputs)), model, store
+        self._wiring = Wiring(model)
         self.judge, self.diagnosis = Judge(engine, partial), Diagnosis(model)
         self._tried: dict[tuple[Layer, ...], Outcome] = {}
         self._with_degenerate_inputs: set[Layer] = set()
@@ -50,21 +53,25 @@ class Search:
 
     def run(self, progress: Progress = lambda items, _: items) -> Diagnosis:
         """Run every stage. Raises InputError if the inputs are out of range for the model."""
-        diagnosis, whole = self.diagnosis, self._whole_model()
-        for _ in progress([whole], "the whole model"):
-            want = self._checked_reference(whole)
-            diagnosis.whole = outcome = self.judge.whole(whole, want, self._second_run(whole))
+        diagnosis = self.diagnosis
+        for _ in progress([self._model], "the whole model"):
+            first = WholeRun.of(self._traced, self.engine.reads_onnx())
+            result = judge_whole(self.judge.trials, first, self._second_runs())
+            diagnosis.whole = result.outcome
         for layer in progress(self._wiring.order, "each layer alone"):
             self._judge_alone(layer)
-        diagnosis.whole = self.judge.concluded(outcome, whole)
-        if outcome.status is not Status.PASS:
-            self._blame_amplified_errors(whole, want)
+        diagnosis.whole = self.judge.concluded(result.outcome, first.subgraph)
+        is_wrong = _is_wrong(result.outcome) and not result.wrong_second
+        if is_wrong and first.want:
+            self._blame_amplified_errors(first.subgraph, first.want)
         boundaries = self._discarding | self._wiring.first_of(self._with_degenerate_inputs)
         for layers in progress(self._wiring.fusable_groups(boundaries), "layers together"):
-            self._search_within(layers)
-        if outcome.status is not Status.PASS:
+            self._search_within(layers, self._judge_together)
+        if is_wrong:
             for layers in progress([self._wiring.order], "all the other layers together"):
-                self._search_within(layers)
+                self._search_within(layers, self._judge_together)
+        if result.wrong_second:
+            self._search_second_run(result.wrong_second.subgraph, progress)
         diagnosis.is_complete = True
         return diagnosis
 
@@ -73,33 +80,64 @@ class Search:
         inputs = {name: self._values[name] for name in self._model.inputs_of(layers)}
         return Subgraph(self._model, layers, inputs, self._wiring.outputs_of(layers))
 
-    def _whole_model(self) -> Subgraph:
-        values = (self._model.values[name] for name in self._model.graph.aliases.values())
-        passed = {x.name: self._inputs[x.name] if x.data is None else x.tensor.data for x in values}
-        return replace(self.subgraph(self._wiring.order), passed_through=passed)
+    def shows_again(self, subgraph: Subgraph, fault: Outcome) -> bool:
+        """Return whether a model that was made from blamed layers goes wrong as they did, on the data that it holds."""
+        if fault.probe is Probe.SECOND_RUN:
+            seconds = second_runs(Traced(subgraph.model, dict(subgraph.inputs)), self.engine.reads_onnx())
+            outcomes: Iterable[Outcome] = (self.judge.twice(subgraph, second.subgraph) for second in seconds)
+        else:
+            outcomes = [self.judge.on_given_data(subgraph)]
+        return any((outcome.status, outcome.symptom) == (fault.status, fault.symptom) for outcome in outcomes)
 
-    def _checked_reference(self, whole: Subgraph) -> Arrays:
-        try:
-            return reference_outputs(whole, out_of_bounds="raise")
-        except IndexError as error:
-            raise InputError(f"the inputs do not suit the model: {error}") from None
+    def _second_runs(self) -> Iterator[WholeRun]:
+        """Yield the possible second runs. From now on, layers are sent with the sizes that vary as symbolic ones."""
+        for i, second in enumerate(second_runs(self._traced, self.engine.reads_onnx())):
+            if not i:
+                self._model = with_symbolic_shapes(self._model, second.subgraph.model)
+            yield second
 
-    def _second_run(self, whole: Subgraph) -> tuple[Subgraph, Arrays] | None:
-        """Return the whole model on other inputs, with the reference's outputs. None if those inputs do not suit it."""
-        second = whole.with_data(varied_inputs(self._model, self._inputs))
-        try:
-            return second, reference_outputs(second, out_of_bounds="raise")
-        except IndexError:
-            return None
+    def _search_second_run(self, whole: Subgraph, progress: Progress) -> None:
+        """Blame the layers that go wrong on the second run's data, after a run on the first's."""
+        model = with_symbolic_shapes(self._traced.model, whole.model)
+        twins = {layer.outputs: layer for layer in whole.layers if not layer.refusal}
+        shared = [x for x in self._wiring.order if x.outputs in twins and x.inputs == twins[x.outputs].inputs]
+        with Store() as values:
+            for name, array in whole.inputs.items():
+                values[name] = array
+
+            def second_of(layers: Layers, outputs: Sequence[str]) -> Subgraph:
+                inputs = {name: values[name] for name in whole.model.inputs_of(layers)}
+                return Subgraph(whole.model, layers, inputs, outputs)
+
+            @cache
+            def twice(layers: tuple[Layer, ...]) -> Outcome:
+                first = replace(self.subgraph(layers), model=model)
+                second = second_of([twins[layer.outputs] for layer in layers], first.outputs)
+                if first.inputs.keys() != second.inputs.keys():  # a tensor is empty in one of the runs
+                    return Outcome(Status.PASS)
+                outcome = self.judge.twice(first, second)
+                message = f"{on_second_run(first, second)}: {outcome.message}"
+                return replace(outcome, message=message, probe=Probe.SECOND_RUN)
+
+            for layer in whole.layers:
+                for name, array in reference_outputs(second_of([layer], layer.outputs)).items():
+                    values[name] = array
+            for layer in progress(shared, "each layer, run twice"):
+                if layer not in self.diagnosis.blamed and _is_wrong(outcome := twice((layer,))):
+                    self.diagnosis.blame([layer], outcome)
+            self._search_within(shared, lambda layers: twice(tuple(layers)))
 
     def _judge_alone(self, layer: Layer) -> None:
         subgraph = self.subgraph([layer])
         outcome, outputs = self.judge.alone(subgraph)
         for name in layer.outputs:
-            self._values[name] = outputs[name]
+            # Later layers have been translated for the traced values, such as shapes, so those are fed on.
+            self._values[name] = self._model.traced.get(name, outputs[name])
         self.diagnosis.alone[layer] = outcome
-        if outcome.status is not Status.PASS:
+        if _is_wrong(outcome):
             self.diagnosis.blame([layer], outcome)
+        if layer.refusal:
+            return
         if has_degenerate_floats(subgraph.inputs):
             self._with_degenerate_inputs.add(layer)
         if _discards_elements(subgraph):
@@ -123,18 +161,20 @@ class Search:
             self.diagnosis.alone[layer] = outcome
             self.diagnosis.blame([layer], outcome)
 
-    def _search_within(self, group: Layers) -> None:
-        """Blame the fewest layers that go wrong together, until the rest pass. Blamed layers are left out of a run."""
-        while True:
-            layers = [layer for layer in group if layer not in self.diagnosis.blamed]
-            outcome = self._judge_together(layers)
-            if outcome.status is Status.PASS or outcome.message == TOO_LARGE.message:
-                return
-            fewest = self._fewest(layers, outcome.symptom)
-            self.diagnosis.blame(fewest, self._judge_together(fewest))
+    def _search_within(self, group: Layers, judge: Callable[[Layers], Outcome]) -> None:
+        """Blame the fewest layers that go wrong together, until the rest pass.
 
-    def _fewest(self, layers: Layers, symptom: Symptom) -> Layers:
-        return minimize(layers, lambda some: self._judge_together(some).symptom == symptom)
+        Blamed layers are left out of a run. So are those whose outputs had to be traced: on other data, they could
+        give a shape for which their readers have not been translated.
+        """
+        group = [layer for layer in group if layer.nodes and self._model.traced.keys().isdisjoint(layer.outputs)]
+        group = [layer for layer in group if self.diagnosis.alone[layer].status is not Status.UNCHECKED]
+        while len(layers := [layer for layer in group if layer not in self.diagnosis.blamed]) > 1:
+            outcome = judge(layers)
+            if not _is_wrong(outcome) or outcome.message == TOO_LARGE.message:
+                return
+            fewest = _fewest(layers, outcome.symptom, judge)
+            self.diagnosis.blame(fewest, judge(fewest))
 
     def _judge_together(self, layers: Layers) -> Outcome:
         if len(layers) < 2:  # it has passed alone
@@ -143,6 +183,14 @@ class Search:
             subgraph = self.subgraph(layers)
             self._tried[key] = self.judge.together(subgraph, {name: self._values[name] for name in subgraph.outputs})
         return self._tried[key]
+
+
+def _is_wrong(outcome: Outcome) -> bool:
+    return outcome.status not in (Status.PASS, Status.UNCHECKED)
+
+
+def _fewest(layers: Layers, symptom: Symptom, judge: Callable[[Layers], Outcome]) -> Layers:
+    return minimize(layers, lambda some: judge(some).symptom == symptom)
 
 
 def _discards_elements(subgraph: Subgraph) -> bool:

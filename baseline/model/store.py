@@ -17,6 +17,7 @@ class Store:
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed on exit)
         self._index: dict[str, tuple[int, np.dtype[Any], Shape]] = {}
+        self._objects: dict[str, Array] = {}  # strings and sequences, which have no bytes of their own to write
 
     def __enter__(self) -> "Store":
         return self
@@ -25,7 +26,13 @@ class Store:
         with contextlib.suppress(OSError):  # a failed write has been reported, and would fail again here
             self._file.close()
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._index or name in self._objects
+
     def __setitem__(self, name: str, array: Array) -> None:
+        if array.dtype == object:
+            self._objects[name] = array
+            return
         try:
             self._index[name] = self._file.seek(0, 2), array.dtype, array.shape
             self._file.write(np.ravel(array).view(np.uint8).data)
@@ -37,6 +44,8 @@ class Store:
             ) from None
 
     def __getitem__(self, name: str) -> Array:
+        if name in self._objects:
+            return self._objects[name]
         offset, dtype, shape = self._index[name]
         raw = np.empty(math.prod(shape) * dtype.itemsize, np.uint8)
         self._file.seek(offset)

@@ -21,7 +21,8 @@ from real_models.small import model_of, noise
 
 from baseline.fixtures.reading import read_cases
 from baseline.formats.onnx.importing import import_model
-from baseline.model.inputs import drawn_inputs, read_inputs
+from baseline.model.input_files import read_inputs
+from baseline.model.inputs import drawn_inputs
 
 X, W = noise(3, 8), noise(8, 8)
 HOSTILE = "</pre><script>alert(1)</script>\x1b[2J{{body}}"
@@ -144,7 +145,7 @@ def test_bad_inputs(command, content, message):
 
 
 def test_inputs_past_the_limit_are_not_unpacked(command, monkeypatch):
-    monkeypatch.setattr("baseline.model.inputs.MAX_INPUT_BYTES", 1000)
+    monkeypatch.setattr("baseline.model.input_files.MAX_INPUT_BYTES", 1000)
     with zipfile.ZipFile("inputs.npz", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("x.npy", bytes(1001))
     assert "above the limit of 1,000" in command(network(), "--inputs", "inputs.npz").stderr

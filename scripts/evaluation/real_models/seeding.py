@@ -6,11 +6,12 @@ import random
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import onnx
 
 from baseline.backends.onnx_runtime.engine import open_session
-from baseline.backends.protocol import Reply, outputs_reply
+from baseline.backends.protocol import Reply, outputs_reply, reply_of, run_until_failure
 from baseline.core.data_types import Array
 from baseline.formats.onnx.importing import ImportedModel, Layer
 from baseline.graph.model import CaseGraph
@@ -130,6 +131,7 @@ class FaultyRuntime:
 
     def __init__(self, model: ImportedModel, faults: Sequence[ModelFault]) -> None:
         self._values, self._faults = model.values, faults
+        self.engine = {"name": "ONNX Runtime"}
 
     def reads_onnx(self) -> bool:
         """Return True, so that layers are sent as ONNX models."""
@@ -153,10 +155,14 @@ class FaultyRuntime:
             if present.issuperset(names) and set(outputs).isdisjoint(names[:-1]):
                 node = next(node for node in graph.node if node.output[0] == fault.edited.outputs[0])
                 fault.mutation.apply(m.NodeEditor(graph, node, self._values))
-        session = open_session(loaded.SerializeToString(), "CPUExecutionProvider", "ORT_ENABLE_ALL", 1)
-        replies = []
-        for inputs in runs:
+        session = cache(lambda: open_session(loaded.SerializeToString(), "CPUExecutionProvider", "ORT_ENABLE_ALL", 1))
+
+        def outputs_of(inputs: Mapping[str, Array]) -> Reply:
             feeds = {name: array.astype(self._values[name].dtype) for name, array in inputs.items()}
-            results = (x.astype("uint8") if x.dtype == bool else x for x in session.run(outputs, feeds))
-            replies.append(outputs_reply(dict(zip(outputs, results))))
-        return replies
+            results = (x.astype("uint8") if x.dtype == bool else x for x in session().run(outputs, feeds))
+            return outputs_reply(dict(zip(outputs, results)))
+
+        def run(inputs: Mapping[str, Array]) -> Reply:  # a mutation has fixed sizes, so a run with others is an error
+            return reply_of(lambda: outputs_of(inputs))
+
+        return run_until_failure(run(runs[0]), run, runs[1:])

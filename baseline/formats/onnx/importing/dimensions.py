@@ -22,7 +22,7 @@ def resolve_inputs(
     for name in arrays:
         if name not in (names := [info.name for info in declared]):
             raise InputError(f"there is no input {brief(name)}; the inputs are {brief(names, 300)}")
-    shapes = {info.name: _declared_shape(info, arrays.get(info.name)) for info in declared}
+    shapes = {info.name: declared_shape(info, arrays.get(info.name)) for info in declared}
     symbols = dict.fromkeys(size for shape in shapes.values() for size in shape if isinstance(size, str))
     sizes = {name: _checked_size(name, size, list(symbols)) for name, size in dims.items()}
     for name, array in arrays.items():
@@ -47,7 +47,7 @@ def _input(name: str, dtype: np.dtype[np.generic], shape: tuple[int, ...]) -> Va
     return Value(name, dtype, shape, None if all(shape) else np.empty(shape, dtype))
 
 
-def _declared_shape(info: ValueInfoProto, array: Array | None) -> list[int | str]:
+def declared_shape(info: ValueInfoProto, array: Array | None) -> list[int | str]:
     """Return an input's shape, with a name in place of each symbolic dimension."""
     tensor = info.type.tensor_type
     if tensor.elem_type not in helper.get_all_tensor_dtypes():

@@ -52,6 +52,12 @@ class Emitter:
         self._taken.add(name)
         return name
 
+    def unique_name(self, wanted: str) -> str:
+        """Return `wanted` for a value of a subgraph, with a number added if that name is in use."""
+        name = next(name for i in count() if (name := f"{wanted}#{i}" if i else wanted) not in self._taken)
+        self._taken.add(name)
+        return name
+
     def constant(self, data: ArrayLike, dtype: DTypeLike | None = None) -> Value:
         """Return a new constant with this data."""
         with np.errstate(over="ignore"):
@@ -98,9 +104,13 @@ class Emitter:
         plain = {k: v if k in operator.operands else operator.parameters[k].convert(v) for k, v in named.items()}
         self.nodes.append(Node(operator.name, plain, tuple(result.name for result in results)))
 
+    def copy(self, source: Value, result: Value) -> None:
+        """Append a node that defines `result` as a copy of `source`, even if that is a constant."""
+        self.record(OPERATORS["identity"], {"input": source}, [result])
+
     def _read(self, value: Value) -> str:
         """Return the name of an operand that a node reads, after checking that WebNN can hold it."""
-        refuse_unless(value.data_type in DATA_TYPES, f"WebNN has no {value.data_type}")
+        refuse_unless(value.has_webnn_type, f"WebNN has no {value.data_type}")
         refuse_unless(value.size, "WebNN has no empty tensors")
         if value.data is not None:
             self.constants[value.name] = value

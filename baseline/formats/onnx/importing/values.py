@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ....core.data_types import Array, Shape
+from ....core.data_types import DATA_TYPES, Array, Shape
 from ....core.tensor import Tensor
 
 BOOL = np.dtype(bool)
@@ -15,6 +15,14 @@ BOOL = np.dtype(bool)
 
 class Refusal(Exception):
     """Raised for a node that WebNN cannot express. The message says why."""
+
+
+class NeedsConstant(Refusal):
+    """Raised for a node that WebNN could express if the value called `name` were a constant."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__("an input that WebNN needs as a constant depends on the model's inputs")
+        self.name = name
 
 
 def refuse_unless(condition: object, reason: str) -> None:
@@ -58,6 +66,11 @@ class Value:
         return webnn_type_name(self.dtype)
 
     @property
+    def has_webnn_type(self) -> bool:
+        """Whether WebNN has the data type. A backend can be sent no other."""
+        return self.data_type in DATA_TYPES
+
+    @property
     def is_float(self) -> bool:
         """Whether the elements are floating-point numbers."""
         return self.dtype.kind == "f"
@@ -91,7 +104,7 @@ def constant_data(setting: Value | Sequence[float] | float) -> Array:
     if not isinstance(setting, Value):
         return np.asarray(setting)
     if setting.data is None:
-        raise Refusal("an input that WebNN needs as a constant depends on the model's inputs")
+        raise NeedsConstant(setting.name)
     return setting.data
 
 
