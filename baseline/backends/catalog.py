@@ -32,6 +32,7 @@ class BuiltIn(NamedTuple):
     survives_fork: bool = False  # whether importing its engine starts no thread and opens no device
 
 
+_PAGE_PATHS = ("executable", "modules")
 BUILT_IN = {
     "reference": BuiltIn("baseline.backends.reference:Reference", survives_fork=True),
     "onnxruntime": BuiltIn("baseline.backends.onnx_runtime:OnnxRuntime", ("onnx", "onnxruntime"), survives_fork=True),
@@ -40,8 +41,17 @@ BUILT_IN = {
     ),
     "browser": BuiltIn("baseline.backends.browser:Browser", ("playwright",), paths=("executable",)),
     "litert": BuiltIn("baseline.backends.litert:LiteRT", ("ai_edge_litert", "flatbuffers"), survives_fork=True),
+    "litert-web": BuiltIn(
+        "baseline.backends.litert.web:LiteRTWeb",
+        ("ai_edge_litert", "flatbuffers", "playwright"),
+        "litert,browser",
+        _PAGE_PATHS,
+        "gpu",
+    ),
     "tfjs-cpu": BuiltIn("", paths=("modules",)),
     "tfjs-wasm": BuiltIn("", paths=("modules",)),
+    "tfjs-webgl": BuiltIn("baseline.backends.tfjs.web:TfjsWebGL", ("playwright",), "browser", _PAGE_PATHS, "gpu"),
+    "tfjs-webgpu": BuiltIn("baseline.backends.tfjs.web:TfjsWebGPU", ("playwright",), "browser", _PAGE_PATHS, "gpu"),
     "openvino": BuiltIn("baseline.backends.openvino:OpenVino", ("onnx", "openvino"), survives_fork=True),
     "pywebnn": BuiltIn("baseline.backends.pywebnn:PyWebNN", ("webnn",)),
 }

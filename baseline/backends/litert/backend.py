@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import re
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
@@ -13,29 +12,11 @@ from ...core.data_types import Array
 from ...fixtures.case import Case
 from ...graph.model import CaseGraph
 from ...ops.traits import FOUR_BIT
-from ...support.errors import Unsupported
 from ..interface import Backend, Built, Reproducer, benefits_from_threads, check_setting, usable_cores
 from ..python_script import array_source, assignment_source, function_source, script
 from .engine import load, serialize
-from .model import Model
+from .limits import decline_if_limit
 from .translate import translate
-
-# LiteRT's errors have no codes, so these messages identify a kernel's limit on data type or rank.
-_LIMIT_MESSAGE = re.compile(
-    "|".join(
-        [
-            r"not (currently |yet )?supported|unsupported|(does not|doesn't) support",
-            r"only supports?\b|only .* supported",
-            r"type (==|!=) kTfLite|is_supported_type|Cannot set tensor.*INT4|type is \w+, requires",
-            r"NumDimensions\(\S+\) <= |dims <= \S*Max",
-        ]
-    ),
-    re.IGNORECASE,
-)
-
-# These builtins give no reason when they lack a data type. Their failure is a fault only for the types listed below.
-_UNEXPLAINED_FAILURE = re.compile(r"Node number (\d+) \((MIRROR_PAD|SUM|MEAN|REDUCE_\w+)\) failed to (prepare|invoke)")
-_TYPES_WITH_KERNELS = ("float32", "int32", "int64", "int8", "uint8", "bool")
 
 _SCRIPT_IMPORTS = """\
 import flatbuffers
@@ -65,7 +46,7 @@ class LiteRT(Backend):
             try:
                 return dict(loaded(xnnpack)(inputs))
             except (RuntimeError, ValueError) as error:
-                _decline_if_limit(str(error), model)
+                decline_if_limit(str(error), model)
                 raise
 
         def run(inputs: Mapping[str, Array]) -> Mapping[str, Array]:
@@ -105,13 +86,3 @@ def _tensor_source(tensor: Mapping[str, Any]) -> str:
 def _threads(graph: CaseGraph) -> int:
     """Return the thread count for a graph. LiteRT defaults to one, but applications give it all cores."""
     return usable_cores() if benefits_from_threads(graph) else 1
-
-
-def _decline_if_limit(message: str, model: Model) -> None:
-    """Raise Unsupported if an error message from the engine means that it lacks a data type or rank."""
-    if _LIMIT_MESSAGE.search(message):
-        raise Unsupported(message) from None
-    if refusal := _UNEXPLAINED_FAILURE.match(message):
-        data_type = model.tensors[model.operations[int(refusal[1])].inputs[0]]["type"]
-        if data_type not in _TYPES_WITH_KERNELS:
-            raise Unsupported(f"{refusal[2]} has no {data_type} kernel: {message}") from None

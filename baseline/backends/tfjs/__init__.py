@@ -1,4 +1,7 @@
-"""The backends `tfjs-cpu` and `tfjs-wasm`, which run graphs with TensorFlow.js in Node.js."""
+"""The backends `tfjs-cpu` and `tfjs-wasm`, which run graphs with TensorFlow.js in Node.js.
+
+`web` has the backends that run it in a browser. The .mjs modules that translate operators serve both.
+"""
 
 import shutil
 from collections.abc import Mapping

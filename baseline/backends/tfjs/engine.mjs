@@ -1,12 +1,12 @@
-// Loading TensorFlow.js, and recognizing the errors by which it says that something is not supported.
-import { createRequire } from "node:module";
-import { join } from "node:path";
-import { format } from "node:util";
+// The TensorFlow.js API that the operators call, and the errors by which it says that something is not supported.
+// This module and the operators run both in Node.js and in a page, so they use nothing that only one of them has.
 
 /** Thrown to decline a graph. The message says what the engine lacks. */
-export class Unsupported extends Error {}
+export class Unsupported extends Error {
+  name = "Unsupported";
+}
 
-/** The engine's API, once `load` has finished. */
+/** The engine's API, once `useEngine` has been called. */
 export let tf;
 
 const LIMIT = new RegExp(
@@ -24,24 +24,14 @@ const LIMIT = new RegExp(
 
 let printed = [];
 
-/** Load the engine with its "cpu" or "wasm" backend from a node_modules folder, and return its version. */
-export async function load(kind, modules) {
-  // Standard output belongs to the protocol. Emscripten binds these methods as it loads, so this comes first.
-  console.log = console.info = console.warn = console.error = (...parts) => {
-    printed.push(format(...parts));
-    process.stderr.write(`${printed.at(-1)}\n`);
-  };
-  const require = createRequire(import.meta.url);
-  tf = require(join(modules, "@tensorflow/tfjs-core"));
-  require(join(modules, `@tensorflow/tfjs-backend-${kind}`));
-  tf.env().set("IS_NODE", kind !== "cpu"); // else the cpu backend prints an advertisement for tfjs-node
-  if (!(await tf.setBackend(kind))) throw new Error(`the ${kind} backend did not initialize`);
-  return tf.version_core;
+/** Make all operators call `api`, which is the engine or a proxy that records its calls. */
+export function useEngine(api) {
+  tf = api;
 }
 
-/** Replace `tf` with `wrap(tf)` for all operators. trace.mjs records calls in this way. */
-export function intercept(wrap) {
-  tf = wrap(tf);
+/** Keep a line that the engine printed, for `decliningOnLimits`. */
+export function notePrinted(line) {
+  printed.push(line);
 }
 
 /**

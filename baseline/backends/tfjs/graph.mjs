@@ -4,7 +4,7 @@ import { decliningOnLimits, tf, Unsupported } from "./engine.mjs";
 import { IMAGES } from "./images.mjs";
 import { MOVEMENT } from "./movement.mjs";
 import { REDUCTIONS } from "./reductions.mjs";
-import { decodeTensor, encodeTensor, unsupportedType } from "./tensors.mjs";
+import { decodeTensor, unsupportedType } from "./tensors.mjs";
 
 // Each function takes the arguments of its MLGraphBuilder method, with tensors for operands.
 const OPERATORS = { ...ELEMENTWISE, ...MOVEMENT, ...REDUCTIONS, ...IMAGES };
@@ -21,12 +21,11 @@ export class BuiltGraph {
     this.graph = graph;
   }
 
-  /** Run the graph, and return its outputs encoded for a reply. All tensors but the constants are then released. */
-  run(inputs, stored, outgoing) {
+  /** Run the graph, and return `read(tensor)` for each output. All tensors but the constants are then released. */
+  async run(inputs, read, stored) {
     tf.engine().startScope();
     try {
-      const outputs = this.compute(inputs, stored);
-      return Object.fromEntries(outputs.map((tensor, i) => [this.graph.outputs[i], encodeTensor(tensor, outgoing)]));
+      return await Promise.all(this.compute(inputs, stored).map(read));
     } finally {
       tf.engine().endScope([...this.constants.values()]);
     }
@@ -42,6 +41,11 @@ export class BuiltGraph {
       operands.set(name, decodeTensor(tensor, stored));
       if (tensor.constant) this.constants.set(name, operands.get(name));
     }
+    return this.outputsFrom(operands);
+  }
+
+  /** Run the operators on `operands`, a map of the input tensors by name, and return the output tensors in order. */
+  outputsFrom(operands) {
     runOperators(this.graph, operands);
     return this.graph.outputs.map((name) => operands.get(name));
   }

@@ -1,19 +1,22 @@
 // The program that answers line protocol requests with TensorFlow.js. relay.py starts it, and sends only valid graphs.
 // Usage: node main.mjs cpu|wasm NODE_MODULES
-import { load, Unsupported } from "./engine.mjs";
+import { Unsupported } from "./engine.mjs";
 import { BuiltGraph } from "./graph.mjs";
+import { load } from "./node.mjs";
+import { encodeTensor } from "./tensors.mjs";
 import { Outgoing, requests, send } from "./wire.mjs";
 
 const [kind, modules] = process.argv.slice(2);
 let built;
 
-function answer({ graph, inputs }, stored, outgoing) {
+async function answer({ graph, inputs }, stored, outgoing) {
   try {
     if (graph) {
       built?.dispose();
       built = new BuiltGraph(graph);
     }
-    return { outputs: built.run(graph?.inputs ?? inputs, stored, outgoing) };
+    const outputs = await built.run(graph?.inputs ?? inputs, (tensor) => encodeTensor(tensor, outgoing), stored);
+    return { outputs: Object.fromEntries(outputs.map((output, i) => [built.graph.outputs[i], output])) };
   } catch (error) {
     if (error instanceof Unsupported) return { unsupported: error.message };
     // After a WebAssembly trap the heap may be corrupt, so crash, and let the next case get a new process.
@@ -36,6 +39,6 @@ if (version) {
   send({ engine, accepts: ["runs", "safetensors", "reproduce"] });
   for await (const [request, stored] of requests(process.stdin)) {
     const outgoing = new Outgoing();
-    send({ id: request.id, ...answer(request, stored, outgoing) }, outgoing);
+    send({ id: request.id, ...(await answer(request, stored, outgoing)) }, outgoing);
   }
 }

@@ -8,6 +8,7 @@ export function decodeTensor({ descriptor: { dataType, shape }, data }, stored) 
   const size = shape.reduce((product, length) => product * length, 1);
   const decode = (View, convert) => {
     if (Array.isArray(data)) return View.from(data, convert);
+    if (ArrayBuffer.isView(data)) return data.map(convert);
     return typeof data === "object" ? new View(stored(data.tensor)).map(convert) : new View(size).fill(convert(data));
   };
   if (dataType === "float32") return tf.tensor(decode(Float32Array, Number), shape, "float32");
