@@ -2,6 +2,6 @@
 
 from .backend import Browser
 from .discovery import find_browser
-from .host import WEBGPU_SWITCHES, Host
+from .host import UNOPTIMIZED_WASM, WEBGPU_SWITCHES, Host
 
-__all__ = ["WEBGPU_SWITCHES", "Browser", "Host", "find_browser"]
+__all__ = ["UNOPTIMIZED_WASM", "WEBGPU_SWITCHES", "Browser", "Host", "find_browser"]

@@ -41,7 +41,7 @@ export function reportLost(message) {
 }
 
 /** Call a function that an adapter's module exports. The request and the reply are JSON text. */
-export async function call(text) {
+async function callAdapter(text) {
   const request = JSON.parse(text);
   consoleLines.length = dispatches = 0;
   gpuError = undefined;
@@ -112,6 +112,18 @@ function watchWebgl(context, canvas, [kind]) {
   canvas.addEventListener("webglcontextlost", () => reportLost("the WebGL context was lost"));
 }
 
+/** Do what WebAssembly.instantiateStreaming does, but compile each file only once for all frames. */
+async function instantiateCached(source, imports) {
+  const response = await source;
+  const { compiledModules, WebAssembly: lasting } = parent;
+  if (compiledModules.has(response.url)) response.body.cancel();
+  else compiledModules.set(response.url, await lasting.compileStreaming(response));
+  const module = compiledModules.get(response.url);
+  return { module, instance: await WebAssembly.instantiate(module, imports) };
+}
+
+globalThis.callAdapter = callAdapter;
+WebAssembly.instantiateStreaming = instantiateCached;
 addEventListener("unhandledrejection", ({ reason }) => reportUncaught(reason));
 addEventListener("error", ({ error, message }) => reportUncaught(error ?? message));
 after(globalThis.GPUAdapter, "requestDevice", (promise, adapter) => {

@@ -16,8 +16,11 @@ from .values import decode, encode
 # These let WebGPU and WebGL use the browser's software adapter, SwiftShader, where there is no GPU.
 WEBGPU_SWITCHES = ("--enable-unsafe-webgpu", "--enable-unsafe-swiftshader")
 
-_HOST_SCRIPTS = ("host.mjs", "values.mjs")
-_CALL = "async request => (await import('./host.mjs')).call(request)"
+# For WebAssembly that only drives a GPU. V8 would spend several times the engine's own CPU time on optimizing it.
+UNOPTIMIZED_WASM = "--js-flags=--no-wasm-dynamic-tiering --no-wasm-tier-up"
+
+_HOST_FILES = ("index.html", "host.mjs", "values.mjs")
+_FRAME = b'<!doctype html><meta charset="utf-8"><script type="module" src="host.mjs"></script>'
 _BRANDS = "navigator.userAgentData?.brands.map(({brand}) => brand) ?? []"
 
 
@@ -57,7 +60,8 @@ class Host:
             start: The arguments of the adapter's `start`.
         """
         self.executable, self.settings = find_browser(executable), {"flags": flags_without_paths(flags)}
-        self.command_line = " ".join([*switches, *webnn_flags(self.settings["flags"])])
+        needed = [switch for switch in switches if switch != UNOPTIMIZED_WASM]
+        self.command_line = " ".join([*needed, *webnn_flags(self.settings["flags"])])
         self.dispatches = 0
         self.console: list[str] = []
         self._module, self._start_arguments = adapter.name, start
@@ -66,27 +70,25 @@ class Host:
             folders = {f"engine/{name}": folder for name, folder in (packages or {}).items()}
             self._server = stack.enter_context(Server(folders))
             self._scripts = {
-                "index.html": b"<!doctype html><meta charset=utf-8><link rel=icon href=data:,>",
-                **{name: Path(__file__).with_name(name).read_bytes() for name in _HOST_SCRIPTS},
+                "frame.html": _FRAME,
+                **{name: Path(__file__).with_name(name).read_bytes() for name in _HOST_FILES},
                 **{f"adapter/{file.name}": file.read_bytes() for file in adapter.parent.glob("*.mjs")},
             }
             self._page = stack.enter_context(open_page(self.executable, flags, switches))
+            self._server.published = dict(self._scripts)
             try:
+                self._page.goto(self._server.url + "index.html", timeout=0)
                 self.renew()
             except (Exception, SystemExit) as error:
-                raise Unavailable(str(error)) from None
+                raise Unavailable(self._without_address(str(error))) from None
             known = [brand for brand in self._page.evaluate(_BRANDS) if brand in ("Google Chrome", "Microsoft Edge")]
             self.browser = f"{(known or ['Chromium'])[0]} {browser_version(self._page)}"
             self._resources = stack.pop_all()
 
     def renew(self) -> None:
         """Load a fresh page and start the adapter again. The engine then has new memory and a new GPU device."""
-        self._server.published = dict(self._scripts)
         self.needs_new_page = False
-        try:
-            self._page.goto(self._server.url + "index.html", timeout=0)
-        except Exception as error:  # Playwright's errors have no base class that is worth importing it for
-            raise SystemExit(f"the browser's page died: {self._without_address(str(error))}") from None
+        self._evaluate("replaceFrame().then(() => {})")
         self.started = self.call("start", *self._start_arguments)
 
     def call(self, name: str, *arguments: Any, ignore_gpu_errors: bool = False) -> Any:
@@ -106,10 +108,7 @@ class Host:
             self.renew()
         server = self._server
         request = {"module": self._module, "name": name, "args": encode(arguments, server.published)}
-        try:
-            reply = json.loads(self._page.evaluate(_CALL, json.dumps(request)))
-        except Exception as error:  # host.mjs catches all that an engine throws, so the page itself has crashed
-            raise SystemExit(f"the browser's page died: {self._without_address(str(error))}") from None
+        reply = json.loads(self._evaluate("request => frames[0].callAdapter(request)", json.dumps(request)))
         received, server.received, server.published = server.received, {}, dict(self._scripts)
         self.dispatches, self.console = reply["dispatches"], reply["console"]
         self._graphics_adapter = reply.get("graphicsAdapter", self._graphics_adapter)
@@ -133,6 +132,12 @@ class Host:
     def close(self) -> None:
         """Stop the browser and the server."""
         self._resources.close()
+
+    def _evaluate(self, expression: str, argument: str = "") -> Any:
+        try:
+            return self._page.evaluate(expression, argument)
+        except Exception as error:  # host.mjs catches all that an engine throws, so the page itself has crashed
+            raise SystemExit(f"the browser's page died: {self._without_address(str(error))}") from None
 
     def _without_address(self, message: str) -> str:
         """Remove the server's address, which differs between runs and would keep equal errors from being grouped."""

@@ -18,7 +18,7 @@ from ...graph.model import CaseGraph, Graph
 from ...graph.program import Node
 from ...ops.traits import FOUR_BIT
 from ...support.errors import InputError, Unsupported
-from ..browser import WEBGPU_SWITCHES, Host
+from ..browser import UNOPTIMIZED_WASM, WEBGPU_SWITCHES, Host
 from ..interface import Reproducer, Unavailable, check_setting
 from ..npm import ENGINES
 from ..onnx_engine import Loaded, OnnxEngine, has_constant_output
@@ -26,6 +26,7 @@ from .bundles import IMPLEMENTATIONS, PROVIDERS, choose_bundle
 from .reproducer import page_source
 
 _LEVELS = {"none": "disabled", "basic": "basic", "extended": "extended", "all": "all"}
+_SWITCHES = {"wasm": [], "webgpu": [*WEBGPU_SWITCHES, UNOPTIMIZED_WASM], "webnn": [UNOPTIMIZED_WASM]}
 _PROBE = Graph({"x": Tensor("float32", (2,))}, {}, [Node("neg", {"input": "x"}, ("y",))], ["y"])
 
 
@@ -36,7 +37,7 @@ class OnnxRuntimeWeb(OnnxEngine):
     declines = (
         r"ERROR_CODE: 9,|Type Error: Type '\S+' of input parameter|has unsupported type"  # 9 is NOT_IMPLEMENTED
         r"|ValidateOpsetForDomain|Unsupported model IR version|Batchwise recurrent operations"
-        r"|requires f16 but the device|'f16' type used without|extension 'f16' is not allowed"
+        r"|Provider type for \w+ node.* is not set|requires f16 but the device|'f16' type used without|extension 'f16' is not allowed"
     )
 
     def __init__(
@@ -67,7 +68,7 @@ class OnnxRuntimeWeb(OnnxEngine):
         self._bundle = choose_bundle(packages["onnxruntime-web"], provider, implementation)
         self._probe = to_onnx(_PROBE, OPSETS[0]).SerializeToString()
         start = [self._bundle.script, self._options, self._probe, [("x", np.ones(2, np.float32))]]
-        switches = WEBGPU_SWITCHES if provider == "webgpu" else ()
+        switches = _SWITCHES[provider]
         self._host = Host(Path(__file__).with_name("page.mjs"), packages, executable, flags, switches, start)
         if provider != "wasm" and (self._host.started["fallback"] is None or not self._host.dispatches):
             self.close()
