@@ -136,7 +136,7 @@ def _assert_outputs(got: Mapping[str, Any], graph: CaseGraph) -> None:
     for name, expected in (case.expected or {}).items():
         if weakness := _weakness(expected, case.tolerance):
             message = (
-                f"{name} was hardly checked: {weakness}. The usual causes are a long sum (above all in float16), NaN "
+                f"{name} was hardly checked: {weakness}. The usual causes are a long sum (above all in 16 bits), NaN "
                 "and overflow. Try inputs that are smaller, mostly zeros, or within the operator's domain."
             )
             warnings.warn(message, WeakCheckWarning, stacklevel=3)

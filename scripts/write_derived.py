@@ -45,8 +45,8 @@ the coordinates before and after `axis`, and `*kept` are those that a reduction 
 
 The reference accepts every *allowed* data type and rank, up to rank {MAX_RANK}. Direct calls also accept float64
 wherever float32 is allowed. *Required* is what the spec demands of every implementation. An *extension* is not part
-of WebNN, so nothing of it is required. "any" stands for WebNN's eight data types. The extension types int4 and uint4
-are accepted only where a table names them.
+of WebNN, so nothing of it is required. "any" stands for WebNN's eight data types. The extension types int4, uint4,
+bfloat16 and float8e4m3 are accepted only where a table names them.
 """
 
 

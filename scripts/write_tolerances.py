@@ -17,15 +17,16 @@ Written by `python scripts/write_tolerances.py` from the code. Do not edit.
 An element passes if it is within the budget that the Web Platform Tests (WPT) give its operator, or within our derived
 bound. [Tolerances](../tolerances.md) explains both, and what is added to them for subnormals and in graphs.
 
-Budgets are in ULP for float32, with float16 in brackets where it differs. Bounds are absolute errors.
+Budgets are in ULP for float32, with float16 in brackets where it differs. WPT has none for bfloat16. It gets
+float16's, but at most 4 ULP, 8 times an absolute one, and none that grows with n. Bounds are absolute errors.
 
-| Symbol | Meaning | float32 | float16 |
-|---|---|---|---|
-| x, y, n | An input, the result, and the number of terms | | |
-| M | The largest magnitude in the input's image plane | | |
-| ε | One ULP at 1, which is twice the error of one rounding | 2^-23 | 2^-10 |
-| γ | exp((n + 4) ε / 2) - 1: the relative error of n roundings, with 4 more for a bias, a scale and the like | | |
-| F | The absolute error allowed to `exp`, `log`, `erf` and `tanh` where their result is near 1 | 16 ε | 2 ε |
+| Symbol | Meaning | float32 | float16 | bfloat16 |
+|---|---|---|---|---|
+| x, y, n | An input, the result, and the number of terms | | | |
+| M | The largest magnitude in the input's image plane | | | |
+| ε | One ULP at 1, which is twice the error of one rounding | 2^-23 | 2^-10 | 2^-7 |
+| γ | exp((n + 4) ε / 2) - 1: the relative error of n roundings, with 4 more for a bias, a scale and the like | | | |
+| F | The absolute error allowed to `exp`, `log`, `erf` and `tanh` where their result is near 1 | 16 ε | 2 ε | 2 ε |
 
 Midpoint-radius arithmetic is a form of interval arithmetic. It adds ε for each operation, γ for each sum, and F for
 each activation function.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.data_types import Array, Values, type_of
+from ..core.data_types import Array, Values, data_type_of, type_of
 from ..core.json_numbers import encode_data
 from .allowance import Expected, Tolerance
 from .parts import parts
@@ -94,7 +94,7 @@ def _examine(
     """Return the mismatch, and the flat index of the finite element that uses most of its allowed error."""
     want = expected.values
     if got.dtype != want.dtype:
-        message = f"{name}: {labels[0]} data type {want.dtype}, {labels[1]} {got.dtype}"
+        message = f"{name}: {labels[0]} data type {data_type_of(want)}, {labels[1]} {data_type_of(got)}"
         return Mismatch("wrong data type", message), None
     if got.shape != want.shape:
         message = f"{name}: {labels[0]} shape {list(want.shape)}, {labels[1]} {list(got.shape)}"

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..core.data_types import TYPES, Values
+from ..core.data_types import DATA_TYPES, FORMATS, Values
+from ..core.float_format import FloatFormat
 
 _SPARE_ROUNDINGS = 4  # one each for a bias, a scale, a division and the result
 
@@ -20,11 +21,16 @@ class Precision:
     largest: float
     function_error: float  # the absolute error allowed to exp, erf, tanh and log where their result is near 1
 
+    @classmethod
+    def of(cls, format: FloatFormat) -> "Precision":
+        """Return the precision of a format. Kernels compute the functions of a narrow one in float32, and round."""
+        ulps = 16 if format.holds(FORMATS["float32"]) else 2
+        return cls(format.epsilon, format.smallest_normal, format.largest, ulps * format.epsilon)
 
-FLOAT32 = Precision(2.0**-23, 2.0**-126, TYPES["float32"].highest, 16 * 2.0**-23)
-FLOAT16 = Precision(2.0**-10, 2.0**-14, TYPES["float16"].highest, 2 * 2.0**-10)
-TF32 = Precision(FLOAT16.epsilon, FLOAT32.smallest_normal, FLOAT32.largest, FLOAT16.function_error)
-PRECISIONS = {"float32": FLOAT32, "float16": FLOAT16}
+
+PRECISIONS = {name: Precision.of(FORMATS[name]) for name in DATA_TYPES if name in FORMATS}
+FLOAT32, FLOAT16, BFLOAT16 = (PRECISIONS[name] for name in ("float32", "float16", "bfloat16"))
+TF32 = Precision.of(replace(FORMATS["float32"], precision=11))
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,4 +108,4 @@ class Profile:
 
 PERMITTED = Profile()  # the profile of fixtures: a backend that exceeds its bounds fails
 GRADUAL_UNDERFLOW = Profile(flushing=False)  # for the advisory cases that detect flushing
-CAREFUL = Profile(accumulator={"float16": FLOAT32}, flushing=False)  # float16 is summed in float32
+CAREFUL = Profile(accumulator=dict.fromkeys(PRECISIONS, FLOAT32), flushing=False)  # every type is summed in float32

@@ -11,11 +11,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import IO, Any, NamedTuple
 
 import numpy as np
-import safetensors.numpy
+import safetensors
 
-from ..core.data_types import Array
+from ..core.data_types import Array, data_type_of
 from ..fixtures import fields
-from ..fixtures.binary import Store
+from ..fixtures.binary import SAFETENSORS_CODES, Store, from_safetensors
 from ..fixtures.case import Case, decode_case, encode_case
 from ..fixtures.graphs import decode_graph, encode_graph
 from ..fixtures.json_files import loads
@@ -76,8 +76,8 @@ def read_requests(stream: IO[bytes]) -> Iterator[tuple[dict[str, Any], Frame]]:
 
 def _from_safetensors(tail: bytes) -> dict[str, Array]:
     try:
-        return safetensors.numpy.load(tail) if tail else {}
-    except (safetensors.SafetensorError, KeyError) as error:  # KeyError: a data type that NumPy lacks
+        return from_safetensors(tail) if tail else {}
+    except (safetensors.SafetensorError, KeyError) as error:  # KeyError: a data type that WebNN lacks
         raise InputError(f"the bytes after the line are not safetensors: {error}") from None
 
 
@@ -127,11 +127,12 @@ def _to_safetensors(arrays: Mapping[str, Array]) -> bytes:
     header, end = {}, 0
     for key, array in widest_first:
         start, end = end, end + array.nbytes
-        code = f"{array.dtype.kind.upper()}{8 * array.itemsize}"
+        code = SAFETENSORS_CODES[data_type_of(array)]
         header[key] = {"dtype": code, "shape": array.shape, "data_offsets": [start, end]}
     text = json.dumps(header).encode()
     text += b" " * (-len(text) % 8)
-    return b"".join([len(text).to_bytes(8, "little"), text, *(array.data for _, array in widest_first)])
+    buffers = (array.view(f"u{array.itemsize}").data for _, array in widest_first)  # ml_dtypes's types give none
+    return b"".join([len(text).to_bytes(8, "little"), text, *buffers])
 
 
 def requested_onnx(request: Mapping[str, Any], tail: bytes) -> tuple[bytes, dict[str, Array]]:

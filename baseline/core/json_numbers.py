@@ -26,6 +26,8 @@ def encode_data(array: Array, *, short: bool = True) -> list[Any]:
     flat = array.ravel()
     if not type_of(flat).is_float:
         return list(map(str, flat.tolist())) if type_of(flat).is_bigint else list(flat.tolist())
+    if not type_of(flat).is_in_numpy:  # spelled as float32, so that even a reader that truncates gets the right value
+        flat = flat.astype(np.float32)
     if not short and np.isfinite(flat).all() and flat.all():
         return list(flat.tolist())
     return list(map(encode_number, (_shortest_doubles(flat) if short else flat).tolist()))

@@ -63,7 +63,7 @@ def round_to_odd(nearest: float, excess: float) -> float:
     """Round a value to odd: return it if it is a double, and else the neighbouring double whose last bit is 1.
 
     The value is given by its `nearest` double, and by `excess`, which has the sign of value - nearest. Rounding the
-    result to float32 or float16 gives the same as rounding the value itself would.
+    result to a narrower float type gives the same as rounding the value itself would.
     """
     if excess == 0 or not math.isfinite(nearest) or nearest / math.ulp(nearest) % 2:
         return nearest

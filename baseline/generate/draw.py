@@ -81,7 +81,8 @@ def data_types_of(operator: str) -> Sequence[str]:
     if OPERATORS[operator].traits.floats_only:
         return FLOAT_TYPES
     limits = OPERATORS[operator].limits[OPERATORS[operator].primary_input]
-    return (*limits.data_types, *limits.extension_types)
+    # An extension float has a suite of its own.
+    return (*limits.data_types, *(name for name in limits.extension_types if not is_float(name)))
 
 
 def with_every_operand(operator: str) -> dict[str, Any]:

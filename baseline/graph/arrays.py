@@ -5,7 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from ..core.data_types import SPEC_TYPES, TYPES, Array, cast_number, data_type_of, is_float, saturate, type_of, wide
+from ..core.data_types import (
+    SPEC_TYPES,
+    TYPES,
+    Array,
+    cast_number,
+    convert,
+    data_type_of,
+    is_float,
+    name_of_dtype,
+    saturate,
+    type_of,
+    wide,
+)
 from ..core.rules import RuleError
 from ..ops.signature import is_masked
 from ..support.errors import brief
@@ -21,19 +33,26 @@ def has_own_type(value: Any) -> bool:
 def _readable(value: Any) -> Any:
     """Return a value or nested list with each PyTorch tensor as an array.
 
-    NumPy itself cannot read a tensor that requires gradients, or is on another device.
+    NumPy itself cannot read a tensor that requires gradients, is on another device, or has a type such as bfloat16.
     """
     if isinstance(value, list | tuple) and not set(map(type, value)) <= _PYTHON_KINDS.keys():
         return [_readable(item) for item in value]
-    return value.numpy(force=True) if hasattr(value, "requires_grad") and hasattr(value, "numpy") else value
+    if not (hasattr(value, "requires_grad") and hasattr(value, "numpy")):
+        return value
+    record = TYPES.get(data_type_name(getattr(value, "dtype", None)))
+    if record and record.is_float and not record.is_in_numpy:  # float32 holds each of its values
+        with np.errstate(invalid="ignore"):
+            return value.detach().float().numpy(force=True).astype(record.dtype)
+    return value.numpy(force=True)
 
 
 def data_type_name(value: Any) -> Any:
     """Return the name of a data type of NumPy, JAX or PyTorch, such as `np.float16`. Other values are unchanged."""
     if type(value).__module__ == "torch":
-        return str(value).removeprefix("torch.")
+        name = str(value).removeprefix("torch.")  # PyTorch and ml_dtypes use the same names
+        return name_of_dtype(np.dtype(name)) if name in np.sctypeDict else name
     try:
-        return np.dtype(value).name if isinstance(value, type | np.dtype) else value
+        return name_of_dtype(np.dtype(value)) if isinstance(value, type | np.dtype) else value
     except (TypeError, ValueError):  # an abstract type, such as np.floating
         return value
 
@@ -56,7 +75,7 @@ def _kinds(value: Any) -> set[str]:
         return {"masked"}
     array = np.asarray(_readable(value))
     known = TYPES.get(data_type_of(array))
-    return {"i" if known and not known.is_float else array.dtype.kind}
+    return {array.dtype.kind if known is None else "f" if known.is_float else "i"}
 
 
 def as_array(name: str, value: Any, wanted: Sequence[str] = SPEC_TYPES, *, matched: bool = False) -> Array:
@@ -81,7 +100,7 @@ def _numbers(name: str, value: Any) -> Array:
     try:
         kinds = _kinds(value)
         array = np.asarray(0 if "masked" in kinds else _readable(value))
-    except TypeError as error:  # such as for PyTorch's bfloat16
+    except TypeError as error:  # such as for a sparse PyTorch tensor
         raise RuleError(f"{name}.data-type", f"NumPy cannot read {name}: {error}") from None
     except (ValueError, RecursionError):
         raise RuleError(f"{name}.value", f"{name} is not a rectangular array: {brief(value)}") from None
@@ -107,10 +126,10 @@ def constant_array(value: Any, data_type: str | None) -> Array:
         return _cast_each(value, data_type)
     if type_of(array).is_packed:
         array = array.astype(np.int8)
-    with np.errstate(all="ignore"):
-        if is_float(data_type):
-            return array.astype(data_type)
-        if type_of(array).is_float:
+    if is_float(data_type):
+        return convert(array, data_type).copy()
+    if type_of(array).is_float:
+        with np.errstate(all="ignore"):
             return np.asarray(saturate(np.rint(wide(array)), data_type))
     (lowest, highest), (least, most) = TYPES[data_type].range, type_of(array).range
     return np.array(np.clip(array, max(lowest, least), min(highest, most)), data_type)
@@ -136,8 +155,7 @@ def _adopt_type(name: str, value: Any, array: Array, wanted: Sequence[str]) -> A
         data_type = wanted[0] if len(wanted) == 1 else "float64"
         if array.dtype == object or (array.dtype == np.float64 and "i" in _kinds(value)):
             return _cast_each(value, data_type)  # by way of float64, a huge integer would be rounded twice
-        with np.errstate(all="ignore"):
-            return array.astype(data_type)
+        return convert(array, data_type)
     numbers = _python_numbers(value)
     for data_type in wanted:
         lowest, highest = TYPES[data_type].range

@@ -148,8 +148,8 @@ class OperatorMethods:
 
             output[i] = data_type(input[i])
 
-        Conversion to a float rounds to nearest, ties to even. From a float to an integer it truncates toward zero and
-        saturates, and NaN gives 0. Between integer types it wraps around.
+        Conversion to a float rounds to nearest, ties to even, and saturates if that is float8e4m3. From a float to an
+        integer it truncates toward zero and saturates, and NaN gives 0. Between integer types it wraps around.
 
         Shapes: `input` has any shape, and the output has the same.
 
@@ -1198,7 +1198,8 @@ class OperatorMethods:
             output[*i] = round(input[*i] / scale[*block]) + zero_point[*block]
             block[d] = i[d] // (input.shape[d] / scale.shape[d])
 
-        Ties round to even. The output has the data type of `zero_point`, and saturates to its range.
+        Ties round to even. The output has the data type of `zero_point`, and saturates to its range. If that is
+        float8e4m3, `input / scale + zero_point` is rounded once, to that type and not to an integer.
 
         Shapes: `scale` and `zero_point` have the same shape, of the input's rank, and each of its sizes divides the
         input's. The output has the input's shape.

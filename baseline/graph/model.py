@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
-from ..core.data_types import Array, data_type_of
+from ..core.data_types import EXTENSION_FLOATS, Array, data_type_of
 from ..core.definition import Definition
 from ..core.rules import require
 from ..core.tensor import Tensor
@@ -115,6 +115,13 @@ class Graph:
             key = keys[min(i, len(keys) - 1)]
             yield key, self.tensors[name], limits[key]
 
+    @property
+    def extension_floats(self) -> set[str]:
+        """The float types beyond WebNN's that the graph holds or casts to. The graph need not be valid."""
+        targets = (node.arguments.get("dataType") for node in self.nodes)
+        named = [*(tensor.data_type for tensor in self.sources.values()), *targets]
+        return {name for name in EXTENSION_FLOATS if name in named}
+
     def is_required(self) -> bool:
         """Return whether the spec requires every implementation to support the data types and ranks of this graph."""
         return all(
@@ -152,7 +159,7 @@ class Graph:
         array = as_array(name, inputs[name], [declared.data_type])
         if (data_type_of(array), array.shape) != (declared.data_type, declared.shape):
             raise TypeError(
-                f"{caller}: input {name!r} is {array.dtype} {list(array.shape)}, "
+                f"{caller}: input {name!r} is {data_type_of(array)} {list(array.shape)}, "
                 f"but was declared {declared.data_type} {list(declared.shape)}"
             )
         return array

@@ -184,8 +184,8 @@ def cast(input: Tensor, data_type: str) -> Elementwise:
 
         output[i] = data_type(input[i])
 
-    Conversion to a float rounds to nearest, ties to even. From a float to an integer it truncates toward zero and
-    saturates, and NaN gives 0. Between integer types it wraps around.
+    Conversion to a float rounds to nearest, ties to even, and saturates if that is float8e4m3. From a float to an
+    integer it truncates toward zero and saturates, and NaN gives 0. Between integer types it wraps around.
 
     Shapes: `input` has any shape, and the output has the same.
 

@@ -1,25 +1,31 @@
 """Blockwise linear quantization."""
 
+from fractions import Fraction
+
 import numpy as np
 
-from ..core.data_types import TYPES, Values, saturate
+from ..core.data_types import EIGHT_BIT_FLOATS, FORMATS, TYPES, Values, is_float, saturate
 from ..core.definition import Definition
 from ..core.location import Location
+from ..core.rational import rounded
 from ..core.rules import require
 from ..core.tensor import Tensor
 from .checks import check_shape
 from .registry import operator_with
 from .traits import FOUR_BIT, Traits
 
+_QUANTIZED_EXTENSIONS = (*FOUR_BIT, *EIGHT_BIT_FLOATS)
 
-@operator_with(Traits(quantizes=True, extension_types={"zeroPoint": FOUR_BIT}))
+
+@operator_with(Traits(quantizes=True, extension_types={"zeroPoint": _QUANTIZED_EXTENSIONS}))
 def quantize_linear(input: Tensor, scale: Tensor, zero_point: Tensor) -> Definition:
     """Quantize floats to integers, with one scale and zero point for each block of elements.
 
         output[*i] = round(input[*i] / scale[*block]) + zero_point[*block]
         block[d] = i[d] // (input.shape[d] / scale.shape[d])
 
-    Ties round to even. The output has the data type of `zero_point`, and saturates to its range.
+    Ties round to even. The output has the data type of `zero_point`, and saturates to its range. If that is
+    float8e4m3, `input / scale + zero_point` is rounded once, to that type and not to an integer.
 
     Shapes: `scale` and `zero_point` have the same shape, of the input's rank, and each of its sizes divides the
     input's. The output has the input's shape.
@@ -38,13 +44,15 @@ def quantize_linear(input: Tensor, scale: Tensor, zero_point: Tensor) -> Definit
     def element(at: Location) -> Values:
         block = _block_of(at, input, scale)
         x, step = input.wide(at), scale.wide(block)
+        if is_float(zero_point.data_type):
+            return _shifted_quotient(x, step, zero_point.wide(block), input.data_type, zero_point.data_type)
         steps = _nearest_quotient(x, step) if may_round_to_tie else np.rint(x / step)
         return saturate(steps + np.asarray(zero_point[block], np.float64), zero_point.data_type)
 
     return Definition(zero_point.data_type, input.shape, element)
 
 
-@operator_with(Traits(dequantizes=True, extension_types={"input": FOUR_BIT}))
+@operator_with(Traits(dequantizes=True, extension_types={"input": _QUANTIZED_EXTENSIONS}))
 def dequantize_linear(input: Tensor, scale: Tensor, zero_point: Tensor) -> Definition:
     """Convert quantized integers to floats, with one scale and zero point for each block of elements.
 
@@ -75,6 +83,20 @@ def _nearest_quotient(x: Values, y: Values) -> Values:
     quotient, excess = x / y, 2 * np.abs(np.fmod(x, y)) - np.abs(y)
     false_tie = (np.abs(np.modf(quotient)[0]) == 0.5) & (excess != 0)
     return np.rint(np.where(false_tie, quotient + np.sign(quotient) * np.sign(excess) / 4, quotient))
+
+
+def _shifted_quotient(x: Values, y: Values, shift: Values, source: str, target: str) -> Values:
+    """Return doubles that round to the same values of the float type `target` as x / y + shift does."""
+    estimate = np.array(x / y + shift)
+    if source != "float64" and not np.any(shift):  # a quotient of narrower floats cannot round onto a tie
+        return estimate
+    error = (np.abs(estimate) + np.abs(shift)) * 2.0**-51
+    near_tie = FORMATS[target].round(estimate - error) < FORMATS[target].round(estimate + error)
+    operands = np.broadcast_arrays(x, y, shift)
+    for at in map(tuple, np.argwhere(near_tie)):
+        exact_x, exact_y, exact_shift = (Fraction(operand[at]) for operand in operands)
+        estimate[at] = rounded(exact_x / exact_y + exact_shift, target)
+    return estimate
 
 
 def _block_of(at: Location, input: Tensor, scale: Tensor) -> Location:

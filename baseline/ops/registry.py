@@ -30,12 +30,12 @@ class Operator:
         self.family = formula.__module__.rpartition(".")[2]
         self.is_extension = self.name in _EXTENSIONS
         entry = _TABLE[self.name]
-        self.parameters = parameters_of(entry)
+        self.parameters = parameters_of(entry, traits)
         self.positional = [parameter for parameter in self.parameters.values() if not parameter.is_option]
         self.option_names = {parameter.python_name for parameter in self.parameters.values() if parameter.is_option}
         self.operands = [name for name, parameter in self.parameters.items() if parameter.is_operand]
         self.primary_input = traits.primary_input or self.operands[0]
-        self.limits = limits_of(entry, traits.extension_types)
+        self.limits = limits_of(entry, traits)
         self._idl_defaults = {name: parameter.default for name, parameter in self.parameters.items()}
         self.returns_list = entry["returns"] != "MLOperand"
         self.takes_indices = "out_of_bounds" in inspect.signature(formula).parameters

@@ -3,16 +3,17 @@
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any, NoReturn
 
 import numpy as np
 
-from ..core.data_types import cast_number
+from ..core.data_types import EIGHT_BIT_FLOATS, EXTENSION_FLOATS, cast_number
 from ..core.rules import RuleError
 from ..support.errors import brief
+from .traits import Kind, Traits
 
 MAX_RANK = 16
 MAX_DIMENSION = 2**31 - 1
@@ -108,7 +109,7 @@ def read_table(file_name: str) -> dict[str, Any]:
     return table
 
 
-def parameters_of(entry: Mapping[str, Any]) -> dict[str, Parameter]:
+def parameters_of(entry: Mapping[str, Any], traits: Traits) -> dict[str, Parameter]:
     """Return the parameters in an operator's table entry, keyed by their names in the spec."""
     declared = [(item["name"], item, False) for item in entry["arguments"]]
     declared += [(name, item, True) for name, item in entry["options"].items()]
@@ -120,13 +121,13 @@ def parameters_of(entry: Mapping[str, Any]) -> dict[str, Parameter]:
             is_option,
             item["type"] in ("MLOperand", "sequence<MLOperand>"),
             item.get("default"),
-            tuple(item.get("values", ())),
+            (*item.get("values", ()), *(EXTENSION_FLOATS if traits.converts and "values" in item else ())),
         )
         for name, item, is_option in declared
     }
 
 
-def limits_of(entry: Mapping[str, Any], extension_types: Mapping[str, tuple[str, ...]]) -> dict[str, Limits]:
+def limits_of(entry: Mapping[str, Any], traits: Traits) -> dict[str, Limits]:
     """Return the limits in an operator's table entry, keyed by operand name."""
     limits: dict[str, Limits] = {}
     for operand, row in entry["limits"].items():
@@ -140,9 +141,20 @@ def limits_of(entry: Mapping[str, Any], extension_types: Mapping[str, tuple[str,
             _rank_range(row["requiredRanks"]),
             data_type_of,
             rank_of,
-            limits[data_type_of].extension_types if data_type_of else extension_types.get(operand, ()),
+            limits[data_type_of].extension_types if data_type_of else _extension_types(operand, types, traits),
         )
     return limits
+
+
+def _extension_types(operand: str, allowed: Sequence[str], traits: Traits) -> tuple[str, ...]:
+    """Return the types beyond the spec's that an operand takes.
+
+    An extension float goes wherever float16 does, but one of 8 bits only where values are converted or moved.
+    """
+    floats = EXTENSION_FLOATS if "float16" in allowed else ()
+    if not (traits.converts or traits.kind is Kind.MOVEMENT):
+        floats = tuple(name for name in floats if name not in EIGHT_BIT_FLOATS)
+    return (*traits.extension_types.get(operand, ()), *floats)
 
 
 def _rank_range(ranks: Mapping[str, Any] | None) -> range:

@@ -7,7 +7,7 @@ from math import inf, nan
 
 import mpmath
 import numpy as np
-from oracle_numbers import Near, Rounded, Same, as_option, exact
+from oracle_numbers import Near, Rounded, Same, as_option, exact, is_float
 from oracle_sampling import ALL_TYPES, Example, oracle
 
 mp = mpmath.mp.clone()
@@ -170,9 +170,9 @@ def clamp(draw):
 
 
 def true_cast(x, target):
-    if x.dtype.kind != "f":
+    if not is_float(x.dtype):
         return Rounded(exact(x), target)
-    if target.startswith("float"):
+    if is_float(target):
         return Rounded(np.where(x == 0, x.astype(object), exact(x)), target)
     return Rounded(_each(lambda v: as_option(math.trunc(v) if math.isfinite(v) else v, target), x), target)
 
@@ -187,8 +187,9 @@ def cast(draw):
 def quantization(draw):
     shape = draw.shape()
     counts = [draw.choice([n for n in range(1, size + 1) if size % n == 0]) for size in shape]
-    real_type = draw.data_type if draw.is_float else draw.choice(ALL_TYPES[:2])
-    whole_type = draw.choice(["uint8", "int8", "uint32", "int32"]) if draw.is_float else draw.data_type
+    quantizes = draw.name == "quantizeLinear"
+    real_type = draw.data_type if quantizes else draw.choice(ALL_TYPES[:2])
+    whole_type = draw.choice(["uint8", "int8", "uint32", "int32"]) if quantizes else draw.data_type
     x, zero_point = draw.tensor(shape), draw.tensor(counts, whole_type)
     scale = np.asarray(abs(draw.tensor(counts, real_type, draw.choice(["plain", "ties", "wide"]))))
     scale[scale == 0] = 2
@@ -199,7 +200,7 @@ def quantization(draw):
     def quantize(value, step, zero):
         return as_option(round(Fraction(value) / Fraction(step)) + zero if math.isfinite(value) else value, whole_type)
 
-    if draw.is_float:
+    if quantizes:
         expected = Rounded(_each(quantize, x, scales, zeros), whole_type)
     else:
         expected = Near((exact(x) - exact(zeros)) * exact(scales), real_type)

@@ -3,11 +3,16 @@
 import math
 from fractions import Fraction
 
+import ml_dtypes
 import mpmath
 import numpy as np
 
 mp = mpmath.mp.clone()
 mp.prec = 500  # sums of float32 values are exact, with bits to spare
+
+
+def is_float(data_type):
+    return "float" in np.dtype(data_type).name
 
 
 def _each(function, array):
@@ -30,11 +35,11 @@ def to_mpf(x):
 
 
 def rounded(values, data_type):
-    """Return exact values rounded once to a data type, ties to even. Integers wrap around."""
-    if np.dtype(data_type).kind != "f":
+    """Return exact values rounded once to a data type, ties to even. Integers wrap, and 8-bit floats saturate."""
+    if not is_float(data_type):
         info = np.iinfo(data_type)
         return _each(lambda x: (int(x) - info.min) % 2**info.bits + info.min, values).astype(data_type)
-    info = np.finfo(data_type)
+    info = ml_dtypes.finfo(data_type)
 
     def nearest(x):
         if isinstance(x, float) or x == 0:
@@ -46,12 +51,13 @@ def rounded(values, data_type):
         size = round(size / unit) * unit
         return (1 if x > 0 else -1) * (math.inf if size >= 2**info.maxexp else float(size))
 
-    return _each(nearest, values).astype(data_type)
+    doubles = _each(nearest, values).astype(np.float64)
+    return np.asarray(doubles.clip(float(info.min), float(info.max)) if info.bits == 8 else doubles).astype(data_type)
 
 
 def as_option(number, data_type):
     """Return a numeric option cast as the spec casts it."""
-    if np.dtype(data_type).kind == "f":
+    if is_float(data_type):
         return rounded(exact(number), data_type).item()
     info = np.iinfo(data_type)
     return 0 if math.isnan(number) else round(sorted([info.min, number, info.max])[1])
@@ -80,7 +86,7 @@ class Rounded(Same):
 
     def __init__(self, values, data_type):
         wanted = rounded(values, data_type)
-        super().__init__(np.where(wanted == wanted, wanted, np.nan) if wanted.dtype.kind == "f" else wanted)
+        super().__init__(np.where(wanted == wanted, wanted, np.nan) if is_float(data_type) else wanted)
         self.wanted = self.wanted.astype(data_type)
 
 
@@ -93,7 +99,7 @@ class Near:
 
     def check(self, got):
         assert (got.dtype, got.shape) == (self.data_type, self.true.shape)
-        info = np.finfo(self.data_type)
+        info = ml_dtypes.finfo(self.data_type)
         beyond = 2.0**info.maxexp  # infinity counts as the step after the largest number
         with np.errstate(all="ignore"):
             true, value = np.clip(self.true, -beyond, beyond), np.clip(got.astype(np.float64), -beyond, beyond)

@@ -6,7 +6,7 @@ from math import inf, nan
 
 import numpy as np
 from oracle_elementwise import largest, smallest
-from oracle_numbers import Near, Rounded, as_option, exact, mp, precise, to_mpf
+from oracle_numbers import Near, Rounded, as_option, exact, is_float, mp, precise, to_mpf
 from oracle_sampling import Example, oracle
 
 
@@ -58,7 +58,7 @@ def reduce_axes(function, values, axes, keep):
 def true_reduction(name, x, axes, keep=False):
     function, check = REDUCTIONS[name]
     values = x.astype(object) if name in ("reduceMax", "reduceMin") else exact(x)  # floats keep the sign of zero
-    return (check if x.dtype.kind == "f" else Rounded)(reduce_axes(function, values, axes, keep), x.dtype.name)
+    return (check if is_float(x.dtype) else Rounded)(reduce_axes(function, values, axes, keep), x.dtype.name)
 
 
 @oracle(*REDUCTIONS)

@@ -7,6 +7,7 @@ import math
 import random
 from dataclasses import dataclass
 
+import ml_dtypes
 import numpy as np
 
 ORACLES = {}
@@ -38,7 +39,7 @@ class Draw(random.Random):
     def __init__(self, seed, name="", data_type="float32", rank=0):
         super().__init__(f"{seed} {name} {data_type} {rank}")
         self.name, self.data_type, self.rank = name, data_type, rank
-        self.is_float = data_type.startswith("float")
+        self.is_float = "float" in data_type
         self.numpy = np.random.default_rng(self.getrandbits(64))
         self.style = self.choice(["plain", "plain", "cancelling", "cancelling", "ties", "wide", "special"])
 
@@ -72,7 +73,7 @@ class Draw(random.Random):
     def tensor(self, shape, data_type=None, style=None):
         """Return a read-only array of values in the draw's style, with a random memory layout."""
         data_type, count = data_type or self.data_type, math.prod(shape)
-        make = self._floats if data_type.startswith("float") else self._integers
+        make = self._floats if "float" in data_type else self._integers
         with np.errstate(all="ignore"):
             array = make(count, data_type, style or self.style).astype(data_type).reshape(shape)
         storage = self.choice(["c", "c", "c", "fortran", "strided", "reversed", "broadcast"]) if shape else "c"
@@ -88,7 +89,7 @@ class Draw(random.Random):
         return array
 
     def _floats(self, count, data_type, style):
-        info, random = np.finfo(data_type), self.numpy
+        info, random = ml_dtypes.finfo(data_type), self.numpy
         plain, signs = random.standard_normal(count), random.choice([-1.0, 1.0], count)
         lowest = info.minexp - info.nmant
         if style == "cancelling":  # a few magnitudes, far apart, so that the large ones often vanish from a sum

@@ -23,10 +23,10 @@ def seeded(examples):
     return lambda test: chosen(given(seed=st.integers(0, 2**32))(test))
 
 
-def draws(name, seed, min_count):
-    """Yield random examples for an operator, covering each data type and rank of its first operand."""
+def draws(name, seed, min_count, data_types=()):
+    """Yield random examples for an operator, covering each rank of its first operand in these types or the spec's."""
     limits = OPERATORS[name].limits[OPERATORS[name].operands[0]]
-    kinds = list(product(limits.data_types, [rank for rank in limits.ranks if rank <= 8]))
+    kinds = list(product(data_types or limits.data_types, [rank for rank in limits.ranks if rank <= 8]))
     for i, (data_type, rank) in enumerate(islice(cycle(kinds), max(len(kinds), min_count))):
         draw = Draw((seed, i), name, data_type, rank)
         with np.errstate(all="ignore"):
@@ -78,7 +78,24 @@ def test_every_operator_has_an_oracle():
 @pytest.mark.parametrize("name", sorted(OPERATORS))
 @seeded(2)
 def test_operator_matches_its_oracle(name, seed):
-    for draw, example in draws(name, seed, MIN_EXAMPLES):
+    check_with_every_evaluator(name, draws(name, seed, MIN_EXAMPLES))
+
+
+@pytest.mark.parametrize(
+    ("name", "data_type"),
+    [
+        (name, data_type)
+        for name, operator in sorted(OPERATORS.items())
+        for data_type in operator.limits[operator.operands[0]].extension_types
+        if "float" in data_type
+    ],
+)
+def test_operator_matches_its_oracle_in_an_extension_float(name, data_type):
+    check_with_every_evaluator(name, draws(name, 0, 8, [data_type]))
+
+
+def check_with_every_evaluator(name, examples):
+    for draw, example in examples:
         inputs = list(arrays_in([*example.arguments, *example.options.values()]))
         before = [array.tobytes() for array in inputs]
         with explained(example):

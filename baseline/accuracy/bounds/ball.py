@@ -9,7 +9,7 @@ from ...core.data_types import Array, Values
 from ..profile import Arithmetic
 from .call import Call
 from .rules import unspecified_where
-from .terms import LONG_SUM, effective_terms, is_long_float16_sum, sparse_count_or_all
+from .terms import LONG_SUM, effective_terms, is_long_narrow_sum, sparse_count_or_all
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,8 +88,8 @@ class Ball:
         centre, propagated, total = (np.sum(x, axes, keepdims=True) for x in (self.centre, self.radius, self.max_abs))
         count = self.centre.size // np.size(centre)
         propagated = unspecified_where(total > self.arithmetic.accumulator.largest, propagated)
-        is_long_float16 = is_long_float16_sum(self.arithmetic, count)
-        terms = effective_terms(self.arithmetic, self.max_abs / total, axes) if is_long_float16 else count
+        is_long_narrow = is_long_narrow_sum(self.arithmetic, count)
+        terms = effective_terms(self.arithmetic, self.max_abs / total, axes) if is_long_narrow else count
         # Terms may be divided by their count first. Each underflow then uses up a term that is small or negative.
         may_underflow = self.centre - self.radius < count * self.arithmetic.accumulator.smallest_normal
         underflows = np.minimum(terms, np.sum(may_underflow, axes, keepdims=True))

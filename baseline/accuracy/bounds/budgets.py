@@ -4,6 +4,7 @@ import math
 
 from ...graph.program import Node
 from ..allowance import EXACT, Tolerance
+from ..profile import FLOAT16, FLOAT32
 from .call import Call
 
 # operator: (float32, float16)
@@ -36,7 +37,9 @@ PER_TERM_BUDGETS = {
 }
 INTERPOLATION_BUDGET = (84, 10)
 INTERPOLATING_OPTIONS = {"resample2d": ("mode", "linear"), "cropAndResize": ("method", "bilinear")}
-_COLUMNS = {"float32": 0, "float16": 1}
+# WPT has no budgets for a format coarser than float16. It gets float16's in ULP, but at most this many, as 16 ULP of
+# bfloat16 are up to an eighth of the value. Its sums get none, and are left to the derived bound.
+MAX_COARSE_ULPS = 4
 
 
 def _gemm_extras(node: Node) -> int:
@@ -57,17 +60,19 @@ def wpt_budget(call: Call) -> Tolerance | None:
 def _stated_budget(call: Call) -> Tolerance | None:
     if not call.output_type.is_float:
         return None
-    node, column = call.node, _COLUMNS[call.output_type.name]
+    node, is_coarse = call.node, call.epsilon > FLOAT16.epsilon
+    column = 0 if call.epsilon <= FLOAT32.epsilon else 1
     if node.name in ABSOLUTE_BUDGETS:
-        return Tolerance("ATOL", ABSOLUTE_BUDGETS[node.name][column])
-    if node.name in ULP_BUDGETS:
-        return Tolerance("ULP", ULP_BUDGETS[node.name][column])
+        return Tolerance("ATOL", ABSOLUTE_BUDGETS[node.name][column] * max(1, call.epsilon / FLOAT16.epsilon))
     if node.name in PER_TERM_BUDGETS:
         each, more = PER_TERM_BUDGETS[node.name]
         more += _gemm_extras(node) if node.name == "gemm" else 0
         terms = math.ceil(call.terms * call.arithmetic.accumulator.epsilon / call.epsilon)  # fewer in a wider sum
-        return Tolerance("ULP", each * terms + more)
+        return EXACT if is_coarse else Tolerance("ULP", each * terms + more)
+    ulps = ULP_BUDGETS.get(node.name)
     if node.name in INTERPOLATING_OPTIONS:
         option, choice = INTERPOLATING_OPTIONS[node.name]
-        return Tolerance("ULP", INTERPOLATION_BUDGET[column]) if node[option] == choice else None
-    return None
+        ulps = INTERPOLATION_BUDGET if node[option] == choice else None
+    if ulps is None:
+        return None
+    return Tolerance("ULP", min(ulps[column], MAX_COARSE_ULPS) if is_coarse else ulps[column])

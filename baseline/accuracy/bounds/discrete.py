@@ -5,7 +5,7 @@ A result is exact, unless an input's interval contains a jump of the function. T
 
 import numpy as np
 
-from ...core.data_types import Array, Values, type_of
+from ...core.data_types import Array, Values, convert, type_of
 from .call import Call
 from .rules import INTEGER_RULES, rule, unspecified_where
 
@@ -81,12 +81,12 @@ def _cast(call: Call) -> Values:
     low, high = call.interval("input")
     if source.is_bigint:  # `low` and `high` are float64, which cannot hold every 64-bit integer
         return call.radius("input") + _tie_allowance(call, low, call.output)
-    if source.is_float and source.bits <= target.bits:
+    if source.is_float and target.format.holds(source.format):
         return call.radius("input")
-    rounded_low, rounded_high = low.astype(target.dtype), high.astype(target.dtype)
+    rounded_low, rounded_high = convert(low, target.name), convert(high, target.name)
     radius = call.distance(rounded_low, rounded_high)
     radius = radius + _tie_allowance(call, low, rounded_low) + _tie_allowance(call, high, rounded_high) * (low != high)
-    tiny = call.smallest_normal if call.arithmetic.flushing else 0.0
+    tiny = call.smallest_normal if call.arithmetic.flushing and target.is_arithmetic_float else 0.0
     return radius + tiny * ((np.abs(call.output) < tiny + radius) & ((low != 0) | (high != 0)))
 
 
@@ -97,7 +97,7 @@ def _tie_allowance(call: Call, exact: Array, rounded: Array) -> Values:
     """
     gap = 2 * (exact - rounded)
     other = rounded + gap
-    is_tie = np.isfinite(other) & (other.astype(rounded.dtype) == other)
+    is_tie = np.isfinite(other) & (convert(other, type_of(rounded).name) == other)
     return np.where(is_tie & (not call.tight), np.abs(gap), 0.0)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...core.data_types import Array, Values
+from ...core.data_types import Array, Values, type_of
 from ..parts import everywhere, finite_magnitude
 from .call import Call
 from .subnormals import is_subnormal
@@ -46,13 +46,18 @@ def _multiplies_by_mask(call: Call) -> bool:
 
 
 def _is_exact_dequantization(call: Call) -> bool:
-    """Return whether every scale is a power of two, and the integers and their differences fit the float type."""
-    span = sum(max(abs(int(call.raw(name).min())), int(call.raw(name).max())) for name in ("input", "zeroPoint"))
-    scale = call.value("scale")
+    """Return whether every scale is a power of two, and the inputs and their differences fit the float type."""
+    quantized, scale = type_of(call.raw("input")), call.value("scale")
+    if quantized.is_float:
+        span, unit = quantized.highest, quantized.format.smallest_subnormal
+        fits = quantized.format.epsilon >= call.epsilon and not call.raw("zeroPoint").any()
+    else:
+        span = sum(max(abs(int(call.raw(name).min())), int(call.raw(name).max())) for name in ("input", "zeroPoint"))
+        unit, fits = 1.0, span <= 2 / call.epsilon
     return bool(
-        span <= 2 / call.epsilon
+        fits
         and (np.frexp(scale)[0] == 0.5).all()
-        and call.smallest_normal <= scale.min()
+        and call.smallest_normal <= unit * scale.min()
         and span * scale.max() <= call.largest
     )
 

@@ -90,7 +90,7 @@ def allow_borderline_overflow(
     """
     if all(everywhere(output, lambda part: ~np.isinf(part)) for output in call.outputs):
         return radii
-    floats = {parameter for parameter, name in call.node.operands() if type_of(call.values[name]).is_float}
+    floats = {parameter for parameter, name in call.node.operands() if type_of(call.values[name]).is_arithmetic_float}
     unrounded = call.apply_all(**{parameter: call.value(parameter) for parameter in floats})
     own_radii = rule.evaluate(replace(call, outputs=unrounded))[0]
     limit = past_largest(call.output)

@@ -2,6 +2,7 @@
 
 # ruff: noqa: RUF001 (the bounds are written with a Greek gamma)
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -13,16 +14,15 @@ from ..profile import FLOAT32
 from .ball import Ball
 from .call import Call
 from .rules import SumBound, rule, unspecified_where
-from .terms import ONLINE_SOFTMAX_ROUNDINGS, effective_terms, is_long_float16_sum
+from .terms import ONLINE_SOFTMAX_ROUNDINGS, effective_terms, is_long_narrow_sum
 
-_MAX_UNSHIFTED_EXPONENT = 12  # above it exp overflows float16, so a kernel must subtract the maximum first
 _DECOMPOSED = "The spec's decomposition in midpoint-radius arithmetic"
 
 
 @rule(
     "softmax",
     bound="`y (γ + F) + ε`, and the effect of an error in each exponent of `ε |x - max| + ε |x|`, "
-    "where the last term stops at 12 ε in float16",
+    "where the last term stops at 12 ε in float16, and 89 ε in bfloat16",
 )
 def _softmax(call: Call) -> Values:
     max_terms = []
@@ -43,14 +43,15 @@ def _softmax_rows(call: Call) -> tuple[Values, Values]:
     x[is_masked] = -np.inf
     exponent = x - x.max(axis, keepdims=True)
     # A kernel may scale x before it subtracts the maximum, or not subtract it at all.
-    unshifted = np.maximum(FLOAT32.epsilon * size, call.epsilon * np.minimum(size, _MAX_UNSHIFTED_EXPONENT))
+    max_unshifted = math.ceil(math.log(call.largest))  # above it exp overflows, so the maximum must be subtracted
+    unshifted = np.maximum(FLOAT32.epsilon * size, call.epsilon * np.minimum(size, max_unshifted))
     exponent_error = np.where(
         is_masked, 0.0, call.radius("input") + call.epsilon * finite_magnitude(exponent) + unshifted
     )
     exponent_error = unspecified_where(is_masked & (x.max(axis, keepdims=True) < -call.largest / 4), exponent_error)
     low, high = (np.exp(np.minimum(exponent + side * exponent_error, 100)) for side in (-1, 1))
     shares, terms = high / (low.sum(axis, keepdims=True) + 1e-200), call.terms
-    if is_long_float16_sum(call.arithmetic, terms):
+    if is_long_narrow_sum(call.arithmetic, terms):
         terms = effective_terms(call.arithmetic, shares, (axis,), ONLINE_SOFTMAX_ROUNDINGS)
     slack = np.exp(np.minimum(call.arithmetic.gamma(terms) + call.function_error, 100))
     least = low / high.sum(axis, keepdims=True) / slack

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core.data_types import Array, Values
-from ..parts import assemble
+from ..parts import assemble, finite_magnitude
 from .call import Call
 from .rules import Radius, rule, unspecified_where
 
@@ -41,6 +41,11 @@ def _quantize(call: Call) -> Values:
     uncertainty = call.radius("input") / scale + rounding
     low, high = quotient - uncertainty, quotient + uncertainty
 
+    is_uncertain = call.radius("scale") + call.radius("zeroPoint") != 0
+    is_uncertain |= (scale > 1 / call.smallest_normal) | ~(scale > 0)  # a huge scale's reciprocal underflows
+    if call.output_type.is_float:
+        return unspecified_where(is_uncertain, _float_quantization_error(call, low + zero, high + zero, zero != 0))
+
     def steps_to(*ends: Values) -> Values:
         return call.distance(*(np.clip(end + zero, *call.output_type.range) for end in ends))
 
@@ -52,11 +57,20 @@ def _quantize(call: Call) -> Values:
         steps = np.maximum(1, steps_to(np.floor(low), np.ceil(high)))
     # The spec's decomposition adds the zero point in the input's type, which may not hold the sum.
     size = np.abs(zero) + np.abs(output)
-    lost = np.where(size > 2 / call.epsilon, size * call.epsilon, 0.0)
-    overflows = (call.output_type.bits > 8) & (np.maximum(size, np.abs(quotient)) > call.largest)
-    is_uncertain = call.radius("scale") + call.radius("zeroPoint") != 0
-    is_uncertain |= scale > 1 / call.smallest_normal  # its reciprocal underflows
-    return unspecified_where(is_uncertain | ~(scale > 0) | overflows, steps + lost)
+    is_wide = call.output_type.bits > 8  # every float type that operators compute in holds all integers of 8 bits
+    lost = np.where(is_wide & (size > 2 / call.epsilon), size * call.epsilon, 0.0)
+    overflows = is_wide & (np.maximum(size, np.abs(quotient)) > call.largest)
+    return unspecified_where(is_uncertain | overflows, steps + lost)
+
+
+def _float_quantization_error(call: Call, low: Values, high: Values, is_shifted: Values) -> Values:
+    """Return the error of quantizing to a float type, given the ends of the interval of `x / scale + zeroPoint`."""
+    size = finite_magnitude(np.maximum(np.abs(low), np.abs(high)))
+    # A backend may round the sum to the input's type first, or flush it.
+    error = is_shifted * call.epsilon * size + (size < call.smallest_normal) * np.minimum(
+        size, call.arithmetic.underflow
+    )
+    return call.distance(*map(call.output_type.format.round, (low - error, high + error)))
 
 
 @rule("dequantizeLinear", bound="`ε scale (|x| + |zeroPoint|)`: the spec casts to float before it subtracts")

@@ -20,7 +20,7 @@ from .terms import (
     LONG_SUM,
     ONLINE_SOFTMAX_ROUNDINGS,
     effective_terms,
-    is_long_float16_sum,
+    is_long_narrow_sum,
     is_sparse,
     nonzero,
     propagation_factor,
@@ -150,7 +150,7 @@ def _log_of_sum(call: Call) -> Values:
 @rule("reduceLogSumExp", bound="`γ + 2 F + 2 ε (|y| + log n)`: one `exp`, one `log`, and adding the maximum back")
 def _log_sum_exp(call: Call) -> Values:
     propagated = 0.0 if call.exact_inputs else call.apply("reduceMax", input=call.radius("input"))
-    terms = _exponential_terms(call) if is_long_float16_sum(call.arithmetic, call.terms) else call.terms
+    terms = _exponential_terms(call) if is_long_narrow_sum(call.arithmetic, call.terms) else call.terms
     own = call.arithmetic.gamma(terms) + 2 * call.function_error
     radius = propagated + own + 2 * call.epsilon * (finite_magnitude(call.output) + math.log(call.terms))
     return SumBound(radius, 0, np.max(terms) < call.terms)

@@ -38,7 +38,7 @@ def sparse_count_or_all(terms: Values, count: int) -> Values:
     return np.where(terms <= _MAX_SPARSE_SHARE * count, terms, count) if count > LONG_SUM else count
 
 
-def is_long_float16_sum(arithmetic: Arithmetic, count: int) -> bool:
+def is_long_narrow_sum(arithmetic: Arithmetic, count: int) -> bool:
     """Return whether a sum of `count` terms is long and may be accumulated in less than float32."""
     return count > LONG_SUM and arithmetic.accumulator.epsilon > FLOAT32.epsilon
 

@@ -95,7 +95,8 @@ class Tracker:
 
     def _call(self, node: Node, outputs: list[Array], terms: int) -> Call:
         names, output_type = [name for _, name in node.operands()], type_of(outputs[0])
-        floats = [record.name for record in (output_type, type_of(self.values[node.primary_input])) if record.is_float]
+        records = output_type, type_of(self.values[node.primary_input])
+        floats = [record.name for record in records if record.is_arithmetic_float]
         return Call(
             node,
             values={name: self.values[name] for name in names},

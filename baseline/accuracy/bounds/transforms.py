@@ -10,7 +10,7 @@ import numpy as np
 from ...core.data_types import Array, Values
 from ...ops.window import unpack
 from ..parts import finite_magnitude, parts
-from ..profile import FLOAT32
+from ..profile import FLOAT16, FLOAT32
 from .call import Call
 from .rules import unspecified_where
 
@@ -20,6 +20,11 @@ SMALL_TILE_GAIN = 6  # the same for F(2x2) and the FFT
 SINGLE_PRODUCT_GAIN = 2.5  # a single product can be at the worst position in a tile, but several cannot all be
 FEW_TERMS = 16  # with more terms, the error grows with the square root of their number
 MANY_CHANNELS = 16  # engines use large tiles in float16 only with this many channels, as fewer gain no speed
+
+
+def transforms_in(epsilon: float) -> bool:
+    """Return whether an engine may transform in a format. With fewer bits than float16, the result would be noise."""
+    return epsilon <= FLOAT16.epsilon
 
 
 def transform_error(call: Call, terms: int) -> Values:
@@ -36,7 +41,8 @@ def transform_error(call: Call, terms: int) -> Values:
     is_pointwise = max(taps) == 1  # no engine uses Winograd's method for these, but NNPACK uses the FFT
     arithmetic, own_gain = call.arithmetic, 0
     gain = (SMALL_TILE_GAIN if is_pointwise else LARGE_TILE_GAIN) * FLOAT32.epsilon
-    if has_unit_strides and not is_pointwise:  # only then do engines transform in less than float32
+    # Only then do engines transform in less than float32.
+    if has_unit_strides and not is_pointwise and transforms_in(arithmetic.accumulator.epsilon):
         has_large_tiles = is_undilated and taps[0] == taps[1] < TILE and max(filters.shape[1:]) >= MANY_CHANNELS
         own_gain = LARGE_TILE_GAIN if has_large_tiles else SMALL_TILE_GAIN
         narrowed = arithmetic.operand.epsilon if arithmetic.operand.epsilon > call.epsilon else 0.0

@@ -15,7 +15,7 @@ from .exact import DoubleDoubleSum, ExactSum, is_in_safe_range, slices, veltkamp
 from .rounding import are_multiples, lowest_set_bit
 from .split_products import MIN_NORM, PRODUCT_BITS, add_products, head_of, slices_of
 from .terms import TermChunk, column_norms, has_nonzero, is_nonzero, matmul_in_runs, summation_depth, terms_at
-from .views import as_float64, as_matrices, footprint, map_shared, max_magnitude, sample, without_float16
+from .views import as_float64, as_matrices, at_least_float32, footprint, map_shared, max_magnitude, sample
 
 _FEW_TERMS = 48  # with so few terms, a factor is seldom all zeros where every product is zero
 _LONG_ROW = 32  # NumPy's element-wise loops are slow on shorter rows
@@ -125,7 +125,7 @@ class ProductChunk:
         smaller, larger = sorted((self.left, self.right), key=np.size)
         if not lowest_set_bit(sample(smaller)) * lowest_set_bit(sample(larger)) >= min_unit:
             return False
-        return are_multiples(footprint(larger), min_unit / lowest_set_bit(without_float16(footprint(smaller))))
+        return are_multiples(footprint(larger), min_unit / lowest_set_bit(at_least_float32(footprint(smaller))))
 
     def nonzero_points(self, is_good_enough: Callable[[Array], bool]) -> Values:
         """Return a mask that is true at least at each output element where some product is not zero.
@@ -181,7 +181,7 @@ class ProductChunk:
 
     def at(self, points: tuple[Array, ...]) -> "ProductChunk | TermChunk":
         """Return the chunk for some output elements only. Products that float64 can hold exactly are multiplied out."""
-        left, right = (without_float16(terms_at(factor, self.reduced, points)) for factor in (self.left, self.right))
+        left, right = (at_least_float32(terms_at(factor, self.reduced, points)) for factor in (self.left, self.right))
         narrower, wider = sorted((left, right), key=lambda factor: factor.itemsize)
         if wider.itemsize <= 4:
             return TermChunk(np.multiply(left, right, dtype=np.float64), 1)

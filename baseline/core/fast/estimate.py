@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from ..data_types import Array, Values
+from ..data_types import TYPES, Array, Values
 from .rounding import (
     EPSILON,
-    float16_prefilter,
     float32_rounding_test,
     lowest_set_bit,
+    narrow_prefilter,
     narrowed,
     points_of,
     rounding_test,
@@ -23,14 +23,14 @@ _FEW_TERMS, _FEW_PRODUCTS = 64, 4  # a sum of so few floats is often an exact ti
 
 
 class Estimate:
-    """The float64 sums of a tile whose results are float32 or float16. With `bounded`, their error is bounded too.
+    """The float64 sums of a tile whose results are narrower floats. With `bounded`, their error is bounded too.
 
     The error is proportional to the sum of the terms' magnitudes. One bound on that for the whole tile is cheap, and
     is used unless it is so loose that recomputing the points which fail the test would cost more than a bound for each.
     """
 
     def __init__(self, total: TileSum, data_type: str, bounded: bool) -> None:
-        self._total, self._data_type = total, data_type
+        self._total, self._data_type, self._has_16_bits = total, data_type, TYPES[data_type].bits == 16
         self._uniform_bound = 0.0  # on the sum of the terms' magnitudes, at any point
         self._point_bounds: Values = None  # the same for each point; if set, it replaces the uniform bound
         self._nonzero: Values = None  # if set, false at points where every term is zero
@@ -93,7 +93,7 @@ class Estimate:
             return False
         if self._terms <= _FEW_PRODUCTS:
             return True
-        if self._is_plain_sum and (self._terms <= _FEW_TERMS or self._data_type == "float16"):
+        if self._is_plain_sum and (self._terms <= _FEW_TERMS or self._has_16_bits):
             return True
         return bool(self._has_zeros and not (sample(self._value).view(np.int64) & 0xFFFF).any())
 
@@ -125,8 +125,8 @@ class Estimate:
                 self._point_bounds = sum((chunk.magnitude_bounds() for chunk in total.chunks()), np.float64(0))
             # Products of float32 values cannot overflow float64, so an infinite or NaN estimate is the true result.
             error = np.where(np.isfinite(self._value), self._error(), 0.0)
-        if self._data_type == "float16" and self._is_costly and not total.takes_root:
-            values, hard = float16_prefilter(total.finish(self._value), _largest(error))
+        if self._has_16_bits and self._is_costly and not total.takes_root:
+            values, hard = narrow_prefilter(total.finish(self._value), _largest(error), self._data_type)
             if self._nonzero is not None:
                 hard &= self._nonzero | (self._value != 0)
             if np.count_nonzero(hard) <= hard.size // 16:
@@ -137,7 +137,7 @@ class Estimate:
                     total.values_at(error, points),
                 )
                 values[points], hard[points] = rounding_test(
-                    few.finish(value - error), few.finish(value + error), "float16"
+                    few.finish(value - error), few.finish(value + error), self._data_type
                 )
                 return values, hard
         error = error if self._nonzero is None else error * self._nonzero

@@ -4,22 +4,22 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..data_types import Array, Values
+from ..data_types import Array, Values, is_float_array
 from .quick_functions import maximum, minimum, select
 from .rounding import points_of
 from .settings import settings
 from .terms import terms_at
-from .views import footprint, without_float16
+from .views import at_least_float32, footprint
 
 _SHORT_AXIS = 32  # NumPy's own reduction is slow on a strided axis of at most this size
 
 
 def extreme(chunks: Iterable[Array], reduced: int, largest: bool) -> Values:
-    """Return the largest or smallest value over the first `reduced` axes of all chunks. float16 gives float32."""
+    """Return the largest or smallest value over the first `reduced` axes of all chunks. Narrow floats widen."""
     result = None
-    for chunk in map(without_float16, chunks):
+    for chunk in map(at_least_float32, chunks):
         found = _reduce(np.maximum if largest else np.minimum, chunk, reduced)
-        if chunk.dtype.kind == "f" and not found.all():
+        if is_float_array(chunk) and not found.all():
             found = _with_signed_zeros(found, chunk, reduced, largest)
         result = found if result is None else (maximum if largest else minimum)(result, found)
     return result
@@ -62,7 +62,7 @@ def index_of_extreme(chunks: Iterable[Array], largest: bool) -> Values:
     best: Values = None
     index: Values = None
     start, previous = 0, None
-    for chunk in map(without_float16, chunks):
+    for chunk in map(at_least_float32, chunks):
         first = chunk.argmax(0) if largest else chunk.argmin(0)
         if previous is None:
             index = first

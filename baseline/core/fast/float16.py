@@ -30,7 +30,7 @@ def to_float32(halves: Array) -> Array:
 
 
 def max_magnitude_bits(halves: Array) -> int:
-    """Return the bit pattern of the largest magnitude among float16 values. A NaN's is above infinity's."""
+    """Return the bit pattern of the largest magnitude among floats of 16 bits. A NaN's is above infinity's."""
     return max(int(halves.view(np.int16).max()), int(halves.view(np.uint16).max()) & 0x7FFF)
 
 

@@ -34,7 +34,7 @@ def as_dot(reduction: Interpolation) -> Dot:
 def interpolate(
     shape: Shape, reduction: Interpolation, data_type: str, exact_dot: Callable[[Shape, Dot], Array]
 ) -> Array:
-    """Return the float32 or float16 results for a tile. `exact_dot` computes the outputs that are hard to round."""
+    """Return a tile's results, in float32 or less. `exact_dot` computes the outputs that are hard to round."""
     source, passes, divisor = _plan(shape, reduction)
     if not (largest := max_magnitude(source)) < np.inf:
         return exact_dot(shape, as_dot(reduction))

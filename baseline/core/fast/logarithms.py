@@ -17,7 +17,7 @@ from .settings import settings
 from .sums import exact_fractions, rounded_sum
 from .terms import TermChunk, terms_at
 from .tile_sum import TileSum
-from .views import as_float64, without_float16
+from .views import as_float64, at_least_float32
 
 Chunks = Callable[[], Iterable[Array]]
 
@@ -122,7 +122,7 @@ def _test_with_70_bits(chunks: Chunks, reduced: int, points: tuple[Array, ...], 
         excess.add(-1.0)
         for chunk in chunks():
             x = terms_at(chunk, reduced, tuple([axis[some] for axis in points]))
-            add_exponentials(without_float16(x), excess)
+            add_exponentials(at_least_float32(x), excess)
             dropped += len(x) * MAX_DROPPED_TERM
         low[some], high[some] = excess.interval()
         high[some] += dropped

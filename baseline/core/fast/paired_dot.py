@@ -15,7 +15,7 @@ from ..location import Location
 from ..reductions import Dot, PairedDot, Pairs, Term
 from ..tensor import Tensor
 from .settings import settings
-from .views import map_shared, without_float16
+from .views import at_least_float32, map_shared
 
 Solutions = tuple[int, Callable[[Values], tuple[Values, Values]]]  # a count, and the function that gives the k-th pair
 Locate = Callable[[Location], Location]
@@ -94,7 +94,7 @@ def _reader(tensor: Tensor, at: Locate, function: Callable[[Array], Array] | Non
     """Return the term that reads `tensor` at `at(k)`, with zeros outside it, and applies any element-wise function."""
     if function is None:
         return lambda k: tensor.padded(at(k), 0)
-    return lambda k: map_shared(function, without_float16(np.asarray(tensor.padded(at(k), 0))))
+    return lambda k: map_shared(function, at_least_float32(np.asarray(tensor.padded(at(k), 0))))
 
 
 def _is_non_finite(values: Array) -> Array:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .. import functions
-from ..data_types import Values
+from ..data_types import Values, is_float_array
 from .settings import settings
 
 
@@ -32,7 +32,7 @@ def minimum(a: Values, b: Values) -> Values:
 
 def _with_signed_zeros(result: Values, a: Values, b: Values, combine_signs: np.ufunc) -> Values:
     """Return a maximum or minimum of a and b with the right sign on its zeros, which NumPy leaves to the CPU."""
-    if result.dtype.kind != "f" or not np.count_nonzero(result == 0):
+    if not is_float_array(result) or not np.count_nonzero(result == 0):
         return result
     integers = np.dtype(f"i{result.itemsize}")
     signs = combine_signs(*[np.asarray(x).view(integers) for x in (a, b)]) & np.iinfo(integers).min
@@ -40,7 +40,7 @@ def _with_signed_zeros(result: Values, a: Values, b: Values, combine_signs: np.u
 
 
 def _clip(x: Values, lowest: Values, highest: Values) -> Values:
-    if x.dtype.kind == "f" and (highest == 0 or (lowest == 0 and math.copysign(1, lowest) < 0)):
+    if is_float_array(x) and (highest == 0 or (lowest == 0 and math.copysign(1, lowest) < 0)):
         return functions.clip(x, lowest, highest)
     result = x.clip(lowest, highest)
     if lowest == 0:
@@ -49,7 +49,7 @@ def _clip(x: Values, lowest: Values, highest: Values) -> Values:
 
 
 def _rectify(x: Values) -> Values:
-    return _clip(x, 0.0, math.inf) if x.dtype.kind == "f" and x.size >= settings().small_array else functions.rectify(x)
+    return _clip(x, 0.0, math.inf) if is_float_array(x) and x.size >= settings().small_array else functions.rectify(x)
 
 
 def _power(x: Values, y: Values) -> Values:

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from .. import reductions
-from ..data_types import FLOAT_TYPES, Array, Shape, is_float
+from ..data_types import Array, Shape, is_float, is_float_array
 from ..location import Block, blocks
 from ..reductions import Reduction, Term
 from .contraction import ProductChunk
@@ -54,7 +54,9 @@ class TileReducer:
                 if not np.isnan(max_magnitude(values)):
                     return values
                 return self._dot(non_finite_dot(reduction, replace(self, data_type="float64", approximate=True)._dot))
-            case reductions.Interpolation() if self.approximate or self.data_type not in FLOAT_TYPES:
+            case reductions.Interpolation() if (
+                self.approximate or self.data_type == "float64" or not is_float(self.data_type)
+            ):
                 return self._dot(as_dot(reduction))
             case reductions.Interpolation():
                 return interpolate(
@@ -131,6 +133,6 @@ def _reduce_integers(combine: np.ufunc, chunks: Iterable[Array], reduced: int) -
 
 def _as_floats(factor: Array) -> Array:
     """Convert integer weights to the narrower of float32 and float64 that holds them. Floats stay as they are."""
-    if factor.dtype.kind == "f":
+    if is_float_array(factor):
         return factor
     return factor.astype(np.float32 if np.abs(factor).max() <= 2**24 else np.float64)

@@ -4,23 +4,26 @@ import math
 
 import numpy as np
 
-from ..data_types import Array, Values
-from . import float16
+from ..data_types import Array, Values, convert, is_float_array, narrow, type_of, wide
+from . import narrow_floats
 from .settings import settings
 
 EPSILON = 2.0**-52  # twice the largest relative error of one float64 operation
 
 _HUGE = 2.0**200  # stands for the minimum of no values; it is above every float32, and its square is finite
+_WIDE_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
 def narrow_into(target: Array, values: Values) -> None:
     """Store `values` in `target`, rounded as `data_types.narrow` would round them. They may be of any float type."""
     array = np.asarray(values)
     is_small = array.size < settings().small_array
-    if array.dtype.kind != "f" or target.dtype.kind != "f":
+    if not is_float_array(target):
         target[...] = array.view(np.uint8) if array.dtype == bool else array
-    elif not is_small and target.itemsize == 2 and array.itemsize > 2 and array.size == target.size:
-        float16.round_into(target, array.reshape(target.shape))
+    elif target.itemsize < 4 and not is_small and array.size == target.size and array.dtype in _WIDE_FLOATS:
+        narrow_floats.round_into(target, array.reshape(target.shape))
+    elif target.itemsize < 4 and not (record := type_of(target)).is_in_numpy:
+        target[...] = narrow(wide(array), record.name)
     else:
         target[...] = array
         if np.count_nonzero(np.isnan(target)) if is_small else math.isnan(target.max()):
@@ -49,15 +52,15 @@ def float32_rounding_test(estimate: Array, error: Values) -> tuple[Array, Array]
     return low, np.asarray(_bits(low) != _bits(high))
 
 
-def float16_prefilter(estimate: Array, error: float) -> tuple[Array, Array]:
-    """Round an estimate to float16 through float32. Also return a mask of the few outputs that need the rounding test.
+def narrow_prefilter(estimate: Array, error: float, data_type: str) -> tuple[Array, Array]:
+    """Round an estimate to 16 bits through float32. Also return a mask of the few outputs that need the rounding test.
 
-    The other outputs are no float16 ties in float32, and are so large that `error` is below their float32 spacing.
+    The other outputs are no 16-bit ties in float32, and are so large that `error` is below their float32 spacing.
     """
-    values = np.empty_like(estimate, np.float16)
-    needs_test = float16.round_through_float32(values, estimate)
-    smallest_safe = np.float16(min(error * 2.0**26, 65504))
-    needs_test |= _bits(values) & 0x7FFF <= _bits(np.asarray(smallest_safe)) + 1
+    values = np.empty_like(estimate, data_type)
+    needs_test = narrow_floats.round_through_float32(values, estimate)
+    smallest_safe = convert(min(error * 2.0**26, type_of(values).highest), data_type)
+    needs_test |= _bits(values) & 0x7FFF <= _bits(smallest_safe) + 1
     return values, needs_test
 
 
@@ -87,8 +90,9 @@ def smallest_magnitude(values: Array, axis: int | None = None) -> Array:
 
 def are_multiples(values: Array, min_unit: float) -> bool:
     """Return whether all finite values are multiples of some power of two that is at least `min_unit`."""
-    if values.dtype == np.float16:
-        return min_unit <= 2.0**-24 or are_multiples(float16.to_float32(values), min_unit)
+    if narrow_floats.is_narrow(values):
+        always = min_unit <= type_of(values).format.smallest_subnormal
+        return always or are_multiples(narrow_floats.to_float32(values), min_unit)
     if not 2.0**-120 < min_unit < 0.5:
         return lowest_set_bit(values) >= min_unit
     scaled = values * 2.0 ** -math.frexp(min_unit)[1]

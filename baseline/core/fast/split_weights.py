@@ -5,7 +5,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from ..data_types import Array
+from ..data_types import Array, type_of
 from ..location import blocks
 from ..recurrence import Projection
 from .contraction import ProductChunk
@@ -15,7 +15,7 @@ from .settings import settings
 from .split_products import HEAD_BITS, MIN_NORM, add_products, head_of, slices_of
 from .sums import round_double_double
 from .tile_sum import TileSum
-from .views import as_float64, max_magnitude
+from .views import as_float64, at_least_float32, max_magnitude
 
 
 class SplitWeights:
@@ -40,10 +40,11 @@ class SplitWeights:
 
     def _split(self) -> Iterator[tuple[slice, Array, Array | None]]:
         """Yield the rows, the head and any tail of each block."""
+        lowest_bit = type_of(self._weights).format.smallest_subnormal
         for rows in self._blocks:
             block = as_float64(self._weights[rows])
             self._norms[rows] = norm = float(_row_norms(block).max()) + MIN_NORM
-            if self._weights.dtype == np.float16 and norm <= 2.0 ** (HEAD_BITS - 25):  # float16 has no bit below 2^-24
+            if norm <= lowest_bit * 2.0 ** (HEAD_BITS - 1):  # the head has every bit, as is usual in float16
                 yield rows, block, None
             else:
                 head = head_of(block, norm)
@@ -83,7 +84,8 @@ def _row_norms(matrix: Array) -> Array:
 
 
 def _last_bits(matrix: Array) -> Array:
-    """Return, for each row of float32 or float16 values, a lower bound on the value of any bit that is set."""
-    if matrix.dtype == np.float16:
-        return np.full((len(matrix), 1), 2.0**-24)
-    return smallest_magnitude(matrix, 1) * 2.0**-24
+    """Return, for each row of float32 or narrower values, a lower bound on the value of any bit that is set."""
+    own = type_of(matrix).format
+    if own.smallest_subnormal >= 2.0**-24:  # then this bound is tight enough, and needs no pass over the values
+        return np.full((len(matrix), 1), own.smallest_subnormal)
+    return smallest_magnitude(at_least_float32(matrix), 1) * 2.0**-own.precision

@@ -125,7 +125,7 @@ def terms_at(values: Array, reduced: int, points: tuple[Array, ...]) -> Array:
 
 
 def is_nonzero(values: Array) -> Array:
-    """Return `values != 0` for floats or their bit patterns. It is quick for float16 too."""
+    """Return `values != 0` for floats or their bit patterns. It is quick for narrow floats too."""
     return np.asarray(values.view(f"u{values.itemsize}") << 1 != 0)  # the shift drops the sign bit
 
 

@@ -6,15 +6,17 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from ..data_types import Array, Shape, Values
-from . import float16
+from ..data_types import Array, Shape, Values, is_float_array
+from . import float16, narrow_floats
 from .settings import settings
+
+_USER_DEFINED = 2  # a value of `dtype.isbuiltin`
 
 
 def strided(data: Array, origin: Sequence[int], shape: Sequence[int], strides: Sequence[int]) -> Array:
     """Return a view of `data` that starts at the location `origin`. The strides are in bytes, and are not checked."""
-    if data.dtype.kind not in "fiub":  # NumPy cannot make such a view of int4 or uint4
-        return strided(data.view(np.uint8), origin, shape, strides).view(data.dtype)
+    if data.dtype.isbuiltin == _USER_DEFINED:  # NumPy cannot make such a view of every type of ml_dtypes
+        return strided(data.view(f"u{data.itemsize}"), origin, shape, strides).view(data.dtype)
     if data.flags.c_contiguous:
         return np.ndarray(shape, data.dtype, data, sum(map(int.__mul__, origin, data.strides)), strides)
     return as_strided(block_of(data, [slice(i, None) for i in origin]), shape, strides)
@@ -45,7 +47,7 @@ def footprint(view: Array) -> Array:
     if length > view.size or any(stride % view.itemsize for stride in view.strides):
         return view
     forward = block_of(view, [slice(None, None, -1 if stride < 0 else 1) for stride in view.strides])
-    return as_strided(forward, (length,), (view.itemsize,))
+    return strided(forward, [0] * view.ndim, (length,), (view.itemsize,))
 
 
 def sample(view: Array) -> Array:
@@ -58,8 +60,8 @@ def max_magnitude(view: Array) -> float:
     values = footprint(view)
     if values.size < settings().small_array:
         return float(np.abs(values).max())
-    if values.dtype == np.float16:
-        return float(np.uint16(float16.max_magnitude_bits(values)).view(np.float16))
+    if values.itemsize == 2 and is_float_array(values):
+        return float(np.uint16(float16.max_magnitude_bits(values)).view(values.dtype))
     return float(np.maximum(values.max(), -values.min()))
 
 
@@ -73,19 +75,19 @@ def map_shared(function: Callable[[Array], Array], view: Array) -> Array:
     return strided(result, [start], view.shape, [step * result.itemsize for step in steps])
 
 
-def without_float16(view: Array) -> Array:
-    """Convert float16 to float32, in which NumPy is far quicker. Return any other array as it is."""
-    return map_shared(float16.to_float32, view) if view.dtype == np.float16 else view
+def at_least_float32(view: Array) -> Array:
+    """Convert narrower floats to float32, in which NumPy is far quicker. Return any other array as it is."""
+    return map_shared(narrow_floats.to_float32, view) if narrow_floats.is_narrow(view) else view
 
 
 def as_float64(view: Array) -> Array:
     """Convert an array to float64, unless it is that already."""
-    return view if view.dtype == np.float64 else map_shared(lambda x: without_float16(x).astype(np.float64), view)
+    return view if view.dtype == np.float64 else map_shared(lambda x: at_least_float32(x).astype(np.float64), view)
 
 
 def floats_as_float64(view: Array) -> Array:
     """Convert floats to float64, and return integers as they are."""
-    return as_float64(view) if view.dtype.kind == "f" else view
+    return as_float64(view) if is_float_array(view) else view
 
 
 def as_matrices(view: Array, stacked: list[int], rows: list[int], columns: list[int]) -> Array:
@@ -98,7 +100,7 @@ def as_matrices(view: Array, stacked: list[int], rows: list[int], columns: list[
 def _merge_axes(view: Array, *groups: list[int]) -> Array:
     """Return a float64 array that has one axis for each group, and is contiguous along the last."""
     sizes = [math.prod([view.shape[axis] for axis in group]) for group in groups]
-    arranged = without_float16(view.transpose([axis for group in groups for axis in group]))
+    arranged = at_least_float32(view.transpose([axis for group in groups for axis in group]))
     if arranged.dtype == np.float64 and (merged := arranged.reshape(sizes)).strides[-1] == 8:
         return merged
     return arranged.astype(np.float64, order="C", copy=False).reshape(sizes)
