@@ -6,12 +6,12 @@ from typing import Any
 
 import onnx
 
+from ...core.data_types import EXTENSION_TYPES
 from ...core.tensor import Tensor
 from ...fixtures.case import Case
 from ...formats.onnx.exporting import to_onnx
 from ...graph.model import CaseGraph, Graph
 from ...graph.program import Node
-from ...ops.traits import FOUR_BIT
 from ...support.errors import Unsupported
 from .. import onnx_script
 from ..interface import Built, Reproducer, Unavailable, check_setting
@@ -37,7 +37,7 @@ def run(feeds):
 class OpenVino(OnnxEngine):
     """A backend for OpenVINO, with the settings `device` and `precision`."""
 
-    extension_types = FOUR_BIT
+    extension_types = EXTENSION_TYPES
     declines = "No conversion rule found"
 
     def __init__(self, device: str = "CPU", precision: str = "f32") -> None:
@@ -56,6 +56,10 @@ class OpenVino(OnnxEngine):
     def describe(self) -> Mapping[str, Any]:
         settings = {"device": self._device, "precision": self._precision}
         return {"name": "OpenVINO", "version": self._openvino.__version__.partition("-")[0], "settings": settings}
+
+    def to_model(self, graph: CaseGraph) -> onnx.ModelProto:
+        """Return the graph as a model in the usual opset for its data types, unless a subclass has chosen one."""
+        return to_onnx(graph.pruned(), None if self.opset == OnnxEngine.opset else self.opset)
 
     def load(self, model: onnx.ModelProto) -> Loaded:
         request = self._compile(model).create_infer_request()

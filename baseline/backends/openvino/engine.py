@@ -32,8 +32,9 @@ def infer(request: Any, feeds: list[Any]) -> list[Any]:
         if array.dtype.name in ("int4", "uint4"):
             halves = np.pad(array.astype("int8").ravel() & 15, (0, array.size % 2)).astype("uint8")
             request.get_input_tensor(i).data.view("uint8")[...] = halves[::2] | halves[1::2] << 4
-        else:
-            request.get_input_tensor(i).data[...] = array
+        else:  # the binding shows a type that NumPy lacks as another of the same size
+            data = request.get_input_tensor(i).data
+            (data if issubclass(array.dtype.type, np.number) else data.view(array.dtype))[...] = array
     request.infer()
     results = []
     for tensor in request.output_tensors:
@@ -41,5 +42,7 @@ def infer(request: Any, feeds: list[Any]) -> list[Any]:
         if packed := {"i4": "int4", "u4": "uint4"}.get(tensor.element_type.get_type_name()):
             halves = np.stack([array.view("uint8") & 15, array.view("uint8") >> 4], axis=-1)
             array = halves.ravel()[: tensor.size].view(packed).reshape(shape)
+        elif narrow := {"bf16": "bfloat16", "f8e4m3": "float8_e4m3fn"}.get(tensor.element_type.get_type_name()):
+            array = array.view(narrow).reshape(shape)
         results.append(array)
     return results

@@ -17,7 +17,7 @@ from .data_sets import DATA_FILE, case_files
 from .exporting import to_onnx
 
 
-def export_case(case: Case, out: Path, opset: int, replace: bool = False) -> None:
+def export_case(case: Case, out: Path, opset: int | None, replace: bool = False) -> None:
     """Write a case as a test folder in `out`. With `replace`, an unedited earlier test of that name is replaced.
 
     Raises Unsupported for a case that ONNX's runners could not check fairly, and InputError if the folder must be kept.

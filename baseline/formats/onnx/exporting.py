@@ -6,16 +6,17 @@ import onnx
 
 from ...graph.model import Graph
 from ...support.errors import Unsupported
-from .lowering.model import DEFAULT_OPSET, OPSETS, value_info
+from .lowering.model import OPSETS, usual_opset, value_info
 from .lowering.translate import translate
 
 
-def to_onnx(graph: Graph, opset: int = DEFAULT_OPSET) -> onnx.ModelProto:
+def to_onnx(graph: Graph, opset: int | None = None) -> onnx.ModelProto:
     """Export a graph as an ONNX model.
 
     Args:
         graph: A built graph. Its constants become the model's initializers.
         opset: The version of ONNX's standard operators to use, from 13 to the newest that the onnx package knows.
+            The default is 21, or 22 for a graph with bfloat16.
 
     Returns:
         A model with the graph's own input and output names. It has passed `onnx.checker` with `full_check`.
@@ -27,6 +28,7 @@ def to_onnx(graph: Graph, opset: int = DEFAULT_OPSET) -> onnx.ModelProto:
     """
     if not isinstance(graph, Graph):
         raise TypeError(f"to_onnx: graph must be a built graph, not {type(graph).__name__}")
+    opset = usual_opset(graph) if opset is None else opset
     if type(opset) is not int or opset not in OPSETS:
         raise ValueError(f"to_onnx: opset must be from {OPSETS[0]} to {OPSETS[-1]}, not {opset!r}")
     lowered = translate(graph, opset)

@@ -4,9 +4,11 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
-from ...fixtures.reading import Entry, find_files, read_entries
+from ...fixtures.case import Case
+from ...fixtures.reading import find_files, read_entries
 from ...support.errors import InputError, brief
 from ...support.files import atomic_text_file
 from ...support.overwriting import NOT_OURS, guard_overwrite
@@ -19,20 +21,25 @@ _DIGEST_PREFIX = "// sha256: "
 
 
 def export_cases(
-    paths: Iterable[Path], out: Path, operators: Collection[str] = (), *, replace: bool = False
+    paths: Iterable[Path],
+    out: Path,
+    operators: Collection[str] = (),
+    *,
+    replace: bool = False,
+    extension_floats: Collection[str] = (),
+    generated: Iterable[Case] = (),
 ) -> Outcome:
     """Write the cases of the fixtures at `paths` as WPT files in `out`, adding to the tests of earlier exports.
 
     If `operators` is given, in the spec's spelling, only the cases that use any of them are written. An earlier test
-    that has the same name and differs raises InputError, unless `replace` is set.
+    that has the same name and differs raises InputError, unless `replace` is set. A case with an extension float is
+    written only if `extension_floats` lists it. The `generated` cases are written after those of the fixtures.
     """
     outcome, names = Outcome(), set[str]()
     groups = defaultdict[str, dict[str, str]](dict)
-    for entry in _select(paths, operators):
-        try:
-            stored = entry.decode()
-        except InputError as error:
-            outcome.skipped.append((entry.name, f"it is unusable: {error}"))
+    for stored in chain(_usable_cases(paths, operators, outcome), generated):
+        if unwanted := stored.graph.extension_floats - set(extension_floats):
+            outcome.skipped.append((stored.name, f"WebNN lacks {min(unwanted)}; give --data-type {min(unwanted)}"))
             continue
         case = next((form for form in with_one_tolerance(stored) if not reason_to_skip(form)), stored)
         if reason := "an earlier case has the same name" if case.name in names else reason_to_skip(case):
@@ -66,11 +73,15 @@ def _objection(new_tests: Mapping[str, str], path: Path) -> str | None:
     return None
 
 
-def _select(paths: Iterable[Path], operators: Collection[str]) -> Iterator[Entry]:
+def _usable_cases(paths: Iterable[Path], operators: Collection[str], outcome: Outcome) -> Iterator[Case]:
+    """Yield the fixtures' cases that use any of the operators, and note in `outcome` those that cannot be read."""
     for file in find_files(paths):
         for entry in read_entries(file):
             if not operators or any(name in operators for name in entry.operator_names):
-                yield entry
+                try:
+                    yield entry.decode()
+                except InputError as error:
+                    outcome.skipped.append((entry.name, f"it is unusable: {error}"))
 
 
 def _with_digest(text: str) -> str:

@@ -5,8 +5,6 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-import numpy as np
-
 from ...core.data_types import Array, data_type_of
 from ...fixtures.case import Case
 from ...graph.model import CaseGraph
@@ -86,8 +84,8 @@ def case_text(case: Case) -> str:
 
 def _tensor(array: Array) -> dict[str, Any]:
     descriptor = {"dataType": data_type_of(array), "shape": array.shape}
-    # float16 is written with all its digits, because the harness's conversion rounds ties away from zero.
-    short = array.dtype != np.float16
+    # A narrow float is written with all its digits, because the harness's conversion rounds ties away from zero.
+    short = array.itemsize >= 4
     if array.size > _MAX_LISTED and array.tobytes() == array.flat[:1].tobytes() * array.size:
         # Given a single number, the harness would compare only the first thousand elements.
         (value,) = elements(array.flat[:1], short=short)

@@ -9,12 +9,14 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from ....core.data_types import Array
+from ....core.data_types import FORMATS, Array, convert
 from ....core.tensor import Tensor
+from ....graph.model import Graph
 from ....support.errors import Unsupported
-from ...lowering import NodeCall
+from ...lowering import NodeCall, descriptors_or_decline
 
 DEFAULT_OPSET = 21
+_BFLOAT16_OPSET = 22  # the first in which convolution, pooling and most functions take bfloat16
 OPSETS = range(13, onnx.defs.onnx_opset_version() + 1)
 ABSENT = ""  # ONNX's name for an optional input that is left out
 
@@ -26,6 +28,12 @@ class Operation(NamedTuple):
     inputs: list[str]
     outputs: list[str]
     attributes: Mapping[str, Any]
+
+
+def usual_opset(graph: Graph) -> int:
+    """Return the opset for a graph when the user chose none. Raise Unsupported if the graph is invalid."""
+    has_bfloat16 = any(tensor.data_type == "bfloat16" for tensor in descriptors_or_decline(graph).values())
+    return _BFLOAT16_OPSET if has_bfloat16 else DEFAULT_OPSET
 
 
 @functools.cache
@@ -77,7 +85,7 @@ class Model:
     def constant(self, values: Any, data_type: str = "int64") -> str:
         """Add an initializer. Its default type is the one that ONNX uses for shapes and axes."""
         name = f"constant_{len(self.initializers)}"
-        self.initializers[name] = np.asarray(values, data_type)
+        self.initializers[name] = convert(values, data_type) if data_type in FORMATS else np.asarray(values, data_type)
         return name
 
     def copy(self, value: str) -> str:

@@ -29,13 +29,14 @@ def _parameter(model: Model, call: Call, name: str, axes: Iterable[int], shape: 
         for axis, indices in blocks.items():
             data = data.take(indices, axis)
         return model.constant(data if shape is None else data.reshape(shape), tensor.data_type)
-    if is_packed := TYPES[tensor.data_type].is_packed:  # Gather takes no 4-bit type
-        value = model.cast(value, "int8")
+    record = TYPES[tensor.data_type]
+    if is_widened := record.is_extension and record.bits <= 8:  # Gather takes no 4-bit integer and no 8-bit float
+        value = model.cast(value, "float32" if record.is_float else "int8")
     for axis, indices in blocks.items():
         value = model.add("Gather", value, model.constant(indices), axis=axis)
     if shape is not None:
         value = model.reshape(value, shape)
-    return model.cast(value, tensor.data_type) if is_packed else value
+    return model.cast(value, tensor.data_type) if is_widened else value
 
 
 def _convert(operator: str, model: Model, call: Call, names: Sequence[str]) -> str:
@@ -68,7 +69,7 @@ def _needs_zero_point(call: Call) -> bool:
     is_factor = any(
         node[factor] in call.node.outputs for node in products for factor in node.operator.traits.factors[:2]
     )
-    return is_factor and TYPES[call.tensor().data_type].bits == 8
+    return is_factor and call.tensor().data_type in ("int8", "uint8")
 
 
 def _broadcastable(model: Model, call: Call) -> list[str]:
