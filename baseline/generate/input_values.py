@@ -10,7 +10,7 @@ from random import Random
 
 import numpy as np
 
-from ..core.data_types import TYPES, Array, is_float
+from ..core.data_types import EIGHT_BIT_FLOATS, TYPES, Array, convert, is_float
 from ..core.tensor import Tensor
 from ..graph.model import Graph
 from ..graph.program import Node
@@ -78,6 +78,8 @@ def _need_of(graph: Graph, node: Node, parameter: str, drawn: Collection[str], r
         is_quantization = traits.quantizes or traits.dequantizes
         is_fine = is_quantization and not TYPES[graph.tensors[node["zeroPoint"]].data_type].is_packed
         return _Need(0.04, 0.14, is_strict=True) if is_fine else _Need(0.5, 1.5, is_strict=True)
+    if parameter == "zeroPoint" and tensor.data_type in EIGHT_BIT_FLOATS:  # engines take no other
+        return _Need(0, 0, values=np.zeros(1))
     if parameter == "zeroPoint":
         middle = 0 if record.is_signed else min(record.highest + 1, 256) // 2
         return _Need(middle - 3, middle + 3)
@@ -197,7 +199,7 @@ def _draw(tensor: Tensor, needs: list[_Need], random: Random) -> Array:
         needs = [_Need(*TYPES[data_type].range, is_strict=True), *needs]
     for need in needs:
         if need.values is not None and all(_allows(other, need.values) for other in needs if other is not need):
-            return np.resize(need.values, tensor.shape).astype(data_type)
+            return convert(np.resize(need.values, tensor.shape), data_type)
     low, high = _common_range(needs)
     if high - low > 2**30:  # nothing limits the values, so they get the suites' usual range
         low, high = _common_range([*needs, _from_domain(Domain(unsigned=(0, 255)), data_type)])

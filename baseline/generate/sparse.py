@@ -3,17 +3,20 @@
 Few non-zero terms keep the error bound tight, so that one lost term shows. Every index is non-zero in some output.
 """
 
+import math
+
 import numpy as np
 
 from ..accuracy.bounds.terms import LONG_SUM
-from ..core.data_types import Array, Shape
+from ..core.data_types import FORMATS, Array, Shape
 from ..support.integers import ceil_div
 from .stream import Stream
 
-# Limits on the non-zero terms of one sum.
-ROUNDED_TERMS = {"float32": 768, "float16": 9}  # the worst rounding error then stays well below one term
-EXACT_TERMS = {"float32": 1 << 22, "float16": 1500}  # for terms of 1 and -1, which a single node adds exactly
-INNER_TERMS = 6  # for a sum that goes on through a division, a root or a logarithm
+# Limits on the non-zero terms of one sum, by data type. With these, the worst rounding error stays well below one term.
+ROUNDED_TERMS = {name: math.ceil(0.265 / math.sqrt(own.epsilon)) for name, own in FORMATS.items()}  # 9 in float16
+# For terms of 1 and -1, which a single node adds exactly. Of float16's 2,048 integers, some are left for a bias.
+EXACT_TERMS = {name: min(1500 * 2**own.precision // 2048, 1 << 22) for name, own in FORMATS.items()}
+INNER_TERMS = 6  # for a sum that goes on through a division, a root or a logarithm; at most `ROUNDED_TERMS`
 
 _MIN_MASKS = 5  # the error bounds take account of zeros only if at most a quarter of the terms are non-zero
 _INDEX_BITS = (16, 15, 8, 24, 11)  # the largest exact index of uint16, int16, uint8, float32 and float16
@@ -69,17 +72,17 @@ def sparse_mask(stream: Stream, rows: int, length: int, max_terms: int) -> Array
     return cycled(product_masks(stream, 1, rows, length, 1, max_terms)[1][..., 0], rows).view(np.int8)
 
 
-def sparse_rows(stream: Stream, rows: int, length: int, *, logits: bool = False) -> Array:
-    """Return a [rows, length] input for a normalization, in which `INNER_TERMS` elements of each row decide the result.
+def sparse_rows(stream: Stream, rows: int, length: int, terms: int = INNER_TERMS, *, logits: bool = False) -> Array:
+    """Return a [rows, length] input for a normalization, in which `terms` elements of each row decide the result.
 
     They are large values among zeros, so that the variance is far from underflow. With `logits`, the input is for a
     softmax, and they are values near 1 among others whose exponentials are negligible.
     """
     if logits:
         values = stream.distinct((rows, length))
-        return np.where(sparse_mask(stream, rows, length, INNER_TERMS), values / 32 + 1, values + _NEGLIGIBLE_LOGIT)
+        return np.where(sparse_mask(stream, rows, length, terms), values / 32 + 1, values + _NEGLIGIBLE_LOGIT)
     sizes = (stream.magnitudes((rows, length)) + 3) * 16
-    return np.asarray(sparse_mask(stream, rows, length, INNER_TERMS) * stream.signs(sizes.shape) * sizes)
+    return np.asarray(sparse_mask(stream, rows, length, terms) * stream.signs(sizes.shape) * sizes)
 
 
 def sparse_signs(shape: Shape, density: float, random: np.random.Generator) -> Array:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.data_types import TYPES, Array, Shape, is_float
+from ..core.data_types import FORMATS, TYPES, Array, Shape, convert, is_float
 from ..support.integers import ceil_div
 from .stream import Stream
 
@@ -105,7 +105,7 @@ def close(random: Random, data_type: str, count: int, domain: Domain) -> list[An
     """Return neighbouring values, which would become equal in a narrower type."""
     offsets = _distinct(random, range(min(count, 60)), count)
     if is_float(data_type):
-        return [1.5 + offset * float(np.finfo(data_type).eps) for offset in offsets]
+        return [1.5 + offset * FORMATS[data_type].epsilon for offset in offsets]
     top = domain.limit(TYPES[data_type].highest, count)
     return [top - offset % top for offset in offsets]
 
@@ -118,8 +118,8 @@ def high_bits(random: Random, data_type: str, count: int, domain: Domain) -> lis
 
 
 def _limits(data_type: str) -> list[float]:
-    limits = np.finfo(data_type)
-    return [float(x) for x in (limits.max, limits.min, limits.smallest_normal, -limits.smallest_normal)]
+    own = FORMATS[data_type]
+    return [own.largest, -own.largest, own.smallest_normal, -own.smallest_normal]
 
 
 def _rows_of(value: float) -> Style:
@@ -157,7 +157,7 @@ def overflowing(random: Random, data_type: str, count: int, domain: Domain) -> l
     """Return values so large that adding or multiplying them overflows."""
     if not is_float(data_type):
         return wide(random, data_type, count, Domain(integers=domain.integers, nonzero=domain.nonzero))
-    largest = float(np.finfo(data_type).max)
+    largest = FORMATS[data_type].largest
     return [largest * x for x in _distinct(random, _signed((0.5, 0.625, 0.75, 0.875), domain), count)]
 
 
@@ -177,7 +177,7 @@ def _scaled(factor: float, offset: float = 0) -> Style:
 def small(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
     """Return values near zero. Their squares stay normal numbers if the operator squares them."""
     values = _scaled(0.002)(random, data_type, count, domain)
-    least = 2 * math.sqrt(np.finfo(data_type).smallest_normal) if domain.squared else 0
+    least = 2 * math.sqrt(FORMATS[data_type].smallest_normal) if domain.squared else 0
     return [round(x + math.copysign(least, x), 8) for x in values]
 
 
@@ -192,7 +192,7 @@ def _from(magnitudes: Sequence[float]) -> Style:
     """Return a data generator that draws from these magnitudes, except those that are subnormal in the type."""
 
     def style(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
-        smallest = float(np.finfo(data_type).smallest_normal)
+        smallest = FORMATS[data_type].smallest_normal
         return _distinct(random, _signed([x for x in magnitudes if x >= smallest or x == 0], domain), count)
 
     return style
@@ -200,8 +200,8 @@ def _from(magnitudes: Sequence[float]) -> Style:
 
 def halves(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
     """Return rounding ties, their neighbours, and numbers too large to have a fraction or to fit an int32."""
-    epsilon = float(np.finfo(data_type).eps)
-    beyond = (3e9, 1e20) if data_type == "float32" else (40000, 65504)
+    epsilon, largest = FORMATS[data_type].epsilon, FORMATS[data_type].largest
+    beyond = (3e9, 1e20) if largest > 1e20 else (min(40000, largest), largest)
     near = (
         0.5 - epsilon / 4,
         0.5 + epsilon / 2,
@@ -215,8 +215,21 @@ def halves(random: Random, data_type: str, count: int, domain: Domain) -> list[A
 
 def every_exponent(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
     """Return both signs of magnitudes from 1 to near the maximum, since a kernel may be wrong in one band only."""
-    top = np.finfo(data_type).maxexp - 3
+    top = FORMATS[data_type].max_exponent - 2
     return [(-1) ** i * math.ldexp(random.randrange(8, 16) / 8, i * top // count) for i in range(count)]
+
+
+def finite_values(data_type: str) -> Array:
+    """Return every finite value of a float type of at most 16 bits as float64, in increasing order, with one zero."""
+    record = TYPES[data_type]
+    with np.errstate(invalid="ignore"):
+        values = np.arange(2**record.bits).astype(f"u{record.bits // 8}").view(record.dtype).astype(np.float64)
+    return np.unique(values[np.isfinite(values)] + 0.0)
+
+
+def any_value(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
+    """Return distinct values from the whole of a narrow float type, which may have few in the usual range."""
+    return _distinct(random, finite_values(data_type).tolist(), count)
 
 
 def small_integers(random: Random, data_type: str, count: int, domain: Domain) -> list[Any]:
@@ -239,7 +252,7 @@ def _sprinkled(specials: Callable[[str], Sequence[float]], share: int = 3) -> St
 
 
 def _subnormals(data_type: str) -> list[float]:
-    return [float(np.finfo(data_type).smallest_subnormal) * x for x in (1, -3, 100, -700)]
+    return [FORMATS[data_type].smallest_subnormal * x for x in (1, -3, 100, -700)]
 
 
 STYLES: dict[str, Style] = {
@@ -269,6 +282,7 @@ STYLES: dict[str, Style] = {
     "moderate": _from(_MODERATE),
     "tails": _from(_TAILS),
     "every-exponent": every_exponent,
+    "any-value": any_value,
     "halves": halves,
     "small-whole": small_integers,
     "zeros": _sprinkled(lambda data_type: [0]),
@@ -301,6 +315,5 @@ def with_extremes_last(values: list[Any]) -> list[Any]:
 
 
 def as_tensor(values: Sequence[Any], data_type: str, shape: Shape) -> Array:
-    """Return the values as an array of this type and shape. A float that is too large becomes an infinity."""
-    with np.errstate(over="ignore"):
-        return np.array(values, np.float64 if is_float(data_type) else data_type).astype(data_type).reshape(shape)
+    """Return the values as an array of this type and shape. A float that is too large overflows as in a cast."""
+    return convert(np.array(values, np.float64 if is_float(data_type) else data_type), data_type).reshape(shape)

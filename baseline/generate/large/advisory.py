@@ -61,8 +61,8 @@ def _pool(operator: str, values: Values, nchw: Shape, net: Net) -> None:
 def _normalization(normalize: Callable[[Net, str], str], shape: Shape, net: Net) -> None:
     """Add a normalization whose sum of squares overflows float16, or whose one-pass variance cancels in float32."""
     values = net.distinct(net.image_shape(*shape) if len(shape) == 4 else shape)
-    net.advisory, net.tolerance = (OVERFLOW, EXACT) if net.is_float16 else (ACCURACY, _CANCELLATION)
-    normalize(net, net.input(values * 16 if net.is_float16 else values + _OFFSET))
+    net.advisory, net.tolerance = (OVERFLOW, EXACT) if net.is_narrow else (ACCURACY, _CANCELLATION)
+    normalize(net, net.input(values * 16 if net.is_narrow else values + _OFFSET))
 
 
 def designs() -> Iterator[Design]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...accuracy.bounds.transforms import MANY_CHANNELS, TILE
+from ...accuracy.bounds.transforms import MANY_CHANNELS, TILE, transforms_in
 from ...core.data_types import Array
 from .epilogues import add_epilogue, operators_of
 from .net import Net
@@ -38,7 +38,9 @@ class Convolution:
 
     def __call__(self, net: Net) -> str:
         depth, (height, width) = self.channels // self.groups, self.window
-        may_transform = net.is_float16 and max(self.strides) == 1 and max(self.window) > 1
+        may_transform = (
+            net.is_narrow and transforms_in(net.format.epsilon) and max(self.strides) == 1 and max(self.window) > 1
+        )
         is_tiled = may_transform and height == width and max(depth, self.outputs // self.groups) >= MANY_CHANNELS
         is_tiled &= self.dilation == 1
         operands = ProductOperands(

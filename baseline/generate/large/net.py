@@ -10,11 +10,11 @@ from ...core.data_types import TYPES, Array, Shape
 from ..draw import Draw, Recipe, data_types_of
 from ..families import FAMILIES
 from ..sketch import Sketch
+from ..sparse import INNER_TERMS, ROUNDED_TERMS
 from ..stream import Stream
 
 NARROW_SUMS = "float16-accumulator"  # the advisory reason of a dense float16 sum
-_MAX_DENSE_FLOAT16_TERMS = 16  # on more, the error bound of a float16 accumulator admits almost anything
-_SMALLEST_NORMAL_FLOAT16 = 2.0**-14
+_MAX_DENSE_NARROW_TERMS = 16  # on more, the error bound of a float16 accumulator admits almost anything
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +41,9 @@ class Net(Sketch):
         super().__init__(seed, chained=True, evaluates=False)
         self.stream, self.precision, self.layout = Stream(seed), precision, layout or "nchw"
         self.data_type = precision.floats
-        self.is_float16 = self.data_type == "float16"
+        self.format = TYPES[self.data_type].format
+        self.is_narrow = TYPES[self.data_type].bits < 32
+        self.inner_terms = min(INNER_TERMS, ROUNDED_TERMS[self.data_type])
         self.advisory = ""  # the reason why the case is advisory, if it is
         self.tolerance = EXACT  # an advisory case may set another, which replaces the error bounds
 
@@ -59,7 +61,7 @@ class Net(Sketch):
 
     def draw(self, operator: str, x: str | None = None, shape: Shape | None = None, **choices: Any) -> str:
         """Add a valid call of the operator, drawn by its `Family`, on operand `x` or on new inputs of this shape."""
-        data_type = self.data_type if self.data_type in data_types_of(operator) else data_types_of(operator)[0]
+        data_type = self.data_type if "float32" in data_types_of(operator) else data_types_of(operator)[0]
         family = FAMILIES[operator]
         values = "bulk" if family.needs == "ordinary" else family.needs
         choices = {**family.real_work, "constants": "none", "layout": self.layout, **choices}
@@ -70,8 +72,8 @@ class Net(Sketch):
     def distinct(self, shape: Shape) -> Array:
         """Return values from -4 to 4 that are as distinct as the data type allows, and never subnormal."""
         values = self.stream.distinct(shape)
-        if self.is_float16:
-            values[np.abs(values) < _SMALLEST_NORMAL_FLOAT16] = _SMALLEST_NORMAL_FLOAT16
+        if self.is_narrow:
+            values[np.abs(values) < self.format.smallest_normal] = self.format.smallest_normal
         return values
 
     def image(self, nchw: Array) -> Array:
@@ -83,6 +85,6 @@ class Net(Sketch):
         return tuple(nchw["nchw".index(letter)] for letter in self.layout)
 
     def mark_dense_sum(self, terms: int) -> None:
-        """Record a sum of this many non-zero terms. A long one in float16 makes the case advisory."""
-        if self.is_float16 and terms > _MAX_DENSE_FLOAT16_TERMS:
+        """Record a sum of this many non-zero terms. A long one in 16 bits makes the case advisory."""
+        if self.is_narrow and terms > _MAX_DENSE_NARROW_TERMS:
             self.advisory = self.advisory or NARROW_SUMS

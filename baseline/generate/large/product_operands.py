@@ -45,11 +45,11 @@ class ProductOperands:
         # Later columns may get a negative bias, which a relu would hide, so the first ones must cover every term.
         self._visible_columns = columns if is_single_node else ceil_div(columns * 3, 4)
         rounded = _QUANTIZED_TERMS if net.precision.activations else ROUNDED_TERMS[net.data_type]
-        if net.is_float16 and rounded < channels * taps <= LONG_SUM:  # WPT's looser tolerance applies to short sums
+        if net.is_narrow and rounded < channels * taps <= LONG_SUM:  # WPT's looser tolerance applies to short sums
             rounded //= 2
-        is_exact = is_single_node and (net.is_float16 or channels * taps > rows * columns * rounded)
+        is_exact = is_single_node and (net.is_narrow or channels * taps > rows * columns * rounded)
         max_terms = max_terms or (EXACT_TERMS[net.data_type] if is_exact and not is_transformed else rounded)
-        self._has_integer_terms = is_exact or net.is_float16 or bool(net.precision.weights)
+        self._has_integer_terms = is_exact or net.is_narrow or bool(net.precision.weights)
         row_masks, column_masks = product_masks(net.stream, rows, self._visible_columns, channels, taps, max_terms)
         self.row_mask, self.column_mask = cycled(row_masks, rows), cycled(column_masks, columns)
         terms = int(np.count_nonzero(column_masks[0])) // len(row_masks)

@@ -24,20 +24,23 @@ _LENGTHS = (
     (4096, FLOAT32, "nhwc"),
 )
 _SIDE = 4099  # its square is past 2^24
-_TERMS = 4608  # ResNet's longest sum
+LONGEST_SUM = 4608  # ResNet's longest sum
 
 Table = Mapping[str, tuple[Mapping[str, int], ...]]  # lists of sizes, by operator and variant
 
-_LONG_SUMS: Table = {
-    **dict.fromkeys(("matmul constant", "gemm bTranspose"), ({"rows": 19, "inner": _TERMS, "columns": 67},)),
-    **{f"reduce{x} last": ({"rows": 521, "axis": _TERMS},) for x in ("Sum", "L1", "SumSquare", "Mean", "L2", "LogSum")},
-    "cumulativeSum last": ({"rows": 7, "axis": _TERMS},),
+LONG_SUMS: Table = {
+    **dict.fromkeys(("matmul constant", "gemm bTranspose"), ({"rows": 19, "inner": LONGEST_SUM, "columns": 67},)),
+    **{
+        f"reduce{x} last": ({"rows": 521, "axis": LONGEST_SUM},)
+        for x in ("Sum", "L1", "SumSquare", "Mean", "L2", "LogSum")
+    },
+    "cumulativeSum last": ({"rows": 7, "axis": LONGEST_SUM},),
     **{f"{x}Pool2d global": ({"channels": 257, "windowHeight": 64, "windowWidth": 72},) for x in ("average", "l2")},
-    **dict.fromkeys(("softmax sparse last", "reduceLogSumExp last"), ({"rows": 769, "axis": _TERMS},)),
-    "reduceProduct last": ({"rows": 67, "axis": _TERMS},),
-    "layerNormalization sparse": ({"rows": 769, "features": _TERMS},),
+    **dict.fromkeys(("softmax sparse last", "reduceLogSumExp last"), ({"rows": 769, "axis": LONGEST_SUM},)),
+    "reduceProduct last": ({"rows": 67, "axis": LONGEST_SUM},),
+    "layerNormalization sparse": ({"rows": 769, "features": LONGEST_SUM},),
     "instanceNormalization sparse": ({"channels": 385, "height": 64, "width": 72},),
-    **dict.fromkeys(("gru", "gruCell", "lstm", "lstmCell"), ({"batch": 73, "features": _TERMS, "hidden": 67},)),
+    **dict.fromkeys(("gru", "gruCell", "lstm", "lstmCell"), ({"batch": 73, "features": LONGEST_SUM, "hidden": 67},)),
     "convTranspose2d 3x3": ({"channels": 512, "outputs": 193, "height": 5, "width": 5},),
 }
 _SELECTING = ("argMax", "argMin", "reduceMax", "reduceMin")
@@ -50,7 +53,7 @@ _EXTREME_AT_EVERY_POSITION: Table = {
     "maxPool2d global": tuple({"channels": 131, "windowHeight": x, "windowWidth": x} for x in (3, 7, 13, 4, 8, 14, 16)),
 }
 _TILES = ((67, 131, 35), (131, 259, 133), (261, 517, 263), (517, 1031, 259))
-_WITH_REMAINDER: Table = {
+WITH_REMAINDER: Table = {
     **dict.fromkeys(
         ("matmul constant", "gemm aTranspose", "gemm bTranspose"),
         tuple({"rows": rows, "inner": inner, "columns": columns} for rows, inner, columns in _TILES),
@@ -96,14 +99,19 @@ def _with_each_size_long(call: SizedCall) -> Iterator[Design]:
             yield call.design(precision, layout if call.has_layout else "", **{role: size})
 
 
+def sized_calls() -> Iterator[SizedCall]:
+    """Yield every way to call an operator with chosen sizes."""
+    for family in (products, reduction, normalization, from_families, conversion, indexing, recurrent):
+        yield from family.sized_calls()
+
+
 def designs() -> Iterator[Design]:
     """Yield the cases of every `SizedCall`: each size long in turn, and then the sizes in this module's tables."""
-    for family in (products, reduction, normalization, from_families, conversion, indexing, recurrent):
-        for call in family.sized_calls():
-            yield from _with_each_size_long(call)
-            key, layouts = f"{call.operator} {call.variant}".strip(), LAYOUTS if call.has_layout else ("",)
-            for table in (_LONG_SUMS, _EXTREME_AT_EVERY_POSITION, _WITH_REMAINDER):
-                for sizes, precision, layout in product(table.get(key, ()), FLOATS, layouts):
-                    yield call.design(precision, layout, **sizes)
-            for sizes in _HUGE.get(key, ()):
-                yield call.design(FLOAT32, layouts[-1], **sizes)
+    for call in sized_calls():
+        yield from _with_each_size_long(call)
+        layouts = LAYOUTS if call.has_layout else ("",)
+        for table in (LONG_SUMS, _EXTREME_AT_EVERY_POSITION, WITH_REMAINDER):
+            for sizes, precision, layout in product(table.get(call.key, ()), FLOATS, layouts):
+                yield call.design(precision, layout, **sizes)
+        for sizes in _HUGE.get(call.key, ()):
+            yield call.design(FLOAT32, layouts[-1], **sizes)

@@ -69,7 +69,7 @@ def _attention(heads: int, queries: int, keys: int, mask: str, net: Net) -> None
         scores = net.call("add", a=scores, b=net.input(hidden[None, None], hint="mask"))
     net.mark_dense_sum(keys)
     mixed = net.call("matmul", a=net.call("softmax", input=scores, axis=3), b=split(keys, [0, 2, 1, 3]))
-    if net.is_float16:
+    if net.is_narrow:
         net.tolerance = _FLOAT16_ATTENTION
     by_token = net.call("transpose", input=mixed, permutation=[0, 2, 1, 3])
     net.call("reshape", input=by_token, newShape=[1, queries, heads * _HEAD])
@@ -85,19 +85,19 @@ def _dense_sum(net: Net, tokens: int, features: int) -> str:
 
 
 def _sparse_tokens(net: Net, tokens: int, features: int) -> str:
-    return net.input(sparse_rows(net.stream, tokens, features)[None])
+    return net.input(sparse_rows(net.stream, tokens, features, net.inner_terms)[None])
 
 
 def _sparse_sum(net: Net, tokens: int, features: int) -> str:
     """Add two inputs that are non-zero at the same few positions, and return their sum."""
-    total = sparse_rows(net.stream, tokens, features)[None]
+    total = sparse_rows(net.stream, tokens, features, net.inner_terms)[None]
     part = total * (net.stream.magnitudes(total.shape) - 1)
     return net.call("add", a=net.input(part), b=net.input(total - part))
 
 
 def _sparse_pairs(net: Net, tokens: int, features: int) -> str:
     """Add an input with each value's negative beside it. The mean is zero, so the deviations from it are sparse too."""
-    halves = sparse_rows(net.stream, tokens, features // 2) / 2
+    halves = sparse_rows(net.stream, tokens, features // 2, net.inner_terms) / 2
     return net.input(np.stack([halves, -halves], 2).reshape(1, tokens, features))
 
 

@@ -10,14 +10,24 @@ import numpy as np
 Array: TypeAlias = Any  # NumPy gives arrays or scalars depending on rank, and its stubs cannot follow data types
 
 
+def is_float(dtype: np.dtype[Any]) -> bool:
+    """Return whether a data type is one of the float types of NumPy or of ml_dtypes."""
+    return "float" in dtype.type.__name__
+
+
+def is_narrow(dtype: np.dtype[Any]) -> bool:
+    """Return whether a data type is a float of fewer than 32 bits."""
+    return dtype.itemsize < 4 and is_float(dtype)
+
+
 def widen(array: Array) -> Array:
-    """Return a float16 array as float32, and any other array unchanged."""
-    return array.astype(np.float32) if array.dtype == np.float16 else array
+    """Return an array of narrower floats as float32, and any other array unchanged."""
+    return array.astype(np.float32) if is_narrow(array.dtype) else array
 
 
 def cast_number(value: float, dtype: np.dtype[Any]) -> Array:
     """Convert an option's value to an operand's data type. For integer types it truncates, as WPT expects."""
-    if dtype.kind == "f":
+    if is_float(dtype):
         return widen(dtype.type(value))
     limits = ml_dtypes.iinfo(dtype)
     return dtype.type(0 if math.isnan(value) else int(min(max(value, limits.min), limits.max)))

@@ -8,7 +8,7 @@ import numpy as np
 from baseline.backends import Backend, CaseGraph, Unavailable
 from baseline.backends.interface import check_setting
 
-from .arrays import Array, widen
+from .arrays import Array, is_narrow, widen
 from .call import Call
 from .faults import FAULTS
 from .front_end import build
@@ -23,9 +23,9 @@ class Float32Backend(Backend):
     """A backend that computes in float32. It is correct unless `fault` names a seeded fault.
 
     The other settings choose among correct implementations. `order` is the order of summation. fuse="on" folds
-    constants and keeps float16 intermediates in float32. `convolution` selects a Winograd or FFT algorithm.
-    accumulator="own" sums float16 in float16. peephole="new" makes the LSTM output gate read the updated cell state, as
-    ONNX does.
+    constants and keeps 16-bit intermediates in float32. `convolution` selects a Winograd or FFT algorithm.
+    accumulator="own" sums a 16-bit type in that type. peephole="new" makes the LSTM output gate read the updated cell
+    state, as ONNX does.
     """
 
     def __init__(
@@ -43,7 +43,7 @@ class Float32Backend(Backend):
         self.fuses = check_setting("fuse", fuse, ("off", "on")) == "on"
         self.fault = FAULTS.get(fault)
         self.convolution = check_setting("convolution", convolution, ("direct", *TRANSFORMS))
-        self.float16_sums = check_setting("accumulator", accumulator, ("float32", "own")) == "own"
+        self.narrow_sums = check_setting("accumulator", accumulator, ("float32", "own")) == "own"
         self.peephole = check_setting("peephole", peephole, ("old", "new"))
         self.settings = {"order": order, "fault": fault, "fuse": fuse}
         self.settings |= {"convolution": convolution, "accumulator": accumulator, "peephole": peephole}
@@ -73,7 +73,7 @@ class Float32Backend(Backend):
         faulty = self.fault.kernel if self.fault and step.name in self.fault.operators else None
         results = (faulty or KERNELS[step.name])(call)
         stored = call.output_dtype
-        if self.fuses and stored == np.float16 and step.name != "cast":
+        if self.fuses and is_narrow(stored) and step.name != "cast":
             stored = np.dtype(np.float32)
         return {
             name: widen(np.asarray(result).astype(stored, copy=False))
@@ -91,5 +91,5 @@ class Float32Backend(Backend):
             if operand in program.constants:
                 constants.append(parameter)
         first, output = program.descriptors[step.reads[0]], program.descriptors[step.outputs[0]]
-        methods = self.order, self.float16_sums, self.convolution, self.peephole
+        methods = self.order, self.narrow_sums, self.convolution, self.peephole
         return Call(step.name, arguments | step.options, constants, first.dtype, output.dtype, output.shape, *methods)

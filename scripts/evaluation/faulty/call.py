@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, cast_number, widen
+from .arrays import Array, cast_number, is_narrow, widen
 from .sums import reduce_in_order
 
 Kernel = Callable[["Call"], Array]  # returns a list of arrays if the operator has several outputs
@@ -17,8 +17,8 @@ KERNELS: dict[str, Kernel] = {}
 class Call:
     """The arguments of one kernel call.
 
-    Operands and options are read as attributes under their WebNN names, such as `op.input` or `op.axis`. float16
-    operands are passed as float32.
+    Operands and options are read as attributes under their WebNN names, such as `op.input` or `op.axis`. Narrow
+    floats are passed as float32.
     """
 
     name: str
@@ -28,7 +28,7 @@ class Call:
     output_dtype: np.dtype[Any]
     output_shape: tuple[int, ...]
     order: str  # the order of summation, one of sums.ORDERS
-    float16_sums: bool = False  # whether float16 terms are added in float16 instead of float32
+    narrow_sums: bool = False  # whether 16-bit terms are added in their own type instead of float32
     convolution: str = "direct"  # or one of transforms.TRANSFORMS
     output_peephole: str = "old"  # whether the LSTM output gate's peephole reads the "old" or "new" cell state
     summation: Callable[[Array], Array] | None = None  # a faulty sum, used in place of the correct one
@@ -62,7 +62,7 @@ class Call:
 
     def in_accumulator_type(self, terms: Array) -> Array:
         """Return the terms in the data type that the backend accumulates in."""
-        return terms.astype(np.float16) if self.float16_sums and self.dtype == np.float16 else terms
+        return terms.astype(self.dtype) if self.narrow_sums and is_narrow(self.dtype) else terms
 
     def with_fields(self, **changes: Any) -> "Call":
         """Return a copy of this call with some of its fields replaced."""

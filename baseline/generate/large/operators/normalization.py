@@ -61,7 +61,9 @@ def _instance(net: Net, **sizes: int) -> None:
 
 
 def _sparse_instance(net: Net, batch: int, channels: int, height: int, width: int) -> None:
-    planes = sparse_rows(net.stream, batch * channels, height * width).reshape(batch, channels, height, width)
+    planes = sparse_rows(net.stream, batch * channels, height * width, net.inner_terms).reshape(
+        batch, channels, height, width
+    )
     instance_normalized(net, net.input(net.image(planes)))
 
 
@@ -71,19 +73,23 @@ def _layer(net: Net, **sizes: int) -> None:
 
 
 def _sparse_layer(net: Net, rows: int, features: int) -> None:
-    layer_normalized(net, net.input(sparse_rows(net.stream, rows, features)))
+    layer_normalized(net, net.input(sparse_rows(net.stream, rows, features, net.inner_terms)))
 
 
 def _softmax(net: Net, **sizes: int) -> None:
     net.mark_dense_sum(sizes["axis"])
     net.call("softmax", input=net.input(net.distinct(tuple(sizes.values())) / 2), axis=1)
-    if net.is_float16 and sizes["axis"] > 1 << 16:
+    if net.is_narrow and sizes["axis"] > 1 << 16:
         net.tolerance = _SUBNORMAL_PROBABILITIES
 
 
 def sparse_softmax(net: Net, rows: int, axis: int, inner: int = 1) -> None:
     """Add a softmax of sparse logits, over axis 1 of [rows, axis, inner]. An `inner` of 1 is left out of the shape."""
-    values = sparse_rows(net.stream, rows * inner, axis, logits=True).reshape(rows, inner, axis).swapaxes(1, 2)
+    values = (
+        sparse_rows(net.stream, rows * inner, axis, net.inner_terms, logits=True)
+        .reshape(rows, inner, axis)
+        .swapaxes(1, 2)
+    )
     net.call("softmax", input=net.input(values if inner > 1 else values[..., 0]), axis=1)
 
 

@@ -13,7 +13,7 @@ from .sized_call import SizedCall
 
 _SHORT = 8  # a sum of up to this many terms stays dense
 # For a longer sum: the number of non-zero terms, and their least weight.
-_INPUT_TERMS = {"float32": (64, 1 / 16), "float16": (4, 3 / 8)}
+_INPUT_TERMS = {"float32": (64, 1 / 16), "float16": (4, 3 / 8), "bfloat16": (1, 1)}
 _STATE_TERMS = 2
 
 

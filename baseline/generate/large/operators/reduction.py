@@ -8,10 +8,11 @@ import numpy as np
 
 from ....core.data_types import Array
 from ....ops import OPERATORS
-from ...sparse import EXACT_TERMS, INNER_TERMS, ROUNDED_TERMS, cycled, prioritized_positions, sparse_mask, sparse_rows
+from ...sparse import EXACT_TERMS, ROUNDED_TERMS, cycled, prioritized_positions, sparse_mask, sparse_rows
 from ..net import Net
 from .sized_call import AROUND_AN_AXIS, IMAGE, SizedCall
 
+_FEW_TERMS = ROUNDED_TERMS["float16"]
 _WINNER = 5  # larger than any value from `Net.distinct`
 
 
@@ -22,7 +23,7 @@ def _mostly_positive(net: Net, rows: int, count: int) -> Array:
 
 def _exact_terms(net: Net, rows: int, count: int) -> Array:
     """Return rows of 1, -1 and 0, whose sums are exact. Very short rows get distinct values."""
-    if count <= ROUNDED_TERMS["float16"]:
+    if count <= _FEW_TERMS:
         return net.distinct((rows, count))
     return np.asarray(
         sparse_mask(net.stream, rows, count, EXACT_TERMS[net.data_type]) * _mostly_positive(net, rows, count)
@@ -32,7 +33,7 @@ def _exact_terms(net: Net, rows: int, count: int) -> Array:
 def _positive_terms(net: Net, rows: int, count: int) -> Array:
     """Return rows with so few non-zero terms that rounding errors stay below one term."""
     # Fewer on long axes, where a running mean rounds at every step.
-    limit = min(ROUNDED_TERMS[net.data_type], max(ROUNDED_TERMS["float16"], (1 << 22) // count))
+    limit = min(ROUNDED_TERMS[net.data_type], max(_FEW_TERMS, (1 << 22) // count))
     return np.asarray(sparse_mask(net.stream, rows, count, limit) * net.stream.magnitudes((rows, count)))
 
 
@@ -59,14 +60,14 @@ def _with_extremes(sign: int, net: Net, rows: int, count: int) -> Array:
 
 def _exponents(net: Net, rows: int, count: int) -> Array:
     """Return rows for `reduceLogSumExp`, in which a few elements decide the result."""
-    if count > INNER_TERMS:
-        return sparse_rows(net.stream, rows, count, logits=True)
+    if count > net.inner_terms:
+        return sparse_rows(net.stream, rows, count, net.inner_terms, logits=True)
     return _with_winners(net, net.distinct((rows, count)), _WINNER + 1)
 
 
 def _factors(net: Net, rows: int, count: int) -> Array:
     """Return rows of 1 and -1 with a few larger factors. A lost sign shows, and no partial product overflows."""
-    sizes = np.where(sparse_mask(net.stream, rows, count, INNER_TERMS), net.stream.magnitudes((rows, count)), 1)
+    sizes = np.where(sparse_mask(net.stream, rows, count, net.inner_terms), net.stream.magnitudes((rows, count)), 1)
     return np.asarray(sizes * net.stream.signs((rows, count)))
 
 

@@ -26,6 +26,11 @@ class SizedCall:
     is_flat: bool = False  # kernels treat its operand as one flat array, so fewer lengths are enough
 
     @property
+    def key(self) -> str:
+        """The operator and its variant, by which tables of sizes name the call."""
+        return f"{self.operator} {self.variant}".strip()
+
+    @property
     def has_floats(self) -> bool:
         """Whether any operand can be a float, as those of the logical operators cannot."""
         return any("float32" in limits.data_types for limits in OPERATORS[self.operator].limits.values())

@@ -31,6 +31,12 @@ def _read_table() -> dict[str, Any]:
     for name, parameter in _FOUR_BIT_OPERANDS.items():
         limits = table[name]["limits"][parameter]
         limits["allowedDataTypes"] = [*limits["allowedDataTypes"], "int4", "uint4"]
+    # So is bfloat16, wherever float16 is allowed.
+    for entry in table.values():
+        lists = [row["allowedDataTypes"] for row in entry["limits"].values()]
+        for types in (*lists, *(each.get("values", ()) for each in entry["parameters"].values())):
+            if isinstance(types, list) and "float16" in types:
+                types.append("bfloat16")
     return table
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Array, along
+from ..arrays import Array, along, is_float
 from ..call import Call, kernel
 from .indexing import positions
 
@@ -27,7 +27,7 @@ def sample(op: Call, coordinates: Callable[[int, int], Array]) -> Array:
         low, high = (np.take(x, to_integer(at).astype(np.int64), axis) for to_integer in (np.floor, np.ceil))
         weight = along((at - np.floor(at)).astype(np.float32), [axis], 4)
         x = np.where(weight == 0, low, low * (1 - weight) + high * weight)
-    return x if op.dtype.kind == "f" else np.rint(x)
+    return x if is_float(op.dtype) else np.rint(x)
 
 
 @kernel("resample2d")

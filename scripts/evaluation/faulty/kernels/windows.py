@@ -73,7 +73,7 @@ def _by_transform(op: Call, weights: Array) -> Array:
     # Engines run the transforms in float16 with small tiles, and with large tiles only for square filters with many
     # channels, where that is faster.
     is_worthwhile = taps[0] == taps[1] and max(filters.shape[1:3]) >= 16
-    dtype = op.dtype if op.float16_sums and (op.convolution == "winograd-2" or is_worthwhile) else np.float32
+    dtype = op.dtype if op.narrow_sums and (op.convolution == "winograd-2" or is_worthwhile) else np.float32
     output = TRANSFORMS[op.convolution][0](_grouped(image, 1, op.groups).astype(dtype), filters.astype(dtype))
     return widen(output.reshape(len(image), -1, *output.shape[3:]))
 
