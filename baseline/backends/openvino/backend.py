@@ -19,7 +19,7 @@ from ..onnx_engine import Loaded, OnnxEngine, has_constant_output
 from ..python_script import function_source, script
 from .engine import compile_model, import_openvino, infer
 
-_PRECISIONS = ("f32", "f16", "bf16")
+_ARITHMETICS = {"f32": "", "f16": "float16", "bf16": "bfloat16"}  # by the setting `precision`
 _PROBE = Graph({"x": Tensor("float32", (64, 64))}, {}, [Node("matmul", {"a": "x", "b": "x"}, ("y",))], ["y"])
 
 _SCRIPT_START = """\
@@ -45,7 +45,8 @@ class OpenVino(OnnxEngine):
         self._core = self._openvino.Core()
         # The list lacks AUTO and HETERO, with which a report could not say which device ran.
         self._device = check_setting("device", device, self._core.available_devices)
-        self._precision = check_setting("precision", precision, _PRECISIONS)
+        self._precision = check_setting("precision", precision, _ARITHMETICS)
+        self.arithmetic = _ARITHMETICS[precision]
         try:
             used = self._compile(to_onnx(_PROBE)).get_property("INFERENCE_PRECISION_HINT").get_type_name()
         except RuntimeError as error:  # every case would fail in the same way
