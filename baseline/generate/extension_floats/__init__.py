@@ -8,13 +8,15 @@ from functools import partial
 from itertools import chain
 
 from ...fixtures.planned import Planned
+from ..extension_suites import EXTENSION_SUITES
 from .conversions import conversion_drafts
 from .large import large_designs
 from .single_nodes import single_node_drafts
 
 
-def planned(data_type: str, is_large: bool, seed: int, operators: Iterable[str]) -> Iterator[Planned]:
-    """Yield a type's small or large cases for these operators, without making them."""
+def planned(suite: str, seed: int, operators: Iterable[str]) -> Iterator[Planned]:
+    """Yield the cases of one of `EXTENSION_SUITES` for these operators, without making them."""
+    data_type, is_large = EXTENSION_SUITES[suite]
     for operator in sorted(operators):
         if is_large:
             for design in large_designs(data_type):
