@@ -93,11 +93,14 @@ class OnnxRuntime(OnnxEngine):
         return {"name": "ONNX Runtime", "version": version, "settings": settings}
 
     def load(self, model: onnx.ModelProto) -> Loaded:
-        session = open_session(model.SerializeToString(), self._provider, self._level, 0, self._options)
-        io_types = {value.type.tensor_type.elem_type for value in (*model.graph.input, *model.graph.output)}
-        call = run_plain if io_types.isdisjoint(map(element_type, FOUR_BIT)) else run_packed
-        outputs = [value.name for value in model.graph.output]
-        return lambda feeds: call(session, feeds, outputs)
+        return _loaded(model, open_session(model.SerializeToString(), self._provider, self._level, 0, self._options))
+
+    def load_with_fallback(self, model: onnx.ModelProto) -> tuple[Loaded, Sequence[str] | None]:
+        if self._provider == CPU or not hasattr(onnxruntime.InferenceSession, "get_provider_graph_assignment_info"):
+            return self.load(model), None  # before 1.24 the engine does not say where a node ran
+        session = open_session(model.SerializeToString(), self._provider, self._level, 0, self._options, True)
+        on_cpu = (part for part in session.get_provider_graph_assignment_info() if part.ep_name != self._provider)
+        return _loaded(model, session), [node.op_type for part in on_cpu for node in part.get_nodes()]
 
     def build(self, graph: CaseGraph) -> Built:
         """Translate the graph, open a session for it, and return a function that runs it.
@@ -155,6 +158,14 @@ class OnnxRuntime(OnnxEngine):
             if _NEEDS_CPU.search(str(error)):
                 raise Unsupported(f"{self._provider} does not take every node of the graph") from None
             raise
+
+
+def _loaded(model: onnx.ModelProto, session: Any) -> Loaded:
+    """Return a function that runs the session of a model, and returns all its outputs."""
+    io_types = {value.type.tensor_type.elem_type for value in (*model.graph.input, *model.graph.output)}
+    call = run_plain if io_types.isdisjoint(map(element_type, FOUR_BIT)) else run_packed
+    outputs = [value.name for value in model.graph.output]
+    return lambda feeds: call(session, feeds, outputs)
 
 
 def _run_function(*graphs: Graph) -> Callable[[Any, dict[str, Array], list[str]], list[Array]]:

@@ -50,7 +50,7 @@ def dot(total: Callable[[Array], Array], a: Array, b: Array, present: Array = No
 
 def _terms_outermost(array: Array) -> Array:
     """Return a copy whose last axis is outermost in memory, so that each step of a sum reads contiguous data."""
-    return np.moveaxis(np.ascontiguousarray(np.moveaxis(array, -1, 0)), 0, -1)
+    return np.moveaxis(np.moveaxis(array, -1, 0).copy(), 0, -1)
 
 
 def _dot_in_chunks(total: Callable[[Array], Array], *operands: Array) -> Array:
