@@ -13,10 +13,9 @@ class InProcessRuntime:
     """Stands in for a worker. `edit` may change each model before the engine sees it, to plant a fault."""
 
     timeout = 60
-    backend = OnnxRuntime()
 
-    def __init__(self, edit=None):
-        self._edit = edit
+    def __init__(self, edit=None, backend=None):
+        self._edit, self.backend = edit, backend or OnnxRuntime()
 
     def reads_onnx(self):
         return True
@@ -29,11 +28,11 @@ class InProcessRuntime:
         return run_until_failure(session.run(), session.run, runs[1:])
 
 
-def outcome_of(model, inputs, edit=None):
+def outcome_of(model, inputs, edit=None, backend=None):
     """Return the outcome of the only layer of a model."""
     imported = import_model(model)
     feeds = {name: inputs[name].astype(imported.values[name].data_type) for name in imported.inputs_of(imported.layers)}
     with Store() as store:
-        diagnosis = Search(imported, feeds, InProcessRuntime(edit), store).run()
+        diagnosis = Search(imported, feeds, InProcessRuntime(edit, backend), store).run()
     (layer,) = imported.layers
     return diagnosis.outcome(layer)

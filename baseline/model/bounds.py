@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from ..accuracy.allowance import Expected, Tolerance
+from ..accuracy.allowance import EXACT, Expected, Tolerance
 from ..accuracy.bounds import Tracker
 from ..accuracy.expected import expected_output
 from ..accuracy.profile import PERMITTED, PRECISIONS, Arithmetic, Profile
@@ -13,7 +13,15 @@ from ..core.data_types import Array, Values
 from ..formats.onnx.importing import Layer
 from ..formats.onnx.importing.converters import converter_of
 from ..graph.program import Node, needed_nodes
-from .node_allowance import accuracy_level, activation_radius, has_coarse_activations, output_radius
+from .node_allowance import (
+    ATTENTION,
+    HIDDEN_SCORE,
+    accuracy_level,
+    activation_radius,
+    has_coarse_activations,
+    output_radius,
+    unspecified_elements,
+)
 from .subgraph import Subgraph
 
 # Their WebNN nodes multiply integers in float32, in parts small enough to be exact.
@@ -46,39 +54,103 @@ def bounds_of(
 ) -> Bounds:
     """Run the reference on the layers and bound each output. `as_onnx` says that the engine reads the ONNX nodes.
 
-    The products among `rounding_activations` may round their left operand to 8 bits.
+    The products among `rounding_activations` may round their left operand to 8 bits. `profile` is the backend's
+    arithmetic.
     """
     graph, expected = subgraph.graph, {}
     tracker = Tracker(chained=len(graph.nodes) > 1 or any(map(profile.narrows, profile.stored)), profile=profile)
     derived = _function_body_constants(subgraph) if as_onnx else set()
     for name, array in graph.inputs.items():
         tracker.add_source(name, array, _folding_radius(array) if name in derived else None)
-    current, exact = None, set[str]()
+    current = None
     for layer, node, finished in subgraph.steps():
-        if layer is not current:
-            current, exact = layer, _exact_operands(layer, tracker, as_onnx)
+        if current is None or layer is not current.layer:
             tracker.profile = _AllInFloat16.of(profile) if as_onnx and _is_float16(subgraph, layer) else profile
-            extra = _extra_radius(subgraph, layer, tracker) if as_onnx else 0.0
-        if node.outputs[0] in exact:
-            for name, array in zip(node.outputs, tracker.compute(node)[0]):
-                tracker.add_source(name, array)
-        elif (as_onnx and has_coarse_activations(layer, node)) or (
-            layer in rounding_activations and node.operator.traits.factors
-        ):
-            _add_coarse_product(layer, node, tracker)
-        else:
-            tracker.add_node(node)
+            current = _LayerTracker(subgraph, layer, tracker, as_onnx, layer in rounding_activations)
+        current.add_node(node)
         for name in node.outputs:
-            if name == layer.outputs[0] and np.any(extra):
-                tracker.radii[name] = np.broadcast_to(extra, tracker.values[name].shape) + _radius(tracker, name)
-            if layer.op_type in _REQUANTIZED_PRODUCTS and node.operator.traits.quantizes:
-                # As between dequantizeLinear and quantizeLinear, a fixed-point multiplier may round either way.
-                tracker.radii[name] = np.maximum(_radius(tracker, name), np.ones(tracker.values[name].shape))
             if name in subgraph.outputs:
                 expected[name] = expected_output(graph, name, tracker, advisory=False)
         for name in finished:
             tracker.forget(name)
-    return Bounds(expected, tracker.tolerance)
+    return Bounds({name: expected[name] for name in subgraph.outputs}, tracker.tolerance)
+
+
+class _LayerTracker:
+    """Adds the nodes of one layer to a tracker, with the errors of the whole layer where they are not its nodes'."""
+
+    def __init__(
+        self, subgraph: Subgraph, layer: Layer, tracker: Tracker, as_onnx: bool, rounds_activations: bool
+    ) -> None:
+        self.layer, self._tracker, self._as_onnx, self._rounds_activations = layer, tracker, as_onnx, rounds_activations
+        self._exact = _exact_operands(layer, tracker, as_onnx)
+        self._extra = _extra_radii(subgraph, layer, tracker) if as_onnx else {}
+        self._block_errors: dict[str, Array] = {}  # of dequantized weights that are recorded as exact
+
+    def add_node(self, node: Node) -> None:
+        """Compute a node's outputs and their radii, and record them."""
+        layer, tracker, name = self.layer, self._tracker, node.outputs[0]
+        if layer.op_type == "MatMulNBits" and node.operator.traits.dequantizes and _has_exact_inputs(node, tracker):
+            self._block_errors[name] = _block_error(node, tracker)
+        if name in self._exact or name in self._block_errors:
+            tracker.add_source(name, tracker.compute(node)[0][0])
+        elif self._as_onnx and layer.op_type in ATTENTION and node.name in ("matmul", "softmax"):
+            self._add_attention_step(node)
+        elif node.name in ("matmul", "gemm"):
+            self._add_product(node)
+        else:
+            tracker.add_node(node)
+        if layer.op_type in _REQUANTIZED_PRODUCTS and node.operator.traits.quantizes:
+            # As between dequantizeLinear and quantizeLinear, a fixed-point multiplier may round either way.
+            tracker.radii[name] = np.maximum(_radius(tracker, name), np.ones(tracker.values[name].shape))
+        _widen(tracker, name, self._extra.get(name, 0.0))
+
+    def _add_attention_step(self, node: Node) -> None:
+        """Track a sum inside an attention kernel by its derived bound alone.
+
+        WPT's budgets are for separate WebNN operators. In float16 they would allow most of the result.
+        """
+        tracker = self._tracker
+        tracker.chained = False
+        tracker.add_node(node)
+        tracker.chained, tracker.tolerance = True, EXACT
+        if node.name == "softmax":  # for a query that may see no key, kernels give zeros, NaN or some mean
+            is_blind = tracker.values[node["input"]].max(-1, keepdims=True) <= HIDDEN_SCORE
+            _widen(tracker, node.outputs[0], np.where(is_blind, np.nan, 0.0))
+
+    def _add_product(self, node: Node) -> None:
+        """Track a product whose operands an engine may round first. Other readers of those are unaffected."""
+        tracker, left = self._tracker, node["a"]
+        a, original, radius = tracker.values[left], tracker.radii[left], _radius(tracker, left)
+        if self._rounds_activations or (self._as_onnx and has_coarse_activations(self.layer, node)):
+            tracker.radii[left] = radius = radius + activation_radius(accuracy_level(self.layer), a, radius)
+        block_error, from_weights = self._block_errors.pop(node["b"], None), np.zeros(())
+        if block_error is not None:
+            # A relative error in a weight does as much as the same one in its factor, and is far cheaper to track.
+            size = np.abs(a.astype(np.float64)) + radius
+            tracker.radii[left] = radius + size * _weight_error(tracker, a)
+            with np.errstate(invalid="ignore"):
+                from_weights = size.reshape(*a.shape[:-1], len(block_error), -1).sum(-1) @ block_error
+        tracker.add_node(node)
+        tracker.radii[left] = original
+        _widen(tracker, node.outputs[0], np.where(np.isfinite(from_weights), from_weights, np.nan))
+
+
+def _weight_error(tracker: Tracker, floats: Array) -> float:
+    """Return e for which a dequantized weight w is off by at most e (|w| + zeroPoint scale).
+
+    That covers four roundings, and a kernel that multiplies by the scale before it subtracts the zero point.
+    """
+    arithmetic = tracker.profile.arithmetic(floats.dtype.name)
+    return 4 * arithmetic.rounding * arithmetic.stored.epsilon
+
+
+def _block_error(node: Node, tracker: Tracker) -> Array:
+    """Return, for each block of a dequantizeLinear, the part of a weight's error that is not relative to the weight."""
+    integers, scale, zero = (tracker.values[node[name]] for name in ("input", "scale", "zeroPoint"))
+    may_be_flushed = scale < tracker.profile.arithmetic(scale.dtype.name).stored.smallest_normal
+    steps = _weight_error(tracker, scale) * zero + may_be_flushed * float(max(integers.max(), zero.max()))
+    return np.where(scale > 0, steps * scale, np.nan)
 
 
 def _function_body_constants(subgraph: Subgraph) -> set[str]:
@@ -100,21 +172,24 @@ def _radius(tracker: Tracker, name: str) -> Values:
     return 0.0 if radius is None else radius
 
 
-def _extra_radius(subgraph: Subgraph, layer: Layer, tracker: Tracker) -> Values:
-    """Return the radius that ONNX adds to the layer's output, beyond that of its WebNN nodes."""
+def _widen(tracker: Tracker, name: str, extra: Values) -> None:
+    if np.any(extra):
+        tracker.radii[name] = np.broadcast_to(extra, tracker.values[name].shape) + _radius(tracker, name)
+
+
+def _has_exact_inputs(node: Node, tracker: Tracker) -> bool:
+    return all(tracker.radii.get(name) is None for _, name in node.operands())
+
+
+def _extra_radii(subgraph: Subgraph, layer: Layer, tracker: Tracker) -> dict[str, Values]:
+    """Return the radius that ONNX adds to the layer's outputs, beyond that of its WebNN nodes, by output name."""
+    if unspecified := unspecified_elements(subgraph.model, layer, tracker.values):
+        return unspecified
     name = layer.inputs[0]
-    x = tracker.values.get(name, subgraph.model.values[name].data)
+    if (x := tracker.values.get(name, subgraph.model.values[name].data)) is None:
+        return {}
     with np.errstate(all="ignore"):
-        return 0.0 if x is None else output_radius(subgraph.model, layer, x, _radius(tracker, name))
-
-
-def _add_coarse_product(layer: Layer, node: Node, tracker: Tracker) -> None:
-    """Track a matmul whose left operand an engine may round first. Other readers of that operand are unaffected."""
-    name = node["a"]
-    original, radius = tracker.radii[name], _radius(tracker, name)
-    tracker.radii[name] = radius + activation_radius(accuracy_level(layer), tracker.values[name], radius)
-    tracker.add_node(node)
-    tracker.radii[name] = original
+        return {layer.outputs[0]: output_radius(subgraph.model, layer, x, _radius(tracker, name))}
 
 
 def _exact_operands(layer: Layer, tracker: Tracker, as_onnx: bool) -> set[str]:
@@ -125,7 +200,7 @@ def _exact_operands(layer: Layer, tracker: Tracker, as_onnx: bool) -> set[str]:
         return set()
     sums = [node.outputs[0] for node in layer.nodes if node.name == "cast" and node["dataType"] == "int32"]
     steps = needed_nodes(layer.nodes, sums)
-    if any(tracker.radii.get(name) is not None for node in steps for _, name in node.operands()):
+    if not all(_has_exact_inputs(node, tracker) for node in steps):
         return set()
     return {name for node in steps for name in node.outputs}
 

@@ -5,6 +5,7 @@ more: float32 sample positions in Resize, or int8 activations in MatMulNBits. A 
 error of each element, and is NaN where any value is right.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -17,6 +18,8 @@ from ..formats.onnx.importing import ImportedModel, Layer
 from ..formats.onnx.importing.values import axis_of, vector_shape
 from ..graph.program import Node
 
+ATTENTION = ("Attention", "GroupQueryAttention", "MultiHeadAttention", "QAttention")
+HIDDEN_SCORE = -5000  # a score this low was masked, by adding -10,000 or less
 _BFLOAT16_EPSILON = 2.0**-7
 _INT8_STEPS = 127  # on each side of zero
 _FLOAT16_LEVEL, _BFLOAT16_LEVEL, _INT8_LEVEL = 2, 3, 4  # the values of accuracy_level that permit these types
@@ -25,31 +28,46 @@ _WORST_OVER_TYPICAL = 32  # a bound on the error of float32 positions, over the 
 
 
 def extra_error(model: ImportedModel, layer: Layer, inputs: Mapping[str, Array]) -> dict[str, Array]:
-    """Return the typical absolute error, by output name, that an engine adds by computing a node as ONNX permits.
+    """Return the typical absolute error that an engine adds by computing a node as ONNX permits, by operand name.
 
-    `inputs` holds the layer's run-time inputs; other entries are ignored. The result is empty for ordinary nodes.
+    The operand is an output of the layer, or the left operand of its product. `inputs` holds the layer's run-time
+    inputs; other entries are ignored. The result is empty for ordinary nodes, and NaN where any value is right.
     """
+    if unspecified := unspecified_elements(model, layer, inputs):
+        return unspecified
     product = next((node for node in layer.nodes if has_coarse_activations(layer, node)), None)
     if product is None and layer.op_type not in (*_OUTPUT_RADII, *_EXP_MINUS_ONE):
         return {}
     name, first = layer.outputs[0], model.values[layer.inputs[0]]
     shape, x = model.values[name].shape, inputs[first.name] if first.data is None else first.data
     if layer.op_type in _EXP_MINUS_ONE:
-        return {name: np.where(x < 0, PRECISIONS[x.dtype.name].epsilon / 4 * _attribute(layer, "alpha", 1.0), 0.0)}
+        return {name: np.where(x < 0, PRECISIONS[x.dtype.name].epsilon / 4 * attribute(layer, "alpha", 1.0), 0.0)}
     feeds = {source: inputs[source] for source in model.inputs_of([layer]) if source in inputs}
     with np.errstate(all="ignore"):
-        if product:
-            weights = model.graph_of([layer], [product["b"]]).bind(feeds).reference_outputs()[product["b"]]
-            variance = (
-                np.square(np.nan_to_num(activation_radius(accuracy_level(layer), x, 0.0))) / 3
-            )  # of a uniform rounding error
-            return {name: np.sqrt(variance @ np.square(weights, dtype=np.float64))}
+        if product:  # the RMS of a uniform rounding error
+            return {product["a"]: np.nan_to_num(activation_radius(accuracy_level(layer), x, 0.0)) / math.sqrt(3)}
         radius = output_radius(model, layer, x, 0.0)
         if not np.any(radius):
             return {}
         y = model.graph_of([layer], [name]).bind(feeds).reference_outputs()[name].astype(np.float64)
         any_value = 2 * np.max(np.abs(y), where=np.isfinite(y), initial=1.0)
         return {name: np.broadcast_to(np.where(np.isnan(radius), any_value, radius / _WORST_OVER_TYPICAL), shape)}
+
+
+def unspecified_elements(model: ImportedModel, layer: Layer, inputs: Mapping[str, Array]) -> dict[str, Array]:
+    """Return a radius of NaN or 0 for each output of a layer in which its schema leaves some elements unspecified.
+
+    Those are the rows of a GroupQueryAttention past the end of a sequence: padding, and the unused part of a cache.
+    """
+    if layer.op_type != "GroupQueryAttention":
+        return {}
+    last, radii = inputs.get(layer.proto.input[5], model.values[layer.proto.input[5]].data), {}
+    for name in layer.outputs:
+        *outer, rows, _ = model.values[name].shape
+        is_past_end = np.arange(rows)[:, None] > np.asarray(last).reshape(-1, *[1] * (len(outer) + 1))
+        if is_past_end.any():
+            radii[name] = np.where(is_past_end, np.nan, 0.0)
+    return radii
 
 
 def has_coarse_activations(layer: Layer, node: Node) -> bool:
@@ -60,12 +78,12 @@ def has_coarse_activations(layer: Layer, node: Node) -> bool:
 
 def accuracy_level(layer: Layer) -> int:
     """Return the accuracy_level of a MatMulNBits. For a product that an engine rewrites into one, it is int8's."""
-    return int(_attribute(layer, "accuracy_level", 0)) if layer.op_type == "MatMulNBits" else _INT8_LEVEL
+    return int(attribute(layer, "accuracy_level", 0)) if layer.op_type == "MatMulNBits" else _INT8_LEVEL
 
 
 def weight_only_products(layers: Sequence[Layer]) -> set[Layer]:
     """Return the products of float activations and dequantized weights, which engines fuse into a MatMulNBits."""
-    dequantized = {layer.outputs[0] for layer in layers if layer.op_type == "DequantizeLinear"}
+    dequantized = {layer.outputs[0]: layer for layer in layers if layer.op_type == "DequantizeLinear"}
     products = (layer for layer in layers if layer.op_type in ("MatMul", "Gemm"))
     return {x for x in products if x.proto.input[1] in dequantized and x.proto.input[0] not in dequantized}
 
@@ -81,7 +99,8 @@ def activation_radius(level: int, a: Array, radius: Values) -> Array:
     if level == _FLOAT16_LEVEL:
         error = np.where(size > FLOAT16.largest, np.nan, error)
     if level >= _BFLOAT16_LEVEL:
-        error = np.maximum(error, size * _BFLOAT16_EPSILON)
+        is_bfloat16 = (a.astype(np.float32).view(np.uint32) % (1 << 16) == 0) & (radius == 0)
+        error = np.maximum(error, size * _BFLOAT16_EPSILON * np.where(is_bfloat16, 0.5, 1))
     if level >= _INT8_LEVEL:
         # Engines share a scale over a block, over several blocks or over the whole row. The last is the coarsest.
         error = error + np.minimum(size, size.max(axis=-1, keepdims=True) / (2 * _INT8_STEPS))
@@ -111,7 +130,7 @@ def _clip(model: ImportedModel, layer: Layer, x: Array, radius: Values) -> Value
     """Allow an infinity past a bound that is left out. ONNX's text makes it finite, but its function body keeps it."""
     if x.dtype.kind != "f":
         return 0.0
-    given = {attribute.name for attribute in layer.proto.attribute}
+    given = {each.name for each in layer.proto.attribute}
     given.update(bound for bound, name in zip(("min", "max"), layer.proto.input[1:]) if name)
     is_kept = ((x == -np.inf) & ("min" not in given)) | ((x == np.inf) & ("max" not in given))
     precision = PRECISIONS[x.dtype.name]
@@ -122,12 +141,12 @@ def _one_hot(model: ImportedModel, layer: Layer, x: Array, radius: Values) -> Va
     """Allow anything for a negative index before opset 11, which forbids it. ONNX Runtime counts it from the end."""
     if any(entry.domain in ("", "ai.onnx") and entry.version >= 11 for entry in model.model.opset_import):
         return 0.0
-    return np.expand_dims(np.where(x < 0, np.nan, 0.0), axis_of(_attribute(layer, "axis", -1), x.ndim + 1))
+    return np.expand_dims(np.where(x < 0, np.nan, 0.0), axis_of(attribute(layer, "axis", -1), x.ndim + 1))
 
 
 def _threshold(model: ImportedModel, layer: Layer, x: Array, radius: Values) -> Values:
     """Allow either side for a float16 input at the rounded threshold. Engines compare in float16 or in float32."""
-    threshold = _attribute(layer, "lambd", 0.5) if layer.op_type == "Shrink" else _attribute(layer, "alpha", 1.0)
+    threshold = attribute(layer, "lambd", 0.5) if layer.op_type == "Shrink" else attribute(layer, "alpha", 1.0)
     if x.dtype != np.float16 or float(np.float16(threshold)) == threshold:
         return 0.0
     return np.where(np.abs(x) == abs(np.float16(threshold)), np.nan, 0.0)
@@ -143,5 +162,6 @@ _OUTPUT_RADII: dict[str, Callable[[ImportedModel, Layer, Array, Values], Values]
 }
 
 
-def _attribute(layer: Layer, name: str, default: float) -> Any:
+def attribute(layer: Layer, name: str, default: Any) -> Any:
+    """Return the value of one of a layer's ONNX attributes, or `default` if its node does not have it."""
     return next((get_attribute_value(each) for each in layer.proto.attribute if each.name == name), default)

@@ -21,6 +21,7 @@ from .subgraph import Subgraph
 
 NOISE_LIMIT = 16  # an error of more than this many times the rounding noise is reported
 _MAX_PERTURBED_RUNS = 4
+_MIN_WEIGHT_SCALES = 4096  # only weights that are quantized in blocks have this many scales
 _AMPLIFICATION = 8  # of the injected errors, in every perturbed run after the first
 _CONCLUSIVE_RATIO = 1000  # two perturbed runs are enough to believe a ratio above this
 
@@ -69,13 +70,17 @@ class _Perturbation:
         self._amplitude, self._random = amplitude, np.random.default_rng(seed)
 
     def evaluate(self, node: Node, live: Mapping[str, Tensor], extra: Arrays) -> list[Array]:
-        """Return a node's perturbed outputs. `extra` holds further absolute errors, by output name."""
+        """Return a node's perturbed outputs. `extra` holds further absolute errors, as `extra_error` gives them."""
+        if node.name == "matmul" and (left := node["a"]) in extra:
+            live = {node["b"]: live[node["b"]], left: Tensor.of(self._shifted(live[left].data, extra[left]))}
         outputs = zip(node.outputs, self._rounded_outputs(node, live))
         return [self._shifted(array, extra[name]) if name in extra else array for name, array in outputs]
 
     def _rounded_outputs(self, node: Node, live: Mapping[str, Tensor]) -> list[Array]:
         defined, traits = node.define(live, "clamp"), node.operator.traits
-        if traits.kind is Kind.MOVEMENT:
+        # The product that reads dequantized weights perturbs its other operand, which does as much at far less cost.
+        is_weight = traits.dequantizes and math.prod(live[node["scale"]].shape) >= _MIN_WEIGHT_SCALES
+        if traits.kind is Kind.MOVEMENT or is_weight:
             return [evaluate(output) for output in defined]
         primary = live[node.primary_input]
         terms = primary.shape[node["axis"]] if traits.reduces_axis else defined[0].terms
@@ -95,7 +100,7 @@ class _Perturbation:
 
     def _shifted(self, array: Array, error: Array) -> Array:
         with np.errstate(all="ignore"):
-            return np.asarray(array + np.nan_to_num(error, posinf=0) * self._uniform(array.shape), array.dtype)
+            return np.asarray(array + np.where(np.isinf(error), 0, error) * self._uniform(array.shape), array.dtype)
 
     def _scaled(self, array: Array, sum_error: float) -> Array:
         """Return floats with a random relative error. Integer values stay: they are masks, indices and counts."""

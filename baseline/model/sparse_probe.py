@@ -12,6 +12,8 @@ from ..formats.onnx.importing import Layer
 from ..generate.sparse import INNER_TERMS, sparse_rows, sparse_signs
 from ..generate.stream import Stream
 from ..support.integers import ceil_div
+from .attention_probe import with_few_active_keys
+from .node_allowance import ATTENTION
 from .subgraph import Subgraph
 
 # The non-zero terms in one output element. Only a lone sum is known to be exact, so a fused one gets fewer.
@@ -20,15 +22,18 @@ _MAX_REDRAWN_WEIGHTS = 1 << 24  # more are not worth their memory for a few chan
 _MAX_RUNS, _MAX_RUN_ELEMENTS = 256, 1 << 22  # of one softmax or normalization, over all its runs
 _PLAIN_PRODUCTS = ("Conv", "ConvTranspose", "MatMul", "Gemm")  # whose constants are weights and a bias, and no scale
 _SOFTMAXES = ("Softmax", "LogSoftmax")
+# The positions of the inputs that a fused normalization first adds to its main one.
+_ADDENDS = {"SkipLayerNormalization": (1, 4), "SkipSimplifiedLayerNormalization": (1, 3)}
 
 
 def _long_sums(subgraph: Subgraph) -> dict[Layer, int]:
     """Return the layers that sum many floats, each with the number of terms."""
     tensors, found = subgraph.graph.tensors, {}
-    for layer, node, _ in subgraph.steps():
-        terms = node.define(tensors)[0].terms
-        if terms > LONG_SUM and is_float(tensors[node.outputs[0]].data_type):
-            found[layer] = terms
+    for layer in subgraph.layers:
+        for node in layer.nodes:
+            output = tensors.get(node.outputs[0])  # None if the subgraph's outputs do not need it
+            if output and is_float(output.data_type) and (terms := node.define(tensors)[0].terms) > LONG_SUM:
+                found[layer] = terms
     return found
 
 
@@ -80,11 +85,13 @@ def halves(subgraph: Subgraph, seed: int) -> Iterator[Subgraph]:
 
 
 def with_sparse_rows(subgraph: Subgraph) -> tuple[list[Subgraph], float]:
-    """Return runs of a lone softmax or normalization in which each row has only a few terms that count.
+    """Return runs of a lone softmax, normalization or attention in which each row has only a few terms that count.
 
     Each index of the row counts in some run, as far as the limit on runs allows. Also return the share that does.
     """
     (layer,) = subgraph.layers
+    if layer.op_type in ATTENTION:
+        return with_few_active_keys(subgraph)
     own = subgraph.inputs.get(layer.inputs[0])
     if own is None or not (layer.op_type in _SOFTMAXES or layer.op_type.endswith("Normalization")):
         return [], 0
@@ -96,7 +103,9 @@ def with_sparse_rows(subgraph: Subgraph) -> tuple[list[Subgraph], float]:
     count = min(ceil_div(length, rows * INNER_TERMS), _MAX_RUNS, max(1, _MAX_RUN_ELEMENTS // own.size))
     values = sparse_rows(Stream("model"), count * rows, length, logits=layer.op_type in _SOFTMAXES).astype(own.dtype)
     arranged = (run.transpose(np.argsort(order)) for run in values.reshape(count, *(shape[axis] for axis in order)))
-    runs = [subgraph.with_data({layer.inputs[0]: np.ascontiguousarray(run).reshape(own.shape)}) for run in arranged]
+    addends = (name for i, name in enumerate(layer.proto.input) if name and i in _ADDENDS.get(layer.op_type, ()))
+    base = subgraph.with_data({name: np.zeros_like(subgraph.data[name]) for name in addends})
+    runs = [base.with_data({layer.inputs[0]: np.ascontiguousarray(run).reshape(own.shape)}) for run in arranged]
     return runs, min(1, count * rows * INNER_TERMS / length)
 
 

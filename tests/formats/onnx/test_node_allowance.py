@@ -28,10 +28,12 @@ def resize(mode, transformation="align_corners", size=64, dtype=f32):
     return model_of(f'y = Resize<{attributes}>(x, "", "", s)', inputs, {"s": [1, 2, size, size]}), inputs
 
 
-def n_bit_product(level, inner=1024):
-    inputs = {"x": noise(8, inner)}
-    constants = {"b": noise(16, inner // 32, 16, dtype=np.uint8), "s": np.abs(noise(inner // 2)) / 16}
-    attributes = f"K={inner}, N=16, bits=4, block_size=32, accuracy_level={level}"
+def n_bit_product(level, inner=1024, columns=16):
+    """Return a MatMulNBits with scales of both signs and one of zero, as symmetric quantization gives."""
+    inputs, scales = {"x": noise(8, inner)}, noise(columns * inner // 32) / 16
+    scales[1] = 0
+    constants = {"b": noise(columns, inner // 32, 16, dtype=np.uint8), "s": scales}
+    attributes = f"K={inner}, N={columns}, bits=4, block_size=32, accuracy_level={level}"
     return model_of(f"y = com.microsoft.MatMulNBits<{attributes}>(x, b, s)", inputs, constants), inputs
 
 
@@ -111,7 +113,19 @@ def test_a_wrong_product_fails_even_with_int8_activations(fault):
     assert has_wrong_values(outcome_of(*n_bit_product(4), edit))
 
 
-@pytest.mark.parametrize("example", [resize("linear"), resize("cubic", size=333), n_bit_product(4)])
+@pytest.mark.parametrize("operator", ["QLinearConv", "QLinearMatMul", "com.microsoft.QLinearSigmoid"])
+def test_a_quantized_result_that_is_three_steps_off_fails(operator):
+    def edit(model):
+        model.graph.node[0].output[0] = "right"
+        model.graph.node.append(helper.make_node("Add", ["right", "three"], ["y0"]))
+        model.graph.initializer.append(numpy_helper.from_array(np.array(3, dtype), "three"))
+
+    model, inputs = random_model(operator, 0)
+    dtype = runtime_outputs(model, inputs)["y0"].dtype
+    assert has_wrong_values(outcome_of(model, inputs, edit))
+
+
+@pytest.mark.parametrize("example", [resize("linear"), resize("cubic", size=333)])
 def test_the_typical_error_is_near_the_engines_own(example):
     model, inputs = example
     imported = import_model(model)
@@ -119,6 +133,10 @@ def test_the_typical_error_is_near_the_engines_own(example):
     typical = extra_error(imported, imported.layers[0], inputs)["y"]
     assert typical.shape == error.shape
     assert 0.5 < np.linalg.norm(typical) / np.linalg.norm(error) < 100
+
+
+def test_the_noise_of_int8_activations_is_near_the_engines_own_error():
+    assert 0.1 < outcome_of(*n_bit_product(4)).over_noise < 2
 
 
 def test_ordinary_nodes_have_no_extra_error():

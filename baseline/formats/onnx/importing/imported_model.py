@@ -11,6 +11,7 @@ from ....core.data_types import Array
 from ....core.tensor import Tensor
 from ....graph.model import Graph
 from ....graph.program import Node
+from .column_blocks import in_column_blocks
 from .translating import live_nodes
 from .values import SampledAxis, Value
 
@@ -42,8 +43,9 @@ class Layer:
     def compute(self, operand: Callable[[str], Array], evaluate: NodeEvaluator) -> dict[str, Array]:
         """Evaluate the WebNN nodes, and return the layer's outputs. `operand` gives each input and constant."""
         live: dict[str, Tensor] = {}
-        last_use = {name: node for node in self.nodes for _, name in node.operands()}
-        for node in self.nodes:
+        nodes = in_column_blocks(self.nodes, lambda name: operand(name).shape)
+        last_use = {name: node for node in nodes for _, name in node.operands()}
+        for node in nodes:
             read = {name for _, name in node.operands()}
             live |= {name: Tensor.of(operand(name)) for name in read - live.keys()}
             try:

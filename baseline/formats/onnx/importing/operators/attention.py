@@ -132,20 +132,20 @@ def group_query_attention(
         query, key = (rotate(emit, x, angles, cos, sin, rotary_interleaved) for x in (query, key))
     key, value = (_written(emit, *pair, first, capacity) for pair in ((past_key, key), (past_value, value)))
 
-    visible = emit("lesserOrEqual", _indices(total), last)
-    if causal:
-        age = emit("sub", emit.reshape(positions, [positions.shape[0], 1, tokens, 1]), _indices(total))
-        visible = emit("logicalAnd", visible, emit("greaterOrEqual", age, 0))
+    if not causal:
+        visible = emit("lesserOrEqual", _indices(total), last)
+    else:
+        # A padding token sees what the last real one does, so that its softmax is never empty.
+        own = emit("min", emit.reshape(positions, [positions.shape[0], 1, tokens, 1]), last)
+        age = emit("sub", own, _indices(total))
+        visible = emit("greaterOrEqual", age, 0)
         if local_window_size > 0:
             visible = emit("logicalAnd", visible, emit("lesser", age, min(local_window_size, total)))
     sink = head_sink or (emit.constant(0, np.float32) if smooth_softmax == 1 else None)
     used = (emit.slice(cache, 2, 0, total) for cache in (key, value))
     biases = [bias and emit.slice(bias, 3, 0, total)]
-    return [
-        attend(emit, query, *used, scale=scale, softcap=softcap, biases=biases, visible=visible, sink=sink),
-        key,
-        value,
-    ]
+    output = attend(emit, query, *used, scale=scale, softcap=softcap, biases=biases, visible=visible, sink=sink)
+    return [output, emit("identity", key), emit("identity", value)]  # only the copies' unused rows are unspecified
 
 
 def _written(emit: Emitter, past: Value | None, new: Value, first: Value, capacity: int) -> Value:
