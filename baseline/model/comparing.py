@@ -64,10 +64,11 @@ def compare_by_bounds(subgraph: Subgraph, bounds: Bounds, got: Arrays) -> Outcom
     """Return `fail` if an element is beyond its error bound, unless only by a few ULP or on a disputed point."""
     want = expected_values(bounds)
     assessed = {name: assess(name, expected, got[name], bounds.tolerance) for name, expected in bounds.expected.items()}
+    first = subgraph.outputs[0]  # a later one, such as attention's cache, may be a far larger copy of an input
     outcome = replace(
         measured(want, got),
         over_allowed=max(map(_over_allowed, assessed.values())),
-        judged=sum(each.judged for each in assessed.values()) / sum(array.size for array in want.values()),
+        judged=assessed[first].judged / want[first].size,
     )
     for name, each in assessed.items():
         if not each.mismatch:

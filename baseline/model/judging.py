@@ -12,6 +12,7 @@ from .bounds import Bounds
 from .comparing import GROSS_ERROR, expected_values, measured
 from .distance import Arrays, distance, error_in_roundings, huge_threshold
 from .engine import Engine
+from .node_allowance import ATTENTION
 from .noise import NOISE_LIMIT
 from .outcome import Outcome
 from .probing import PROBES, on_random_inputs, on_sparse_integers, on_sparse_rows
@@ -56,7 +57,7 @@ class Judge:
         if is_zero_channel or outcome.judged < _WELL_JUDGED:
             self._loosely_bounded.add(layer)
         outcome = self._on_sparse_data(subgraph, outcome)
-        if outcome.judged < _WELL_JUDGED:
+        if outcome.judged < _WELL_JUDGED or layer.op_type in ATTENTION:  # its own data may give a key no weight
             outcome = on_sparse_rows(trials, subgraph, outcome)[0]
         outcome = replace(_excused(outcome, subgraph), fallback=reply.fallback)
         return outcome, reply.outputs if outcome.status is Status.PASS else want

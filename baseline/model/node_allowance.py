@@ -81,11 +81,12 @@ def accuracy_level(layer: Layer) -> int:
     return int(attribute(layer, "accuracy_level", 0)) if layer.op_type == "MatMulNBits" else _INT8_LEVEL
 
 
-def weight_only_products(layers: Sequence[Layer]) -> set[Layer]:
+def weight_only_products(model: ImportedModel, layers: Sequence[Layer]) -> set[Layer]:
     """Return the products of float activations and dequantized weights, which engines fuse into a MatMulNBits."""
     dequantized = {layer.outputs[0]: layer for layer in layers if layer.op_type == "DequantizeLinear"}
+    weights = {name for name, layer in dequantized.items() if not model.inputs_of([layer])}
     products = (layer for layer in layers if layer.op_type in ("MatMul", "Gemm"))
-    return {x for x in products if x.proto.input[1] in dequantized and x.proto.input[0] not in dequantized}
+    return {x for x in products if x.proto.input[1] in weights and x.proto.input[0] not in dequantized}
 
 
 def activation_radius(level: int, a: Array, radius: Values) -> Array:

@@ -8,6 +8,7 @@ from onnx import ModelProto
 
 from ..core.data_types import Array
 from ..formats.onnx.importing import ImportedModel, Layer
+from ..formats.onnx.importing.column_blocks import in_column_blocks
 from ..formats.onnx.importing.values import Value
 from ..graph.model import CaseGraph
 from ..graph.program import Node
@@ -70,8 +71,9 @@ class Subgraph:
 
     def steps(self) -> Iterator[tuple[Layer, Node, list[str]]]:
         """Yield each WebNN node in order, with its layer and the operands that no later node reads."""
-        needed = set(map(id, self.graph.nodes))
-        nodes = [(layer, node) for layer in self.layers for node in layer.nodes if id(node) in needed]
+        needed, tensors = set(map(id, self.graph.nodes)), self.graph.tensors
+        own = {layer: [node for node in layer.nodes if id(node) in needed] for layer in self.layers}
+        nodes = [(x, node) for x in self.layers for node in in_column_blocks(own[x], lambda name: tensors[name].shape)]
         last_use = {name: node for _, node in nodes for name in _operand_names(node)}
         for layer, node in nodes:
             yield layer, node, [name for name in _operand_names(node) if last_use[name] is node]

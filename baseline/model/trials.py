@@ -58,7 +58,7 @@ class Trials:
         if named := ARITHMETICS.get(self._arithmetic):
             profile = named.profile
             reasons.append((set(), f"; {named.reason}", self._arithmetic))
-        if products := weight_only_products(subgraph.layers):
+        if products := weight_only_products(subgraph.model, subgraph.layers):
             reasons.append((products, "\nThat is within the error of rounding the activations to 8 bits.", ""))
         for rounding, reason, arithmetic in reasons:
             looser = compare_by_bounds(subgraph, bounds_of(subgraph, self.as_onnx, rounding, profile=profile), got)

@@ -14,9 +14,12 @@ from random_onnx_nodes import RECIPES, random_model
 from real_models.agreement import runtime_outputs
 from real_models.small import model_of, noise
 
-from baseline.formats.onnx.importing import import_model
+from baseline.formats.onnx.importing import column_blocks, import_model
 from baseline.formats.onnx.importing.converters import CONVERTERS
-from baseline.model.node_allowance import extra_error
+from baseline.model.bounds import bounds_of
+from baseline.model.node_allowance import extra_error, weight_only_products
+from baseline.model.reference import reference_outputs
+from baseline.model.subgraph import Subgraph
 from baseline.support.errors import InputError
 
 f32 = np.float32
@@ -111,6 +114,28 @@ def test_a_wrong_product_fails_even_with_int8_activations(fault):
             tensors[name].CopyFrom(numpy_helper.from_array(array, name))
 
     assert has_wrong_values(outcome_of(*n_bit_product(4), edit))
+
+
+def test_a_product_in_blocks_of_columns_has_the_values_and_bounds_of_the_whole(monkeypatch):
+    model, inputs = n_bit_product(0, 64, 700)
+    imported = import_model(model)
+    subgraph = Subgraph(imported, imported.layers, inputs, ["y"])
+    whole = bounds_of(subgraph, as_onnx=True).expected["y"]
+    monkeypatch.setattr(column_blocks, "_BLOCK_WEIGHTS", 1)
+    assert sum(node.name == "matmul" for _, node, _ in subgraph.steps()) == 3
+    blockwise = bounds_of(subgraph, as_onnx=True).expected["y"]
+    np.testing.assert_array_equal(blockwise.values, imported.graph.compute(inputs)["y"])
+    np.testing.assert_array_equal(reference_outputs(subgraph)["y"], whole.values)
+    np.testing.assert_array_equal(blockwise.bounds, whole.bounds)
+    assert np.isfinite(whole.bounds).all()
+
+
+@pytest.mark.parametrize("are_constant", [True, False])
+def test_only_a_product_with_constant_weights_may_round_its_activations(are_constant):
+    inputs, constants = {"x": noise(2, 32)}, {"s": f32(0.1)}
+    (constants if are_constant else inputs)["q"] = noise(32, 4, dtype=np.int8)
+    imported = import_model(model_of("w = DequantizeLinear(q, s) y = MatMul(x, w)", inputs, constants))
+    assert weight_only_products(imported, imported.layers) == ({imported.layers[1]} if are_constant else set())
 
 
 @pytest.mark.parametrize("operator", ["QLinearConv", "QLinearMatMul", "com.microsoft.QLinearSigmoid"])
