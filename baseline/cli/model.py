@@ -39,6 +39,12 @@ def _parse_dims(context: click.Context, parameter: click.Parameter, texts: tuple
     "--dim", "dims", multiple=True, callback=_parse_dims, metavar="NAME=N", help="A symbolic dimension. Repeatable."
 )
 @click.option("--seed", default=0, show_default=True, help="The same seed draws the same inputs.")
+@click.option(
+    "--against",
+    type=options.FILE,
+    metavar="ORIGINAL.onnx",
+    help="Rank the layers in which the conversion from this model lost precision.",
+)
 @click.option("--out", type=options.FOLDER, metavar="DIR", help="Write each fault here, shrunk to a bug report.")
 @click.option("--json", "json_path", type=options.FILE, metavar="FILE", help="Write a JSON report.")
 @click.option("--html", "html_path", type=options.FILE, metavar="FILE", help="Write a self-contained page.")
@@ -58,6 +64,7 @@ def model(
     inputs: Path | None,
     dims: dict[str, int],
     seed: int,
+    against: Path | None,
     out: Path | None,
     json_path: Path | None,
     html_path: Path | None,
@@ -70,7 +77,7 @@ def model(
     from .model_run import Job, run  # only now, since it imports onnx
 
     launch = choose_launch(backend, command, settings, python=python)
-    diagnosis = run(Job(path, launch, timeout, inputs, dims, seed, out, json_path, html_path, partial))
+    diagnosis = run(Job(path, launch, timeout, inputs, dims, seed, against, out, json_path, html_path, partial))
     checked, found = diagnosis.checked, diagnosis.failing_statuses(strict)
     total = len(diagnosis.alone) - diagnosis.summary[Status.UNCHECKED]  # the backend is not to blame for those
     if not total:

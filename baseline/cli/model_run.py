@@ -12,20 +12,26 @@ from rich.progress import Progress
 from ..backends.catalog import Launch
 from ..backends.worker import Worker
 from ..failures.private_paths import hide_paths_in
+from ..failures.rerun import rerun_command
 from ..failures.session import Session, engine_title
+from ..failures.verdict import Status
 from ..model.diagnosis import Diagnosis, write_json
 from ..model.engine import run_unknown
 from ..model.findings import write_findings
 from ..model.html import TITLE, write_html
 from ..model.input_files import read_inputs
+from ..model.precision.losses import Comparison, compare_conversion
 from ..model.search import Search
+from ..model.second_opinion import in_onnx_type
 from ..model.store import Store
-from ..model.terminal import show
-from ..model.tracing import trace_model
+from ..model.terminal import next_steps, show
+from ..model.tracing import Traced, trace_model
 from ..report.templates import page_start
 from ..report.terminal import Terminal
+from ..support.errors import InputError
 from ..support.files import open_descriptor
 from ..support.overwriting import guard_report
+from ..support.text import printable
 from . import options
 
 Item = TypeVar("Item")
@@ -43,6 +49,7 @@ class Job:
     inputs: Path | None
     dims: Mapping[str, int]
     seed: int
+    against: Path | None
     out: Path | None
     json: Path | None
     html: Path | None
@@ -56,12 +63,14 @@ def run(job: Job) -> Diagnosis:
     arrays = read_inputs(job.inputs) if job.inputs else None
     with Store() as store, Worker(job.launch, job.timeout) as worker:
         worker.start()  # now, so that a backend that cannot start costs no reference run
-        model, inputs = trace_model(job.path, job.dims, arrays, job.seed, partial(run_unknown, worker))
-        search = Search(model, inputs, worker, store, job.partial)
+        traced = trace_model(job.path, job.dims, arrays, job.seed, partial(run_unknown, worker))
+        search = Search(*traced, worker, store, job.partial)
         diagnosis = search.diagnosis
         try:
             try:
                 with terminal.progress() as progress:
+                    for original in _with_progress(progress, diagnosis, [job.against] if job.against else [], "original"):
+                        diagnosis.comparison = _compare(traced, original, worker)
                     search.run(partial(_with_progress, progress, diagnosis))
             finally:
                 if diagnosis.alone:
@@ -72,11 +81,38 @@ def run(job: Job) -> Diagnosis:
         finally:
             if diagnosis.alone:
                 _write_reports(job, diagnosis, worker)
+    for purpose, command in next_steps(diagnosis, partial(_command, job)):
+        terminal.say(f"\n{purpose}:\n  {printable(command, one_line=True)}")
     return diagnosis
 
 
+def _compare(converted: Traced, path: Path, worker: Worker) -> Comparison:
+    """Compare the model with the original that it was converted from, on the same inputs."""
+    model, inputs = converted
+    arrays = {name: in_onnx_type(model.values[name], array) for name, array in inputs.items()}
+    try:
+        original = trace_model(path, arrays=arrays, backend=partial(run_unknown, worker))
+    except InputError as error:
+        raise InputError(f"--against, which gets the converted model's inputs: {error}") from None
+    try:
+        return compare_conversion(converted, original)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _command(job: Job, more: Sequence[str]) -> str:
+    """Return the command that runs the same model on the same inputs and backend, with more arguments."""
+    arguments: list[str | Path] = ["model", job.path]
+    if job.inputs:
+        arguments += ["--inputs", job.inputs]
+    elif job.seed:
+        arguments.append(f"--seed={job.seed}")
+    arguments += [f"--dim={name}={size}" for name, size in job.dims.items()]
+    return rerun_command([*arguments, *more], job.launch, job.timeout, Status.FAIL, partial=job.partial)
+
+
 def _check_destinations(job: Job) -> None:
-    options.check_outputs([job.json, job.html, job.out and job.out / "finding.json"], [job.path, job.inputs])
+    options.check_outputs([job.json, job.html, job.out and job.out / "finding.json"], [job.path, job.inputs, job.against])
     for option, path, start in (("--json", job.json, _JSON_START), ("--html", job.html, page_start(TITLE))):
         if path:
             guard_report(path, start, f"baseline model {option}")
@@ -93,10 +129,12 @@ def _with_progress(progress: Progress, diagnosis: Diagnosis, items: Sequence[Ite
 def _write_reports(job: Job, diagnosis: Diagnosis, worker: Worker) -> None:
     about = {"model": job.path.name, "backend": job.launch.title, "engine": worker.engine, "dims": diagnosis.model.dims}
     source = {"inputs": job.inputs.name} if job.inputs else {"seed": job.seed}
+    about |= {"against": job.against.name} if job.against else {}
     report = diagnosis.report(hide_paths_in({**about, **source}))
     try:
         if job.json:
             write_json(report, job.json)
     finally:
         if job.html:
-            write_html(diagnosis, report, engine_title(job.launch.title, worker.engine), job.html)
+            steps = next_steps(diagnosis, partial(_command, job))
+            write_html(diagnosis, report, engine_title(job.launch.title, worker.engine), steps, job.html)

@@ -23,7 +23,7 @@ from ..support.errors import InputError
 from ..support.text import counted
 from .anonymizing import anonymized
 from .inputs import varied_inputs
-from .outcome import Blame, Outcome, Probe
+from .outcome import Blame, Finding, Outcome, Probe
 from .rebuilding import rebuilt
 from .search import Progress, Search
 from .subgraph import Subgraph
@@ -35,16 +35,15 @@ def write_findings(search: Search, session: Session, out: Path, terminal: Termin
     """Write a finding in `out` for each distinct fault, and record each blamed layer's file in the diagnosis."""
     diagnosis, investigator = search.diagnosis, Investigator(session, out, private=True)
     attempts: Counter[object] = Counter()
-    files: dict[object, str] = {}
+    files: dict[object, Finding] = {}
     out.mkdir(parents=True, exist_ok=True)
     blames = [blame for blame in diagnosis.blames if blame.outcome.status not in DECLINED]
     # A Loop's body may hold anything of the user's.
     blames = [x for x in blames if not any(layer.refusal and subgraphs(layer.proto) for layer in x.layers)]
     for blame in progress(sorted(blames, key=lambda blame: _cost(search, blame)), "shrinking"):
-        outcome, last = blame.outcome, diagnosis.model.values[blame.layers[-1].outputs[0]]
-        key = (outcome.status, outcome.symptom, last.data_type, *(layer.op_type for layer in blame.layers))
+        outcome, key = blame.outcome, diagnosis.fault_of(blame)
         attempts[key] += 1
-        if attempts[key] <= _MAX_ATTEMPTS and not files.get(key, "").endswith(".onnx"):
+        if attempts[key] <= _MAX_ATTEMPTS and not (key in files and files[key].path.suffix == ".onnx"):
             if (prepared := _without_own_data(search, blame)) is None:
                 terminal.say(f"no finding for {blame.layers[0].name!r}: the fault does not show in a rebuilt model")
                 continue
@@ -52,14 +51,24 @@ def write_findings(search: Search, session: Session, out: Path, terminal: Termin
             found = _as_fixture(subgraph, outcome, session, investigator)
             if found and found.finding and found.finding.path:
                 terminal.investigation(found)
-                files[key], is_new = found.finding.path.name, found.conclusion is Conclusion.NEW
+                files[key] = _with_its_files(found.finding.path, found.finding.rerun)
+                is_new = found.conclusion is Conclusion.NEW
             elif is_new := key not in files:
                 files[key] = _as_model(subgraph, blame, session, out, terminal)
             if kept and is_new:
                 terminal.say(f"  it shows only with your own values of {', '.join(kept)}, so it may hold some of them")
         if key in files:
             diagnosis.findings |= dict.fromkeys(blame.layers, files[key])
-    terminal.say(f"{counted(len(set(diagnosis.findings.values())), 'distinct finding')} in {out}")
+    terminal.say(f"{counted(len({x.path for x in diagnosis.findings.values()}), 'distinct finding')} in {out}")
+
+
+def _with_its_files(fixture: Path, rerun: str) -> Finding:
+    """Return a finding with the files that were written beside its fixture."""
+    files = {"Finding": fixture, "Bug report": fixture.with_suffix(".md")}
+    for path in sorted(fixture.parent.glob(f"{fixture.stem}*")):
+        if path.suffix not in (".json", ".md", ".safetensors"):
+            files["Reproducer's data" if path.is_dir() else "Reproducer"] = path
+    return Finding(fixture, files, rerun)
 
 
 def _cost(search: Search, blame: Blame) -> int:
@@ -106,8 +115,8 @@ def _as_fixture(
     return investigator.investigate(trial) if trial.verdict.status is fault.status else None
 
 
-def _as_model(subgraph: Subgraph, blame: Blame, session: Session, out: Path, terminal: Terminal) -> str:
-    """Write the layers at full size as an ONNX model with its inputs, and return the model's file name."""
+def _as_model(subgraph: Subgraph, blame: Blame, session: Session, out: Path, terminal: Terminal) -> Finding:
+    """Write the layers at full size as an ONNX model with its inputs."""
     content, arrays = subgraph.onnx().SerializeToString(), io.BytesIO()
     with zipfile.ZipFile(arrays, "w") as archive:  # not savez, which takes some names for its own options
         for name, array in subgraph.inputs.items():
@@ -117,8 +126,8 @@ def _as_model(subgraph: Subgraph, blame: Blame, session: Session, out: Path, ter
     operators = subgraph.graph.operator_names if subgraph.is_translated else ["node"]
     name = finding_name(operators, status, [content, *(x.tobytes() for x in subgraph.inputs.values())])
     write_missing_files(out, {f"{name}.onnx": content, f"{name}.npz": arrays.getvalue()})
-    arguments: list[str | Path] = ["model", out / f"{name}.onnx", "--inputs", out / f"{name}.npz"]
+    model, inputs = out / f"{name}.onnx", out / f"{name}.npz"
     message = f"{' + '.join(layer.op_type for layer in blame.layers)}, as ONNX: {blame.outcome.cause}"
-    rerun = rerun_command(arguments, session.launch, session.timeout, status)
-    terminal.problem(status, str(arguments[1]), message, rerun)
-    return f"{name}.onnx"
+    rerun = rerun_command(["model", model, "--inputs", inputs], session.launch, session.timeout, status)
+    terminal.problem(status, str(model), message, rerun)
+    return Finding(model, {"Finding": model, "Its inputs": inputs}, rerun)

@@ -2,8 +2,9 @@
 
 import enum
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ..failures.verdict import Verdict
 from ..formats.onnx.importing import Layer
 from ..support.integers import ceil_div
 from .distance import absolute_errors
+from .wording import percent
 
 _BINS = 64
 
@@ -76,13 +78,21 @@ class Outcome(Verdict):
             return "with a wrong NaN or infinity"
         if self.error >= 10:  # the reference is zero or nearly so, and a percentage would mean nothing
             return f"off by up to {self.largest_error:.3g}"
-        error = self.error
-        return (f"{error:.0%}" if error >= 0.0995 else f"{error:.1%}" if error >= 1e-3 else f"{error:.1e}") + " off"
+        return f"{percent(self.error)} off"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Blame:
     """A layer that goes wrong alone, or the fewest layers that go wrong together."""
 
     layers: Sequence[Layer]
     outcome: Outcome
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Finding:
+    """The files that were written for one fault, and the command that shows it again."""
+
+    path: Path
+    files: Mapping[str, Path]  # by their role, such as "Bug report"; the first is `path`
+    rerun: str

@@ -12,9 +12,11 @@ from ..formats.onnx.importing import ImportedModel, Layer
 from ..ops.traits import Kind
 from .diagnosis import Diagnosis
 from .distance import Arrays
-from .engine import TOO_LARGE, Engine
+from .engine import TOO_LARGE, Engine, run_once
 from .judging import Judge
-from .outcome import Negligible, Outcome, Probe
+from .outcome import Blame, Negligible, Outcome, Probe
+from .precision.faults import effects_of_faults
+from .precision.ranges import Ranges
 from .random_probe import has_degenerate_floats
 from .reference import reference_outputs
 from .second_run import second_runs, with_symbolic_shapes
@@ -44,7 +46,7 @@ class Search:
         """`partial` says that the backend does not claim WebNN, so that nothing it declines is `missing`."""
         self.engine, self._traced, self._model, self._values = engine, Traced(model, dict(inputs)), model, store
         self._wiring = Wiring(model)
-        self.judge, self.diagnosis = Judge(engine, partial), Diagnosis(model)
+        self.judge, self.diagnosis = Judge(engine, partial), Diagnosis(model, sent_webnn=not engine.reads_onnx())
         self._tried: dict[tuple[Layer, ...], Outcome] = {}
         self._with_degenerate_inputs: set[Layer] = set()
         self._discarding: set[Layer] = set()
@@ -60,9 +62,10 @@ class Search:
             diagnosis.whole = result.outcome
         for layer in progress(self._wiring.order, "each layer alone"):
             self._judge_alone(layer)
-        diagnosis.whole = self.judge.concluded(result.outcome, first.subgraph)
-        is_wrong = _is_wrong(result.outcome) and not result.wrong_second
-        if is_wrong and first.want:
+        outcome = diagnosis.ranges.settle(result.outcome, first.want, result.outputs, self._values)
+        diagnosis.whole = self.judge.concluded(outcome, first.subgraph)
+        is_wrong = _is_wrong(result.outcome) and outcome.status is not Status.PASS and not result.wrong_second
+        if is_wrong and first.want and _is_wrong(outcome):
             self._blame_amplified_errors(first.subgraph, first.want)
         boundaries = self._discarding | self._wiring.first_of(self._with_degenerate_inputs)
         for layers in progress(self._wiring.fusable_groups(boundaries), "layers together"):
@@ -72,6 +75,8 @@ class Search:
                 self._search_within(layers, self._judge_together)
         if result.wrong_second:
             self._search_second_run(result.wrong_second.subgraph, progress)
+        for _ in progress(diagnosis.blames[:1], "the effect of each fault on the output"):
+            diagnosis.effects = effects_of_faults(diagnosis.model, diagnosis.blames, self._values, self._rerun)
         diagnosis.is_complete = True
         return diagnosis
 
@@ -88,6 +93,11 @@ class Search:
         else:
             outcomes = [self.judge.on_given_data(subgraph)]
         return any((outcome.status, outcome.symptom) == (fault.status, fault.symptom) for outcome in outcomes)
+
+    def _rerun(self, blame: Blame) -> tuple[Arrays, Arrays]:
+        """Return the reference's and the backend's outputs of blamed layers, on the model's own data."""
+        subgraph = self.subgraph(blame.layers)
+        return reference_outputs(subgraph), run_once(self.engine, subgraph).outputs
 
     def _second_runs(self) -> Iterator[WholeRun]:
         """Yield the possible second runs. From now on, layers are sent with the sizes that vary as symbolic ones."""
@@ -119,17 +129,21 @@ class Search:
                 message = f"{on_second_run(first, second)}: {outcome.message}"
                 return replace(outcome, message=message, probe=Probe.SECOND_RUN)
 
-            for layer in whole.layers:
-                for name, array in reference_outputs(second_of([layer], layer.outputs)).items():
+            ranges = Ranges(whole.model)
+            for subgraph in (second_of([layer], layer.outputs) for layer in whole.layers):
+                for name, array in ranges.observe(subgraph, reference_outputs(subgraph)).items():
                     values[name] = array
+            self.diagnosis.whole = self.diagnosis.whole and ranges.excuse_second_run(self.diagnosis.whole)
             for layer in progress(shared, "each layer, run twice"):
                 if layer not in self.diagnosis.blamed and _is_wrong(outcome := twice((layer,))):
                     self.diagnosis.blame([layer], outcome)
+            shared = [layer for layer in shared if twins[layer.outputs] not in ranges.affected]
             self._search_within(shared, lambda layers: twice(tuple(layers)))
 
     def _judge_alone(self, layer: Layer) -> None:
         subgraph = self.subgraph([layer])
         outcome, outputs = self.judge.alone(subgraph)
+        outputs = self.diagnosis.ranges.observe(subgraph, outputs)
         for name in layer.outputs:
             # Later layers have been translated for the traced values, such as shapes, so those are fed on.
             self._values[name] = self._model.traced.get(name, outputs[name])
@@ -165,8 +179,9 @@ class Search:
         """Blame the fewest layers that go wrong together, until the rest pass.
 
         Blamed layers are left out of a run. So are those whose outputs had to be traced: on other data, they could
-        give a shape for which their readers have not been translated.
+        give a shape for which their readers have not been translated. And so are those whose values overflow.
         """
+        group = [layer for layer in group if layer not in self.diagnosis.ranges.affected]
         group = [layer for layer in group if layer.nodes and self._model.traced.keys().isdisjoint(layer.outputs)]
         group = [layer for layer in group if self.diagnosis.alone[layer].status is not Status.UNCHECKED]
         while len(layers := [layer for layer in group if layer not in self.diagnosis.blamed]) > 1:
