@@ -69,7 +69,9 @@ def run(job: Job) -> Diagnosis:
         try:
             try:
                 with terminal.progress() as progress:
-                    for original in _with_progress(progress, diagnosis, [job.against] if job.against else [], "original"):
+                    for original in _with_progress(
+                        progress, diagnosis, [job.against] if job.against else [], "original"
+                    ):
                         diagnosis.comparison = _compare(traced, original, worker)
                     search.run(partial(_with_progress, progress, diagnosis))
             finally:
@@ -112,7 +114,9 @@ def _command(job: Job, more: Sequence[str]) -> str:
 
 
 def _check_destinations(job: Job) -> None:
-    options.check_outputs([job.json, job.html, job.out and job.out / "finding.json"], [job.path, job.inputs, job.against])
+    options.check_outputs(
+        [job.json, job.html, job.out and job.out / "finding.json"], [job.path, job.inputs, job.against]
+    )
     for option, path, start in (("--json", job.json, _JSON_START), ("--html", job.html, page_start(TITLE))):
         if path:
             guard_report(path, start, f"baseline model {option}")

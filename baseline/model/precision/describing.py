@@ -1,4 +1,4 @@
-"""Overflow and the losses of a conversion in words, for the terminal and the page, and as members of the JSON report."""
+"""Overflow and the losses of a conversion in words, for the terminal and the page, and for the JSON report."""
 
 import math
 from collections.abc import Iterable
@@ -31,8 +31,10 @@ def effect_text(effect: OutputError) -> str:
 
 
 def magnitude_text(number: float) -> str:
-    """Return a magnitude with three digits, or as an integer if it is in the thousands."""
-    return f"{number:,.0f}" if 1e3 <= number < 1e7 else f"{number:.3g}"
+    """Return a magnitude with three digits, or in full near the end of float16's range."""
+    if 1e4 <= number < 1e5:
+        return f"{number:,.0f}"
+    return f"{float(f'{number:.3g}'):,.0f}" if 100 <= number < 1e7 else f"{number:.3g}"
 
 
 def describe_out_of_range(found: OutOfRange) -> str:

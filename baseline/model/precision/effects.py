@@ -97,7 +97,9 @@ class Effects(Generic[Suspect]):
     def leading(self) -> list[Suspect]:
         """Return the suspects that were found, without those that an unsearched group's average member outdoes."""
         least = max((squared / count for count, squared in self.others), default=0)
-        return [suspect for i, (suspect, x) in enumerate(self.found.items()) if x.size and (not i or _squared(x) >= least)]
+        return [
+            suspect for i, (suspect, x) in enumerate(self.found.items()) if x.size and (not i or _squared(x) >= least)
+        ]
 
     def remaining(self, count: int) -> float:
         """Estimate the output error without the first `count` suspects. Independent errors add up in squares."""

@@ -8,6 +8,7 @@ import contextlib
 import statistics
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -115,7 +116,7 @@ class _Conversion:
                 run.values[name] = visit(self._stored[name], array) if name in self._stored else array
 
     def _untranslated(self, layer: Layer, inputs: dict[str, Array]) -> dict[str, Array]:
-        """Return the outputs of a layer that WebNN cannot express. If the original has it too, they are the original's."""
+        """Return the outputs of a layer that WebNN cannot express: the original's, if that has the layer too."""
         own, theirs = self._model.values, self._original.model.values
         if all(name in self._held and theirs[name].shape == own[name].shape for name in layer.outputs):
             return {name: self._original.values[name].astype(self._model.traced[name].dtype) for name in layer.outputs}
@@ -137,7 +138,7 @@ class _Conversion:
         return matcher.matched
 
     def _matched_ends(self) -> list[str]:
-        """Return the outputs. One with no match, such as an ArgMax's, is replaced by the tensors that it is made from."""
+        """Return the outputs. One with no match, such as an ArgMax's, is replaced by what it is made from."""
         ends: dict[str, None] = {}
         for end in self._original.ends():
             sources = [end] if end in self._matched else self._original.model.inputs_of(self._original_layers(end))
@@ -147,7 +148,7 @@ class _Conversion:
         return list(ends)
 
     def _measure_local_errors(self) -> None:
-        """Compare each converted layer with the original's on the same inputs, so that their rounding is not its error."""
+        """Compare each converted layer with the original's on the same rounded inputs."""
         model, run = self._original.model, Pass(self._original.model, self._original.order, self._original.values)
 
         def record(name: str) -> None:
@@ -210,7 +211,7 @@ class _Conversion:
         return found
 
     def _error_with(self, kept: Collection[str]) -> OutputError:
-        """Return the output error of the converted model, with the original's layers computing the tensors in `kept`."""
+        """Return the converted model's output error, if the original's layers compute the tensors in `kept`."""
         model = self._original.model
         layers = {name: self._original_layers(name) for name in kept}
         needed = {*self._ends, *(name for each in layers.values() for name in model.inputs_of(each))}
@@ -238,7 +239,9 @@ class _Conversion:
         known = {form for each in self._matched.values() for form in each.names}
         computing = layers_behind(self._model, producers, tensor.name, known)
         layers = [*computing, *tensor.conversions]
-        main = [*filter(is_product, computing), *computing[-1:], *layers][0]
+        original = self._original_layers(name)
+        namesakes = (layer for layer in reversed(computing) if layer.name in {x.name for x in original})
+        main = next(chain(filter(is_product, computing), namesakes, computing[-1:], layers))
         if self._overflows(name):
             cause = "it gives infinity or NaN"
         elif self._rounding[name] > 0.9 * self._local[name]:
@@ -246,4 +249,4 @@ class _Conversion:
         else:
             cause = "its weights or its arithmetic"
         figures = effects.share(name), effects.found[name], self._local[name]
-        return Loss(main, layers, self._original_layers(name), *figures, cause)
+        return Loss(main, layers, original, *figures, cause)

@@ -105,6 +105,10 @@ def _scales(model: ImportedModel) -> dict[str, _Scale]:
     return scales
 
 
+def _tensor_names(tensor: Stored) -> list[str]:
+    return [*reversed(tensor.names), *(_SUFFIX.sub("", name) for name in tensor.names)]
+
+
 class Matcher:
     """Pairs tensors as the converted model runs: by name where that fits, and otherwise by their place and values."""
 
@@ -116,8 +120,14 @@ class Matcher:
             for name in layer.inputs:
                 self._readers[name].append(layer)
         self._layers = {layer.name: layer for layer in original.order}
-        self._named = {name: match for name, tensor in stored.items() if (match := self._by_name(tensor))}
-        self._reserved = set(self._named.values())
+        self._named: dict[str, str] = {}
+        self._reserved: set[str] = set()
+        for candidates in (_tensor_names, self._outputs_of_namesake):
+            for tensor in (tensor for tensor in stored.values() if tensor.name not in self._named):
+                free = (name for name in candidates(tensor) if name not in self._reserved and self._fits(name, tensor))
+                if name := next(free, None):
+                    self._named[tensor.name] = name
+                    self._reserved.add(name)
         self._originals: dict[str, str] = {}  # by the name of any form of a converted tensor
         self.matched: dict[str, Stored] = {}  # by the original's name
 
@@ -141,12 +151,13 @@ class Matcher:
         want = self._original.values[name]
         return relative_size(local_error(want, value), want)
 
-    def _by_name(self, tensor: Stored) -> str | None:
-        names = [*reversed(tensor.names), *(_SUFFIX.sub("", name) for name in tensor.names)]
-        if (layer := self._producers.get(tensor.name)) and (twin := self._layers.get(layer.name)):
-            if twin.op_type == layer.op_type and len(twin.outputs) == len(layer.outputs):
-                names.append(twin.outputs[layer.outputs.index(tensor.name)])
-        return next((name for name in names if self._fits(name, tensor)), None)
+    def _outputs_of_namesake(self, tensor: Stored) -> list[str]:
+        """Return the tensor's counterpart among the outputs of the original's layer with the name of its writer."""
+        layer = self._producers.get(tensor.name)
+        twin = layer and self._layers.get(layer.name)
+        if layer and twin and (twin.op_type, len(twin.outputs)) == (layer.op_type, len(layer.outputs)):
+            return [twin.outputs[layer.outputs.index(tensor.name)]]
+        return []
 
     def _by_place(self, tensor: Stored, value: Array, named: str | None, has_name: bool) -> str | None:
         """Return the best match among the original's tensors that are computed from the same matched ones.

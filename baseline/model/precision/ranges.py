@@ -175,7 +175,10 @@ class Ranges:
             return whole
         names = [name for name in want if want[name].dtype.kind in "fiu"]
         wide = {name: self._carried[name][0] if name in self._carried else fed_on[name] for name in names}
-        measure, has_run = ErrorMeasure(wide), all(name in got and got[name].shape == want[name].shape for name in names)
+        measure, has_run = (
+            ErrorMeasure(wide),
+            all(name in got and got[name].shape == want[name].shape for name in names),
+        )
         self.consequence = result = Consequence(measure(want), measure(got) if has_run else None)
         if not has_run or whole.status not in (Status.PASS, Status.DIFFERS):
             return whole
