@@ -2,6 +2,7 @@
 
     python scripts/evaluation/score_seeded_faults.py [SUITE_DIR] [--correct-only]
     python scripts/evaluation/score_seeded_faults.py --large [GLOB]
+    python scripts/evaluation/score_seeded_faults.py --arithmetic NAME
 
 If BASELINE_WPT_DIR is set, the score of the Web Platform Tests (WPT) is shown beside the suite's.
 """
@@ -11,12 +12,16 @@ import os
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
+from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
 from faulty import FAULTS, ORDERS, TRANSFORMS, Float32Backend, SeededFault, transform_applies
+from faulty.emulation import DIRECTIONS, EmulatedBackend
 
+from baseline.accuracy.arithmetics import ARITHMETICS
 from baseline.backends.protocol import call
 from baseline.failures.verdict import Status, Verdict, is_finding, judge
 from baseline.fixtures.case import Case, Level
@@ -28,6 +33,7 @@ from baseline.support.errors import InputError
 
 MIN_DETECTION_RATE = 0.98
 MAX_INPUT_ELEMENTS = 10**7  # WPT's two larger cases take seconds for each fault, and detect nothing more
+_MAX_EMULATED_TERMS = 20_000  # an emulated sum takes a Python step for each term
 _WINOGRAD_TRANSFORMS = [name for name in TRANSFORMS if name.startswith("winograd")]
 WPT_CONFORMING_SETTINGS = [*(f"order={order}" for order in ORDERS), "fuse=on"]
 _CORRECT_SETTINGS = [
@@ -54,7 +60,7 @@ class FalsePositive(NamedTuple):
 
 def verdict(backend: Float32Backend, case: Case) -> Verdict:
     """Run the case on the backend in this process, and return the verdict on its outputs."""
-    return judge(case, call(backend.run, case.graph))
+    return judge(case, replace(call(backend.run, case.graph), arithmetic=backend.arithmetic))
 
 
 def _uses_transform(graph: Graph, transform: str) -> bool:
@@ -109,10 +115,12 @@ def _could_detect(case: Case, fault: SeededFault) -> bool:
     return not nodes or any(node.name in fault.operators for node in nodes)
 
 
-def detections(cases: Iterable[Case], faults: Iterable[SeededFault] = FAULTS.values()) -> Detections:
+def detections(
+    cases: Iterable[Case], faults: Iterable[SeededFault] = FAULTS.values(), arithmetic: str = ""
+) -> Detections:
     """Return the smallest case that detects each fault: one that fails with the fault and passes without it.
 
-    Advisory cases do not count.
+    Advisory cases do not count. The faulty backend claims to have `arithmetic`, which may excuse the fault.
     """
     correct = Float32Backend()
     smallest_first = sorted(
@@ -126,6 +134,7 @@ def detections(cases: Iterable[Case], faults: Iterable[SeededFault] = FAULTS.val
 
     def first_detection(fault: SeededFault) -> str | None:
         backend = Float32Backend(fault=fault.name)
+        backend.arithmetic = arithmetic
         relevant = (case for case in passing if _could_detect(case, fault))
         return next((case.name for case in relevant if verdict(backend, case).status is Status.FAIL), None)
 
@@ -173,6 +182,26 @@ def score_suite(suite: Path, correct_only: bool) -> bool:
     return not false_positive_count and detection_rate(scores["suite"]) >= MIN_DETECTION_RATE
 
 
+def emulated_verdicts(cases: Iterable[Case], arithmetic: str) -> Iterator[tuple[Case, Verdict]]:
+    """Run each valid case in an emulation of the arithmetic, which errs in another direction from case to case."""
+    for case, direction in zip(cases, cycle(DIRECTIONS)):
+        if case.expected is not None and case.graph.terms <= _MAX_EMULATED_TERMS:
+            yield case, verdict(EmulatedBackend(arithmetic, direction), case)
+
+
+def score_arithmetic(suite: Path, arithmetic: str) -> bool:
+    """Print how an emulation of the arithmetic fares, and the faults that it excuses. Return whether none failed."""
+    cases, counts = list(read_cases([suite])), Counter[str]()
+    for case, result in emulated_verdicts(cases, arithmetic):
+        counts["excused" if result.arithmetic else result.status] += 1
+        if result.status is Status.FAIL:
+            print(f"false positive: {case.name}: {result.message}")
+    print(f"emulated {arithmetic}:", ", ".join(f"{count} {status}" for status, count in counts.most_common()))
+    missed = survivors(detections(cases, arithmetic=arithmetic))
+    print(f"{len(FAULTS) - len(missed)} of {len(FAULTS)} seeded faults still fail; not", *(x.name for x in missed))
+    return not counts[Status.FAIL]
+
+
 def check_large_suite(pattern: str, seed: int) -> bool:
     """Run the large cases that match `pattern` on the correct backends, and print each backend's statuses.
 
@@ -211,10 +240,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         help="only look for false positives, in the matching large cases",
     )
     parser.add_argument("--seed", type=int, default=0, help="the seed of the large suite's data")
+    parser.add_argument("--arithmetic", choices=ARITHMETICS, help="score a backend that names this arithmetic")
     options = parser.parse_args(arguments)
     if options.large:
         return 0 if check_large_suite(options.large, options.seed) else 1
     try:
+        if options.arithmetic:
+            return 0 if score_arithmetic(options.suite, options.arithmetic) else 1
         return 0 if score_suite(options.suite, options.correct_only) else 1
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)

@@ -173,10 +173,10 @@ _SHADER_KERNELS: dict[str, Callable[[Call], Array]] = {
 class EmulatedBackend(Float32Backend):
     """`Float32Backend` in the emulated `arithmetic`. Each step that need not round to nearest errs in `direction`."""
 
-    def __init__(self, arithmetic: str = "wgsl", direction: str = "random", fault: str = "") -> None:
-        super().__init__(fault=fault)
+    def __init__(self, arithmetic: str = "wgsl", direction: str = "random") -> None:
+        super().__init__()
         self.arithmetic = check_setting("arithmetic", arithmetic, ("wgsl", "tf32", "float16", "bfloat16"))
-        self.settings = {"direction": check_setting("direction", direction, DIRECTIONS), "fault": fault}
+        self.settings = {"direction": check_setting("direction", direction, DIRECTIONS)}
 
     def _direction(self, x: Array) -> Array:
         # A function of the value, since a GPU gives the same result for the same argument.
@@ -212,7 +212,6 @@ class EmulatedBackend(Float32Backend):
         if step.name == "cropAndResize":  # in any arithmetic, a kernel must choose the right pixels
             machine = Machine(23, -126, None)
         Emulated.machine = machine
-        faulty = self.fault.kernel if self.fault and step.name in self.fault.operators else None
-        results = (faulty or (machine.is_shader and _SHADER_KERNELS.get(step.name)) or KERNELS[step.name])(call)
+        results = (KERNELS | _SHADER_KERNELS if machine.is_shader else KERNELS)[step.name](call)
         results = results if isinstance(results, list) else [results]
         return {name: stored(name, result) for name, result in zip(step.outputs, results)}
