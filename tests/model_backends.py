@@ -74,3 +74,11 @@ class DeclinesTanh(Backend):
         if "tanh" in graph.operator_names:
             raise Unsupported("no tanh")
         return graph.reference_outputs()
+
+
+class StaleSoftmax(Backend):
+    """A graph with a softmax returns its first run's outputs again."""
+
+    def build(self, graph):
+        is_stale = "softmax" in graph.operator_names
+        return lambda inputs: (graph if is_stale else graph.with_inputs(inputs)).reference_outputs()

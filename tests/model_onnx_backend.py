@@ -1,6 +1,9 @@
 """ONNX engines with faults that no WebNN graph shows."""
 
+import numpy as np
+
 from baseline.backends.onnx_runtime import OnnxRuntime
+from baseline.backends.protocol import Session, run_until_failure
 
 
 def _nodes(graph, depth=0):
@@ -35,3 +38,50 @@ class RepeatsItsFirstRun(OnnxRuntime):
             return results[0]
 
         return first_result
+
+
+class Editing(OnnxRuntime):
+    """Applies `edit` to every node, those of subgraphs included, before it loads a model."""
+
+    def __init__(self, edit):
+        super().__init__()
+        self._edit = edit
+
+    def load(self, model):
+        for node, _ in _nodes(model.graph):
+            self._edit(node)
+        return super().load(model)
+
+
+class AtanIsTanh(Editing):
+    def __init__(self):
+        super().__init__(lambda node: setattr(node, "op_type", "Tanh") if node.op_type == "Atan" else None)
+
+
+class StaleSoftmax(OnnxRuntime):
+    """A model with a Softmax returns the numbers of its first run again."""
+
+    def load(self, model):
+        run, results = super().load(model), []
+
+        def stale(feeds):
+            results.append(run(feeds))
+            return [np.resize(old, new.shape) for old, new in zip(results[0], results[-1])]
+
+        return stale if any(node.op_type == "Softmax" for node in model.graph.node) else run
+
+
+class InProcessOnnx:
+    """A backend that reads ONNX, in place of a worker."""
+
+    timeout = 60
+
+    def __init__(self, backend):
+        self._backend, self.engine = backend, backend.describe()
+
+    def reads_onnx(self):
+        return True
+
+    def run_onnx_all(self, model, runs, output_elements, timeout=None):
+        session = Session(lambda: self._backend.build_onnx(model), runs[0])
+        return run_until_failure(session.run(), session.run, runs[1:])

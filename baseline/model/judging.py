@@ -35,12 +35,16 @@ class Judge:
         self.trials = Trials(engine, partial)
         self._loosely_bounded: set[Layer] = set()  # on the model's own data, a lost term of these could go unseen
         self._may_overflow: set[Layer] = set()  # on the model's own data, a correct backend may give NaN for these
+        self._unrunnable: list[Layer] = []  # neither the backend nor any other implementation can run these
 
     def alone(self, subgraph: Subgraph) -> tuple[Outcome, Arrays]:
         """Judge one layer. Also return the values to feed on: the backend's if it passes, else the reference's."""
         (layer,), trials = subgraph.layers, self.trials
         if layer.refusal:
-            return judge_untranslated(trials, subgraph), {name: subgraph.model.traced[name] for name in layer.outputs}
+            outcome = judge_untranslated(trials, subgraph)
+            if not layer.outputs or (outcome.status, outcome.symptom) == (Status.UNCHECKED, Symptom.ERROR):
+                self._unrunnable.append(layer)
+            return outcome, {name: subgraph.model.traced[name] for name in layer.outputs}
         if layer.settings and not trials.as_onnx and not subgraph.graph.runtime_inputs:
             return Outcome(Status.UNCHECKED, "WebNN would be sent only its result"), reference_outputs(subgraph)
         (reply,) = trials.run(subgraph)
@@ -88,7 +92,9 @@ class Judge:
         return Outcome(Status.PASS) if anew.symptom is Symptom.ERROR else _excused(outcome, second)
 
     def concluded(self, outcome: Outcome, subgraph: Subgraph) -> Outcome:
-        """Return the whole model's final outcome, now that it is known which of its layers may overflow."""
+        """Return the whole model's final outcome, now that it is known what its layers do alone."""
+        if outcome.symptom is Symptom.ERROR and self._unrunnable:
+            return Outcome(Status.UNCHECKED, f"nothing can run layer {self._unrunnable[0].name!r}")
         return _excused(self._failed_if_gross(outcome, subgraph), subgraph)
 
     def is_within_noise(self, subgraph: Subgraph, want: Arrays, got: Arrays) -> bool:

@@ -63,12 +63,14 @@ def _halved(sizes: set[int]) -> dict[int, int]:
 
 
 def _resized(first: Traced, dims: Mapping[str, int]) -> dict[str, Array]:
-    """Return the inputs cut or repeated to these sizes."""
+    """Return the inputs cut or extended to these sizes."""
     model, resized = first.model, {}
     for name, array in first.inputs.items():
         for axis, size in enumerate(model.symbolic_shapes.get(name, ())):
             if isinstance(size, str) and dims[size] != array.shape[axis]:
-                array = np.take(array, np.arange(dims[size]), axis, mode="wrap")
+                # What is added differs from what is there, or mixing up the items of a batch would not show.
+                more = varied_inputs(model, {name: array})[name]
+                array = np.take(np.concatenate([array, more], axis), np.arange(dims[size]), axis, mode="wrap")
         if is_length(model.values[name]):
             limits = [
                 dims[size] for size, old in model.dims.items() if old >= array.max(initial=0) and dims[size] < old

@@ -52,8 +52,9 @@ def _judged(trials: Trials, subgraph: Subgraph, reply: Reply) -> Outcome:
             differences.append(outcome)
         elif not (is_same and source == RUNTIME):
             return outcome
-    unchecked = "no other implementation has it" if not problem else f"nothing runs it: {problem.message}"
-    return differences[0] if differences else Outcome(Status.UNCHECKED, unchecked)
+    if problem:
+        return Outcome(Status.UNCHECKED, f"nothing can run it: {problem.message}", symptom=Symptom.ERROR)
+    return differences[0] if differences else Outcome(Status.UNCHECKED, "no other implementation has it")
 
 
 def _opinions(subgraph: Subgraph, names: list[str]) -> Iterator[tuple[str, Arrays]]:

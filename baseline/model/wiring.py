@@ -31,6 +31,8 @@ class Wiring:
         self._merged: set[Layer] = set()
         from_weights: set[str] = set()
         for layer in model.layers:
+            if layer.refusal:
+                continue
             if reads_only_weights := from_weights.issuperset(model.inputs_of([layer])):
                 from_weights.update(layer.outputs)
             if (reads_only_weights or layer.op_type == "DequantizeLinear") and self._results.isdisjoint(layer.outputs):
