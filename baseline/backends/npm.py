@@ -1,5 +1,6 @@
 """Finding and installing the engines that are npm packages."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from ..support.errors import InputError
 from ..support.shell import command_line
+from .interface import Unavailable
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +48,18 @@ class NpmEngine:
                 command = command_line(["baseline", "install", self.name, *option])
                 raise InputError(f"{package} is not installed in {modules.parent}. Run: {command}")
         return folders
+
+    def installed(self, setting: str = "", packages: Sequence[str] | None = None) -> tuple[dict[str, Path], str]:
+        """Return what `find` does, and the first package's version. For a backend's constructor: raises Unavailable."""
+        try:
+            folders = self.find(setting, packages)
+        except InputError as error:
+            raise Unavailable(str(error)) from None
+        manifest = next(iter(folders.values())) / "package.json"
+        try:
+            return folders, str(json.loads(manifest.read_bytes())["version"])
+        except (OSError, ValueError, LookupError, TypeError):
+            raise Unavailable(f"{manifest} does not give the package's version") from None
 
     def install(self, folder: Path) -> None:
         """Install the pinned packages in `folder` with npm, which runs none of their scripts. May raise InputError."""

@@ -55,6 +55,15 @@ const expectedRuns = {literal(runs)};{" // the graph is invalid" if runs is None
 """
 
 
+def npm_instructions(packages: Iterable[str], version: str, flags: str) -> str:
+    """Return the instructions for a page that loads these packages from the folder node_modules beside it."""
+    return (
+        f"In this file's folder, run: npm install {' '.join(f'{name}@{version}' for name in packages)}\n"
+        "Serve the folder, for example with: python3 -m http.server --bind 127.0.0.1\n"
+        f"Open the page in a browser started with {flags}"
+    )
+
+
 def descriptor(array: Array) -> dict[str, Any]:
     """Return an array's data type and shape, under WebNN's names."""
     return {"dataType": type_of(array).name, "shape": array.shape}

@@ -17,7 +17,7 @@ from ...formats.onnx.lowering.model import DEFAULT_OPSET, OPSETS
 from ...graph.model import CaseGraph, Graph
 from ...graph.program import Node
 from ...ops.traits import FOUR_BIT
-from ...support.errors import InputError, Unsupported
+from ...support.errors import Unsupported
 from ..browser import UNOPTIMIZED_WASM, WEBGPU_SWITCHES, Host
 from ..interface import Reproducer, Unavailable, check_setting
 from ..npm import ENGINES
@@ -62,11 +62,8 @@ class OnnxRuntimeWeb(OnnxEngine):
             "executionProviders": [{"name": provider} | ({"deviceType": device} if device else {})],
             "graphOptimizationLevel": _LEVELS[check_setting("optimization", optimization, _LEVELS)],
         }
-        try:
-            packages = ENGINES["onnxruntime-web"].find(modules)
-        except InputError as error:
-            raise Unavailable(str(error)) from None
-        self._bundle = choose_bundle(packages["onnxruntime-web"], provider, implementation)
+        packages, version = ENGINES["onnxruntime-web"].installed(modules)
+        self._bundle = choose_bundle(packages["onnxruntime-web"], version, provider, implementation)
         self._probe = to_onnx(_PROBE, OPSETS[0]).SerializeToString()
         start = [self._bundle.script, self._options, self._probe, [("x", np.ones(2, np.float32))]]
         switches = _SWITCHES[provider]
@@ -102,10 +99,12 @@ class OnnxRuntimeWeb(OnnxEngine):
 
     def reproducer(self, cases: Sequence[Case]) -> Reproducer:
         """Return an HTML page that runs the cases, with their ONNX models and data as files."""
+        *earlier, last = cases
         models = []
-        for case in cases:
-            with contextlib.suppress(*[] if case is cases[-1] else [Unsupported]):  # it never reached the engine
+        for case in earlier:
+            with contextlib.suppress(Unsupported):  # a declined case never reached the engine
                 models.append((case, self.to_model(case.graph)))
+        models.append((last, self.to_model(last.graph)))
         text = page_source(models, self._bundle, self._options, self._probe, self._host.command_line)
         return replace(super().reproducer(cases), suffix=".html", text=text)
 

@@ -1,6 +1,5 @@
 """Choosing among the scripts in a release of onnxruntime-web, each of which has only some of the providers."""
 
-import json
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,12 +24,8 @@ class Bundle(NamedTuple):
     implementation: str  # of WebGPU, or "" for another provider
 
 
-def choose_bundle(package: Path, provider: str, implementation: str = "") -> Bundle:
+def choose_bundle(package: Path, version: str, provider: str, implementation: str = "") -> Bundle:
     """Return the script for a provider, and for an implementation of WebGPU if one is named. May raise Unavailable."""
-    try:
-        version = str(json.loads((package / "package.json").read_bytes())["version"])
-    except (OSError, ValueError, LookupError, TypeError):
-        raise Unavailable(f"{package / 'package.json'} does not give the package's version") from None
     for script in _SCRIPTS[provider]:
         if (path := package / "dist" / script).is_file():
             found = "" if provider != "webgpu" else "jsep" if b"jsepInit" in path.read_bytes() else "native"

@@ -40,11 +40,7 @@ def page_source(
         *_HELPERS.splitlines(),
         f"globalThis.firstSession = await create({_base64(probe)}); // compiled shaders go with the last session",
     ]
-    instructions = (
-        f"In this file's folder, run: npm install onnxruntime-web@{bundle.version}\n"
-        "Serve the folder, for example with: python3 -m http.server --bind 127.0.0.1\n"
-        f"Open the page in a browser started with {flags}"
-    )
+    instructions = verdict_page.npm_instructions(["onnxruntime-web"], bundle.version, flags)
     head = f'<script src="node_modules/onnxruntime-web/dist/{bundle.script}"></script>'
     model_of = {id(case): model for case, model in models}
     cases = [case for case, _ in models]
