@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..core.data_types import TYPES, Array
+from ..core.data_types import TYPES, Array, convert, data_type_of, is_float_array
 from ..support.errors import InputError
 from .distance import huge_threshold
 from .subgraph import Subgraph
@@ -54,13 +54,13 @@ def _is_setting(subgraph: Subgraph, name: str) -> bool:
 
 def _similar(array: Array, random: np.random.Generator) -> Array:
     """Return random values that share only their sign, and their size to a power of two, with `array`."""
-    if array.dtype.kind == "f":
+    if is_float_array(array):
         sizes = np.abs(array.astype(np.float64))
-        ordinary = sizes[sizes < (huge_threshold(array) if array.dtype.name in TYPES else np.inf)]  # not a mask or NaN
+        ordinary = sizes[sizes < huge_threshold(array)]  # not a mask or NaN
         rms = np.sqrt(np.mean(np.square(ordinary))) if ordinary.any() else 1
         values = np.asarray(random.standard_normal(array.shape, np.float32))
         values = values if (array < 0).any() else np.abs(values) + np.float32(1 / 8)
-        return np.asarray(values * 2.0 ** np.floor(np.log2(rms)), array.dtype)
+        return convert(values * 2.0 ** np.floor(np.log2(rms)), data_type_of(array))
     if array.dtype.kind not in "biu" and array.dtype.name not in TYPES:  # WebNN lacks it, so only its type is read
         return np.zeros_like(array)
     low, high = int(array.min()), int(array.max())

@@ -9,7 +9,7 @@ from ..accuracy.allowance import Expected, Tolerance
 from ..accuracy.compare import Assessment, assess, compare
 from ..accuracy.profile import FLOAT32
 from ..backends.protocol import Reply, ReplyKind
-from ..core.data_types import Array, is_float
+from ..core.data_types import Array, data_type_of, is_float_array
 from ..failures.private_paths import hide_paths
 from ..failures.verdict import Status, Symptom, judge
 from ..fixtures.case import Case, Level, level_of
@@ -25,7 +25,7 @@ from .subgraph import Subgraph
 
 ABOVE_NOISE, GROSS_ERROR = "far above rounding noise", "wrong NaN, infinity or mask"  # causes
 _NO_GRAPH = CaseGraph({}, frozenset(), [], [])  # judging a reply without outputs needs none
-_NEGLIGIBLE_ULPS = {"float32": 8, "float16": 2}
+_NEGLIGIBLE_ULPS = {32: 8, 16: 2}  # by the bits of a float
 # These are usually computed from a term near 1, so their error is absolute, however small the result.
 _SATURATING = ("sigmoid", "tanh", "softplus", "elu", "gelu", "erf")
 _NEGLIGIBLE_IN_TAIL = FLOAT32.function_error / 2
@@ -48,7 +48,7 @@ def reply_problem(subgraph: Subgraph, reply: Reply, must_support: bool) -> Outco
                 Status.FAIL, f"output {name!r} is missing from the reply", "output missing", Symptom.WRONG_OUTPUT
             )
         got, value = reply.outputs[name], subgraph.model.values[name]
-        if (got.dtype.name, got.shape) != (value.data_type, value.shape):
+        if (data_type_of(got), got.shape) != (value.data_type, value.shape):
             message = f"{name}: expected {value.data_type} {list(value.shape)}, got {got.dtype} {list(got.shape)}"
             return Outcome(Status.FAIL, message, "wrong type or shape", Symptom.WRONG_OUTPUT)
     return None
@@ -102,7 +102,7 @@ def _over_allowed(assessment: Assessment) -> float:
 
 
 def _is_within_last_bits(expected: Expected, got: Array) -> bool:
-    ulps = _NEGLIGIBLE_ULPS.get(got.dtype.name)
+    ulps = _NEGLIGIBLE_ULPS.get(8 * got.itemsize) if is_float_array(got) else None
     return ulps is not None and compare("", expected, got, Tolerance("ULP", ulps)) is None
 
 
@@ -132,7 +132,7 @@ def compare_by_noise(
         message = f"{name}: off by up to {outcome.largest_error:.3g}, where the result is near zero"
         return replace(outcome, message=message, negligible=Negligible.FUNCTION_TAIL)
     message, cause = f"the error is {times(ratio)} rounding noise, but within every bound", ABOVE_NOISE
-    if gross := [name for name in want if is_float(want[name].dtype.name) and has_gross_error(want[name], got[name])]:
+    if gross := [name for name in want if is_float_array(want[name]) and has_gross_error(want[name], got[name])]:
         name, cause = gross[0], GROSS_ERROR
         message = "it has lost a mask or an infinity" if ratio < math.inf else "it holds a wrong NaN or infinity"
     return replace(

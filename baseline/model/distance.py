@@ -44,7 +44,7 @@ class Norms:
 def huge_threshold(array: Array) -> float:
     """Return the magnitude from which an element of this data type may be a mask, or close to overflow."""
     record = type_of(array)
-    return record.highest / 4 if record.is_float else math.inf
+    return record.highest / 4 if record.is_arithmetic_float else math.inf
 
 
 def absolute_errors(want: Array, got: Array) -> Array:

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-import safetensors.numpy
+import safetensors
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
 from onnx import TensorProto
 
 from ..core.data_types import Array
+from ..fixtures.binary import from_safetensors
 from ..formats.onnx.importing.reading import to_array
 from ..support.errors import InputError, brief
 from .inputs import Given
@@ -103,8 +104,8 @@ def _read_tensor(path: Path, key: str | int) -> Given:
 
 def _read_safetensors(path: Path) -> Given:
     try:
-        return dict(safetensors.numpy.load(path.read_bytes()).items())
+        return dict(from_safetensors(path.read_bytes()).items())
     except safetensors.SafetensorError as error:
         raise InputError(f"{path}: not a whole safetensors file: {error}") from None
     except KeyError as error:
-        raise InputError(f"{path}: NumPy has no type {error}; save the tensors as float32") from None
+        raise InputError(f"{path}: baseline reads no type {error}; save the tensors as float32") from None

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from onnx import ValueInfoProto, helper
 
-from ..core.data_types import TYPES, Array
+from ..core.data_types import FORMATS, TYPES, Array, convert, name_of_dtype
 from ..formats.onnx.importing import ImportedModel
 from ..formats.onnx.importing.values import Value
 from ..graph.model import Graph
@@ -35,12 +35,13 @@ def converted_inputs(declared: Sequence[ValueInfoProto], given: Given) -> dict[s
 
 def _converted(name: str, array: Array, dtype: np.dtype[Any]) -> Array:
     """Return an array in another type of its kind. Any other stays as it is, for the importer to refuse."""
-    kinds = {array.dtype.kind, dtype.kind}
+    data_type = name_of_dtype(dtype)
+    kinds = {"f" if name_of_dtype(each) in FORMATS else each.kind for each in (array.dtype, dtype)}
     if array.dtype == dtype or not (kinds == {"f"} or kinds <= set("biu") or kinds == set("UO")):
         return array
     with np.errstate(over="ignore"):
-        result = array.astype(dtype)
-    is_lost = np.isinf(result) & np.isfinite(array) if dtype.kind == "f" else result != array
+        result = convert(array, data_type) if data_type in FORMATS else array.astype(dtype)
+    is_lost = np.isinf(result) & np.isfinite(array) if data_type in FORMATS else result != array
     if is_lost.any():
         raise InputError(f"input {brief(name)} must be {dtype}, which cannot hold its value {array[is_lost][0]}")
     return result

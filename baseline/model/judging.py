@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.data_types import is_float
+from ..core.data_types import is_float_array
 from ..failures.verdict import Status, Symptom
 from ..formats.onnx.importing import Layer
 from .bounds import Bounds
@@ -122,7 +122,7 @@ class Judge:
             outcome = measured(want, got)
         if len(subgraph.layers) > 1:
             return self._failed_if_gross(self.trials.by_noise(outcome, subgraph, want, got), subgraph)
-        if all(is_float(array.dtype.name) for array in want.values()):  # an argMax may take any side of a tie
+        if all(is_float_array(array) for array in want.values()):  # an argMax may take any side of a tie
             return self.trials.by_noise(outcome, subgraph, want, got)
         return outcome
 
@@ -166,13 +166,13 @@ def _has_bounds(subgraph: Subgraph) -> bool:
 def _may_overflow(subgraph: Subgraph, bounds: Bounds) -> bool:
     """Return whether a layer overflows or has undefined results on its data, or may do so in a correct backend."""
     for expected in bounds.expected.values():
-        if not is_float(expected.values.dtype.name):
+        if not is_float_array(expected.values):
             continue
         if expected.bounds is not None and np.isinf(expected.bounds).any():
             return True
         if np.isinf(expected.values).any():
             # An infinity that was passed in is no overflow, and nor is a mask that becomes -infinity.
-            floats = [array for array in subgraph.data.values() if array.dtype.kind == "f"]
+            floats = [array for array in subgraph.data.values() if is_float_array(array)]
             was_infinite = any(np.isinf(array).any() for array in floats)
             was_masked = any((array <= -huge_threshold(expected.values)).any() for array in floats)
             if not was_infinite and not (was_masked and expected.values.max() < math.inf):
@@ -183,5 +183,5 @@ def _may_overflow(subgraph: Subgraph, bounds: Bounds) -> bool:
 def _disagree(unfused: Arrays, got: Arrays) -> bool:
     """Return whether fused outputs are far from unfused ones. Integers may be one step apart, as their bounds allow."""
     return error_in_roundings(unfused, got) > NOISE_LIMIT or any(
-        not is_float(array.dtype.name) and distance(array, got[name]).largest > 1 for name, array in unfused.items()
+        not is_float_array(array) and distance(array, got[name]).largest > 1 for name, array in unfused.items()
     )

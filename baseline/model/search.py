@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Protocol, TypeVar
 
-from ..core.data_types import Array
+from ..core.data_types import Array, is_float_array
 from ..failures.minimizing import minimize
 from ..failures.verdict import Status, Symptom
 from ..formats.onnx.importing import ImportedModel, Layer
@@ -216,7 +216,7 @@ def _discards_elements(subgraph: Subgraph) -> bool:
     if all(node.operator.traits.kind is Kind.MOVEMENT for node in layer.nodes):
         kept = sum(subgraph.model.values[name].size for name in subgraph.outputs)
         return kept < sum(array.size for array in subgraph.inputs.values())
-    floats = [array for array in subgraph.data.values() if array.dtype.kind == "f"]
+    floats = [array for array in subgraph.data.values() if is_float_array(array)]
     if layer.op_type == "Mul":
         return any(not array.all() for array in floats)
     return layer.op_type == "Where" or (layer.op_type == "Add" and any((array <= _MASK).any() for array in floats))

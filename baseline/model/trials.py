@@ -78,7 +78,9 @@ class Trials:
         if not (named := ARITHMETICS.get(self._arithmetic)):
             return NOISE_LIMIT
         values = (subgraph.model.values[name] for layer in subgraph.layers for name in (*layer.inputs, *layer.outputs))
-        types = {value.data_type for value in values} & PRECISIONS.keys() or {"float32"}
+        types = {
+            value.data_type for value in values if value.is_float and value.dtype.itemsize > 1
+        } & PRECISIONS.keys() or {"float32"}
         own = PRECISIONS[max(types, key=lambda name: PRECISIONS[name].epsilon)].epsilon * PERMITTED.rounding
         used = map(named.profile.arithmetic, types)
         return NOISE_LIMIT * max(1, *(max(x.stored.epsilon, x.operand.epsilon) * x.rounding / own for x in used))

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..accuracy.profile import PRECISIONS
 from ..backends.protocol import Reply, ReplyKind
-from ..core.data_types import Array
+from ..core.data_types import Array, data_type_of, is_float_array
 from ..failures.verdict import Status, Symptom
 from .comparing import measured
 from .distance import Arrays, distance, error_in_roundings, one_rounding
@@ -85,7 +85,7 @@ def _compared(trials: Trials, subgraph: Subgraph, source: str, want: Arrays, got
     far = [name for name, array in want.items() if _is_far(array, got[name], limit)]
     moved = _outputs(source, _perturbed(subgraph)) if far else None
     for name in far:
-        if moved and moved[name].shape == want[name].shape and want[name].dtype.kind == "f":
+        if moved and moved[name].shape == want[name].shape and is_float_array(want[name]):
             noise = distance(want[name], moved[name]).at_least(one_rounding(want[name]))
             if distance(want[name], got[name]).ratio_to(noise) <= limit:
                 continue
@@ -102,7 +102,7 @@ def _compared(trials: Trials, subgraph: Subgraph, source: str, want: Arrays, got
 
 def _is_far(want: Array, got: Array, limit: float) -> bool:
     """Return whether floats are over `limit` roundings apart, indices differ at all, or 8-bit values by over 1."""
-    if want.dtype.kind == "f":
+    if is_float_array(want):
         return error_in_roundings({"": want}, {"": got}) > limit
     return distance(want, got).largest > (1 if want.itemsize == 1 and want.max() > 1 else 0)
 
@@ -111,8 +111,8 @@ def _perturbed(subgraph: Subgraph) -> Subgraph:
     random = np.random.default_rng(0)
     moved = {}
     for name, array in subgraph.inputs.items():
-        if array.dtype.kind == "f":
-            error = _INJECTED_ROUNDINGS * PRECISIONS[array.dtype.name].epsilon * random.uniform(-1, 1, array.shape)
+        if is_float_array(array):
+            error = _INJECTED_ROUNDINGS * PRECISIONS[data_type_of(array)].epsilon * random.uniform(-1, 1, array.shape)
             with np.errstate(all="ignore"):
                 moved[name] = np.asarray(array * (1 + error), array.dtype)
     return subgraph.with_data(moved)

@@ -8,6 +8,7 @@ import numpy as np
 from ..accuracy.allowance import EXACT, Expected
 from ..accuracy.compare import compare
 from ..backends.protocol import Reply, ReplyKind
+from ..core.data_types import is_float_array
 from ..failures.verdict import Status, Symptom
 from ..formats.onnx.importing import ImportedModel
 from ..support.errors import InputError
@@ -179,7 +180,7 @@ def _failed_if_stale(
     if outcome.over_noise is None:  # an error or a wrong shape, which a new build does not give
         return replace(outcome, status=Status.FAIL) if outcome.status is Status.DIFFERS else outcome
     for name, array in want.items():
-        is_stale = np.array_equal(first.outputs[name], reply.outputs[name], equal_nan=array.dtype.kind == "f")
+        is_stale = np.array_equal(first.outputs[name], reply.outputs[name], equal_nan=is_float_array(array))
         ratio = noise_ratio(subgraph, {name: array}, reply.outputs, trials.as_onnx) if is_stale else 0
         if ratio > NOISE_LIMIT * max(1, first.outcome.over_noise or 0):
             return replace(outcome, status=Status.FAIL, message=f"{name} is the first run's output again", cause="")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ....core.data_types import DATA_TYPES, Array, cast_number
+from ....core.data_types import DATA_TYPES, FORMATS, Array, cast_number, convert
 from ....core.definition import Output
 from ....core.evaluate import evaluate
 from ....graph.program import Node
@@ -23,7 +23,7 @@ _VIEWS: dict[str, Callable[[Array, Mapping[str, Any]], Array]] = {
 }
 _NEVER_FOLDED = {"dequantizeLinear"}  # so that quantized weights stay quantized
 _ROUNDED_OPTIONS = ("alpha", "beta", "epsilon")  # WebNN casts these to the operand's type; ONNX keeps float32
-_MAX_OPTION_ERROR = 2**-9  # relative; under a square root, this is one float16 ULP
+_MAX_OPTION_ULPS = 2  # under a square root, this is one ULP
 
 
 class Emitter:
@@ -60,6 +60,8 @@ class Emitter:
 
     def constant(self, data: ArrayLike, dtype: DTypeLike | None = None) -> Value:
         """Return a new constant with this data."""
+        if dtype is not None and (data_type := webnn_type_name(np.dtype(dtype))) in FORMATS:
+            data = convert(data, data_type)
         with np.errstate(over="ignore"):
             return Value.of(self.fresh_name(), np.asarray(data, dtype, order="C"))
 
@@ -85,9 +87,9 @@ class Emitter:
             view = _VIEWS[name](primary_input.data, call)
             self.budget.reserve(view.shape, 0 if view.flags.c_contiguous else view.itemsize)
             return [self.constant(view)]
-        if primary_input.dtype == np.float16 and any(_changes_in_float16(call.get(key, 0)) for key in _ROUNDED_OPTIONS):
+        if primary_input.is_narrow and any(_changes_in(primary_input, call.get(key, 0)) for key in _ROUNDED_OPTIONS):
             widened = {key: self.widened(value) if isinstance(value, Value) else value for key, value in call.items()}
-            return [self.cast(self(name, **widened), np.float16)]
+            return [self.cast(self(name, **widened), primary_input.dtype)]
         outputs = operator.define(_with_operands(operator, call, lambda value: value.tensor))
         dtypes = [_onnx_type(operator, primary_input, output) for output in outputs]
         if name not in _NEVER_FOLDED and all(value.data is not None for value in operands):
@@ -163,11 +165,11 @@ class Emitter:
         if dtype == BOOL:
             return self("notEqual", x, 0)
         refuse_unless(webnn_type_name(dtype) in DATA_TYPES, f"WebNN has no {dtype}")
-        return self("cast", x, dtype.name)
+        return self("cast", x, webnn_type_name(dtype))
 
     def widened(self, x: Value) -> Value:
-        """Return `x` cast to float32 if it is float16, and otherwise `x` itself."""
-        return self.cast(x, np.float32) if x.dtype == np.float16 else x
+        """Return `x` cast to float32 if it has 16 bits, and otherwise `x` itself."""
+        return self.cast(x, np.float32) if x.is_narrow else x
 
 
 def _as_list(operand: Value | list[Value]) -> list[Value]:
@@ -183,9 +185,10 @@ def _with_operands(operator: Operator, call: Mapping[str, Any], replace: Callabl
     return replaced
 
 
-def _changes_in_float16(option: float) -> bool:
-    """Return whether rounding an option to float16 would change it by more than the permitted error."""
-    return abs(float(cast_number(option, "float16")) - option) > _MAX_OPTION_ERROR * abs(option)
+def _changes_in(operand: Value, option: float) -> bool:
+    """Return whether rounding an option to an operand's type would change it by more than the permitted error."""
+    error = abs(float(cast_number(option, operand.data_type)) - option)
+    return error > _MAX_OPTION_ULPS * FORMATS[operand.data_type].epsilon * abs(option)
 
 
 def _onnx_type(operator: Operator, primary_input: Value, output: Output) -> np.dtype[Any]:

@@ -177,7 +177,8 @@ class Import:
             return None
         self.emit.start(output)
         try:
-            refuse_unless(value.data_type in OPERATORS["identity"].limits["input"].data_types, f"it is {value.dtype}")
+            limits = OPERATORS["identity"].limits["input"]
+            refuse_unless(value.data_type in limits.data_types + limits.extension_types, f"it is {value.dtype}")
             self.emit.copy(value, replace(value, name=self.emit.fresh_name()))
         except Refusal as refusal:
             self._refused["output", str(refusal)].append(output)

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ....core.data_types import DATA_TYPES, Array, Shape
+from ....core.data_types import DATA_TYPES, Array, Shape, is_float_array, name_of_dtype
 from ....core.tensor import Tensor
 
 BOOL = np.dtype(bool)
@@ -33,7 +33,7 @@ def refuse_unless(condition: object, reason: str) -> None:
 
 def webnn_type_name(dtype: np.dtype[Any]) -> str:
     """Return the name of the type that holds an ONNX type in WebNN: uint8 for bool, and otherwise its own name."""
-    return "uint8" if dtype == BOOL else dtype.name
+    return "uint8" if dtype == BOOL else name_of_dtype(dtype)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -73,7 +73,12 @@ class Value:
     @property
     def is_float(self) -> bool:
         """Whether the elements are floating-point numbers."""
-        return self.dtype.kind == "f"
+        return is_float_array(self)
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether the elements are floats of 16 bits, such as float16."""
+        return self.is_float and self.dtype.itemsize == 2
 
     @property
     def tensor(self) -> Tensor:
