@@ -1,3 +1,3 @@
-"""The generators of the core, full and large test suites. `suite.py` is the entry point."""
+"""The generators of the core, full, graphs and large test suites. `suite.py` is the entry point."""
 
-SUITES = ("core", "full", "large")
+SUITES = ("core", "full", "graphs", "large")

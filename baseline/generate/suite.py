@@ -11,7 +11,7 @@ from ..fixtures.case import Case
 from ..fixtures.planned import Planned
 from ..fixtures.writing import write_fixture
 from ..ops import OPERATORS
-from . import large
+from . import graphs, large
 from .contexts.cases import context_drafts
 from .drafts import Draft
 from .invalid import invalid_cases
@@ -20,11 +20,13 @@ from .probes import probe_drafts
 from .quantized.cases import quantized_drafts
 from .rewrites.cases import rewrite_drafts
 
+_ON_DEMAND = {"graphs": graphs.planned, "large": large.planned}  # these have tensors too large for JSON
+
 
 def planned_cases(suite: str, seed: int = 0, operators: Iterable[str] = OPERATORS) -> Iterator[Planned]:
     """Yield the suite's cases for these operators, without making them. Each depends only on its name and the seed."""
-    if suite == "large":
-        yield from large.planned(seed, frozenset(operators))
+    if suite in _ON_DEMAND:
+        yield from _ON_DEMAND[suite](seed, frozenset(operators))
         return
     for operator in sorted(operators):
         for draft in drafts_of(operator, suite):
@@ -62,5 +64,5 @@ def write_operator(folder: Path, operator: str, suite: str, seed: int) -> int:
     """Write the operator's fixture file, and return the number of cases in it."""
     cases = cases_of(operator, suite, seed)
     return write_fixture(
-        suite_file(folder, operator), cases, provenance_of(suite, seed), binary=None if suite == "large" else False
+        suite_file(folder, operator), cases, provenance_of(suite, seed), binary=None if suite in _ON_DEMAND else False
     )

@@ -1,6 +1,7 @@
-"""The `Family` of every operator, which says how to call it. Importing this package fills `FAMILIES`."""
+"""How to call each operator: its `Family` and its `Settings`. Importing this package fills the tables of both."""
 
 from ..draw import FAMILIES
+from ..settings import SETTINGS
 from . import (  # noqa: F401
     broadcasting,
     conversion,
@@ -14,4 +15,4 @@ from . import (  # noqa: F401
     sampling,
 )
 
-__all__ = ["FAMILIES"]
+__all__ = ["FAMILIES", "SETTINGS"]

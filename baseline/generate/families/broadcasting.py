@@ -10,6 +10,8 @@ import numpy as np
 from ...core.data_types import Shape
 from ...support.integers import ceil_div
 from ..draw import FAMILIES, Draw, Family
+from ..expressions import Value
+from ..settings import SETTINGS, Arguments, Setting, Settings, for_each_axis
 from ..shapes import with_unit_axes
 from ..values import Domain, truth_values
 from .common import (
@@ -191,3 +193,58 @@ FAMILIES["where"] = Family(
     extras=[{"rank": 3, "choices": {"broadcast": extra["choices"]["broadcast"]}} for extra in EVERY_BROADCAST],
     real_work={"broadcast": "both"},
 )
+
+
+def _constant_along(parameter: str, x: Value, letter: str) -> Arguments:
+    """Return a constant that varies along one axis of `x`, without leading axes of size 1."""
+    return {parameter: x.builder.weights(*x.along(letter, x.size(letter), 1)[x.axis(letter) :])}
+
+
+def _with_constant(parameter: str = "b", *, each_shape: bool = False) -> dict[str, Setting]:
+    """Return the settings of arithmetic with a constant. A fusion may take any of its shapes for a bias or a scale."""
+    axes = for_each_axis(partial(_constant_along, parameter))
+    scalar: dict[str, Setting] = {"scalar": lambda x: {parameter: x.builder.weights()}}
+    if not each_shape:
+        return {"": axes[""], **scalar}
+    return {
+        **axes,
+        **scalar,
+        "whole": lambda x: {parameter: x.builder.weights(*x.shape)},
+        "full-rank": lambda x: {parameter: x.builder.weights(*x.along("c", x.size("c"), 1))},
+        "higher-rank": lambda x: {parameter: x.builder.weights(*[1] * (x.rank + 1))},
+    }
+
+
+SETTINGS["add"] = Settings(
+    "addition",
+    _with_constant(each_shape=True),
+    idle=lambda x: {"b": 0},
+    undoing={"sub": ({"b": 3}, "sub", {"b": 3})},
+    leads=True,
+    drawn={"broadcast": "vector"},
+)
+SETTINGS["sub"] = Settings(
+    "addition", _with_constant() | {"from": lambda x: {**_constant_along("a", x, "c"), "b": x}}, lambda x: {"b": 0}
+)
+SETTINGS["mul"] = Settings(
+    "scaling",
+    _with_constant(each_shape=True) | {"positive": lambda x: {"b": x.builder.weights(positive=True)}},
+    idle=lambda x: {"b": 1},
+    undoing={"div": ({"b": -3}, "div", {"b": -3})},
+    leads=True,
+    drawn={"broadcast": "vector"},
+)
+SETTINGS["div"] = Settings("scaling", _with_constant(), lambda x: {"b": 1})
+SETTINGS["max"] = Settings("clipping", _with_constant())
+SETTINGS["min"] = Settings("clipping", _with_constant())
+SETTINGS["pow"] = Settings("activation", {"": {"b": 2}}, lambda x: {"b": 1})
+SETTINGS["prelu"] = Settings("activation", for_each_axis(partial(_constant_along, "slope")))
+
+
+def _masked(x: Value) -> Arguments:
+    """Return the arguments of `where` that replace every third element by a constant."""
+    mask = (np.arange(math.prod(x.shape)) % 3 != 1).astype(np.uint8).reshape(x.shape)
+    return {"condition": x.builder.source("condition", mask, constant=False), "falseValue": x.builder.weights()}
+
+
+SETTINGS["where"] = Settings("selection", {"": _masked})

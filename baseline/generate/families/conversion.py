@@ -1,6 +1,7 @@
 """How the test generators call `cast`, `quantizeLinear` and `dequantizeLinear`."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,9 @@ from ...core.data_types import FLOAT_TYPES, SPEC_TYPES, TYPES, Shape, is_float
 from ...core.location import replace
 from ...ops.traits import FOUR_BIT
 from ..draw import FAMILIES, Draw, Family
+from ..expressions import Value
+from ..quantization import Quantization
+from ..settings import SETTINGS, Settings
 from ..values import Domain, ordinary, wide
 from .common import ADVISORY_STYLES
 
@@ -162,4 +166,31 @@ FAMILIES["dequantizeLinear"] = Family(
     integer_styles={"wide": ""},
     typing="type",
     extras=[{**odd, "data_type": x} for x in FOUR_BIT for odd in _ODD_BLOCKS],
+)
+
+
+def _cast_and_back(data_type: str, x: Value) -> Value:
+    """Cast to a type, or to the other float type if it is "", and back."""
+    own = x.tensor.data_type
+    return x.call("cast", dataType=data_type or FLOAT_TYPES[own == "float32"]).call("cast", dataType=own)
+
+
+def _requantized(scale: float, zero_point: int, data_type: str, x: Value, *, per_channel: bool = False) -> Value:
+    """Quantize and dequantize, as a quantized model does between its layers."""
+    steps = np.arange(x.size("c")).reshape(x.along("c", x.size("c"), 1)) % 7 if per_channel else 0
+    parameters = Quantization.of(scale * (1 + steps / 4), zero_point, data_type, x.tensor.data_type)
+    return x.builder.value(parameters.round_trip(x.builder.sketch, x.name))
+
+
+_UINT8, _INT8 = partial(_requantized, 0.0473, 121, "uint8"), partial(_requantized, 0.0219, -9, "int8")
+SETTINGS["cast"] = Settings(
+    "conversion",
+    {"": partial(_cast_and_back, ""), "integer": partial(_cast_and_back, "int32")},
+    idle=lambda x: {"dataType": x.data_type},
+    leads=True,
+)
+SETTINGS["quantizeLinear"] = Settings(
+    "conversion",
+    {"": _UINT8, "saturating": _INT8, "per-channel": partial(_INT8, per_channel=True)},
+    undoing={"again": (_UINT8, "quantizeLinear", _UINT8), "rescaled": (_UINT8, "quantizeLinear", _INT8)},
 )

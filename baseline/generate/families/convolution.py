@@ -1,12 +1,16 @@
 """How the test generators call `conv2d` and `convTranspose2d`."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import Any
 
 from ...ops.window import Slide, pack, unpack
 from ..draw import FAMILIES, Draw, Family
+from ..expressions import Value
+from ..settings import SETTINGS, Arguments, Settings
 from ..values import Domain
 from . import windows
 from .common import PRESENT
@@ -121,3 +125,53 @@ _DEPTHWISE = windows.each_same_padding("inputLayout", groups="depthwise")
 _OUTPUTS = (None, "zero-padding", "padding", "sizes", "sizes-and-padding")
 FAMILIES["conv2d"] = _family(("oihw", "hwio", "ohwi", "ihwo"), _SPECIALIZED + windows.ONE_WINDOW_ACROSS + _DEPTHWISE)
 FAMILIES["convTranspose2d"] = _family(("iohw", "hwoi", "ohwi"), (), output=_OUTPUTS)
+
+
+def _layer(
+    x: Value,
+    taps: tuple[int, int] = (2, 3),
+    padding: Sequence[int] = (1, 0, 1, 1),
+    *,
+    groups: int = 1,
+    has_bias: bool = True,
+    is_transposed: bool = False,
+    **steps: int,
+) -> Arguments:
+    """Return the arguments of a convolution with weights of its own. With 0 `groups`, it is depthwise."""
+    channels, window_options = x.size("c"), windows.fitted_window(x, taps, padding, **steps)
+    count, ((height, width), options) = math.gcd(groups, channels), window_options
+    each = max(x.new_size(6) // count, 1) if groups else 1
+    layout = "ohwi" if x.layout == "nhwc" else "iohw" if is_transposed else "oihw"
+    inputs, outputs = (channels, each) if is_transposed else (channels // count, each * count)
+    shape = pack(layout, o=outputs, i=inputs, h=height, w=width)
+    return {
+        "filter": x.builder.weights(*shape, terms=channels // count * height * width),
+        "bias": x.builder.weights(each * count) if has_bias else None,
+        "groups": count,
+        "inputLayout": x.layout,
+        "filterLayout": layout,
+        **options,
+    }
+
+
+SETTINGS["conv2d"] = Settings(
+    "convolution",
+    {
+        "": _layer,
+        "pointwise": partial(_layer, taps=(1, 1), padding=(0, 0, 0, 0), has_bias=False),
+        "unpadded": partial(_layer, taps=(3, 3), padding=(0, 0, 0, 0)),
+        "strided": partial(_layer, taps=(3, 3), padding=(0, 1, 0, 1), stride=2),
+        "dilated": partial(_layer, taps=(2, 2), padding=(1, 1, 1, 1), dilation=2, has_bias=False),
+        "grouped": partial(_layer, groups=2),
+        "depthwise": partial(_layer, taps=(3, 3), padding=(1, 1, 1, 1), groups=0),
+    },
+    leads=True,
+)
+SETTINGS["convTranspose2d"] = Settings(
+    "convolution",
+    {
+        "": partial(_layer, is_transposed=True),
+        "strided": partial(_layer, padding=(0, 0, 0, 0), stride=2, has_bias=False, is_transposed=True),
+        "grouped": partial(_layer, groups=2, is_transposed=True),
+    },
+)

@@ -1,6 +1,8 @@
 """How the test generators call the matrix products, GRU and LSTM."""
 
 import math
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,8 @@ import numpy as np
 from ...accuracy.expected import PEEPHOLE
 from ...ops import OPERATORS
 from ..draw import FAMILIES, Draw, Family
+from ..expressions import Value
+from ..settings import SETTINGS, Arguments, Settings
 from ..values import Domain
 from .common import BROADCASTS, EVERY_BROADCAST, FLAG, PRESENT, broadcast_pair
 
@@ -159,3 +163,40 @@ for _name, _choices in (
         ],
         long_input=lambda length: {"sizes": {"features": length}},
     )
+
+
+def _times_weights(x: Value, *, is_batched: bool = False) -> Value:
+    *batch, _, inner = x.shape
+    weights = x.builder.weights(*(batch if is_batched else ()), inner, x.new_size(6), terms=inner)
+    return replace(x @ weights, layout="nhwc")  # its channels are its columns
+
+
+def _linear_layer(x: Value, c: str = "vector", **options: Any) -> Arguments:
+    """Return the arguments of `gemm` with weights of its own. `c` names the addend's shape, or is "" for none."""
+    rows, inner = x.shape[:: -1 if options.get("aTranspose") else 1]
+    columns, order = x.new_size(6), -1 if options.get("bTranspose") else 1
+    weights = x.builder.weights(*(inner, columns)[::order], terms=inner)
+    shapes = {"vector": (columns,), "column": (rows, 1), "whole": (rows, columns)}
+    return {"b": weights, "c": x.builder.weights(*shapes[c]) if c else None, **options}
+
+
+SETTINGS["matmul"] = Settings(
+    "product",
+    {
+        "": _times_weights,
+        "batched": partial(_times_weights, is_batched=True),
+        "from-left": lambda x: {"a": x.builder.weights(x.new_size(6), x.shape[-2], terms=x.shape[-2]), "b": x},
+    },
+    leads=True,
+)
+SETTINGS["gemm"] = Settings(
+    "product",
+    {
+        "": partial(_linear_layer, bTranspose=True),
+        "alpha": partial(_linear_layer, alpha=-0.7),
+        "beta": partial(_linear_layer, beta=1.8),
+        "no-bias": partial(_linear_layer, c="", alpha=-0.7, beta=1.8),
+        "transposed": partial(_linear_layer, c="column", aTranspose=True),
+        "whole-bias": partial(_linear_layer, c="whole"),
+    },
+)

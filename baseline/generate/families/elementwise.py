@@ -8,6 +8,7 @@ from typing import Any
 from ...accuracy.expected import ACCURACY
 from ...core.data_types import SPEC_TYPES, TYPES, is_float
 from ..draw import FAMILIES, Draw, Family
+from ..settings import SETTINGS, Settings
 from ..values import Domain, truth_values
 from .common import (
     ADVISORY_STYLES,
@@ -122,4 +123,36 @@ FAMILIES["clamp"] = Family(
             "advisory": "option-rounding",
         },
     ],
+)
+
+SETTINGS["identity"] = Settings(idle=lambda x: {})
+SETTINGS["relu"] = Settings("clipping", {"": {}}, leads=True, drawn={}, drawn_twice=[{}, {}])
+SETTINGS["clamp"] = Settings(
+    "clipping",
+    {
+        "": {"minValue": -1, "maxValue": 2},
+        "relu6": {"minValue": 0, "maxValue": 6},
+        "negative": {"minValue": -3, "maxValue": -1},
+        "from-one": {"minValue": 1},
+    },
+    idle=lambda x: {},
+    drawn={"minValue": "inside", "maxValue": "inside"},
+    drawn_twice=[{"minValue": "inside", "maxValue": "inside"}, {"minValue": "opposite", "maxValue": None}],
+)
+SETTINGS["leakyRelu"] = Settings(
+    "activation",
+    {"": {"alpha": 0.3}, "steep": {"alpha": 2.6}, "negative": {"alpha": -0.7}},
+    idle=lambda x: {"alpha": 1},
+    leads=True,
+    drawn_twice=[{"alpha": 0.3}, {"alpha": 2.6}],
+)
+SETTINGS["elu"] = Settings("activation", {"": {"alpha": 0.6}})
+SETTINGS["hardSigmoid"] = Settings("activation", {"": {"alpha": 0.3, "beta": 0.4}})
+for _name in ("abs", "gelu", "hardSwish", "sigmoid", "softplus", "tanh"):
+    SETTINGS[_name] = Settings("activation", {"": {}})
+SETTINGS["neg"] = Settings("scaling", {"": {}}, undoing={"neg": ({}, "neg", {})}, drawn={}, drawn_twice=[{}, {}])
+SETTINGS["linear"] = Settings(
+    "scaling",
+    {"": {"alpha": -0.7, "beta": 0.8}},
+    drawn_twice=[{"alpha": 2.6, "beta": 0.8}, {"alpha": -0.7, "beta": -0.4}],
 )

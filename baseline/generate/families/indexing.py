@@ -4,9 +4,13 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ...core.location import location_from_index, replace
 from ...support.integers import ceil_div
 from ..draw import FAMILIES, Draw
+from ..expressions import Value
+from ..settings import SETTINGS, Arguments, Settings, for_each_axis
 from ..shapes import AXIS, draw_shape
 from .common import movement_family
 
@@ -134,4 +138,29 @@ FAMILIES["scatterND"] = movement_family(
     _ROW_CHOICES,
     extras=[*_OUT_OF_RANGE, *_REPEATED, *_DEEP_INDICES[:2], {"shape": (300,), "sizes": {"count": 259}}],
     real_work={"indices": "list"},
+)
+
+
+def _picked(x: Value, letter: str) -> Arguments:
+    """Return the arguments of `gather` that take indices in falling order, the first as a negative one."""
+    indices = [-1, *(-i % x.size(letter) for i in range(2, x.new_size(3) + 1))]
+    return {"indices": np.array(indices, np.int32), "axis": x.axis(letter)}
+
+
+def _consecutive(x: Value) -> Arguments:
+    """Return the arguments of `gather` that take all channels but the first, which an optimizer turns into a slice."""
+    return {"indices": np.arange(min(x.size("c") - 1, 1), x.size("c"), dtype=np.int32), "axis": x.axis("c")}
+
+
+SETTINGS["gather"] = Settings(
+    "selection",
+    {
+        **for_each_axis(_picked),
+        "range": _consecutive,
+        "scalar": lambda x: {"indices": np.array(x.size("c") // 2, np.int32), "axis": x.axis("c")},
+        "matrix": lambda x: {"indices": np.array([[-1, 0], [0, 0]], np.int32), "axis": x.axis("c")},
+    },
+    idle=lambda x: {"indices": np.arange(x.shape[0], dtype=np.int32)},
+    leads=True,
+    drawn={"indices": "list", "indexType": "int32", "axis": "last"},
 )

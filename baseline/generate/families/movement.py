@@ -1,6 +1,7 @@
 """How the test generators call the operators that only move data."""
 
 import math
+from functools import partial
 from itertools import product
 
 from ...core.data_types import SPEC_TYPES, TYPES, is_float
@@ -8,6 +9,8 @@ from ...core.location import replace
 from ...graph.disputes import SCALAR_PAD, STRIDE_ABOVE_SIZE
 from ...ops.traits import FOUR_BIT
 from ..draw import FAMILIES, Draw
+from ..expressions import Value
+from ..settings import SETTINGS, Arguments, Settings, for_each_axis
 from ..shapes import AXES, AXIS, factorization
 from .common import ADDED_AXES, FLAG, ONE_WAY, along_axes, beyond_narrower_types, broadcast_pair, movement_family
 
@@ -230,3 +233,170 @@ FAMILIES["triangular"] = movement_family(
     + [{"choices": {"upper": upper, "diagonal": far}} for upper in (False, True) for far in (2**31 - 1, -(2**31))],
     real_work={"diagonal": 0},
 )
+
+
+def _without_first(x: Value, letter: str) -> Arguments:
+    """Return the arguments of `slice` that drop the first index of an axis, if it has another."""
+    start = min(x.size(letter) - 1, 1)
+    return {"starts": x.along(letter, start), "sizes": x.along(letter, x.size(letter) - start, x.shape)}
+
+
+def _every_other(x: Value) -> Arguments:
+    arguments = _without_first(x, "w")
+    return {**arguments, "strides": x.along("w", min(arguments["sizes"][x.axis("w")], 2), 1)}
+
+
+def _split_in_two(x: Value, letter: str) -> Arguments:
+    size = x.size(letter)
+    return {"splits": [size // 2, size - size // 2] if size > 1 else 1, "axis": x.axis(letter)}
+
+
+def _joined(x: Value, letter: str, *, constant: bool = False) -> Arguments:
+    """Return the arguments of `concat` that put a new input after `x`, or a constant before it."""
+    shape = x.along(letter, x.new_size(3), x.shape)
+    inputs = [x.builder.weights(*shape), x] if constant else [x, x.builder.input(*shape)]
+    return {"inputs": inputs, "axis": x.axis(letter)}
+
+
+def _padded(letters: str, x: Value, *, before: int = 1, after: int = 2, **options: float | str) -> Arguments:
+    if options.get("mode") == "reflection":
+        before, after = (min(amount, *(x.size(letter) - 1 for letter in letters)) for amount in (before, after))
+    return {"beginningPadding": x.along(letters, before), "endingPadding": x.along(letters, after), **options}
+
+
+def _rotated(steps: int, x: Value) -> Arguments:
+    """Return the arguments of `transpose` that rotate all axes but the first, which changes an image's layout."""
+    fixed = int(x.rank > 2)
+    axes = list(range(fixed, x.rank))
+    return {"permutation": [*range(fixed), *axes[steps:], *axes[:steps]]}
+
+
+def _swapped(first: int, x: Value) -> Arguments:
+    """Return the arguments of `transpose` that swap an axis with the next. A negative one counts from the end."""
+    axes, first = list(range(x.rank)), max(min(first, x.rank - 2), -x.rank) % x.rank
+    axes[first : first + 2] = axes[first : first + 2][::-1]
+    return {"permutation": axes}
+
+
+def _merged(x: Value) -> Arguments:
+    return {"newShape": [*x.shape[:-2], math.prod(x.shape[-2:])]}
+
+
+def _unmerged(x: Value) -> Arguments:
+    """Return the arguments of `reshape` that make two axes of the last, equal ones if possible."""
+    side = next(n for n in range(math.isqrt(x.shape[-1]), 0, -1) if x.shape[-1] % n == 0)
+    return {"newShape": [*x.shape[:-1], side, x.shape[-1] // side]}
+
+
+def _with_unit_axis(axis: int, x: Value) -> Arguments:
+    return {"newShape": [*x.shape[:axis], 1, *x.shape[axis:]]}
+
+
+def _without_unit_axes(x: Value) -> Arguments:
+    return {"newShape": [size for size in x.shape if size > 1] or [1]}
+
+
+def _regrouped(x: Value) -> Arguments:
+    """Return the arguments of `reshape` that keep the rank, and move a factor of the channels to the batch."""
+    shape, factor = list(x.shape), math.gcd(x.size("c"), 2)
+    shape[x.axis("c")] //= factor
+    shape[0] *= factor
+    return {"newShape": shape}
+
+
+_REVERSED = for_each_axis(lambda x, letter: {"axes": [x.axis(letter)]})
+SETTINGS["slice"] = Settings(
+    "slicing",
+    for_each_axis(_without_first) | {"strided": _every_other},
+    idle=lambda x: {"starts": [0] * x.rank, "sizes": list(x.shape)},
+    undoing={"pad": (partial(_without_first, letter="w"), "pad", partial(_padded, "w", after=0))},
+    leads=True,
+    drawn={"starts": "inside", "extent": "short"},
+    drawn_twice=[{"strides": "uneven", "extent": "to-end"}, {"starts": "inside", "strides": "uneven"}],
+)
+SETTINGS["split"] = Settings("slicing", for_each_axis(_split_in_two), lambda x: {"splits": 1})
+SETTINGS["reverse"] = Settings(
+    "slicing",
+    {name: _REVERSED[name] for name in ("", "columns")},
+    idle=lambda x: {"axes": []},
+    undoing={"reverse": (_REVERSED["columns"], "reverse", _REVERSED["columns"])},
+    drawn_twice=[{"axes": "apart"}, {"axes": "trailing"}],
+)
+SETTINGS["concat"] = Settings(
+    "concatenation",
+    for_each_axis(_joined) | {"constant": partial(_joined, letter="c", constant=True)},
+    idle=lambda x: {"axis": 0},
+    undoing={"split": (partial(_joined, letter="c"), "split", partial(_split_in_two, letter="c"))},
+    leads=True,
+    drawn={"inputs": "two", "axis": "last"},
+    drawn_twice=[{"axis": "first", "inputs": "two"}, {"axis": "last", "inputs": "two"}],
+)
+SETTINGS["pad"] = Settings(
+    "padding",
+    {
+        "": partial(_padded, "hw"),
+        "even": partial(_padded, "hw", after=1),
+        "channels": partial(_padded, "c"),
+        "batch": partial(_padded, "n", after=0),
+        "value": partial(_padded, "hw", after=1, value=2),
+        **{mode: partial(_padded, "hw", after=1, mode=mode) for mode in ("edge", "reflection")},
+    },
+    idle=lambda x: {"beginningPadding": [0] * x.rank, "endingPadding": [0] * x.rank},
+    undoing={"slice": (partial(_padded, "w", after=0), "slice", partial(_without_first, letter="w"))},
+    leads=True,
+    drawn={"mode": None, "value": "zero", "padding": "last"},
+    drawn_twice=[{"mode": None, "value": value, "padding": "last"} for value in ("positive", "negative")],
+)
+SETTINGS["transpose"] = Settings(
+    "transposition",
+    {
+        "": partial(_rotated, 1),
+        "back": partial(_rotated, -1),
+        "last-two": partial(_swapped, -2),
+        "middle-two": partial(_swapped, 1),
+        "first-two": partial(_swapped, 0),
+        "default": {},
+    },
+    idle=lambda x: {"permutation": list(range(x.rank))},
+    undoing={
+        "inverse": (partial(_rotated, 1), "transpose", partial(_rotated, -1)),
+        "again": (partial(_rotated, 1), "transpose", partial(_rotated, 1)),
+        "swap-back": (partial(_swapped, -2), "transpose", partial(_swapped, -2)),
+    },
+    leads=True,
+    drawn={"permutation": "rotated"},
+)
+SETTINGS["reshape"] = Settings(
+    "reshaping",
+    {
+        "": _regrouped,
+        "merged": _merged,
+        "flattened": lambda x: {"newShape": [x.shape[0], math.prod(x.shape[1:])]},
+        "unsqueezed": partial(_with_unit_axis, 1),
+        "squeezed": _without_unit_axes,
+    },
+    idle=lambda x: {"newShape": list(x.shape)},
+    undoing={
+        "unmerged": (_merged, "reshape", _unmerged),
+        "squeezed": (partial(_with_unit_axis, 1), "reshape", _without_unit_axes),
+    },
+    leads=True,
+    drawn={"newShape": "same-rank"},
+)
+SETTINGS["expand"] = Settings(
+    "repetition",
+    {
+        "": lambda x: {"newShape": [2, *x.shape]},
+        "unit-axes": lambda x: {"newShape": [size if size > 1 else 4 for size in x.shape]},
+    },
+    idle=lambda x: {"newShape": list(x.shape)},
+    undoing={"reduceSum": (lambda x: {"newShape": [2, *x.shape]}, "reduceSum", {"axes": [0]})},
+)
+SETTINGS["tile"] = Settings(
+    "repetition",
+    {"": lambda x: {"repetitions": x.along("c", 2, 1)}, "columns": lambda x: {"repetitions": x.along("w", 2, 1)}},
+    idle=lambda x: {"repetitions": [1] * x.rank},
+    leads=True,
+    drawn_twice=[{"repetitions": "first"}, {"repetitions": "first"}],
+)
+SETTINGS["triangular"] = Settings("selection", {"": {"upper": False, "diagonal": 1}})

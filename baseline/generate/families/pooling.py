@@ -1,10 +1,14 @@
 """How the test generators call the pooling operators."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ...ops.window import pack, unpack
 from ..draw import FAMILIES, Draw, Family
+from ..expressions import Value
+from ..settings import SETTINGS, Arguments, Setting, Settings
 from ..values import Domain
 from . import windows
 from .common import INFINITE_ROWS, INTEGER_ORDER_STYLES, ORDER_STYLES
@@ -97,3 +101,21 @@ for _name, _styles, _reach in (
             "choices": {"windowDimensions": None},
         },
     )
+
+
+def _window(
+    taps: tuple[int, int], padding: Sequence[int], stride: int, x: Value, *, rounding: str = "floor"
+) -> Arguments:
+    window, options = windows.fitted_window(x, taps, padding, stride)
+    return {"windowDimensions": window, "layout": x.layout, "outputShapeRounding": rounding, **options}
+
+
+_WINDOWS: dict[str, Setting] = {
+    "": partial(_window, (2, 3), (1, 0, 1, 1), 1),
+    "halving": partial(_window, (2, 2), (0, 0, 0, 0), 2),
+    "ceil": partial(_window, (3, 3), (1, 1, 1, 1), 2, rounding="ceil"),
+    "global": lambda x: {"layout": x.layout},
+}
+SETTINGS["maxPool2d"] = Settings("pooling", _WINDOWS, lambda x: {"windowDimensions": [1, 1]}, leads=True)
+SETTINGS["averagePool2d"] = Settings("pooling", _WINDOWS, lambda x: {"windowDimensions": [1, 1]})
+SETTINGS["l2Pool2d"] = Settings("pooling", {"": _WINDOWS[""]})

@@ -11,6 +11,8 @@ from ...accuracy.expected import ACCURACY
 from ...core.data_types import TYPES, is_float
 from ...support.integers import ceil_div
 from ..draw import FAMILIES, Draw, Family
+from ..expressions import Value
+from ..settings import SETTINGS, Arguments, Setting, Settings, for_each_axis
 from ..shapes import AXES, AXIS
 from ..values import Domain, truth_values
 from .common import FLAG, INFINITE_ROWS, INTEGER_ORDER_STYLES, ORDER_STYLES, PRESENT, WRAPPING_STYLES, along_axes
@@ -203,3 +205,62 @@ for _name, _draw, _choices in (
         real_work=_LAST_AXIS if _name == "layerNormalization" else {},
         long_input=(lambda length: {"shape": (1, 2, 1, length)}) if _name == "instanceNormalization" else None,
     )
+
+
+def _reducing(letters: str, x: Value, *, keep: bool = True) -> Arguments:
+    return {"axes": sorted({x.axis(letter) for letter in letters}), "keepDimensions": keep}
+
+
+def _scaled(x: Value, *shape: int) -> Arguments:
+    return {"scale": x.builder.weights(*shape), "bias": x.builder.weights(*shape), "epsilon": 0.3}
+
+
+def _batch_normalized(x: Value, letter: str) -> Arguments:
+    size, weights = x.size(letter), x.builder.weights
+    return {"mean": weights(size), "variance": weights(size, positive=True), "axis": x.axis(letter), **_scaled(x, size)}
+
+
+_ON_CHANNELS: dict[str, Setting] = {"": partial(_reducing, "c"), "dropped": partial(_reducing, "c", keep=False)}
+_ON_PIXELS: dict[str, Setting] = {"pixels": partial(_reducing, "hw"), "columns": partial(_reducing, "w", keep=False)}
+SETTINGS["reduceSum"] = Settings(
+    "sum", _ON_CHANNELS | _ON_PIXELS, lambda x: {"axes": []}, leads=True, drawn={"axes": "first"}
+)
+SETTINGS["reduceMean"] = Settings(
+    "sum", _ON_CHANNELS | _ON_PIXELS, drawn_twice=[{"axes": "first", "keepDimensions": False}, {"axes": "first"}]
+)
+SETTINGS["reduceSumSquare"] = Settings("sum", {"": _ON_CHANNELS[""]}, drawn_twice=[_LAST_AXIS, {"axes": "first"}])
+for _name in ("reduceL1", "reduceL2", "reduceLogSumExp"):
+    SETTINGS[_name] = Settings("sum", {"": _ON_CHANNELS[""]})
+SETTINGS["cumulativeSum"] = Settings(
+    "sum",
+    {"": lambda x: {"axis": x.axis("c"), "reversed": True}},
+    drawn_twice=[{"axis": "last", "reversed": True}, {"axis": "last", "reversed": False}],
+)
+SETTINGS["reduceMax"] = Settings("extremum", _ON_CHANNELS | _ON_PIXELS, leads=True, drawn=_LAST_AXIS)
+SETTINGS["reduceMin"] = Settings("extremum", _ON_CHANNELS)
+SETTINGS["softmax"] = Settings(
+    "softmax",
+    for_each_axis(lambda x, letter: {"axis": x.axis(letter)}),
+    leads=True,
+    drawn={"axis": "last"},
+    drawn_twice=[{"axis": "first"}, {"axis": "last"}],
+)
+SETTINGS["batchNormalization"] = Settings(
+    "normalization",
+    {
+        "": partial(_batch_normalized, letter="c"),
+        "rows": partial(_batch_normalized, letter="h"),
+        "unscaled": lambda x: {**_batch_normalized(x, "c"), "scale": None, "bias": None},
+    },
+    leads=True,
+)
+SETTINGS["instanceNormalization"] = Settings(
+    "normalization", {"": lambda x: {"layout": x.layout, **_scaled(x, x.size("c"))}}
+)
+SETTINGS["layerNormalization"] = Settings(
+    "normalization",
+    {
+        "": lambda x: {"axes": [x.rank - 1], **_scaled(x, x.shape[-1])},
+        "last-two": lambda x: {"axes": list(range(x.rank))[-2:], **_scaled(x, *x.shape[-2:])},
+    },
+)

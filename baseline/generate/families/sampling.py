@@ -1,8 +1,11 @@
 """How the test generators call `resample2d` and `cropAndResize`."""
 
 import math
+from functools import partial
 
 from ..draw import FAMILIES, Draw, Family
+from ..expressions import Value
+from ..settings import SETTINGS, Arguments, Settings
 from ..values import Domain
 
 _AXES = {"height-width": [2, 3], "nhwc": [1, 2], "leading": [0, 1], "swapped": [3, 2], "apart": [1, 3]}
@@ -122,4 +125,23 @@ FAMILIES["cropAndResize"] = Family(
     ],
     real_work={"box": "strip"},
     long_input=lambda length: {"sizes": {"height": 2, "width": 2, "channels": length}, "choices": {"crop": "one"}},
+)
+
+
+def _resized(mode: str, down: float, across: float, x: Value) -> Arguments:
+    sizes = [max(int(x.size(letter) * scale), 1) for letter, scale in zip("hw", (down, across))]
+    return {"mode": mode, "sizes": sizes, "axes": [x.axis("h"), x.axis("w")]}
+
+
+_DOUBLED, _HALVED = partial(_resized, "linear", 2, 2), partial(_resized, "linear", 0.5, 0.5)
+SETTINGS["resample2d"] = Settings(
+    "resampling",
+    {
+        "": partial(_resized, "nearest-neighbor", 2, 2),
+        "linear": partial(_resized, "linear", 1.5, 2),
+        "halving": _HALVED,
+    },
+    idle=lambda x: {"mode": "linear"},
+    undoing={"halved": (_DOUBLED, "resample2d", _HALVED)},
+    leads=True,
 )

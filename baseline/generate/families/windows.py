@@ -9,6 +9,7 @@ from ...graph.disputes import STRIDE_ABOVE_SIZE, WINDOW_ABOVE_SIZE
 from ...ops.window import Slide
 from ...support.integers import ceil_div
 from ..draw import Draw
+from ..expressions import Value
 
 LAYOUTS = (None, "nchw", "nhwc")
 CHOICES = {
@@ -124,3 +125,16 @@ def each_same_padding(layout_option: str, **choices: Any) -> list[dict[str, Any]
             _USUAL_WINDOWS, [(None, 3, 4, "nhwc"), ("even", 4, 4, "nchw"), ("even", 5, 6, "nhwc")]
         )
     ]
+
+
+def fitted_window(
+    x: Value, taps: tuple[int, int], padding: Sequence[int] = (0, 0, 0, 0), stride: int = 1, dilation: int = 1
+) -> tuple[list[int], dict[str, list[int]]]:
+    """Return a window and its options `padding`, `strides` and `dilations`, each reduced until it fits the image."""
+    slides = []
+    for i, size in enumerate(map(x.size, "hw")):
+        before, after = padding[2 * i : 2 * i + 2]
+        steps = (min(step, before + size + after) for step in (stride, dilation))
+        slides.append(fitted(Slide(taps[i], *steps, before, after), size))
+    options = {"strides": [s.stride for s in slides], "dilations": [s.dilation for s in slides]}
+    return [slide.taps for slide in slides], {"padding": list(padding), **options}

@@ -5,7 +5,7 @@ from itertools import product
 from typing import Any
 
 from ...core.data_types import FLOAT_TYPES
-from ..contexts.noops import NOOP_ARGUMENTS
+from ..contexts.noops import noop_arguments
 from ..quantization import Quantization
 from ..shapes import factorization
 from ..sketch import Sketch
@@ -167,7 +167,7 @@ def _truth_kept(sketch: Sketch, x: str, second: str) -> None:
 @rewrite("identity", (3, 4), product(("relu", "neg"), ("identity", "clamp", "cast", "reshape", "reverse")), FLOAT_TYPES)
 def _then_nothing(sketch: Sketch, x: str, first: str, second: str) -> None:
     """Add a node and then a no-op. An optimizer that removes the no-op must make the first node the output."""
-    sketch.call(second, input=sketch.call(first, input=x), **NOOP_ARGUMENTS[second](sketch.tensors[x]))
+    sketch.call(second, input=sketch.call(first, input=x), **noop_arguments(second, sketch.tensors[x]))
 
 
 @rewrite("greater", (3, 4), product(("greater", "isInfinite"), ("slice", "transpose", "concat", "cast", "add")))

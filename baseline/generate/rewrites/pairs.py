@@ -4,46 +4,55 @@ import math
 from itertools import permutations, product
 from typing import Any
 
+from ..families import SETTINGS
 from ..quantization import Quantization
 from ..sketch import Sketch
 from ..values import as_tensor
 from .registry import BOX, constant, drawn, rewrite
 
-_TWICE: dict[str, list[dict[str, Any]]] = {
-    "clamp": [{"minValue": "inside", "maxValue": "inside"}, {"minValue": "opposite", "maxValue": None}],
-    "slice": [{"strides": "uneven", "extent": "to-end"}, {"starts": "inside", "strides": "uneven"}],
-    "pad": [
-        {"mode": None, "value": "positive", "padding": "last"},
-        {"mode": None, "value": "negative", "padding": "last"},
-    ],
-    "reverse": [{"axes": "apart"}, {"axes": "trailing"}],
-    "linear": [{"alpha": 2.6, "beta": 0.8}, {"alpha": -0.7, "beta": -0.4}],
-    "reduceMean": [{"axes": "first", "keepDimensions": False}, {"axes": "first"}],
-    "reduceSumSquare": [{"axes": "last"}, {"axes": "first"}],
-    "softmax": [{"axis": "first"}, {"axis": "last"}],
-    "cumulativeSum": [{"axis": "last", "reversed": True}, {"axis": "last", "reversed": False}],
-    "leakyRelu": [{"alpha": 0.3}, {"alpha": 2.6}],
-    "concat": [{"axis": "first", "inputs": "two"}, {"axis": "last", "inputs": "two"}],
-    "tile": [{"repetitions": "first"}, {"repetitions": "first"}],
-    "neg": [{}, {}],
-    "relu": [{}, {}],
-}
+# The operators of the core suite's pairs, in the order of its stored cases. Their families declare their choices.
+_REPEATED = (
+    *("clamp", "slice", "pad", "reverse", "linear", "reduceMean", "reduceSumSquare", "softmax", "cumulativeSum"),
+    *("leakyRelu", "concat", "tile", "neg", "relu"),
+)
+_PAIRED = [
+    "relu",
+    "neg",
+    "clamp",
+    "mul",
+    "add",
+    "transpose",
+    "reshape",
+    "slice",
+    "pad",
+    "reduceMax",
+    "reduceSum",
+    "softmax",
+    "concat",
+    "gather",
+]
+
+
+def _acting(sketch: Sketch, operator: str, x: str, **otherwise: Any) -> str:
+    """Add a call that is not a no-op, with the choices that the operator declares for that, or else `otherwise`."""
+    choices = SETTINGS[operator].drawn
+    return drawn(sketch, operator, x, **(otherwise if choices is None else choices))
 
 
 def _twice(sketch: Sketch, x: str, operator: str, order: int) -> None:
-    for choices in _TWICE[operator][::order]:
+    for choices in SETTINGS[operator].drawn_twice[::order]:
         x = drawn(sketch, operator, x, **choices)
 
 
 def _side_by_side(sketch: Sketch, x: str, operator: str) -> None:
     """Add two nodes that differ only in their options, which common subexpression elimination must not merge."""
-    for choices in _TWICE[operator]:
+    for choices in SETTINGS[operator].drawn_twice:
         sketch.call("neg", input=drawn(sketch, operator, x, **choices))
 
 
-for _operator in _TWICE:
+for _operator in _REPEATED:
     _shape = (3, 11) if _operator == "slice" else BOX
-    _differ = _TWICE[_operator][0] != _TWICE[_operator][1]
+    _differ = SETTINGS[_operator].drawn_twice[0] != SETTINGS[_operator].drawn_twice[1]
     rewrite(_operator, _shape, [(_operator, 1), (_operator, -1)] if _differ else [(_operator, 1)])(_twice)
     if _differ:
         rewrite(_operator, _shape, [_operator])(_side_by_side)
@@ -77,42 +86,25 @@ def _padded_twice(sketch: Sketch, x: str, *modes: str) -> None:
 
 def _pair(sketch: Sketch, x: str, *operators: str) -> None:
     for operator in operators:
-        x = drawn(sketch, operator, x, **_WORKING.get(operator, {}))
+        x = _acting(sketch, operator, x)
 
 
-# Operators that optimizers reorder, each with choices under which it is not a no-op.
-_WORKING: dict[str, dict[str, Any]] = {
-    "relu": {},
-    "neg": {},
-    "clamp": {"minValue": "inside", "maxValue": "inside"},
-    "mul": {"broadcast": "vector"},
-    "add": {"broadcast": "vector"},
-    "transpose": {"permutation": "rotated"},
-    "reshape": {"newShape": "same-rank"},
-    "slice": {"starts": "inside", "extent": "short"},
-    "pad": {"mode": None, "value": "zero", "padding": "last"},
-    "reduceMax": {"axes": "last"},
-    "reduceSum": {"axes": "first"},
-    "softmax": {"axis": "last"},
-    "concat": {"inputs": "two", "axis": "last"},
-    "gather": {"indices": "list", "indexType": "int32", "axis": "last"},
-}
-for _first in _WORKING:
-    rewrite(_first, (2, 2, 3), [(_first, second) for second in _WORKING if second != _first])(_pair)
+for _first in _PAIRED:
+    rewrite(_first, (2, 2, 3), [(_first, second) for second in _PAIRED if second != _first])(_pair)
 rewrite("clamp", (3, 4), permutations(("relu", "clamp", "neg"), 2), ("int32", "float16"))(_pair)
 
 
 @rewrite(
     "dequantizeLinear",
     (1, 2, 3, 4),
-    list(product((*_WORKING, "conv2d", "matmul", "maxPool2d", "averagePool2d", "sigmoid"), ["requantized"]))
+    list(product((*_PAIRED, "conv2d", "matmul", "maxPool2d", "averagePool2d", "sigmoid"), ["requantized"]))
     + [(name, "float") for name in ("reshape", "transpose", "slice")],
     ["int8"],
 )
 def _between_quantizations(sketch: Sketch, x: str, operator: str, result: str) -> None:
     """Add one operator between dequantization and quantization, which engines turn into an integer kernel."""
     y = Quantization.of(0.043, -7, "int8").dequantize(sketch, x)
-    y = drawn(sketch, operator, y, **_WORKING.get(operator, {"dilations": None, "padding": None}))
+    y = _acting(sketch, operator, y, dilations=None, padding=None)
     if result == "requantized":
         Quantization.of(0.11, 12, "int8").quantize(sketch, y)
 
@@ -132,7 +124,7 @@ def _quantized_weights_moved(sketch: Sketch, x: str, operator: str, scales: str)
         scale=constant(sketch, x, blocks, 0.01, 0.09),
         zeroPoint=sketch.source("zeroPoint", as_tensor([0] * blocks[0], "int8", blocks), constant=True),
     )
-    y = drawn(sketch, operator, y, **_WORKING.get(operator, {}))
+    y = _acting(sketch, operator, y)
     moved = sketch.shape(y)
     if moved != shape:
         x = sketch.source("other", sketch.random_array(data_type, moved))

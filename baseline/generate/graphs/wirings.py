@@ -1,0 +1,114 @@
+"""The ways to connect the steps of a chain. Each differs from a plain row in one thing that a rewrite must check."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from ..expressions import Value, concat
+from .steps import Step
+
+
+class Wiring(NamedTuple):
+    """A function that adds a chain's steps after its input, and the operators that it adds besides theirs."""
+
+    build: Callable[[Value, Sequence[Step]], object]
+    operators: tuple[str, ...] = ()
+
+
+def in_a_row(x: Value, steps: Sequence[Step]) -> Value:
+    """Add each step on the result of the one before it, and return the last result."""
+    for step in steps:
+        x = step(x)
+    return x
+
+
+def _middle_is_output(x: Value, steps: Sequence[Step]) -> None:
+    middle = steps[0](x)
+    x.builder.sketch.exposed.append(middle.name)
+    in_a_row(middle, steps[1:])
+
+
+def _middle_read_again(x: Value, steps: Sequence[Step]) -> None:
+    middle = steps[0](x)
+    _read_after(in_a_row(middle, steps[1:]), middle)
+
+
+def _input_read_again(x: Value, steps: Sequence[Step]) -> None:
+    computed = x.call("neg")  # engines never overwrite a graph's input
+    _read_after(in_a_row(computed, steps), computed)
+
+
+def _read_after(last: Value, earlier: Value) -> None:
+    """Read a value in a node that depends on `last`, so that no schedule can run that node first."""
+    last.builder.sketch.exposed.append(last.name)
+    earlier.call("sub", b=last.call("reduceMin"))
+
+
+def _shared_weights(position: int, x: Value, steps: Sequence[Step]) -> None:
+    """Add the chain twice, with the same weights in one step. Folding into those must not change the other chain."""
+    builder, other = x.builder, x.builder.input(*x.shape)
+    for i, step in enumerate(steps):
+        known = len(builder.drawn)
+        x = step(x)
+        builder.reused = builder.drawn[known:] if i == position else []
+        other = step(other)
+
+
+def _side_by_side(x: Value, steps: Sequence[Step], *, shares_weights: bool = False) -> None:
+    """Give all steps the same input. Optimizers merge such nodes, unless their results are graph outputs."""
+    for step in steps:
+        x.builder.reused = list(x.builder.drawn) if shares_weights else []
+        step(x).call("neg")
+
+
+def _combined(operator: str, first: Value, second: Value) -> Value:
+    if operator == "concat":
+        return concat([first, second], first.axis("c"))
+    return first @ second.transpose() if operator == "matmul" else first.call(operator, b=second)
+
+
+def _with_operand(kind: str, swapped: bool, x: Value, steps: Sequence[Step]) -> None:
+    """Add a step, and then an operator of two operands, whose other operand is of this kind."""
+    (step, binary), builder = steps, x.builder
+    other = step(builder.input(*x.shape)) if kind in ("branch", "earlier") else x
+    middle = step(x)
+    if kind in ("constant", "input"):
+        other = builder.weights(*middle.shape) if kind == "constant" else builder.input(*middle.shape)
+    elif kind in ("same", "computed"):
+        other = middle if kind == "same" else middle.call("sigmoid")
+    y = _combined(binary.operator, *((other, middle) if swapped else (middle, other)))
+    if kind == "earlier":
+        _read_after(y, other)
+
+
+# What the other operand is: a constant, a run-time input, the same tensor, a value computed from it, the result of a
+# parallel branch, that of an earlier branch which is read again later, or the first step's own input.
+OPERANDS = ("constant", "input", "same", "computed", "branch", "earlier", "residual")
+_READ_AFTER = ("reduceMin", "sub")
+WIRINGS = {
+    "": Wiring(in_a_row),
+    "then-neg": Wiring(lambda x, steps: in_a_row(x, steps).call("neg"), ("neg",)),
+    "middle-is-output": Wiring(_middle_is_output),
+    "middle-read-again": Wiring(_middle_read_again, _READ_AFTER),
+    "input-read-again": Wiring(_input_read_again, ("neg", *_READ_AFTER)),
+    "first-weights-shared": Wiring(partial(_shared_weights, 0)),
+    "second-weights-shared": Wiring(partial(_shared_weights, 1)),
+    "side-by-side": Wiring(_side_by_side, ("neg",)),
+    "side-by-side-with-shared-weights": Wiring(partial(_side_by_side, shares_weights=True), ("neg",)),
+    **{
+        f"{side}-operand={kind}": Wiring(partial(_with_operand, kind, side == "first"))
+        for side in ("second", "first")
+        for kind in OPERANDS
+    },
+}
+
+
+def added_operators(wiring: str, last: Step) -> tuple[str, ...]:
+    """Return the operators that a wiring adds to those of the steps, of which `last` is the last."""
+    kind = wiring.partition("=")[2]
+    if not kind:
+        return WIRINGS[wiring].operators
+    return (
+        *(["transpose"] if last.operator == "matmul" else []),
+        *{"computed": ("sigmoid",), "earlier": _READ_AFTER}.get(kind, ()),
+    )
