@@ -26,7 +26,7 @@ from ..graph.program import Node
 from ..ops import OPERATORS
 from . import real_sizes
 from .operands import operand_for
-from .patterns import add_any_pattern, add_pattern_around, add_pattern_in_turn
+from .patterns import add_any_pattern, add_formula_or_chain, add_pattern_around, add_pattern_in_turn
 from .support import Support
 
 MAX_OPERATORS = 12
@@ -57,6 +57,8 @@ def random_case(seed: int, index: int, operators: frozenset[str], support: Suppo
         sketch.max_elements, length = real_sizes.MAX_ELEMENTS, random.randint(1, 4)
     elif index % 2 == 0 and not operators:  # so that every pattern is sure to occur
         _attempt(sketch, support, MAX_OPERATORS, partial(add_pattern_in_turn, sketch, seed, index // 2))
+    elif index % 4 == 1 and not operators:
+        _attempt(sketch, support, MAX_OPERATORS, partial(add_formula_or_chain, sketch))
     if not _grow(sketch, length, sorted(operators), support):
         return None
     sketch.exposed += [node.outputs[0] for node in sketch.nodes if random.random() < 0.08]

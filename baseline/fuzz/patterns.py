@@ -1,4 +1,4 @@
-"""Adding the suite's rewrite patterns and quantized layers to a random graph.
+"""Adding the suites' rewrite patterns, chains, formulas and quantized layers to a random graph.
 
 A rewrite pattern is a few nodes that an optimizer is likely to fuse or simplify.
 """
@@ -8,8 +8,13 @@ from dataclasses import replace
 from random import Random
 from typing import TypeVar
 
+from ..core.data_types import FLOAT_TYPES
 from ..generate.draw import Recipe
 from ..generate.families import FAMILIES
+from ..generate.graphs.chain import SIZES, Chain
+from ..generate.graphs.formulas import FORMULAS
+from ..generate.graphs.steps import ACTING, IDLE, LEADING, UNDOING
+from ..generate.graphs.wirings import WIRINGS
 from ..generate.quantized.cases import FORMS, SCHEMES, is_quantizable, layer_recipe, usual_scheme
 from ..generate.quantized.converting import add_quantized_layer
 from ..generate.rewrites import REWRITES, Rewrite
@@ -23,6 +28,10 @@ Variant = TypeVar("Variant")
 
 _KINDS = [[rewrite for rewrite in REWRITES if rewrite.build is first.build] for first in REWRITES if first.is_first]
 _AROUND = {name: [rewrite for rewrite in REWRITES if name in rewrite.variant] for name in OPERATORS}
+_FORMULAS = [formula for formula in FORMULAS if formula.has_near_misses]
+_STEPS_BY_CLASS = [[step for step in ACTING if step.kind == leader.kind] for leader in LEADING]
+_SMALL_SIZES = [name for name in SIZES if not name.startswith("long")]
+_WIRINGS = [name for name in WIRINGS if "=" not in name and not name.startswith("side-by-side")]
 _LAYERS = [(operator, form) for operator, forms in FORMS.items() for form in forms]
 
 
@@ -38,6 +47,24 @@ def add_pattern_in_turn(sketch: Sketch, seed: int, turn: int) -> None:
     else:
         recipe = _varied(sketch.random, layer_recipe(*_LAYERS[kind - len(_KINDS)]))
         add_quantized_layer(sketch, recipe, variant(list(SCHEMES.values())))
+
+
+def add_formula_or_chain(sketch: Sketch) -> None:
+    """Add one of the graphs suite's formulas, or a chain of any of its steps. The suite itself crosses only some."""
+    random = sketch.random
+    data_type = random.choices(FLOAT_TYPES, (6, 1))[0]
+    if random.random() < 0.25:
+        random.choice(_FORMULAS).add_to(sketch, data_type)
+        return
+    steps = [random.choice(random.choice(_STEPS_BY_CLASS)) for _ in range(random.randint(2, 4))]
+    if random.random() < 0.2:
+        steps.insert(random.randrange(len(steps)), random.choice(IDLE))
+    if random.random() < 0.2:
+        first, second = random.choice(UNDOING)
+        steps = [first, *steps[:2], second]
+    sizes = random.choice(_SMALL_SIZES)
+    wiring = random.choice(_WIRINGS) if random.random() < 0.3 else ""
+    Chain(tuple(steps), random.choice(LAYOUTS), sizes, data_type=data_type, wiring=wiring).add_to(sketch)
 
 
 def add_any_pattern(sketch: Sketch) -> None:
