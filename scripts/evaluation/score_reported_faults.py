@@ -8,10 +8,10 @@ from pathlib import Path
 
 from reported_faults import BATCHES, FAULTS
 from reported_faults.detector import Detector
+from reported_faults.releases import default_folder
 from reported_faults.scoring import detections
 from reported_faults.tables import report_table, score_table
 
-from baseline.backends.npm import cache_folder
 from baseline.fixtures.planned import Planned
 from baseline.fixtures.reading import core_suite, find_files, read_entries
 from baseline.fuzz.graphs import random_case
@@ -40,10 +40,10 @@ def fuzzed_cases() -> Iterator[Planned]:
 
 
 def suite_cases(suite: str) -> Iterable[Planned]:
-    """Return the cases of "core", "large", "fuzz" or a fixture folder."""
+    """Return the cases of "core", "graphs", "large", "fuzz" or a fixture folder."""
     if suite == "fuzz":
         return fuzzed_cases()
-    if suite == "large":
+    if suite in ("graphs", "large"):
         return planned_cases(suite)
     return stored_cases(core_suite() if suite == "core" else Path(suite))
 
@@ -51,7 +51,7 @@ def suite_cases(suite: str) -> Iterable[Planned]:
 def score(options: argparse.Namespace) -> bool:
     """Print the scores, and return whether each fault's reproducer detects it on this machine."""
     faults = [fault for fault in FAULTS if not options.only or {fault.batch, fault.name} & set(options.only)]
-    suites = options.suite or ["core", "large"]
+    suites = options.suite or ["core", "graphs", "large"]
     if options.fuzz:
         suites.append("fuzz")
     with Detector(options.engines) as detector:
@@ -73,11 +73,9 @@ def score(options: argparse.Namespace) -> bool:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--suite", action="append", help="core, large or a fixture folder (default: core, then large)")
+    parser.add_argument("--suite", action="append", help="core, graphs, large or a fixture folder (default: all three)")
     parser.add_argument("--fuzz", action="store_true", help="also try the graphs of the fuzzer's default run")
-    parser.add_argument(
-        "--engines", type=Path, default=cache_folder() / "releases", help="where old releases are installed"
-    )
+    parser.add_argument("--engines", type=Path, default=default_folder(), help="where old releases are installed")
     exclusive = parser.add_mutually_exclusive_group()
     names = [batch.name for batch in BATCHES] + [fault.name for fault in FAULTS]
     exclusive.add_argument(

@@ -55,7 +55,7 @@ def in_xnnpack(release: Release) -> OnRelease:
 
 
 def in_optimizer(release: Release, also_raises: bool = False) -> OnRelease:
-    """Describe a fault in ONNX Runtime's optimizer. The control is the same release with optimization off."""
+    """Describe a fault in a release's optimizer. The control is the same release with optimization off."""
     return OnRelease(release, release.with_settings(optimization="none"), also_raises)
 
 

@@ -21,7 +21,7 @@ def by_name(fault):
 
 
 def test_each_batch_has_its_documented_size():
-    assert Counter(fault.batch for fault in FAULTS) == {"first": 10, "second": 46, "third": 27}
+    assert Counter(fault.batch for fault in FAULTS) == {"first": 10, "second": 46, "third": 27, "context": 5}
 
 
 def test_each_report_is_counted_once_and_names_real_operators():

@@ -14,6 +14,7 @@ import baseline
 from baseline.accuracy.allowance import Expected
 from baseline.fixtures.case import Level
 from baseline.fixtures.planned import Planned
+from baseline.generate.suite import planned_cases
 
 BY_NAME = {fault.name: fault for fault in FAULTS}
 ROW_SUM, STALE_RESULT = BY_NAME["sum-over-rows"], BY_NAME["second-run-repeats-first"]
@@ -84,3 +85,18 @@ def test_the_command_scores_a_folder(tmp_path, capsys):
     lines = capsys.readouterr().out.splitlines()
     assert lines[0].split() == [STALE_RESULT.name, "SURVIVED"]
     assert lines[1].split()[:2] == [ROW_SUM.name, "fail"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "name"),
+    [
+        ("long-line-loses-start", "conv2d float32 chain conv2d, nhwc, long-row"),
+        ("scalar-one-rounds-result", "sub float32 chain sub:a=1"),
+        ("arithmetic-fused-into-gather", "gather float32 chain gather:scalar mul, rank-5"),
+        ("attention-from-batch-ten", "softmax float32 formula attention batch-of-12 keys=4 scale=query mask=bias"),
+        ("pool-size-through-float32", "maxPool2d float32 formula longest-axis operator=maxPool2d axis=3"),
+    ],
+)
+def test_the_graphs_suite_detects_the_faults_that_the_other_suites_miss(detector, fault, name):
+    (found,) = (case for case in planned_cases("graphs", 0, name.split()[:1]) if case.name == name)
+    assert detector.detect(BY_NAME[fault], found.make()) == "fail"
