@@ -138,8 +138,8 @@ def _layer(
     **steps: int,
 ) -> Arguments:
     """Return the arguments of a convolution with weights of its own. With 0 `groups`, it is depthwise."""
-    channels, window_options = x.size("c"), windows.fitted_window(x, taps, padding, **steps)
-    count, ((height, width), options) = math.gcd(groups, channels), window_options
+    (height, width), options = windows.fitted_window(x, taps, padding, **steps)
+    channels, count = x.size("c"), math.gcd(groups, x.size("c"))
     each = max(x.new_size(6) // count, 1) if groups else 1
     layout = "ohwi" if x.layout == "nhwc" else "iohw" if is_transposed else "oihw"
     inputs, outputs = (channels, each) if is_transposed else (channels // count, each * count)

@@ -134,7 +134,7 @@ def fitted_window(
     slides = []
     for i, size in enumerate(map(x.size, "hw")):
         before, after = padding[2 * i : 2 * i + 2]
-        steps = (min(step, before + size + after) for step in (stride, dilation))
-        slides.append(fitted(Slide(taps[i], *steps, before, after), size))
+        padded = before + size + after
+        slides.append(fitted(Slide(taps[i], min(stride, padded), min(dilation, padded), before, after), size))
     options = {"strides": [s.stride for s in slides], "dilations": [s.dilation for s in slides]}
     return [slide.taps for slide in slides], {"padding": list(padding), **options}

@@ -1,4 +1,4 @@
-"""The graphs suite: the graphs that optimizers rewrite, enumerated by rule and made on demand. See docs/graphs-suite.md."""
+"""The graphs suite: what optimizers rewrite, enumerated by rule and made on demand. See docs/graphs-suite.md."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator

@@ -53,7 +53,7 @@ class Chain(NamedTuple):
     def name(self) -> str:
         """The case's name, such as "conv2d float32 chain conv2d:grouped add:scalar, nhwc, equal-sizes"."""
         start = f"{self.steps[0].operator} {self.data_type} chain {' '.join(map(str, self.steps))}"
-        rank = self.rank and f"rank-{self.rank}"
+        rank = f"rank-{self.rank}" if self.rank else ""
         layout = "nhwc" if self.layout == "nhwc" else ""
         return ", ".join(filter(None, (start, layout, rank, self.sizes, self.wiring, self.inputs)))
 

@@ -123,9 +123,10 @@ def main(package: str, optimization: str) -> None:
     while True:
         pickle.dump(reply, replies, protocol=4)
         replies.flush()
-        if not sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+        try:
+            request = pickle.load(sys.stdin.buffer)
+        except EOFError:
             return
-        request = pickle.load(sys.stdin.buffer)
         try:
             if "model" in request:
                 run, reply = load(request["model"], request["outputs"], optimization != "none"), ("", None)

@@ -1,7 +1,5 @@
 """Faults that show only in a certain context, and that the core and large suites missed. Each runs on its release."""
 
-import numpy as np
-
 from baseline.graph.operand import Operand
 
 from ..node_view import NodeView
@@ -27,7 +25,7 @@ def _follows_gemm_with_beta(node: NodeView) -> bool:
 def folded_normalization_ignores_beta(g: ReproducerBuilder) -> Operand:
     """`batchNormalization` is folded into `gemm` as if `beta` were 1."""
     y = g.gemm(g.feed([[1, 2]]), g.constant(ramp(2, 2)), c=g.constant(ramp(2)), beta=2)
-    return g.batch_normalization(y, g.constant(ramp(2)), g.constant(np.float32([4, 16])), epsilon=0)
+    return g.batch_normalization(y, g.constant(ramp(2)), g.constant(ramp(2, start=4)), epsilon=0)
 
 
 def _adds_to_a_value_read_again(node: NodeView) -> bool:
