@@ -1,3 +1,5 @@
 """The generators of the core, full, graphs and large test suites. `suite.py` is the entry point."""
 
-SUITES = ("core", "full", "graphs", "large")
+from .extension_suites import EXTENSION_SUITES
+
+SUITES = ("core", "full", "graphs", "large", *EXTENSION_SUITES)

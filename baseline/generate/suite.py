@@ -11,22 +11,24 @@ from ..fixtures.case import Case
 from ..fixtures.planned import Planned
 from ..fixtures.writing import write_fixture
 from ..ops import OPERATORS
-from . import graphs, large
+from . import extension_floats, graphs, large
 from .contexts.cases import context_drafts
 from .drafts import Draft
+from .extension_suites import EXTENSION_SUITES, is_large_suite
 from .invalid import invalid_cases
 from .plan import FULL_DRAWS, single_node_drafts
 from .probes import probe_drafts
 from .quantized.cases import quantized_drafts
 from .rewrites.cases import rewrite_drafts
 
-_ON_DEMAND = {"graphs": graphs.planned, "large": large.planned}  # these have tensors too large for JSON
-
 
 def planned_cases(suite: str, seed: int = 0, operators: Iterable[str] = OPERATORS) -> Iterator[Planned]:
     """Yield the suite's cases for these operators, without making them. Each depends only on its name and the seed."""
-    if suite in _ON_DEMAND:
-        yield from _ON_DEMAND[suite](seed, frozenset(operators))
+    if suite in EXTENSION_SUITES:
+        yield from extension_floats.planned(suite, seed, operators)
+        return
+    if suite in ("graphs", "large"):
+        yield from (graphs if suite == "graphs" else large).planned(seed, frozenset(operators))
         return
     for operator in sorted(operators):
         for draft in drafts_of(operator, suite):
@@ -63,6 +65,5 @@ def provenance_of(suite: str, seed: int) -> dict[str, Any]:
 def write_operator(folder: Path, operator: str, suite: str, seed: int) -> int:
     """Write the operator's fixture file, and return the number of cases in it."""
     cases = cases_of(operator, suite, seed)
-    return write_fixture(
-        suite_file(folder, operator), cases, provenance_of(suite, seed), binary=None if suite in _ON_DEMAND else False
-    )
+    binary = None if suite == "graphs" or is_large_suite(suite) else False  # None puts large tensors in side files
+    return write_fixture(suite_file(folder, operator), cases, provenance_of(suite, seed), binary=binary)

@@ -80,5 +80,5 @@ def can_broadcast(a: Shape, b: Shape) -> bool:
 def beyond_narrower_types(data_type: str) -> float:
     """Return an option value that this data type can hold, and no narrower one can."""
     if is_float(data_type):
-        return 1.2345678e30 if data_type == "float32" else 60000.0
+        return 1.2345678e30 if TYPES[data_type].highest > 1e31 else 60000.0
     return int(TYPES[data_type].highest) // 4 * 3 | 1

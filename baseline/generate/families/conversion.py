@@ -25,7 +25,7 @@ def _cast(draw: Draw) -> None:
         draw.set(dataType=target)
     values: list[Any] | None = None
     if is_float(source) and not is_float(target) and not draw.recipe.advisory:  # keep within the target's range
-        top = min(TYPES[target].highest, 65000 if source == "float16" else 2**64) * 0.99
+        top = min(TYPES[target].highest, TYPES[source].highest // 1000 * 1000, 2**64) * 0.99
         if draw.recipe.values == "wide":
             whole = wide(draw.random, target, count, Domain(limit=lambda highest, count: int(top)))
             values = [x + (math.copysign(0.75, x) if abs(x) < 100 else 0.0) for x in whole]
@@ -38,8 +38,8 @@ def _cast(draw: Draw) -> None:
 
 def _near_ties(draw: Draw, count: int) -> list[Any]:
     """Return values halfway between two neighbouring floats of the target type, and just above and below that."""
-    bits, source = 24 if draw["dataType"] == "float32" else 11, draw.data_type
-    half = 4 if bits == 11 or is_float(source) else 2 ** (TYPES[source].bits - bits - 3)
+    bits, source = TYPES[draw["dataType"]].format.precision, draw.data_type
+    half = 4 if bits < 24 or is_float(source) else 2 ** (TYPES[source].bits - bits - 3)
     ties = [(2**bits + 2 * draw.random.randrange(100) + 1) * half for _ in range(count)]
     return [tie + (i % 3 - 1) * (2**-9 if is_float(source) else 1) for i, tie in enumerate(ties)]
 
@@ -134,8 +134,8 @@ def _quantize(draw: Draw) -> None:
 
 def _dequantize(draw: Draw) -> None:
     shape = _scale_shape(draw)
-    fits_float16 = draw["type"] == "float16" and TYPES[draw.data_type].bits == 32
-    domain = Domain(unsigned=(0, 255), limit=lambda highest, count: 20000 if fits_float16 else highest)
+    may_overflow = TYPES[draw.data_type].highest > TYPES[draw["type"]].highest
+    domain = Domain(unsigned=(0, 255), limit=lambda highest, count: 20000 if may_overflow else highest)
     draw.primary_input(values=draw.values("input", math.prod(draw.shape), domain=domain))
     scales = _scales(draw, math.prod(shape), 0.05)
     draw.operand("scale", shape, scales, draw["type"])

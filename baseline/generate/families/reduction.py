@@ -89,7 +89,7 @@ def _product(draw: Draw) -> None:
     count, values = math.prod(draw.shape), None
     is_long = length > 256 and draw.recipe.values != "one-huge"  # most styles would overflow so long a product
     if (draw.recipe.values == "ordinary" or is_long) and is_float(draw.data_type):
-        spread = min(0.7, 8 / length if draw.data_type == "float16" else 60 / length)
+        spread = min(0.7, (8 if TYPES[draw.data_type].highest < 1e30 else 60) / length)
         sizes = draw.values("input", count, domain=Domain(1 - max(spread, 0.01), 1 + max(spread, 0.01)))
         values = [size * draw.random.choice((1, -1)) for size in sizes]
     elif draw.recipe.values == "ordinary" or is_long:
