@@ -16,6 +16,7 @@ import time
 import tracemalloc
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -24,14 +25,16 @@ from operator_speed.data import HOSTILE, MAGNITUDES, STRUCTURED, Data, Fill, nor
 from operator_speed.layers import Block, Layer, Resize, blocks, layers
 
 import baseline
+from baseline.core.data_types import is_float_array
 from baseline.ops import find_operator
 
 Call = Callable[[], Any]
 
-MAX_MEAN_RATIO, MAX_RATIO = 1.8, 6  # of the reference's time to NumPy's: the geometric mean, and the worst layer
+# Of the reference's time to NumPy's: the geometric mean in each data type, and the worst layer.
+MAX_MEAN_RATIOS, MAX_RATIO = {"float32": 1.8, "float16": 1.8, "bfloat16": 2}, 6
 MAX_STRUCTURED_RATIO = 2  # of the time on structured data to that on random data
 NO_TARGET = math.inf
-FLOATS = ("float32", "float16")
+FLOATS = tuple(MAX_MEAN_RATIOS)
 MB = 1e6
 
 
@@ -43,7 +46,7 @@ def filled(value: Any, random: np.random.Generator, fill: Fill, data_type: str) 
         return [filled(item, random, fill, data_type) for item in value]
     if isinstance(value, dict):
         return {name: filled(item, random, fill, data_type) for name, item in value.items()}
-    return value.astype(data_type) if isinstance(value, np.ndarray) and value.dtype.kind == "f" else value
+    return value.astype(data_type) if isinstance(value, np.ndarray) and is_float_array(value) else value
 
 
 def calls_of(layer: Layer | Block, data_type: str, fill: Fill = normal) -> tuple[Call, Call]:
@@ -100,20 +103,21 @@ def compare(chosen: Sequence[Layer | Block], seconds: float) -> bool:
     heading("Times NumPy", "NumPy ms", *FLOATS)
     by_family: dict[str, list[list[float]]] = {}  # for each layer, its ratio in each data type
     for layer in chosen:
-        (singles, numpy_call), (halves, _) = (calls_of(layer, data_type) for data_type in FLOATS)
+        (singles, numpy_call), *narrower = (calls_of(layer, data_type) for data_type in FLOATS)
         np.testing.assert_allclose(singles(), numpy_call(), rtol=1e-5, atol=1e-4, err_msg=title(layer))
-        *ours, theirs = best_times([singles, halves, numpy_call], seconds)
+        *ours, theirs = best_times([singles, *(call for call, _ in narrower), numpy_call], seconds)
         ratios = [taken / theirs for taken in ours]
         family = find_operator(layer.operator).family if isinstance(layer, Layer) else "graphs"
         by_family.setdefault(family.capitalize(), []).append(ratios)
         row(title(layer), f"{theirs * 1e3:.2f}", *(f"{ratio:.1f}" for ratio in ratios))
-    heading("Times NumPy", "Layers", "float32, mean", "Worst", "float16, mean", "Worst")
+    heading("Times NumPy", "Layers", *(cell for name in FLOATS for cell in (f"{name}, mean", "Worst")))
     every_layer = [ratios for members in by_family.values() for ratios in members]
     for family, members in (by_family | {"All": every_layer}).items():
         cells = [(f"{statistics.geometric_mean(column):.2f}", f"{max(column):.1f}") for column in zip(*members)]
-        row(family, str(len(members)), *cells[0], *cells[1])
+        row(family, str(len(members)), *chain(*cells))
     return all(
-        statistics.geometric_mean(each) <= MAX_MEAN_RATIO and max(each) <= MAX_RATIO for each in zip(*every_layer)
+        statistics.geometric_mean(each) <= max_mean and max(each) <= MAX_RATIO
+        for max_mean, each in zip(MAX_MEAN_RATIOS.values(), zip(*every_layer))
     )
 
 
