@@ -154,7 +154,7 @@ def _pool(operator: str, call: Call) -> torch.Tensor:
                 _padded(x, [top, bottom + strides[0], left, right + strides[1]]), 2, window, strides
             )
         else:
-            _require((top, left) == (bottom, right) and 2 * top <= window[0] and 2 * left <= window[1], "uneven or wide padding")
+            _require((top, left) == (bottom, right) and 2 * top <= window[0] and 2 * left <= window[1], "such padding")
             y = functional.avg_pool2d(x, window, strides, (top, left), ceil_mode=True, count_include_pad=False)
     _require(y.shape[2] >= sizes[0] and y.shape[3] >= sizes[1], "windows that start in the padding")
     return _arranged(y[..., : sizes[0], : sizes[1]], "nchw", call["layout"])

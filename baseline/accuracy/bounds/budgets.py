@@ -60,19 +60,18 @@ def wpt_budget(call: Call) -> Tolerance | None:
 def _stated_budget(call: Call) -> Tolerance | None:
     if not call.output_type.is_float:
         return None
-    node, is_coarse = call.node, call.epsilon > FLOAT16.epsilon
-    column = 0 if call.epsilon <= FLOAT32.epsilon else 1
+    node, column = call.node, 0 if call.epsilon <= FLOAT32.epsilon else 1
     if node.name in ABSOLUTE_BUDGETS:
         return Tolerance("ATOL", ABSOLUTE_BUDGETS[node.name][column] * max(1, call.epsilon / FLOAT16.epsilon))
     if node.name in PER_TERM_BUDGETS:
         each, more = PER_TERM_BUDGETS[node.name]
         more += _gemm_extras(node) if node.name == "gemm" else 0
         terms = math.ceil(call.terms * call.arithmetic.accumulator.epsilon / call.epsilon)  # fewer in a wider sum
-        return EXACT if is_coarse else Tolerance("ULP", each * terms + more)
+        return EXACT if call.is_coarse else Tolerance("ULP", each * terms + more)
     ulps = ULP_BUDGETS.get(node.name)
     if node.name in INTERPOLATING_OPTIONS:
         option, choice = INTERPOLATING_OPTIONS[node.name]
         ulps = INTERPOLATION_BUDGET if node[option] == choice else None
     if ulps is None:
         return None
-    return Tolerance("ULP", min(ulps[column], MAX_COARSE_ULPS) if is_coarse else ulps[column])
+    return Tolerance("ULP", min(ulps[column], MAX_COARSE_ULPS) if call.is_coarse else ulps[column])

@@ -15,7 +15,7 @@ from ...graph.program import Node
 from ...ops import OPERATORS
 from ...ops.traits import Kind
 from ..parts import finite_magnitude, is_whole, part_of
-from ..profile import Arithmetic
+from ..profile import FLOAT16, Arithmetic
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +73,11 @@ class Call:
     def epsilon(self) -> float:
         """One ULP at 1, in the call's float type."""
         return self.arithmetic.stored.epsilon
+
+    @property
+    def is_coarse(self) -> bool:
+        """Whether the call's float type has fewer bits of precision than float16, so that WPT has no budgets for it."""
+        return self.epsilon > FLOAT16.epsilon
 
     @property
     def largest(self) -> float:

@@ -19,7 +19,7 @@ ONLINE_SOFTMAX_ROUNDINGS = 7
 
 def is_sparse(call: Call, *factors: str) -> bool:
     """Return whether the call's sums are long, and few products of the named operands are likely to be non-zero."""
-    if call.terms <= LONG_SUM:
+    if call.terms <= LONG_SUM and not call.is_coarse:  # a coarse type has no budget to keep
         return False
     densities = [int(np.count_nonzero(call.raw(name) != 0)) / call.raw(name).size for name in factors]
     return math.prod(densities) <= _MAX_SPARSE_SHARE

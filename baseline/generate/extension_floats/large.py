@@ -50,5 +50,5 @@ def _model_layers(precision: Precision) -> Iterator[Design]:
     for design in (*vision.designs(), *transformers.designs()):
         if design.precision is FLOAT16 and isinstance(layer := design.build, Convolution | Product):
             layout = "nhwc" if layer.epilogue else "nchw"
-            if design.layout in ("", layout):
+            if design.layout in ("", layout) and "layerNorm" not in layer.epilogue:  # that sum would be dense
                 yield replace(design, precision=precision)

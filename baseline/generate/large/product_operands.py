@@ -45,7 +45,8 @@ class ProductOperands:
         # Later columns may get a negative bias, which a relu would hide, so the first ones must cover every term.
         self._visible_columns = columns if is_single_node else ceil_div(columns * 3, 4)
         rounded = _QUANTIZED_TERMS if net.precision.activations else ROUNDED_TERMS[net.data_type]
-        if net.is_narrow and rounded < channels * taps <= LONG_SUM:  # WPT's looser tolerance applies to short sums
+        # WPT's tolerance for float16 is looser than the bound, and applies to short sums.
+        if net.data_type == "float16" and rounded < channels * taps <= LONG_SUM:
             rounded //= 2
         is_exact = is_single_node and (net.is_narrow or channels * taps > rows * columns * rounded)
         max_terms = max_terms or (EXACT_TERMS[net.data_type] if is_exact and not is_transformed else rounded)
