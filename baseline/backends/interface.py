@@ -47,7 +47,7 @@ class Backend:
     Attributes:
         operators: The operators that the engine has, such as ("add", "conv2d"), or None if it implements all of WebNN.
             An engine that lists them is sent no other operator and no invalid graph, and may decline any case.
-        extension_types: The data types beyond WebNN's that the engine takes, such as "int4". Graphs with any other
+        extension_types: The data types beyond WebNN's that the engine takes, such as "bfloat16". Graphs with any other
             extension type are reported as unsupported without being sent.
         arithmetic: "wgsl", "tf32", "float16" or "bfloat16", if the engine computes less precisely than the fixtures
             assume. A value that is wrong only by as much as this arithmetic allows gives `differs` instead of `fail`.

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..accuracy.allowance import Expected
-from ..core.data_types import Array, type_of
+from ..core.data_types import TYPES, Array, is_float_array
 from ..fixtures.case import Case
 from ..graph.model import CaseGraph
 from ..support.errors import Unsupported
@@ -36,7 +36,7 @@ def array_source(array: Array) -> str:
 def _number_source(number: Any) -> str:
     short = str(number)
     # Python parses a literal as float64, and rounding that again can give a neighbouring value.
-    return short if number.dtype.kind != "f" or number.dtype.type(float(short)) == number else repr(float(number))
+    return short if not is_float_array(number) or number.dtype.type(float(short)) == number else repr(float(number))
 
 
 def assignment_source(name: str, brackets: str, items: Iterable[str]) -> str:
@@ -82,8 +82,9 @@ def script(cases: Sequence[Case], preamble: Sequence[str], build: Callable[[Case
             "results += [matches(name, got[name], **wanted, **tolerance) for name, wanted in expected.items()]",
         ]
     text = "\n\n".join([*parts, "sys.exit(0 if all(results) else 1)\n"])
-    if any(type_of(array).is_packed for case in cases for array in case.graph.inputs.values()):
-        text = text.replace("import numpy", "import ml_dtypes  # gives NumPy its 4-bit types\nimport numpy", 1)
+    used = {tensor.data_type for case in cases for tensor in case.graph.sources.values()}
+    if any(case.graph.extension_floats for case in cases) or any(TYPES[name].is_packed for name in used):
+        text = text.replace("import numpy", "import ml_dtypes  # gives NumPy the types that it lacks\nimport numpy", 1)
     return Reproducer(".py", text)
 
 
@@ -125,8 +126,8 @@ def matches(
         return False
     got, want, bounds = np.ravel(got), np.ravel(want), np.ravel(bounds)
     with np.errstate(all="ignore"):
-        if want.dtype.kind == "f":
-            beyond = 2.0 ** np.finfo(want.dtype).maxexp  # an infinity is one step past the largest number
+        if "float" in want.dtype.name:
+            beyond = 2.0**16 if want.dtype == "float16" else 2.0**128  # an infinity is one step past the largest number
             error = abs(got.astype("float64").clip(-beyond, beyond) - want.astype("float64").clip(-beyond, beyond))
             a, b = (abs(x).view(f"i{x.itemsize}") * np.where(np.signbit(x), -1, 1) for x in (got, want))
             distance = abs(a - b) if metric == "ULP" else error

@@ -5,16 +5,15 @@ from typing import Any
 
 from .. import __version__
 from ..core import evaluate
-from ..core.data_types import Array
+from ..core.data_types import EXTENSION_TYPES, Array
 from ..graph.model import CaseGraph
-from ..ops.traits import FOUR_BIT
 from .interface import Backend, check_setting
 
 
 class Reference(Backend):
     """A backend that gives the exact reference results. Its setting `evaluator` is `grid` (fast) or `loop`."""
 
-    extension_types = FOUR_BIT
+    extension_types = EXTENSION_TYPES
 
     def __init__(self, evaluator: str = "grid") -> None:
         self._evaluator: Any = check_setting("evaluator", evaluator, evaluate.EVALUATORS)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..accuracy.arithmetics import ARITHMETICS
-from ..core.data_types import TYPES, Array
+from ..core.data_types import EXTENSION_TYPES, TYPES, Array
 from ..fixtures import fields
 from ..fixtures.case import Case
 from ..fixtures.json_files import loads
@@ -119,8 +119,8 @@ class Worker:
                     f"in a row, and then on a trivial {tried}: {probe.message}"
                 )
             self._crashes_in_a_row = 0
-        # In a valid graph, an extension type can come only from an input or a constant.
-        for data_type in sorted({tensor.data_type for tensor in graph.sources.values()}):
+        # In a valid graph, an extension type can come only from an input, a constant or a cast to a float.
+        for data_type in sorted({tensor.data_type for tensor in graph.sources.values()} | graph.extension_floats):
             if TYPES[data_type].is_extension and not self._accepts(data_type):
                 return Reply(ReplyKind.UNSUPPORTED, f"the backend does not list the extension type {data_type}")
         reply = self._send_graph(graph, timeout)
@@ -255,6 +255,11 @@ class Worker:
             return BackendDown(f"{where}: {explain_failed_start(str(reason))}")
         reason = outdated_package_message(self.launch.title) or reason
         return BackendDown(f"backend {self.launch.title} cannot start: {reason}")
+
+    @property
+    def extension_types(self) -> frozenset[str]:
+        """The extension types that the backend has listed so far."""
+        return frozenset(EXTENSION_TYPES).intersection(self._features or ())
 
     def _accepts(self, feature: str) -> bool:
         """Return whether the backend lists a protocol feature or an extension type. This may start it."""

@@ -16,11 +16,11 @@ from .wpt import list_by_reason, verbose_option
 @paths_argument
 @out_option
 @operators_option
-@click.option("--opset", type=int, default=21, show_default=True, metavar="N", help="The models' ONNX opset.")
+@click.option("--opset", type=int, metavar="N", help="The models' ONNX opset.  [default: 21, or 22 with bfloat16]")
 @click.option("--replace", is_flag=True, help="Replace a test of the same name from an earlier export.")
 @verbose_option
 def export_onnx(
-    paths: Sequence[Path], out: Path, operators: Sequence[str], opset: int, replace: bool, verbose: bool
+    paths: Sequence[Path], out: Path, operators: Sequence[str], opset: int | None, replace: bool, verbose: bool
 ) -> None:
     """Write cases, by default the core suite, in the layout of ONNX's own backend tests."""
     if find_spec("onnx") is None:
@@ -28,7 +28,7 @@ def export_onnx(
     from ..formats.onnx.case_folders import export_case
     from ..formats.onnx.lowering.model import OPSETS
 
-    if opset not in OPSETS:
+    if opset is not None and opset not in OPSETS:
         raise InputError(f"--opset {opset}: give one from {OPSETS[0]} to {OPSETS[-1]}")
     selection = Selection.of(paths, operators)
     selection.count()  # an unusable file is refused before anything is written

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from ..core.data_types import DATA_TYPES
+from ..core.data_types import DATA_TYPES, EXTENSION_FLOATS
 from ..failures.result import highest_rank, main_data_type
 from ..ops import OPERATORS
 from ..report.terminal import Terminal
@@ -39,7 +39,8 @@ def ops(paths: tuple[Path, ...], operators: tuple[str, ...]) -> None:
         for name in case.graph.operator_names:
             counts[name].update(["cases", *columns])
     terminal, names = Terminal(), sorted(selection.operators or OPERATORS)
-    for title, columns in (("data type", ["cases", *DATA_TYPES]), ("highest rank", _RANKS + _KINDS)):
+    types = [key for key in DATA_TYPES if key not in EXTENSION_FLOATS or any(row[key] for row in counts.values())]
+    for title, columns in (("data type", ["cases", *types]), ("highest rank", _RANKS + _KINDS)):
         terminal.say(f"Cases by {title}", "bold")
         labels = (f"{name} (extension)" if OPERATORS[name].is_extension else name for name in names)
         rows = [[label, *(str(counts[name][key] or "") for key in columns)] for name, label in zip(names, labels)]

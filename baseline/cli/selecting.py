@@ -54,6 +54,7 @@ def selection_of(given: dict[str, Any]) -> Selection:
     paths, operators, names = given["paths"], given["operators"], given["names"]
     selection = Selection.of(paths, operators, names, given["shard"], given["suites"], given["seed"], criteria)
     failed = EarlierFailures.read(given["failed_in"]) if given["failed_in"] else None
+    selection = selection.with_types_in(failed.names if failed else ())
     return replace(selection, partial=given["partial"], failed=failed).for_engine(parse_only(given["only"]) or None)
 
 

@@ -71,8 +71,10 @@ def validate(
             run.engine = runner.session.engine
             with runner, ExitStack() as stack, terminal.progress() as progress:
                 if (narrowed := runner.narrow(selection)) is not selection:
+                    has_more_suites = narrowed.suites != selection.suites
                     selection, survey = narrowed, narrowed.survey()
-                    run.selection, run.is_partial = survey.digest, True
+                    run.available = survey.available if has_more_suites else run.available
+                    run.selection, run.is_partial = survey.digest, selection.partial
                 task = progress.add_task("validating", total=survey.total)
                 for result in stack.enter_context(closing(run_all(runner, selection, survey.total, jobs))):
                     expectations.apply(result)

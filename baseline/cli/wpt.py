@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from ..core.data_types import EXTENSION_FLOATS
 from ..fixtures.reading import core_suite
 from ..formats.wpt.exporting import export_cases
 from ..formats.wpt.importing import import_checkout
@@ -13,6 +14,7 @@ from ..formats.wpt.outcome import Outcome
 from ..ops.registry import find_operator
 from ..support.errors import InputError
 from ..support.text import printable
+from ..validate.selection import Selection
 from .options import PATH, operators_option, out_option, paths_argument
 
 _MAX_NAMES_SHOWN = 10
@@ -37,13 +39,25 @@ def import_wpt(checkout: Path, out: Path, verbose: bool) -> None:
 @paths_argument
 @out_option
 @operators_option
+@click.option(
+    "--data-type",
+    "data_types",
+    multiple=True,
+    type=click.Choice(EXTENSION_FLOATS),
+    help="Export cases of this proposed type too. With no PATH, export its suite. Repeatable.",
+)
 @click.option("--replace", is_flag=True, help="Replace a test of the same name from an earlier export.")
 @verbose_option
-def export_wpt(paths: Sequence[Path], out: Path, operators: Sequence[str], replace: bool, verbose: bool) -> None:
+def export_wpt(
+    paths: Sequence[Path], out: Path, operators: Sequence[str], data_types: Sequence[str], replace: bool, verbose: bool
+) -> None:
     """Write cases, by default the core suite, as files for WPT's webnn/conformance_tests."""
-    outcome = export_cases(
-        paths or [core_suite()], out, {find_operator(name).name for name in operators}, replace=replace
+    wanted, suites = {find_operator(name).name for name in operators}, () if paths else dict.fromkeys(data_types)
+    generated = (
+        (entry.decode() for entry in Selection.of((), operators, suites=list(suites)).entries()) if suites else ()
     )
+    files = paths or ([] if suites else [core_suite()])
+    outcome = export_cases(files, out, wanted, replace=replace, extension_floats=data_types, generated=generated)
     _finish("exported", outcome, out, verbose)
 
 

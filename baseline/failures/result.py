@@ -9,7 +9,7 @@ import numpy as np
 
 from ..accuracy.allowance import Expected, Tolerance
 from ..accuracy.compare import wrong_elements
-from ..core.data_types import Array
+from ..core.data_types import Array, data_type_of
 from ..core.json_numbers import encode_data
 from ..fixtures.case import Case
 from ..graph.model import CaseGraph
@@ -179,7 +179,7 @@ def _literal(value: Any) -> str:
 
 
 def _describe_tensor(array: Array) -> str:
-    return f"{array.dtype} {list(array.shape)}"
+    return f"{data_type_of(array)} {list(array.shape)}"
 
 
 def detail_of(trial: Trial) -> dict[str, Any]:

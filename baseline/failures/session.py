@@ -65,6 +65,7 @@ class Session:
         self.launch, self.timeout = launch, timeout
         self.engine: dict[str, Any] = {}  # the backend's description of itself, once a case has run
         self.operators = launch.only or None  # those that the backend may be sent, or None for all
+        self.extension_types = frozenset[str]()  # those that the backend lists, once it has started
         self._workers: WeakSet[Worker] = WeakSet()
         self._history: deque[tuple[CaseSource, int]] = deque()
         self._history_bytes = 0
@@ -213,6 +214,7 @@ class Session:
     def _learn_from(self, worker: Worker) -> None:
         self.engine.update(worker.engine)
         self.operators = worker.operators
+        self.extension_types |= worker.extension_types
 
     def _forget(self, count: int) -> None:
         """Drop the oldest `count` cases from the history."""

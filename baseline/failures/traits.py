@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.data_types import TYPES, Array
+from ..core.data_types import EXTENSION_FLOATS, TYPES, Array, data_type_of
 from ..core.tensor import Tensor
 from ..fixtures.case import Case
 from ..graph.program import Node
@@ -111,6 +111,8 @@ def _type_traits(data_type: str) -> tuple[str, ...]:
 
 def _value_traits(array: Array) -> Iterator[str]:
     """Yield the traits of an input's values: their signs and magnitudes, NaN and infinities."""
+    if data_type_of(array) in EXTENSION_FLOATS:  # ml_dtypes warns of comparing a NaN
+        array = array.astype(np.float32)
     low, high = array.min(initial=0).item(), array.max(initial=0).item()
     is_float, is_negative = isinstance(low, float), low < 0
     if is_float and not math.isfinite(high - low):

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..accuracy.allowance import Expected, Tolerance
 from ..accuracy.compare import compare
+from ..core.data_types import is_float_array, type_of
 from ..core.json_numbers import encode_data
 from ..failures.verdict import Status
 from ..fixtures.case import Case, Level
@@ -101,7 +102,7 @@ def _with_derived_bounds(case: Case, name: str) -> Expected:
     stored, derived = (case.expected or {})[name], make_case(case.name or "case", case.graph)
     right = (derived.expected or {})[name]
     with np.errstate(all="ignore"):
-        step = np.spacing(np.abs(right.values)) if right.values.dtype.kind == "f" else 1
+        step = type_of(right.values).format.spacing(right.values) if is_float_array(right.values) else 1
         usual = derived.tolerance.value * np.nan_to_num(np.float64(step if derived.tolerance.metric == "ULP" else 1))
     bounds = np.maximum(usual, np.zeros(right.values.shape) if right.bounds is None else right.bounds)
     unspecified = stored.bounds is not None and np.isinf(stored.bounds)

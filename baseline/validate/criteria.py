@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..core.data_types import DATA_TYPES
+from ..core.data_types import DATA_TYPES, EXTENSION_FLOATS
 from ..failures.result import main_data_type
 from ..fixtures.case import Level, decode_labels
 from ..fixtures.reading import Entry
@@ -72,7 +72,8 @@ class Criteria:
         """Return whether a case has a wanted data type, level and tag."""
         if isinstance(entry, Entry) and isinstance(entry.labels, dict):  # most can be decided without loading tensors
             level, tags, advisory, _ = decode_labels(entry.labels)
-            types = entry.input_types if self.data_types else set()
+            may_be_cast_to = not self.data_types.isdisjoint(EXTENSION_FLOATS) and "cast" in entry.operator_names
+            types = entry.input_types if self.data_types and not may_be_cast_to else set()
             if not self._meets(types or self.data_types, {level} if level else self.levels, {*tags, advisory}):
                 return False
             if (level or not (self.levels or self.skipped_tags)) and (len(types) == 1 or not self.data_types):
@@ -80,7 +81,7 @@ class Criteria:
         case = entry.decode()
         # An invalid graph has no main data type, so the type of any input counts.
         sources = {tensor.data_type for tensor in case.graph.sources.values()}
-        types = sources if case.expected is None else {main_data_type(case.graph)}
+        types = sources if case.expected is None else {main_data_type(case.graph)} | case.graph.extension_floats
         return self._meets(types, {case.level}, {*case.tags, case.advisory})
 
     def _meets(self, *offered: set[str] | frozenset[str]) -> bool:

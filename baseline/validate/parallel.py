@@ -14,6 +14,7 @@ from typing import Any
 
 from ..backends.pool import affordable_jobs, run_tasks
 from ..failures.result import Result
+from ..generate.extension_suites import is_large_suite
 from ..support.integers import ceil_div
 from .runner import Runner
 from .selection import Selection
@@ -27,7 +28,9 @@ def default_jobs(runner: Runner, selection: Selection, total: int) -> int:
     in_order = selection.names or (selection.failed and selection.failed.needs_one_worker)
     if in_order or not runner.session.launch.runs_on_cpu:
         return 1
-    if "large" in selection.suites or any(file.with_suffix(".tensors").is_dir() for file in selection.files):
+    if any(map(is_large_suite, selection.suites)) or any(
+        file.with_suffix(".tensors").is_dir() for file in selection.files
+    ):
         return affordable_jobs(has_large_tensors=True)
     return max(1, min(affordable_jobs(), total // _MIN_CASES_PER_JOB))
 
@@ -39,7 +42,7 @@ def run_all(runner: Runner, selection: Selection, total: int, jobs: int | None) 
         yield from runner.run_each(selection.entries())
         return
     runner.session.restart()  # this ends a worker that was started to learn the engine's operators
-    tasks = _ranges(total, jobs, 4 if "large" in selection.suites else _MAX_CASES_PER_TASK)
+    tasks = _ranges(total, jobs, 4 if any(map(is_large_suite, selection.suites)) else _MAX_CASES_PER_TASK)
     with tempfile.TemporaryDirectory(prefix="baseline-") as folder:
         setup = partial(_helper, runner.copier(jobs, Path(folder)), selection)
         with contextlib.closing(run_tasks(setup, tasks, jobs)) as results:

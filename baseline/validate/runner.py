@@ -57,10 +57,14 @@ class Runner:
         return functools.partial(Runner, *arguments, partial=self._partial, confirmations=Confirmations(jobs, folder))
 
     def narrow(self, selection: Selection) -> Selection:
-        """Return the part of a selection that suits the operators which the backend lists, if it lists any."""
+        """Return the part of a selection that suits the operators which the backend lists, if it lists any.
+
+        A user's own backend also gets the suites of the extension floats that it lists.
+        """
         if not self.session.learn_operators():  # a program's first reply shows whether it has an `engine` line
             self._ran_ahead = self.run(next(selection.entries()))
-        return selection.for_engine(self.session.operators)
+        listed = () if self.session.launch.is_built_in else self.session.extension_types
+        return selection.for_engine(self.session.operators).with_types(listed)
 
     def run_each(self, entries: Iterator[Selected]) -> Iterator[Result]:
         """Run cases in order, and yield their results. A built-in CPU engine, which answers quickly, gets batches."""

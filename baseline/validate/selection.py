@@ -2,15 +2,17 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from ..core.data_types import EXTENSION_FLOATS
 from ..fixtures.planned import Planned
 from ..fixtures.reading import core_suite, find_files, scan_entries
+from ..generate.extension_suites import suites_of_types
 from ..ops import OPERATORS, find_operator
 from ..support.errors import InputError, brief, suggestion
 from ..support.shell import unescape_name
@@ -67,7 +69,19 @@ class Selection:
             del generated[STORED_SUITE]
             paths = [*paths, core_suite()]
         names = tuple(dict.fromkeys(names))
-        return cls(find_files(paths), wanted, names, shard, tuple(generated), seed, criteria or Criteria())
+        selection = cls(find_files(paths), wanted, names, shard, tuple(generated), seed, criteria or Criteria())
+        return selection.with_types_in([*selection.criteria.data_types, *names, *selection.criteria.patterns.patterns])
+
+    def with_types_in(self, texts: Collection[str]) -> "Selection":
+        """Return `with_types` of the extension floats that some text, such as a case's name, mentions."""
+        return self.with_types([name for name in EXTENSION_FLOATS if any(name in text for text in texts)])
+
+    def with_types(self, data_types: Collection[str]) -> "Selection":
+        """Return the selection with the suites of those extension floats, if it has a suite that they go with."""
+        has_stored = any(file.parent == core_suite() for file in self.files)
+        added = suites_of_types(data_types, [*self.suites, STORED_SUITE] if has_stored else self.suites)
+        suites = tuple(dict.fromkeys([*self.suites, *added]))
+        return self if suites == self.suites else replace(self, suites=suites)
 
     def for_engine(self, operators: frozenset[str] | None) -> "Selection":
         """Return the selection for an engine that has only these operators. None stands for all of them."""
