@@ -35,6 +35,7 @@ def open_session(
     """
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # idle threads would keep cores busy
     options.log_severity_level = 4  # errors arrive as exceptions
     options.graph_optimization_level = getattr(onnxruntime.GraphOptimizationLevel, level)
     providers: Any = [(provider, given) if given else provider]
