@@ -9,9 +9,8 @@ from ..graph.model import CaseGraph
 from .allowance import EXACT, Expected
 from .bounds import Tracker
 from .expected import expected_output, track
-from .profile import FLOAT16, FLOAT32, TF32, Precision, Profile
+from .profile import BFLOAT16, FLOAT16, FLOAT32, TF32, Profile
 
-_BFLOAT16 = Precision(2.0**-7, FLOAT32.smallest_normal, float.fromhex("0x1.fep127"), 2 * 2.0**-7)
 # WGSL's tanh may be off by 1e-5, or by as much as sinh(x) / cosh(x), which is up to 16 ULP at 1 in float16.
 _IN_SHADERS = {
     "float32": replace(FLOAT32, function_error=1e-5),
@@ -34,7 +33,7 @@ ARITHMETICS = {
     "float16": NamedArithmetic(Profile(stored={"float32": FLOAT16}), "computing in float16 explains this"),
     "bfloat16": NamedArithmetic(
         Profile(
-            stored=dict.fromkeys(["float32", "float16"], _BFLOAT16),
+            stored=dict.fromkeys(["float32", "float16"], BFLOAT16),
             accumulator=dict.fromkeys(["float32", "float16"], FLOAT32),
         ),
         "computing in bfloat16 explains this",

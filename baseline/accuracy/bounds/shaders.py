@@ -97,7 +97,7 @@ def in_shader(call: Call, output: Array, radius: Array | None) -> Array | None:
         name, radii = call.node["input"], dict(call.radii)
         radii[name] = call.radius("input") + _DIVISION * call.epsilon * call.magnitude("input")
         return np.asarray(RULES["quantizeLinear"].radius(replace(call, radii=radii)))
-    if not call.output_type.is_float or call.is_movement:
+    if not call.output_type.is_arithmetic_float or call.is_movement:
         return radius
     before = np.zeros(output.shape) if radius is None else radius
     y = finite_magnitude(output) + before

@@ -8,14 +8,13 @@ from typing import Any
 
 import onnx
 
-from ...core.data_types import TYPES, Array
+from ...core.data_types import EXTENSION_TYPES, TYPES, Array
 from ...core.tensor import Tensor
 from ...fixtures.case import Case
 from ...formats.onnx.lowering.model import DEFAULT_OPSET, OPSETS, element_type
 from ...formats.onnx.lowering.translate import translate
 from ...graph.model import CaseGraph, Graph
 from ...graph.program import Node
-from ...ops.traits import FOUR_BIT
 from ...support.errors import Unsupported
 from .. import onnx_script
 from ..interface import Built, Reproducer, Unavailable, benefits_from_threads, check_setting
@@ -51,7 +50,7 @@ def run(feeds):
 class OnnxRuntime(OnnxEngine):
     """A backend for ONNX Runtime, with the settings `provider`, `optimization`, `opset`, `plugin` and `options`."""
 
-    extension_types = FOUR_BIT
+    extension_types = EXTENSION_TYPES
     # A missing kernel, or a data type that the operator's ONNX schema does not list.
     declines = (
         r": NOT_IMPLEMENTED :|Type Error: Type '\S+' of input parameter|has unsupported type"
@@ -163,12 +162,12 @@ class OnnxRuntime(OnnxEngine):
 def _loaded(model: onnx.ModelProto, session: Any) -> Loaded:
     """Return a function that runs the session of a model, and returns all its outputs."""
     io_types = {value.type.tensor_type.elem_type for value in (*model.graph.input, *model.graph.output)}
-    call = run_plain if io_types.isdisjoint(map(element_type, FOUR_BIT)) else run_packed
+    call = run_plain if io_types.isdisjoint(map(element_type, EXTENSION_TYPES)) else run_packed
     outputs = [value.name for value in model.graph.output]
     return lambda feeds: call(session, feeds, outputs)
 
 
 def _run_function(*graphs: Graph) -> Callable[[Any, dict[str, Array], list[str]], list[Array]]:
-    """Return `run_packed` if any of the graphs has a 4-bit input or constant, and otherwise `run_plain`."""
+    """Return `run_packed` if any of the graphs has an extension type, and otherwise `run_plain`."""
     is_packed = any(TYPES[tensor.data_type].is_packed for graph in graphs for tensor in graph.sources.values())
-    return run_packed if is_packed else run_plain
+    return run_packed if is_packed or any(graph.extension_floats for graph in graphs) else run_plain

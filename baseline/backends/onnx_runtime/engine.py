@@ -61,19 +61,21 @@ def run_plain(session: Any, feeds: dict[str, Any], outputs: list[str]) -> list[A
 
 
 def run_packed(session: Any, feeds: dict[str, Any], outputs: list[str]) -> list[Any]:
-    """Run a session that may have 4-bit inputs or outputs, and return the named outputs in order.
+    """Run a session that may have inputs or outputs of types that NumPy lacks, and return the named outputs in order.
 
-    The engine's Python binding does not convert 4-bit arrays, so this copies their bytes: two elements in each, the
-    first in the low bits.
+    The engine's Python binding does not convert such arrays, so this copies their bytes. A byte holds two 4-bit
+    elements, the first in the low bits.
     """
-    codes = {"uint4": 21, "int4": 22}  # in ONNX's TensorProto
+    codes = {"bfloat16": 16, "float8_e4m3fn": 17, "uint4": 21, "int4": 22}  # in ONNX's TensorProto
 
     def to_engine(array: Any) -> Any:
         if array.dtype.name not in codes:
             return onnxruntime.OrtValue.ortvalue_from_numpy(np.asarray(array, order="C"))
         value = onnxruntime.OrtValue.ortvalue_from_shape_and_type(list(array.shape), codes[array.dtype.name])
-        halves = np.pad(array.astype("int8").ravel() & 15, (0, array.size % 2)).astype("uint8")
-        packed = (halves[::2] | halves[1::2] << 4).tobytes()
+        packed = array.tobytes()
+        if array.dtype.name.endswith("int4"):
+            halves = np.pad(array.astype("int8").ravel() & 15, (0, array.size % 2)).astype("uint8")
+            packed = (halves[::2] | halves[1::2] << 4).tobytes()
         ctypes.memmove(value.data_ptr(), packed, len(packed))
         return value
 
@@ -82,6 +84,9 @@ def run_packed(session: Any, feeds: dict[str, Any], outputs: list[str]) -> list[
         if data_type is None:
             return value.numpy().copy()
         count = int(np.prod(value.shape()))
+        if not data_type.endswith("int4"):
+            data = ctypes.string_at(value.data_ptr(), count * np.dtype(data_type).itemsize)
+            return np.frombuffer(data, data_type).reshape(value.shape())
         packed = np.frombuffer(ctypes.string_at(value.data_ptr(), (count + 1) // 2), "uint8")
         return np.stack([packed & 15, packed >> 4], axis=1).ravel()[:count].view(data_type).reshape(value.shape())
 
