@@ -65,8 +65,8 @@ def _normalization_error(call: Call, y: Values) -> Values:
     return (_DIVISION + _SQUARE_ROOT) * call.epsilon * (y + bias)
 
 
-def _interpolation_error(call: Call, y: Values) -> Values:
-    """Return the operator's own bound once more, since its sample positions come from divisions."""
+def _own_bound(call: Call, y: Values) -> Values:
+    """Return the operator's own bound once more."""
     return RULES[call.node.name].radius(replace(call, radii=dict.fromkeys(call.radii)))
 
 
@@ -81,7 +81,8 @@ _ERRORS: dict[str, _Error] = {
     **dict.fromkeys(["sqrt", "reduceL2", "l2Pool2d"], _ulps(_SQUARE_ROOT)),
     **dict.fromkeys(["reduceLogSum", "reduceLogSumExp", "softplus"], _ulps(_LOGARITHM + 2)),
     **dict.fromkeys(["batchNormalization", "instanceNormalization", "layerNormalization"], _normalization_error),
-    **dict.fromkeys(["resample2d", "cropAndResize"], _interpolation_error),
+    **dict.fromkeys(["resample2d", "cropAndResize"], _own_bound),  # their sample positions come from divisions
+    "dequantizeLinear": _own_bound,  # its integers may be converted to either neighbouring float
     **dict.fromkeys(["sin", "cos"], _sine_error),
     "tan": _tangent_error,
     "exp": lambda call, y: y * _exponential(call, call.max_abs("input")),
