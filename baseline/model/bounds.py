@@ -9,7 +9,7 @@ from ..accuracy.allowance import EXACT, Expected, Tolerance
 from ..accuracy.bounds import Tracker
 from ..accuracy.expected import expected_output
 from ..accuracy.profile import PERMITTED, PRECISIONS, Arithmetic, Profile
-from ..core.data_types import Array, Values
+from ..core.data_types import Array, Values, data_type_of, is_float_array
 from ..formats.onnx.importing import Layer
 from ..formats.onnx.importing.converters import converter_of
 from ..graph.program import Node, needed_nodes
@@ -29,16 +29,19 @@ _REQUANTIZED_PRODUCTS = ("QGemm", "QLinearConv", "QLinearMatMul")
 _INTEGER_PRODUCTS = ("ConvInteger", "MatMulInteger", "MatMulIntegerToFloat", "QAttention", *_REQUANTIZED_PRODUCTS)
 
 
-class _AllInFloat16(Profile):
-    """The importer widens some float16 nodes to float32, which an engine that reads the node itself need not do."""
+@dataclass(frozen=True)
+class _AllInOneType(Profile):
+    """The importer widens some 16-bit nodes to float32, which an engine that reads the node itself need not do."""
+
+    data_type: str = ""
 
     @classmethod
-    def of(cls, profile: Profile) -> Profile:
-        """Return a profile that computes every float as `profile` computes float16."""
-        return cls(*(getattr(profile, field.name) for field in fields(profile)))
+    def of(cls, profile: Profile, data_type: str) -> Profile:
+        """Return a profile that computes every float as `profile` computes this type."""
+        return cls(**{field.name: getattr(profile, field.name) for field in fields(profile)}, data_type=data_type)
 
     def arithmetic(self, data_type: str) -> Arithmetic:
-        return super().arithmetic("float16")
+        return super().arithmetic(self.data_type)
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +68,8 @@ def bounds_of(
     current = None
     for layer, node, finished in subgraph.steps():
         if current is None or layer is not current.layer:
-            tracker.profile = _AllInFloat16.of(profile) if as_onnx and _is_float16(subgraph, layer) else profile
+            narrow = _narrow_type(subgraph, layer) if as_onnx else None
+            tracker.profile = _AllInOneType.of(profile, narrow) if narrow else profile
             current = _LayerTracker(subgraph, layer, tracker, as_onnx, layer in rounding_activations)
         current.add_node(node)
         for name in node.outputs:
@@ -162,9 +166,12 @@ def _function_body_constants(subgraph: Subgraph) -> set[str]:
 
 def _folding_radius(array: Array) -> Array | None:
     """Return the error of a few float steps that may cancel, as a grid's coordinates do. Integers have none."""
-    if array.dtype.kind != "f" or not (fractions := np.abs(array[np.isfinite(array) & (array != np.rint(array))])).size:
+    if (
+        not is_float_array(array)
+        or not (fractions := np.abs(array[np.isfinite(array) & (array != np.rint(array))])).size
+    ):
         return None
-    return np.where(np.isfinite(array), 4 * PRECISIONS[array.dtype.name].epsilon * float(fractions.max()), 0.0)
+    return np.where(np.isfinite(array), 4 * PRECISIONS[data_type_of(array)].epsilon * float(fractions.max()), 0.0)
 
 
 def _radius(tracker: Tracker, name: str) -> Values:
@@ -205,7 +212,8 @@ def _exact_operands(layer: Layer, tracker: Tracker, as_onnx: bool) -> set[str]:
     return {name for node in steps for name in node.outputs}
 
 
-def _is_float16(subgraph: Subgraph, layer: Layer) -> bool:
-    """Return whether all the floats that the layer reads and writes are float16."""
-    types = {subgraph.model.values[name].data_type for name in (*layer.inputs, *layer.outputs)}
-    return "float16" in types and "float32" not in types
+def _narrow_type(subgraph: Subgraph, layer: Layer) -> str | None:
+    """Return the layer's 16-bit float type, if it reads and writes no other float type that operators compute in."""
+    values = [subgraph.model.values[name] for name in (*layer.inputs, *layer.outputs)]
+    types = {value.data_type for value in values if value.is_narrow or value.data_type == "float32"}
+    return types.pop() if len(types) == 1 and "float32" not in types else None

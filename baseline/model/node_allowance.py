@@ -12,15 +12,14 @@ from typing import Any
 import numpy as np
 from onnx.helper import get_attribute_value
 
-from ..accuracy.profile import FLOAT16, PRECISIONS
-from ..core.data_types import Array, Values
+from ..accuracy.profile import BFLOAT16, FLOAT16, PRECISIONS
+from ..core.data_types import Array, Values, convert, data_type_of, is_float_array
 from ..formats.onnx.importing import ImportedModel, Layer
 from ..formats.onnx.importing.values import axis_of, vector_shape
 from ..graph.program import Node
 
 ATTENTION = ("Attention", "GroupQueryAttention", "MultiHeadAttention", "QAttention")
 HIDDEN_SCORE = -5000  # a score this low was masked, by adding -10,000 or less
-_BFLOAT16_EPSILON = 2.0**-7
 _INT8_STEPS = 127  # on each side of zero
 _FLOAT16_LEVEL, _BFLOAT16_LEVEL, _INT8_LEVEL = 2, 3, 4  # the values of accuracy_level that permit these types
 _EXP_MINUS_ONE = ("Celu", "Elu", "Selu")  # ONNX's formulas round exp(x) near 1, and then subtract 1
@@ -41,7 +40,7 @@ def extra_error(model: ImportedModel, layer: Layer, inputs: Mapping[str, Array])
     name, first = layer.outputs[0], model.values[layer.inputs[0]]
     shape, x = model.values[name].shape, inputs[first.name] if first.data is None else first.data
     if layer.op_type in _EXP_MINUS_ONE:
-        return {name: np.where(x < 0, PRECISIONS[x.dtype.name].epsilon / 4 * attribute(layer, "alpha", 1.0), 0.0)}
+        return {name: np.where(x < 0, PRECISIONS[data_type_of(x)].epsilon / 4 * attribute(layer, "alpha", 1.0), 0.0)}
     feeds = {source: inputs[source] for source in model.inputs_of([layer]) if source in inputs}
     with np.errstate(all="ignore"):
         if product:  # the RMS of a uniform rounding error
@@ -101,7 +100,7 @@ def activation_radius(level: int, a: Array, radius: Values) -> Array:
         error = np.where(size > FLOAT16.largest, np.nan, error)
     if level >= _BFLOAT16_LEVEL:
         is_bfloat16 = (a.astype(np.float32).view(np.uint32) % (1 << 16) == 0) & (radius == 0)
-        error = np.maximum(error, size * _BFLOAT16_EPSILON * np.where(is_bfloat16, 0.5, 1))
+        error = np.maximum(error, size * BFLOAT16.epsilon * np.where(is_bfloat16, 0.5, 1))
     if level >= _INT8_LEVEL:
         # Engines share a scale over a block, over several blocks or over the whole row. The last is the coarsest.
         error = error + np.minimum(size, size.max(axis=-1, keepdims=True) / (2 * _INT8_STEPS))
@@ -119,7 +118,7 @@ def _resize(model: ImportedModel, layer: Layer, x: Array, radius: Values) -> Val
     axes, result = layer.sampled_axes, np.zeros(())
     if any(axis.slope for axis in axes):
         largest = np.max(np.abs(x.astype(np.float64)) + radius, tuple(axis.index for axis in axes), keepdims=True)
-        relative = sum(axis.slope * axis.position_error + 8 * PRECISIONS[x.dtype.name].epsilon for axis in axes)
+        relative = sum(axis.slope * axis.position_error + 8 * PRECISIONS[data_type_of(x)].epsilon for axis in axes)
         result = largest * relative * np.prod([axis.gain for axis in axes])
         result = np.where(np.isfinite(result), result, np.nan)  # an engine may multiply an infinity by a zero weight
     for axis in axes:
@@ -129,12 +128,12 @@ def _resize(model: ImportedModel, layer: Layer, x: Array, radius: Values) -> Val
 
 def _clip(model: ImportedModel, layer: Layer, x: Array, radius: Values) -> Values:
     """Allow an infinity past a bound that is left out. ONNX's text makes it finite, but its function body keeps it."""
-    if x.dtype.kind != "f":
+    if not is_float_array(x):
         return 0.0
     given = {each.name for each in layer.proto.attribute}
     given.update(bound for bound, name in zip(("min", "max"), layer.proto.input[1:]) if name)
     is_kept = ((x == -np.inf) & ("min" not in given)) | ((x == np.inf) & ("max" not in given))
-    precision = PRECISIONS[x.dtype.name]
+    precision = PRECISIONS[data_type_of(x)]
     return np.where(is_kept, precision.largest * precision.epsilon, 0.0)
 
 
@@ -146,11 +145,11 @@ def _one_hot(model: ImportedModel, layer: Layer, x: Array, radius: Values) -> Va
 
 
 def _threshold(model: ImportedModel, layer: Layer, x: Array, radius: Values) -> Values:
-    """Allow either side for a float16 input at the rounded threshold. Engines compare in float16 or in float32."""
+    """Allow either side for a 16-bit input at the rounded threshold. Engines compare in its type or in float32."""
     threshold = attribute(layer, "lambd", 0.5) if layer.op_type == "Shrink" else attribute(layer, "alpha", 1.0)
-    if x.dtype != np.float16 or float(np.float16(threshold)) == threshold:
+    if not is_float_array(x) or x.itemsize > 2 or (rounded := float(convert(threshold, data_type_of(x)))) == threshold:
         return 0.0
-    return np.where(np.abs(x) == abs(np.float16(threshold)), np.nan, 0.0)
+    return np.where(np.abs(x) == abs(rounded), np.nan, 0.0)
 
 
 _OUTPUT_RADII: dict[str, Callable[[ImportedModel, Layer, Array, Values], Values]] = {

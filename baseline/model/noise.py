@@ -8,7 +8,7 @@ import numpy as np
 
 from ..accuracy.parts import parts
 from ..accuracy.profile import FLOAT32, PRECISIONS
-from ..core.data_types import Array, type_of
+from ..core.data_types import Array, convert, data_type_of, type_of
 from ..core.evaluate import evaluate
 from ..core.tensor import Tensor
 from ..formats.onnx.importing.imported_model import Layer, NodeEvaluator
@@ -100,12 +100,14 @@ class _Perturbation:
 
     def _shifted(self, array: Array, error: Array) -> Array:
         with np.errstate(all="ignore"):
-            return np.asarray(array + np.where(np.isinf(error), 0, error) * self._uniform(array.shape), array.dtype)
+            return convert(
+                array + np.where(np.isinf(error), 0, error) * self._uniform(array.shape), data_type_of(array)
+            )
 
     def _scaled(self, array: Array, sum_error: float) -> Array:
         """Return floats with a random relative error. Integer values stay: they are masks, indices and counts."""
         record = type_of(array)
-        if not record.is_float:
+        if not record.is_arithmetic_float:
             return array
         relative = np.float32(max(PRECISIONS[record.name].epsilon, sum_error))
         result = np.empty(array.shape, array.dtype)
@@ -113,8 +115,8 @@ class _Perturbation:
             for part in parts(array.shape):
                 values = np.asarray(array[part], np.float32)
                 is_exact = values == np.rint(values)
-                if record.name == "float16":  # from 1024 on, it has only integers
-                    is_exact &= (np.abs(values) < 1024) | (values <= -huge_threshold(array))
+                if record.bits < 32:  # from 1 / epsilon on, such as 1024 in float16, it has only integers
+                    is_exact &= (np.abs(values) < 1 / record.format.epsilon) | (values <= -huge_threshold(array))
                 result[part] = np.where(is_exact, values, values + values * (relative * self._uniform(values.shape)))
         return result
 
@@ -125,6 +127,8 @@ class _Perturbation:
         result = np.array(quantized, order="C")
         count = math.ceil(quantized.size * MISROUNDED_SHARE * self._amplitude)
         indices = self._random.integers(quantized.size, size=count)
-        moved = result.flat[indices].astype(np.int64) + self._random.choice([-1, 1], count)
-        result.flat[indices] = np.clip(moved, *type_of(quantized).range).astype(quantized.dtype)
+        record, chosen = type_of(quantized), result.flat[indices].astype(np.float64)
+        step = record.format.spacing(chosen) if record.is_float else 1
+        moved = chosen + step * self._random.choice([-1, 1], count)
+        result.flat[indices] = np.clip(moved, *record.range).astype(quantized.dtype)
         return result

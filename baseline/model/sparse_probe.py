@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..accuracy.bounds.terms import LONG_SUM
-from ..core.data_types import Shape, is_float, type_of
+from ..core.data_types import Shape, data_type_of, is_float, type_of
 from ..core.definition import Staged
 from ..formats.onnx.importing import Layer
-from ..generate.sparse import INNER_TERMS, sparse_rows, sparse_signs
+from ..generate.sparse import INNER_TERMS, ROUNDED_TERMS, sparse_rows, sparse_signs
 from ..generate.stream import Stream
 from ..support.integers import ceil_div
 from .attention_probe import with_few_active_keys
@@ -52,11 +52,13 @@ def with_sparse_integers(subgraph: Subgraph) -> Subgraph | None:
     """Return the same layers with inputs and weights of mostly 0, and some 1 and -1. None if that would not help."""
     sums, data = _long_sums(subgraph), subgraph.data
     products = [layer for layer in sums if layer.op_type in _PLAIN_PRODUCTS]
-    fed = [name for name, array in subgraph.inputs.items() if type_of(array).is_float]
+    fed = [name for name, array in subgraph.inputs.items() if type_of(array).is_arithmetic_float]
     if not sums or not fed or len(products) > 1:
         return None
     layer = (products or list(sums))[0]
     wanted = _TERMS_ALONE if products and len(subgraph.graph.nodes) == 1 else _TERMS_FUSED
+    if (own := ROUNDED_TERMS[data_type_of(data[fed[0]])]) < ROUNDED_TERMS["float16"] and wanted == _TERMS_FUSED:
+        wanted = own  # with fewer bits than float16, more roundings would hide a lost term
     density = min(wanted / sums[layer], 1 / 5)
     densities = dict.fromkeys(fed, density)
     if products and (weights := layer.proto.input[1]) in data:
@@ -100,13 +102,15 @@ def with_sparse_rows(subgraph: Subgraph) -> tuple[list[Subgraph], float]:
     if length <= LONG_SUM or math.prod(shape) != own.size:
         return [], 0
     order, rows = [*(axis for axis in range(len(shape)) if axis not in axes), *axes], own.size // length
-    count = min(ceil_div(length, rows * INNER_TERMS), _MAX_RUNS, max(1, _MAX_RUN_ELEMENTS // own.size))
-    values = sparse_rows(Stream("model"), count * rows, length, logits=layer.op_type in _SOFTMAXES).astype(own.dtype)
+    terms = min(INNER_TERMS, ROUNDED_TERMS[data_type_of(own)])
+    count = min(ceil_div(length, rows * terms), _MAX_RUNS, max(1, _MAX_RUN_ELEMENTS // own.size))
+    logits = layer.op_type in _SOFTMAXES
+    values = sparse_rows(Stream("model"), count * rows, length, terms, logits=logits).astype(own.dtype)
     arranged = (run.transpose(np.argsort(order)) for run in values.reshape(count, *(shape[axis] for axis in order)))
     addends = (name for i, name in enumerate(layer.proto.input) if name and i in _ADDENDS.get(layer.op_type, ()))
     base = subgraph.with_data({name: np.zeros_like(subgraph.data[name]) for name in addends})
     runs = [base.with_data({layer.inputs[0]: np.ascontiguousarray(run).reshape(own.shape)}) for run in arranged]
-    return runs, min(1, count * rows * INNER_TERMS / length)
+    return runs, min(1, count * rows * terms / length)
 
 
 def _normalized_axes(subgraph: Subgraph) -> tuple[Shape, list[int]]:

@@ -42,8 +42,9 @@ def agrees(actual, expected, rtol, atol):
     expected = expected.view(np.uint8) if expected.dtype == bool else expected
     if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
         return False
-    if expected.dtype.kind == "f":
-        return np.allclose(actual, expected, rtol, atol, equal_nan=True)
+    if "float" in expected.dtype.name:
+        rtol = max(rtol, 2**-6) if expected.dtype == "bfloat16" else rtol  # as in ONNX's own runner
+        return np.allclose(actual.astype(np.float64), expected.astype(np.float64), rtol, atol, equal_nan=True)
     return np.array_equal(actual, expected)
 
 
@@ -74,6 +75,6 @@ def test_most_pass_and_the_rest_are_refused():
     assert wrong == []
     originals = [name for name in passed if "_expanded" not in name]
     if onnx.__version__.startswith("1.24."):  # each release has other tests
-        assert (len(passed), len(originals)) == (1411, 974)
+        assert (len(passed), len(originals)) == (1457, 1006)
     else:
         assert len(originals) >= 800

@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-import numpy as np
 from onnx import NodeProto
 
 from .emitter import Emitter
@@ -37,12 +36,12 @@ class Converter:
         self, emit: Emitter, inputs: Sequence[Value | None], keywords: Mapping[str, Any]
     ) -> list[Value | None]:
         """Translate one node, and return its outputs."""
-        widen = self.in_float32 and inputs[0] is not None and inputs[0].dtype == np.float16
-        if widen:
+        narrow = inputs[0] if self.in_float32 and inputs[0] is not None and inputs[0].is_narrow else None
+        if narrow:
             inputs = [value and emit.widened(value) for value in inputs]
         result = self.function(emit, *inputs, **{key: keywords[key] for key in self.parameters if key in keywords})
-        if widen:
-            return [emit.cast(result, np.float16)]
+        if narrow:
+            return [emit.cast(result, narrow.dtype)]
         return [result] if isinstance(result, Value) else list(result)
 
 
@@ -59,7 +58,7 @@ def converts(
 ) -> Callable[[Function], Function]:
     """Return a decorator that registers a function as the converter of these ONNX operators.
 
-    With `in_float32`, float16 inputs are cast to float32 and the result is cast back, so that intermediate steps
+    With `in_float32`, 16-bit floats are cast to float32 and the result is cast back, so that intermediate steps
     neither overflow nor round coarsely. A converter that hands `**keywords` on to the function `passes_to` also
     takes the attributes that are the keyword-only parameters of that function.
     """

@@ -2,7 +2,9 @@
 
 import math
 from functools import partial, reduce
+from typing import Any
 
+import ml_dtypes
 import numpy as np
 from onnx.helper import tensor_dtype_to_np_dtype
 
@@ -10,6 +12,7 @@ from ...names import ELEMENTWISE, LOGICAL, PREDICATES, WITH_COEFFICIENTS, by_onn
 from ..converters import MICROSOFT, converts, converts_each
 from ..emitter import Emitter
 from ..values import BOOL, Number, Value, number, refuse_unless
+from .quantization import check_saturates
 
 _DIRECT = by_onnx_name(ELEMENTWISE | PREDICATES | LOGICAL) | {
     "HardSwish": "hardSwish",
@@ -51,7 +54,7 @@ def power(emit: Emitter, base: Value, exponent: Value) -> Value:
         fits = exponent.data is not None and np.array_equal(exponent.data.astype(base.dtype), exponent.data)
     if fits or np.can_cast(exponent.dtype, base.dtype):
         return emit("pow", base, emit.cast(exponent, base.dtype))
-    refuse_unless(base.dtype == np.float16 and exponent.is_float, f"its exponent may not fit {base.dtype}")
+    refuse_unless(base.is_narrow and exponent.is_float, f"its exponent may not fit {base.dtype}")
     return emit.cast(emit("pow", emit.widened(base), emit.cast(exponent, np.float32)), base.dtype)
 
 
@@ -69,12 +72,14 @@ def modulo(emit: Emitter, a: Value, b: Value, *, fmod: int) -> Value:
 @converts("Cast")
 def cast(emit: Emitter, x: Value, *, to: int, saturate: int = 1, round_mode: str = "") -> Value:
     """Convert Cast. A cast to bool becomes a comparison with zero."""
-    return emit.cast(x, tensor_dtype_to_np_dtype(to))  # the other attributes apply only to 8-bit floats
+    check_saturates(dtype := tensor_dtype_to_np_dtype(to), saturate)
+    return emit.cast(x, dtype)  # `round_mode` applies only to a type that WebNN lacks
 
 
 @converts("CastLike")
 def cast_like(emit: Emitter, x: Value, like: Value, *, saturate: int = 1, round_mode: str = "") -> Value:
     """Convert CastLike. A float64 constant, as function bodies have, is cast during the import."""
+    check_saturates(like.dtype, saturate)
     if x.data is not None and x.dtype == np.float64:
         return emit.constant(x.data, like.dtype)
     return emit.cast(x, like.dtype)
@@ -83,7 +88,7 @@ def cast_like(emit: Emitter, x: Value, like: Value, *, saturate: int = 1, round_
 @converts("Clip")
 def clip(emit: Emitter, x: Value, min: Number | None = None, max: Number | None = None) -> Value:
     """Convert Clip. A bound that is left out is the type's lowest or highest finite number, not an infinity."""
-    limits = np.finfo(x.dtype) if x.is_float else np.iinfo(x.dtype)
+    limits: Any = ml_dtypes.finfo(x.dtype) if x.is_float else np.iinfo(x.dtype)
     low, high = limits.min if min is None else min, limits.max if max is None else max
     if any(isinstance(bound, Value) and bound.data is None for bound in (low, high)):
         return emit("min", emit("max", x, low), high)

@@ -6,9 +6,15 @@ from typing import Any
 import numpy as np
 from onnx.helper import tensor_dtype_to_np_dtype
 
+from .....core.data_types import EIGHT_BIT_FLOATS, name_of_dtype
 from ..converters import MICROSOFT, converts
 from ..emitter import Emitter
-from ..values import Value, axis_of, vector_shape
+from ..values import Value, axis_of, refuse_unless, vector_shape
+
+
+def check_saturates(dtype: np.dtype[Any], saturate: int) -> None:
+    """Refuse a conversion to an 8-bit float whose attribute `saturate` is off."""
+    refuse_unless(saturate or name_of_dtype(dtype) not in EIGHT_BIT_FLOATS, "in WebNN, such a conversion saturates")
 
 
 def expand_parameter(emit: Emitter, parameter: Value, x: Value, axis: int, block_size: int = 0) -> Value:
@@ -47,11 +53,12 @@ def quantize(
     axis: int = 1,
     block_size: int = 0,
     output_dtype: int = 0,
-    saturate: int = 1,  # applies only to 8-bit floats
+    saturate: int = 1,
 ) -> Value:
     """Convert QuantizeLinear, with a scale for the tensor, for each index of an axis, or for each block."""
     dtype = tensor_dtype_to_np_dtype(output_dtype) if output_dtype else np.dtype(np.uint8)
     scale, zero_point = _parameters(emit, x, scale, zero_point, dtype, axis, block_size)
+    check_saturates(zero_point.dtype, saturate)
     x = emit.cast(x, scale.dtype)
     if scale.data is None and not block_size:
         # A scale computed from the data's range puts values near ties, so round the quotient first, as ONNX does.
