@@ -21,6 +21,7 @@ class Wiring:
     """The connections between a model's layers. `order` lists all the layers in an order in which they can run."""
 
     def __init__(self, model: ImportedModel) -> None:
+        self._values = model.values
         self._producers = {name: layer for layer in model.layers for name in layer.outputs}
         self._results = {name for info in model.model.graph.output if (name := info.name) in self._producers}
         self._readers: defaultdict[str, list[Layer]] = defaultdict(list)
@@ -70,9 +71,30 @@ class Wiring:
             if not set(chain) <= set(between) or any(x.op_type == "QuantizeLinear" for x in main[before + 1 : at]):
                 groups.append(chain)
             groups.append(between)
-        windows = [main[start : start + WINDOW] for start in range(0, max(1, len(main) - WINDOW // 2), WINDOW // 2)]
+        windows = self._windows()
         sections = [section for group in groups or windows for section in _sections(group, boundaries)]
         return list(map(self._with_merged, [*groups, *sections, *windows]))
+
+    def _windows(self) -> list[list[Layer]]:
+        """Return overlapping windows of layers. One is left out if it only repeats what earlier ones have covered."""
+        main, windows, covered = self._main, [], set[tuple[object, ...]]()
+        forms = list(map(self._form, main))
+        for start in range(0, max(1, len(main) - WINDOW // 2), WINDOW // 2):
+            runs = {tuple(forms[i : i + WINDOW // 2 + 1]) for i in range(start, start + WINDOW // 2)}
+            if not runs <= covered:
+                windows.append(main[start : start + WINDOW])
+                covered |= runs
+        return windows
+
+    def _form(self, layer: Layer) -> object:
+        """Return what decides how an engine fuses a layer: its operator, attributes, and the kinds of its inputs."""
+        inputs = []
+        for value in (self._values[name] for name in layer.inputs):
+            producer = self._producers.get(value.name)
+            distance = min(self._positions[layer] - self._positions[producer], WINDOW) if producer else 0
+            scalar = value.data.tobytes() if value.data is not None and value.size == 1 else value.data is None
+            inputs.append((value.dtype, value.shape, scalar, distance, len(self._readers[value.name]) > 1))
+        return layer.op_type, *(attribute.SerializeToString() for attribute in layer.proto.attribute), *inputs
 
     def _chain_from(self, product: Layer) -> list[Layer]:
         """Return a product and the layers after it that are each the only reader of the one before."""

@@ -1,11 +1,12 @@
 """The result of an import: the WebNN graph, and which of its nodes each ONNX node became."""
 
-import io
+import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from onnx import ModelProto, NodeProto, ValueInfoProto, helper, numpy_helper
+import numpy as np
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from ....core.data_types import Array
 from ....core.tensor import Tensor
@@ -158,11 +159,22 @@ class ImportedModel:
 
 
 def _with_initializers(model: ModelProto, constants: Mapping[str, Array]) -> bytes:
-    """Serialize a model, and then its constants one at a time. Protobuf merges concatenated messages."""
-    stream = io.BytesIO()
-    stream.write(model.SerializeToString())
+    """Serialize a model with these constants, copying each only once. Protobuf merges concatenated messages."""
+    parts: list[bytes | memoryview] = [model.SerializeToString()]
     for name, data in constants.items():
-        part = ModelProto()
-        part.graph.initializer.append(numpy_helper.from_array(data, name))
-        stream.write(part.SerializeToString())
-    return stream.getvalue()
+        if data.dtype.kind in "biuf" and data.dtype.isbuiltin == 1 and sys.byteorder == "little":
+            raw = np.ravel(data).view(np.uint8).data
+            tensor = TensorProto(name=name, data_type=helper.np_dtype_to_tensor_dtype(data.dtype), dims=data.shape)
+            head = tensor.SerializeToString() + _field_start(TensorProto.RAW_DATA_FIELD_NUMBER, len(raw))
+        else:
+            head, raw = numpy_helper.from_array(data, name).SerializeToString(), memoryview(b"")
+        for number in (GraphProto.INITIALIZER_FIELD_NUMBER, ModelProto.GRAPH_FIELD_NUMBER):
+            head = _field_start(number, len(head) + len(raw)) + head
+        parts += [head, raw]
+    return b"".join(parts)
+
+
+def _field_start(number: int, length: int) -> bytes:
+    """Return protobuf's encoding of the start of a field that holds `length` bytes. `number` must be below 16."""
+    groups = [length >> shift & 127 for shift in range(0, length.bit_length() or 1, 7)]
+    return bytes([number << 3 | 2, *(group | 128 for group in groups[:-1]), groups[-1]])
