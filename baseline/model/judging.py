@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..accuracy.bounds.terms import LONG_SUM
 from ..core.data_types import is_float_array
 from ..failures.verdict import Status, Symptom
 from ..formats.onnx.importing import Layer
@@ -56,7 +57,8 @@ class Judge:
             self._may_overflow.add(layer)
         outcome = self._compare(subgraph, reply.outputs, bounds)
         is_zero_channel = has_zero_channel(subgraph)
-        if is_zero_channel or any(map(is_degenerate, (*subgraph.inputs.values(), *want.values()))):
+        is_short = subgraph.graph.terms <= LONG_SUM * want[layer.outputs[0]].size  # a long sum gets sparse integers
+        if (is_zero_channel and is_short) or any(map(is_degenerate, (*subgraph.inputs.values(), *want.values()))):
             outcome = on_random_inputs(trials, subgraph, outcome)[0]
         if is_zero_channel or outcome.judged < _WELL_JUDGED:
             self._loosely_bounded.add(layer)

@@ -1,7 +1,7 @@
 """Seed faults into real ONNX models, and count how many `baseline model` locates.
 
-Polygraphy's default comparison rule is scored on the same faults. SqueezeNet and ShuffleNet are always used, in float32
-and in float16.
+Polygraphy's default comparison rule is scored on the same faults. SqueezeNet and ShuffleNet are built in, in float32
+and in float16. A model's inputs are read from the .npz file of the same name, or else drawn.
 """
 
 import argparse
@@ -16,13 +16,13 @@ from real_models.light import in_float16, light_model
 from real_models.seeding import FaultyRuntime, ModelFault, draw_faults
 
 from baseline.core.data_types import Array
-from baseline.formats.onnx.importing import ImportedModel, Layer, import_model
+from baseline.formats.onnx.importing import ImportedModel, Layer
 from baseline.model.distance import error_sizes
-from baseline.model.inputs import drawn_inputs
+from baseline.model.input_files import read_inputs
 from baseline.model.search import Search
 from baseline.model.store import Store
+from baseline.model.tracing import Traced, trace_model
 
-RUNS, FAULTS_PER_RUN = 2, 8
 POLYGRAPHY_TOLERANCE = 1e-5  # its default, both absolute and relative
 COLUMNS = ("faults", "in fusions", "located", "as fail", "others blamed")
 POLYGRAPHY_COLUMNS = ("P exact", "P first", "P others", "P exact, own", "P first, own")
@@ -33,13 +33,16 @@ first: the faults for which the first layer that it flags is faulty.
 others: the number of correct layers that it flags."""
 
 
-def models(paths: Sequence[Path]) -> Iterator[tuple[str, ImportedModel]]:
-    """Yield the name and imported form of each built-in model, then of each file."""
-    for name in ("squeezenet", "shufflenet"):
-        yield name, import_model(light_model(name))
-        yield f"{name}_float16", import_model(in_float16(light_model(name)))
+def models(paths: Sequence[Path], seed: int, built_in: bool) -> Iterator[tuple[str, Traced]]:
+    """Yield the name of each built-in model and then of each file, with the model and its inputs."""
+    for name in ("squeezenet", "shufflenet") if built_in else ():
+        yield name, trace_model(light_model(name), seed=seed)
+        yield f"{name}_float16", trace_model(in_float16(light_model(name)), seed=seed)
     for path in paths:
-        yield path.stem, import_model(path, usual_dims(onnx.load(path, load_external_data=False)))
+        if (inputs := path.with_suffix(".npz")).exists():
+            yield path.stem, trace_model(path, arrays=read_inputs(inputs))
+        else:
+            yield path.stem, trace_model(path, usual_dims(onnx.load(path, load_external_data=False)), seed=seed)
 
 
 def score_search(model: ImportedModel, inputs: Mapping[str, Array], faults: Sequence[ModelFault]) -> Counter[str]:
@@ -73,7 +76,9 @@ def run_with(
 def output_error(model: ImportedModel, inputs: Mapping[str, Array], fault: ModelFault) -> float:
     """Return the relative error that one fault causes in the outputs of the whole model."""
     whole = model.onnx_of(model.layers, model.graph.outputs).SerializeToString()
-    return error_sizes(run_with(model, [], whole, inputs), run_with(model, [fault], whole, inputs))[0]
+    right, wrong = run_with(model, [], whole, inputs), run_with(model, [fault], whole, inputs)
+    is_alike = all(name in wrong and wrong[name].shape == array.shape for name, array in right.items())
+    return error_sizes(right, wrong)[0] if is_alike else np.inf
 
 
 def flagged_layers(model: ImportedModel, got: Mapping[str, Array], trusted: Mapping[str, Array]) -> list[Layer]:
@@ -117,12 +122,14 @@ def main() -> None:
     parser.add_argument("paths", nargs="*", type=Path, metavar="FILE.onnx", help="further models to score")
     parser.add_argument("--seed", type=int, default=0, help="chooses the inputs and the places of the faults")
     parser.add_argument("--skip-polygraphy", action="store_true", help="leave out the comparison with Polygraphy")
+    parser.add_argument("--skip-built-in", action="store_true", help="score only the files")
+    parser.add_argument("--runs", type=int, default=2, help="the number of searches of each model")
+    parser.add_argument("--faults", type=int, default=8, help="the number of faults in each search")
     arguments = parser.parse_args()
     scores: dict[str, Counter[str]] = {}
-    for name, model in models(arguments.paths):
+    for name, (model, inputs) in models(arguments.paths, arguments.seed, not arguments.skip_built_in):
         print(name, flush=True)
-        inputs = drawn_inputs(model, arguments.seed)
-        runs = draw_faults(model, RUNS, FAULTS_PER_RUN, f"{name} {arguments.seed}")
+        runs = draw_faults(model, arguments.runs, arguments.faults, f"{name} {arguments.seed}")
         scores[name] = sum((score_search(model, inputs, faults) for faults in runs), Counter())
         if not arguments.skip_polygraphy:
             scores[name] += score_polygraphy(model, inputs, [fault for faults in runs for fault in faults])

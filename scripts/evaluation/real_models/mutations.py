@@ -20,7 +20,7 @@ class NodeEditor:
     values: Mapping[str, Value]
 
     def __post_init__(self) -> None:
-        self.output = self.values[self.node.output[0]]
+        self.output = next(self.values[name] for name in self.node.output if name in self.values)
         self.inputs = [self.values[name] for name in self.node.input if name]
         self._count = 0
 
@@ -197,3 +197,41 @@ LARGER_EPSILON = Mutation(
     lambda editor: editor.insert_after("Add", np.asarray(1e-5, editor.output.dtype)),
     lambda editor: _is_float32(editor) and editor.inputs[1].size == 1,
 )
+
+
+def _rolled(editor: NodeEditor, index: int, axis: int) -> None:
+    """Shift the node's input number `index` by one place along an axis."""
+    size = editor.values[editor.node.input[index]].shape[axis]
+    editor.insert_before(index, "Gather", np.roll(np.arange(size), 1), axis=axis)
+
+
+def _scaled_input(description: str, index: int, factor: float) -> Mutation:
+    """Return the mutation that multiplies a node's input number `index`, which is a float, by `factor`."""
+
+    def apply(editor: NodeEditor) -> None:
+        editor.insert_before(index, "Mul", np.asarray(factor, editor.values[editor.node.input[index]].dtype))
+
+    return Mutation(description, apply, lambda editor: any(editor.node.input[index : index + 1]))
+
+
+def _with_attributes(description: str, **attributes: Any) -> Mutation:
+    return Mutation(description, lambda editor: editor.set(**attributes))
+
+
+LOST_ACTIVATION = Mutation("the last activation of each row is dropped", lambda editor: editor.zero(0, (..., -1)))
+SHIFTED_SCALES = Mutation("each block has its neighbour's scale", lambda editor: _rolled(editor, 2, -1))
+SHIFTED_KEYS = Mutation("the keys are one token late", lambda editor: _rolled(editor, 0, 1))
+INTERLEAVED = _with_attributes("the rotary pairs are interleaved", rotary_interleaved=1)
+SHORT_WINDOW = _with_attributes("only the last 4 keys are seen", local_window_size=4)
+CAUSAL = _with_attributes("the attention is causal", unidirectional=1)
+WRONG_SCALE = _with_attributes("the scores are scaled by 0.1", scale=0.1)
+NO_SKIP = _scaled_input("the skip connection is lost", 1, 0)
+NO_GATE_BIAS = _scaled_input("the gates' bias is lost", 3, 0)
+NO_SECOND_INPUT = _scaled_input("the bias is lost", 1, 0)
+INPUT_SCALE = _scaled_input("the input's scale is 5% too large", 1, 1.05)
+SLIGHTLY_STEEPER = _scaled_input("the argument is 0.1% too large", 0, 1.001)
+NO_SLOPE = _with_attributes("the slope is 0", alpha=0.0)
+CORNERS = _with_attributes("boxes are read as corners", center_point_box=0)
+SMALLEST = _with_attributes("the smallest values are taken", largest=0)
+ALIGNED_CORNERS = _with_attributes("the corners are aligned", align_corners=1)
+EXCLUSIVE = _with_attributes("the sum is exclusive", exclusive=1)

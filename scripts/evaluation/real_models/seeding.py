@@ -60,6 +60,31 @@ PATTERNS = {
     "*Add Softmax": (m.NO_ADDEND,),
     "Div *Erf Add": (m.ERF_BY_TANH,),
     "ReduceMean *Add Sqrt": (m.LARGER_EPSILON,),
+    # Language models
+    "*MatMulNBits": (m.LOST_ACTIVATION, m.SHIFTED_SCALES, m.ONE_ELEMENT),
+    "*MatMulBnb4": (m.LOST_ACTIVATION, m.SHIFTED_SCALES),
+    "*GroupQueryAttention": (m.INTERLEAVED, m.SHORT_WINDOW, m.WRONG_SCALE, m.SHIFTED_KEYS),
+    "*Attention": (m.CAUSAL, m.WRONG_SCALE),
+    "*SkipLayerNormalization": (m.NO_SKIP, m.WRONG_EPSILON),
+    "*SkipSimplifiedLayerNormalization": (m.NO_SKIP, m.WRONG_EPSILON),
+    "*BiasGelu": (m.NO_SECOND_INPUT,),
+    "*Sigmoid Mul": (m.SLIGHTLY_STEEPER,),
+    # Speech
+    "*ConvTranspose": (m.NO_BIAS, m.REPEATED_COLUMN),
+    "*LSTM": (m.NO_GATE_BIAS,),
+    "*LeakyRelu": (m.NO_SLOPE,),
+    "*CumSum": (m.EXCLUSIVE,),
+    "*Tanh": (m.SLIGHTLY_STEEPER,),
+    "*Sin": (m.FLOAT16_INPUT,),
+    "*Atan": (m.SLIGHTLY_STEEPER,),
+    # Detectors
+    "*QLinearConv": (m.INPUT_SCALE, m.SHIFTED_PADDING),
+    "*QLinearSigmoid": (m.INPUT_SCALE,),
+    "*QLinearMul": (m.INPUT_SCALE,),
+    "*QLinearAdd": (m.INPUT_SCALE,),
+    "*NonMaxSuppression": (m.CORNERS,),
+    "*TopK": (m.SMALLEST,),
+    "*GridSample": (m.ALIGNED_CORNERS,),
 }
 
 
@@ -111,7 +136,7 @@ def _placements(model: ImportedModel, pattern: str, mutation: m.Mutation) -> Ite
     consumer_counts = Counter(name for layer in model.layers for name in layer.inputs)
     sole_consumer = {name: layer for layer in model.layers for name in layer.inputs if consumer_counts[name] == 1}
     words = pattern.split()
-    for first in model.layers:
+    for first in (layer for layer in model.layers if layer.outputs):
         chain = [first]
         while len(chain) < len(words) and chain[-1].outputs[0] in sole_consumer:
             chain.append(sole_consumer[chain[-1].outputs[0]])
@@ -149,11 +174,11 @@ class FaultyRuntime:
         """Mutate the serialized model, load it once, and return a reply for each set of inputs in `runs`."""
         loaded = onnx.load_model_from_string(model)
         graph, outputs = loaded.graph, [value.name for value in loaded.graph.output]
-        present = {node.output[0] for node in graph.node}
+        present = {name for node in graph.node for name in node.output}
         for fault in self._faults:
             names = [layer.outputs[0] for layer in fault.layers]
             if present.issuperset(names) and set(outputs).isdisjoint(names[:-1]):
-                node = next(node for node in graph.node if node.output[0] == fault.edited.outputs[0])
+                node = next(node for node in graph.node if fault.edited.outputs[0] in node.output)
                 fault.mutation.apply(m.NodeEditor(graph, node, self._values))
         session = cache(lambda: open_session(loaded.SerializeToString(), "CPUExecutionProvider", "ORT_ENABLE_ALL", 1))
 
