@@ -17,7 +17,7 @@ from ..graph.disputes import disputed_point
 from ..graph.model import CaseGraph
 from ..ops.traits import Kind
 from .bounds import Bounds
-from .distance import Arrays, absolute_errors, error_in_roundings, error_sizes, has_gross_error
+from .distance import Arrays, absolute_errors, distance, error_in_roundings, error_sizes, has_gross_error
 from .engine import TOO_LARGE
 from .noise import NOISE_LIMIT, noise_ratio
 from .outcome import ErrorHistogram, Negligible, Outcome
@@ -87,6 +87,13 @@ def compare_by_bounds(subgraph: Subgraph, bounds: Bounds, got: Arrays) -> Outcom
             histogram=ErrorHistogram.of(name, want[name], got[name]),
         )
     return outcome
+
+
+def disagree(want: Arrays, got: Arrays) -> bool:
+    """Return whether outputs are far enough apart to be worth bounding. Integers may be one step apart."""
+    return error_in_roundings(want, got) > NOISE_LIMIT or any(
+        not is_float_array(array) and distance(array, got[name]).largest > 1 for name, array in want.items()
+    )
 
 
 def expected_values(bounds: Bounds) -> Arrays:

@@ -10,11 +10,10 @@ from ..core.data_types import is_float_array
 from ..failures.verdict import Status, Symptom
 from ..formats.onnx.importing import Layer
 from .bounds import Bounds
-from .comparing import GROSS_ERROR, expected_values, measured
-from .distance import Arrays, distance, error_in_roundings, huge_threshold
+from .comparing import GROSS_ERROR, disagree, expected_values, measured
+from .distance import Arrays, huge_threshold
 from .engine import Engine
 from .node_allowance import ATTENTION
-from .noise import NOISE_LIMIT
 from .outcome import Outcome
 from .probing import PROBES, on_random_inputs, on_sparse_integers, on_sparse_rows
 from .random_probe import has_degenerate_floats, is_degenerate
@@ -73,7 +72,7 @@ class Judge:
         (reply,) = self.trials.run(subgraph)
         if problem := self.trials.problem(subgraph, reply):
             return _excused(problem, subgraph)
-        outcome = self._compare(subgraph, reply.outputs) if _disagree(unfused, reply.outputs) else Outcome(Status.PASS)
+        outcome = self._compare(subgraph, reply.outputs) if disagree(unfused, reply.outputs) else Outcome(Status.PASS)
         if _has_bounds(subgraph) and has_degenerate_floats(subgraph.inputs):
             outcome = on_random_inputs(self.trials, subgraph, outcome)[0]
         return _excused(self._on_sparse_data(subgraph, outcome), subgraph)
@@ -180,10 +179,3 @@ def _may_overflow(subgraph: Subgraph, bounds: Bounds) -> bool:
             if not was_infinite and not (was_masked and expected.values.max() < math.inf):
                 return True
     return False
-
-
-def _disagree(unfused: Arrays, got: Arrays) -> bool:
-    """Return whether fused outputs are far from unfused ones. Integers may be one step apart, as their bounds allow."""
-    return error_in_roundings(unfused, got) > NOISE_LIMIT or any(
-        not is_float_array(array) and distance(array, got[name]).largest > 1 for name, array in unfused.items()
-    )

@@ -13,6 +13,7 @@ from ..accuracy.compare import compare
 from ..accuracy.tightness import count_judged
 from ..failures.verdict import Status
 from .bounds import Bounds
+from .comparing import disagree
 from .distance import Arrays, distance, error_in_roundings
 from .noise import NOISE_LIMIT
 from .outcome import Outcome, Probe
@@ -31,6 +32,8 @@ def on_random_inputs(trials: Trials, own: Subgraph, outcome: Outcome) -> tuple[O
         return outcome, own
     if (got := trials.outputs(probe)) is None:
         return replace(outcome, judged=0), own
+    if len(own.layers) > 1 and not disagree(reference_outputs(probe), got):  # only a lone layer's `judged` is reported
+        return outcome, own
     found = trials.by_bounds(probe, got)
     if found.status is Status.FAIL:
         return _found_on(Probe.RANDOM, found, found), probe

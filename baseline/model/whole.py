@@ -134,7 +134,8 @@ def _first_result(trials: Trials, run: WholeRun, reply: Reply) -> WholeResult:
 def _compared(trials: Trials, run: WholeRun, reply: Reply, always_measure: bool = False) -> Outcome:
     subgraph, want, got = run.subgraph, run.want, reply.outputs
     if _has_other_sizes(subgraph, got):
-        return Outcome(Status.UNCHECKED, "the sizes of its outputs depend on the data, and are not the reference's")
+        other = "the sizes of its outputs depend on the data, and are not the reference's"
+        return Outcome(Status.UNCHECKED, other if want else _why_not_compared(subgraph))
     if problem := trials.problem(subgraph, reply):
         is_certain = subgraph.is_translated or problem.status is not Status.FAIL
         return problem if is_certain else replace(problem, status=Status.DIFFERS)
@@ -143,13 +144,17 @@ def _compared(trials: Trials, run: WholeRun, reply: Reply, always_measure: bool 
             message = f"an output that is an input or a constant: {mismatch.message}"
             return Outcome(Status.FAIL, message, mismatch.cause, Symptom.WRONG_VALUES)
     if not want:
-        is_empty = not any(subgraph.model.values[name].size for name in subgraph.outputs)
-        return Outcome(Status.UNCHECKED, f"it runs, but its outputs are {'empty' if is_empty else 'random'}")
+        return Outcome(Status.UNCHECKED, _why_not_compared(subgraph))
     outcome = measured(want, got)
     if unknown := sum(np.count_nonzero(x != x) for x in want.values()) / sum(x.size for x in want.values()):
         message = f"{max(unknown, 0.01):.0%} of the reference's output is NaN, and was not compared"
         outcome = replace(outcome, message=message)
     return trials.by_noise(outcome, subgraph, want, got, always_measure)
+
+
+def _why_not_compared(whole: Subgraph) -> str:
+    is_empty = not any(whole.model.values[name].size for name in whole.outputs)
+    return "the reference's outputs are empty" if is_empty else "it runs, but its outputs depend on random numbers"
 
 
 def _has_other_sizes(whole: Subgraph, got: Arrays) -> bool:
