@@ -74,11 +74,19 @@ def drawn_input(value: Value, graph: Graph | None, values: Mapping[str, Value], 
         drawn = next((other.shape[1] for other in values.values() if other.rank > 1), 1)
     elif value.dtype.kind not in "iu" and value.data_type not in ("int4", "uint4"):
         drawn = random.standard_normal(shape)
-    else:  # narrow integers are pixels or quantized values; wide ones may be counts, or indices that are worked on
-        record = TYPES.get(value.data_type)
-        low, high = record.range if record and record.bits <= 8 else (0, 1)
-        drawn = random.integers(int(low), int(high), shape, endpoint=True)
+    else:  # wide integers may be counts, or indices that are worked on first
+        drawn = random.integers(*integer_range(value, None) or (0, 1), shape, endpoint=True)
     return np.array(np.broadcast_to(drawn, shape), value.data_type, order="C")
+
+
+def integer_range(value: Value, graph: Graph | None) -> tuple[int, int] | None:
+    """Return the least and the greatest valid value of a boolean, an index, a pixel or a quantized value. Else None."""
+    if value.dtype == bool:
+        return 0, 1
+    if rows := table_rows(graph, value.name) if graph else 0:
+        return 0, rows - 1
+    record = TYPES.get(value.data_type)
+    return (int(record.lowest), int(record.highest)) if record and record.bits <= 8 else None
 
 
 def _is_mask(value: Value) -> bool:
