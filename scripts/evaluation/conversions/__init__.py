@@ -1,0 +1,1 @@
+"""Converting models with ONNX Runtime's tools, and breaking one layer of a conversion."""
