@@ -89,9 +89,8 @@ def _scales(model: ImportedModel) -> dict[str, _Scale]:
     weights = model.graph.weights
     for layer in model.layers:
         read = model.inputs_of([layer])
-        for name in layer.outputs:  # such as a MaxPool of bytes
-            if len(read) == 1 and read[0] in scales and model.values[name].dtype == model.values[read[0]].dtype:
-                scales[name] = scales[read[0]]
+        if len(read) == 1 and (own := scales.get(read[0])) and not own.scale.ndim:  # as in a MaxPool of bytes
+            scales |= {name: own for name in layer.outputs if model.values[name].dtype == model.values[read[0]].dtype}
         for node in layer.nodes:
             is_written = node.operator.traits.quantizes and node.outputs[0] in layer.outputs
             is_read = node.operator.traits.dequantizes and layer.op_type == "DequantizeLinear"
@@ -100,7 +99,9 @@ def _scales(model: ImportedModel) -> dict[str, _Scale]:
             name = node.outputs[0] if is_written else node["input"]
             if node["scale"] in weights and node["zeroPoint"] in weights and layer.op_type != "DynamicQuantizeLinear":
                 scale, zero_point = (weights[node[key]].astype(np.float32) for key in ("scale", "zeroPoint"))
-                if all(size in (1, full) for size, full in zip(scale.shape, model.values[name].shape)):
+                if scale.size == 1:
+                    scales[name] = _Scale(scale.reshape(()), zero_point.reshape(()))
+                elif all(size in (1, full) for size, full in zip(scale.shape, model.values[name].shape)):
                     scales[name] = _Scale(scale, zero_point)
     return scales
 

@@ -94,6 +94,6 @@ BREAKAGES: dict[str, Breakage] = {
     "weight scale 1.5 times too large": _scale_weights,
     "output scale 16 times too large": partial(_scale_output, 16),
     "output scale 6 times too small": partial(_scale_output, 1 / 6),
-    "float16 overflows": partial(_leave_range, (2.0**14, 2.0**-14)),
+    "float16 overflows": partial(_leave_range, (2.0**15, 2.0**-15)),
     "float16 underflows": partial(_leave_range, (2.0**-23, 2.0**12, 2.0**11)),
 }
