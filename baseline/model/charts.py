@@ -1,8 +1,8 @@
 """The geometry of the page's plots: a figure for each layer, on a logarithmic scale, along the model's depth."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from ..formats.onnx.importing import Layer
 
@@ -30,7 +30,7 @@ class Chart:
     highest: int
     zero_label: str  # of a row below the scale, for the value 0
     none_label: str = ""  # of a second such row, for layers with no value
-    limits: Mapping[str, float] = field(default_factory=dict)  # values to mark with a line, by label
+    limits: Sequence[float] = ()  # values to mark with a dashed line
 
     @property
     def height(self) -> int:

@@ -65,11 +65,10 @@ def _charts(diagnosis: Diagnosis) -> dict[str, Chart]:
         if layer in diagnosis.ranges.magnitudes:
             magnitudes.append(Point(layer, number, diagnosis.ranges.magnitudes[layer], out_of_range.get(layer, "")))
     count, unmeasured = len(diagnosis.model.layers), "no figure"
-    float16 = {"float16's largest": FLOAT16.largest, "float16's smallest normal": FLOAT16.smallest_normal}
     return {
-        "over_allowed": Chart(over_allowed, count, -4, 6, "exact", unmeasured, {"allowed": 1}),
+        "over_allowed": Chart(over_allowed, count, -4, 6, "exact", unmeasured, limits=[1]),
         "errors": Chart(errors, count, -8, 0, "exact", unmeasured),
-        "magnitudes": Chart(magnitudes, count, -8, 10, "zero", limits=float16),
+        "magnitudes": Chart(magnitudes, count, -8, 10, "zero", limits=[FLOAT16.largest, FLOAT16.smallest_normal]),
     }
 
 

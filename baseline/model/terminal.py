@@ -4,17 +4,20 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from ..failures.verdict import DECLINED, FAILING, Status
+from ..formats.onnx.importing import Layer
 from ..report.terminal import Terminal
 from ..support.text import counted, printable
 from .comparing import ABOVE_NOISE, times
 from .diagnosis import Diagnosis
 from .outcome import Blame, Outcome
 from .precision.describing import (
+    MAX_NAMED,
     describe_advice,
     describe_consequence,
     describe_error,
     describe_out_of_range,
     effect_text,
+    layers_to_widen,
     loss_title,
 )
 from .precision.losses import Comparison
@@ -55,9 +58,7 @@ def _show_out_of_range(diagnosis: Diagnosis, terminal: Terminal) -> None:
     if more := found[_MAX_ALIKE:]:
         operators = count_operators(x.layer.op_type for x in more)
         terminal.say(f"... and more: {operators}; --json or --html lists them all")
-    for line in describe_consequence(diagnosis.ranges):
-        terminal.say(printable(line, one_line=True))
-    terminal.say()
+    _show_advice(describe_consequence(diagnosis.ranges), layers_to_widen(diagnosis.ranges), terminal)
 
 
 def _show_comparison(comparison: Comparison, terminal: Terminal) -> None:
@@ -65,8 +66,14 @@ def _show_comparison(comparison: Comparison, terminal: Terminal) -> None:
     if losses := comparison.losses[:_MAX_LOSSES]:
         rows = ([loss_title(x), x.cause, f"{x.share:.1%}", effect_text(x.effect)] for x in losses)
         terminal.table(["layer", "cause", "share", "error if alone"], rows, left=2)
-    for line in describe_advice(comparison):
+    _show_advice(describe_advice(comparison), comparison.keep, terminal)
+
+
+def _show_advice(lines: Sequence[str], layers_to_keep: Sequence[Layer], terminal: Terminal) -> None:
+    for line in lines:
         terminal.say(printable(line, one_line=True))
+    if len(layers_to_keep) > MAX_NAMED:
+        terminal.say("--json or --html names the layers to keep", "dim")
     terminal.say()
 
 

@@ -10,6 +10,7 @@ pytest.importorskip("onnxruntime")
 import onnx
 from conversions.breaking import BREAKAGES
 from conversions.converting import KINDS, convert
+from ml_dtypes import bfloat16
 from model_search import search
 from real_models.agreement import runtime_outputs
 from real_models.small import model_of, noise
@@ -131,6 +132,14 @@ def test_a_mask_that_the_conversion_made_smaller_is_no_loss():
 
     comparison = compare(model(-1e4)[0], *model(-3e38))
     assert (comparison.error.size, comparison.losses, comparison.keep) == (0, [], [])
+
+
+def test_a_conversion_to_bfloat16_is_compared_too():
+    body = "h = Cast<to = 16>(x) [first] a = MatMul(h, w0) [second] c = MatMul(a, w1) y = Cast<to = 1>(c)"
+    weights = {"w0": WEIGHTS["w0"].astype(bfloat16), "w1": (WEIGHTS["w1"] * 1.5).astype(bfloat16)}
+    original = model_of("[first] a = MatMul(x, w0) [second] y = MatMul(a, w1)", X, WEIGHTS)
+    first = compare(model_of(body, X, weights), original).losses[0]
+    assert (first.layer.name, first.effect.size) == ("second", pytest.approx(0.5, rel=0.01))
 
 
 def test_small_probabilities_are_not_measured_apart():

@@ -94,14 +94,13 @@ def test_each_independent_overflow_is_named_but_no_layer_that_inherits_one():
     assert diagnose((model, {"x": x}))[1]["overflow"] == ["asquare", "bsquare"]
 
 
-def test_an_overflow_on_the_second_run_alone_blames_no_layer():
-    x = noise(4, 8, dtype=HALF)
-    x[1, 2], gain = 200, np.ones(8, HALF)
-    gain[3] = 8  # the second run's inputs are shifted by one place
+def test_an_underflow_on_the_second_run_alone_blames_no_layer():
+    x, gain = np.zeros((4, 8), HALF), np.ones(8, HALF)
+    x[:, 2], gain[3] = 0.5, 2e-4  # the second run's inputs are shifted by one place
     body = "g = Mul(x, gain)" + NORMALIZE.format("", "g", "y")
-    model = model_of(body, {"x": x}, {"axes": [-1], "gain": gain})
+    model = model_of(body, {"x": x}, {"axes": [-1], "gain": gain}, outputs="r")
     diagnosis, report = diagnose((model, {"x": x}), keeps_float32)
-    assert (blames(diagnosis), report["overflow"], report["whole"]["status"]) == ({}, [], "unchecked")
+    assert (blames(diagnosis), report["underflow"], report["whole"]["status"]) == ({}, [], "unchecked")
     assert "layer 'square' leaves the range of float16" in report["whole"]["message"]
 
 

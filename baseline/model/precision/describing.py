@@ -10,7 +10,7 @@ from .losses import Comparison, Loss
 from .output_error import OutputError
 from .ranges import OutOfRange, Ranges
 
-_MAX_NAMED = 8
+MAX_NAMED = 8  # more layers than this are only counted, by operator
 
 
 def describe_error(error: OutputError) -> str:
@@ -44,7 +44,8 @@ def describe_out_of_range(found: OutOfRange) -> str:
     inputs = f"from inputs of up to {magnitude_text(found.largest_input)}"
     if not found.is_overflow:
         where = f", at {found.part}," if found.part else ""
-        return f"{values}{where} underflow to zero: they reach {reached}, and one step of {found.data_type} is {limit}"
+        result = "to zero" if found.reached <= found.limit / 2 else "to zero or to a few bits"
+        return f"{values}{where} underflow {result}: they reach {reached}, and one step of {found.data_type} is {limit}"
     if found.reached == math.inf:
         return f"{values} overflow {found.data_type}, which ends at {limit}, {inputs}"
     return f"{values} overflow: they reach {reached} {inputs}, and {found.data_type} ends at {limit}"
@@ -103,9 +104,9 @@ def loss_title(loss: Loss) -> str:
 
 
 def _some_layers(layers: list[Layer]) -> str:
-    if len(layers) <= _MAX_NAMED:
+    if len(layers) <= MAX_NAMED:
         return ", ".join(layer.name for layer in layers)
-    return f"{count_operators(layer.op_type for layer in layers)} (--json and --html name them)"
+    return count_operators(layer.op_type for layer in layers)
 
 
 def _names(layers: Iterable[Layer]) -> list[str]:

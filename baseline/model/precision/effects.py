@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from ...core.data_types import Array, saturate
+from ...core.data_types import Array, convert, data_type_of, is_float, saturate, wide
 from ...formats.onnx.importing import ImportedModel
 from ..distance import Arrays
 from ..store import Store
@@ -33,6 +33,7 @@ def local_error(want: Array, got: Array) -> Array:
 
 def relative_size(error: Array, want: Array) -> float:
     """Return an error's L2 norm over that of the right values, and at most 1."""
+    want = wide(want)
     energy = np.square(want[np.isfinite(want) & (want > np.float32(MASK))], dtype=np.float64).sum()
     wrong = np.square(error, dtype=np.float64).sum()
     return math.sqrt(wrong / energy) if wrong < energy else float(wrong != 0)
@@ -83,8 +84,8 @@ class AccurateRun:
 
 def _plus(array: Array, error: Array) -> Array:
     with np.errstate(all="ignore"):
-        total = array + error
-    return np.asarray(total if array.dtype.kind == "f" else saturate(total, array.dtype.name), array.dtype)
+        total, data_type = wide(array) + error, data_type_of(array)
+    return convert(total if is_float(data_type) else saturate(total, data_type), data_type)
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from ...core.data_types import Array
+from ...core.data_types import TYPES, Array, data_type_of
 from ...failures.verdict import Symptom
 from ...formats.onnx.importing import ImportedModel
 from ..distance import Arrays
@@ -48,4 +48,4 @@ def _has_wrong_values(blame: Blame) -> bool:
 
 
 def _is_comparable(want: Array, got: Array) -> bool:
-    return (want.dtype, want.shape) == (got.dtype, got.shape) and want.dtype.kind in "fiu"
+    return (want.dtype, want.shape) == (got.dtype, got.shape) and data_type_of(want) in TYPES

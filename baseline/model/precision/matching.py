@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.data_types import Array, saturate
+from ...core.data_types import Array, convert, is_float, saturate
 from ...formats.onnx.importing import ImportedModel, Layer
 from .effects import AccurateRun, local_error, relative_size
 from .running import holds_floats, run_layer
@@ -40,7 +40,7 @@ class Stored:
     @property
     def data_type(self) -> str:
         """The narrowest type among its forms."""
-        return min((self.model.values[name].dtype for name in self.names), key=lambda dtype: dtype.itemsize).name
+        return min((self.model.values[name] for name in self.names), key=lambda x: x.dtype.itemsize).data_type
 
     def decode(self, array: Array) -> Array:
         """Return, in float32, what its readers get if the tensor has this value."""
@@ -53,11 +53,13 @@ class Stored:
 
     def encode(self, array: Array) -> Array:
         """Return float32 values in the tensor's own type."""
-        dtype = self.model.values[self.name].dtype
+        data_type = self.model.values[self.name].data_type
         with np.errstate(all="ignore"):
             if (scale := self.scales.get(self.name)) is None:
-                return array.astype(dtype)
-            return np.asarray(saturate(np.rint(array / scale.scale) + scale.zero_point, dtype.name))
+                return convert(array, data_type)
+            if is_float(data_type):
+                return convert(array / scale.scale, data_type)
+            return np.asarray(saturate(np.rint(array / scale.scale) + scale.zero_point, data_type))
 
 
 def stored_tensors(model: ImportedModel, original: ImportedModel) -> dict[str, Stored]:

@@ -48,7 +48,7 @@ class ErrorMeasure:
     """
 
     def __init__(self, want: Arrays) -> None:
-        self._want = {name: array for name, array in want.items() if array.size}
+        self._want = {name: _plain(array) for name, array in want.items() if array.size}
         self._parts: dict[str, list[tuple[_Part | None, float]]] = {}  # each with its sum of squares
         for name, array in self._want.items():
             squares = np.square(np.where(_counts(array), array, 0), dtype=np.float64)
@@ -58,7 +58,7 @@ class ErrorMeasure:
 
     def __call__(self, got: Arrays) -> OutputError:
         """Return the worst error. An output that `got` lacks counts as right."""
-        errors = (error for name in self._want if name in got for error in self._errors(name, got[name]))
+        errors = (error for name in self._want if name in got for error in self._errors(name, _plain(got[name])))
         return max(errors, key=lambda error: error.size, default=OutputError())
 
     def _errors(self, name: str, got: Array) -> Iterator[OutputError]:
@@ -69,6 +69,11 @@ class ErrorMeasure:
             size = math.sqrt(float(_select(squares, part).sum()) / energy)
             zeroed = _zeroed(_select(want, part), _select(got, part)) if size > _LARGE else 0.0
             yield OutputError(math.inf if math.isnan(size) else size, name, str(part or ""), zeroed)
+
+
+def _plain(array: Array) -> Array:
+    """Return an array in a type with which NumPy computes quickly and correctly."""
+    return array if array.dtype == np.float64 else array.astype(np.float32, copy=False)
 
 
 def _counts(want: Array) -> Array:

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ...accuracy.profile import FLOAT16
-from ...core.data_types import Array, type_of
+from ...core.data_types import TYPES, Array, convert, data_type_of, is_float_array, type_of
 from ...failures.verdict import Status
 from ...formats.onnx.importing import ImportedModel, Layer
 from ...ops.traits import Kind
@@ -19,6 +19,7 @@ from .output_error import ErrorMeasure, OutputError
 from .running import Lookup, holds_floats, run_layer, widened
 
 FLOAT16_SMALLEST = FLOAT16.smallest_normal * FLOAT16.epsilon
+_FEW_BITS = 32 * FLOAT16_SMALLEST  # a smaller number is rounded by more than 1%
 _MASK_SHARE = 0.9  # of a type's lowest number; a value below that is a mask
 _CHANGED = 0.1  # of a row's largest value: more than rounding explains
 _NEARLY_ALL = 0.99
@@ -91,8 +92,7 @@ class Ranges:
 
         It must not be read until every layer has been observed.
         """
-        causes = (x for x in self._found if x.changes_values or (x.is_overflow and not x.is_mask))
-        return {layer for cause in causes for layer in cause.path}
+        return {layer for x in self._found if x.changes_values or not x.is_mask for layer in x.path}
 
     def observe(self, subgraph: Subgraph, outputs: Arrays) -> Arrays:
         """Take note of one layer's outputs, and return the values to feed on."""
@@ -113,8 +113,9 @@ class Ranges:
             if name in floats and (lost := _lost(wide, floats[name], subgraph, bool(causes))).any():
                 self._carry(layer, name, wide, causes or [self._new(layer, wide, floats[name], lost, subgraph)])
             elif causes and _is_changed(wide, outputs[name]):
-                with np.errstate(over="ignore"):
-                    fed_on[name] = wide.astype(outputs[name].dtype)
+                fed_on[name] = convert(wide, data_type_of(outputs[name]))
+                if name in floats:
+                    self.magnitudes[layer] = _largest(wide)
                 for cause in causes:
                     cause.changes_values = True
         for cause in causes:
@@ -123,7 +124,7 @@ class Ranges:
 
     def _new(self, layer: Layer, wide: Array, narrow: Array, lost: Array, subgraph: Subgraph) -> OutOfRange:
         reached, record = float(np.abs(wide[lost]).max()), type_of(narrow)
-        read = [array for array in subgraph.data.values() if array.dtype.kind == "f" and array.size]
+        read = _floats(subgraph.data)
         found = OutOfRange(
             layer,
             is_overflow=reached > 1,
@@ -142,7 +143,7 @@ class Ranges:
     def _carry(self, layer: Layer, name: str, wide: Array, causes: list[OutOfRange]) -> None:
         if all(cause.reached < math.inf for cause in causes):
             self._carried[name] = wide, causes
-            self.magnitudes[layer] = _largest(wide[~_is_mask(wide, np.float16)] if causes[0].is_mask else wide)
+            self.magnitudes[layer] = _largest(wide[~_is_mask(wide, "float16")] if causes[0].is_mask else wide)
             for cause in causes:
                 cause.changes_values |= name in self._outputs and not cause.is_mask
 
@@ -173,7 +174,7 @@ class Ranges:
         """
         if not want or not any(cause.changes_values and cause.path for cause in self._found):
             return whole
-        names = [name for name in want if want[name].dtype.kind in "fiu"]
+        names = [name for name in want if data_type_of(want[name]) in TYPES]
         wide = {name: self._carried[name][0] if name in self._carried else fed_on[name] for name in names}
         measure, has_run = (
             ErrorMeasure(wide),
@@ -188,7 +189,7 @@ class Ranges:
             return Outcome(Status.PASS, message, error=error, largest_error=largest, fallback=whole.fallback)
         if not result.is_spoiled:
             return whole
-        if whole.status is Status.PASS:
+        if whole.status is Status.PASS and ErrorMeasure({x: want[x] for x in names})(got).size < _SPOILED:
             return replace(whole, message="it follows the model's types, and so loses the result", over_noise=None)
         return Outcome(Status.UNCHECKED, f"the model's types are too narrow, {_UNDECIDED}", fallback=whole.fallback)
 
@@ -214,18 +215,18 @@ def _final_layers(model: ImportedModel) -> set[Layer]:
 
 
 def _floats(arrays: Arrays) -> list[Array]:
-    return [array for array in arrays.values() if array.dtype.kind == "f" and array.size]
+    return [array for array in arrays.values() if is_float_array(array) and array.size]
 
 
-def _is_mask(array: Array, dtype: type[np.floating] | None = None) -> Array:
-    return np.asarray(array <= _MASK_SHARE * float(np.finfo(dtype or array.dtype).min))
+def _is_mask(array: Array, data_type: str = "") -> Array:
+    return np.asarray(widened(array) <= _MASK_SHARE * TYPES[data_type or data_type_of(array)].lowest)
 
 
 def _largest(array: Array) -> float:
     """Return the largest magnitude, leaving out NaNs, infinities and masks."""
     wide = widened(array)
     low, high = float(wide.min(initial=0)), float(wide.max(initial=0))
-    if low > _MASK_SHARE * float(np.finfo(array.dtype).min) and high < math.inf:
+    if low > _MASK_SHARE * type_of(array).lowest and high < math.inf:
         return max(-low, high)
     return float(np.abs(wide[np.isfinite(wide) & ~_is_mask(array)]).max(initial=0))
 
@@ -244,24 +245,24 @@ def _may_be_out_of_range(array: Array) -> bool:
 
 
 def _lost(wide: Array, narrow: Array, subgraph: Subgraph, is_carried: bool) -> Array:
-    """Return which elements overflow the type of `narrow`, or else which lie in a row that rounds to all zeros."""
+    """Return which elements overflow the type of `narrow`, or else which lie in a row that float16 all but loses."""
     is_infinite = np.isinf(wide)
     if is_infinite.any() and not is_carried:
         read = _floats(subgraph.data)
         has_pole = any(node.name in _HAVE_POLES for layer in subgraph.layers for node in layer.nodes)
         if all(np.isfinite(x).all() for x in read) and not (has_pole and not all(x.all() for x in read)):
             return np.asarray(is_infinite)
-    with np.errstate(over="ignore"):
-        rounded = wide.astype(narrow.dtype)
+    rounded = convert(wide, data_type_of(narrow))
     if (overflows := np.isinf(rounded) & ~is_infinite).any():
         return np.asarray(overflows)
-    return np.asarray((_row_peaks(rounded) == 0) & (np.atleast_1d(wide) != 0)).reshape(wide.shape)
+    is_tiny = (_row_peaks(wide) < _FEW_BITS) & (narrow.dtype == np.float16)
+    return np.asarray(is_tiny & np.atleast_1d(rounded != wide)).reshape(wide.shape)
 
 
 def _is_changed(wide: Array, narrow: Array) -> bool:
     """Return whether some row of `narrow` is further from `wide` than rounding explains."""
     if wide.dtype.kind != "f" or not wide.size:
         return not np.array_equal(wide, narrow)
-    is_compared = np.isfinite(wide) & ~_is_mask(wide, np.float16)
+    is_compared = np.isfinite(wide) & ~_is_mask(wide, "float16")
     wide, narrow = np.where(is_compared, wide, 0), np.where(is_compared, widened(narrow), 0)
     return not (_row_peaks(narrow - wide) <= _CHANGED * _row_peaks(wide) + FLOAT16_SMALLEST).all()

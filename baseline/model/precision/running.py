@@ -6,13 +6,15 @@ from typing import Protocol
 
 import numpy as np
 
-from ...core.data_types import Array
+from ...core.data_types import Array, data_type_of
 from ...core.evaluate import evaluate_approximately
 from ...core.tensor import Tensor
 from ...formats.onnx.importing import ImportedModel, Layer
 from ...graph.program import Node
 from ..distance import Arrays
 from ..wiring import Layers
+
+_NARROW = ("float16", "bfloat16")
 
 
 class Lookup(Protocol):
@@ -22,14 +24,14 @@ class Lookup(Protocol):
 
 
 def holds_floats(model: ImportedModel, name: str) -> bool:
-    """Return whether a tensor is computed at run time, is float16 or float32, and is not empty."""
+    """Return whether a tensor is computed at run time, holds floats of 16 or 32 bits, and is not empty."""
     value = model.values[name]
-    return value.data is None and value.dtype in (np.float16, np.float32) and value.size > 0
+    return value.data is None and (value.is_narrow or value.dtype == np.float32) and value.size > 0
 
 
 def widened(array: Array) -> Array:
-    """Return float16 as float32, and any other array as it is."""
-    return array.astype(np.float32) if array.dtype == np.float16 else array
+    """Return floats of 16 bits as float32, and any other array as it is."""
+    return array.astype(np.float32) if data_type_of(array) in _NARROW else array
 
 
 def _evaluate(node: Node, operands: Mapping[str, Tensor]) -> list[Array]:
@@ -37,7 +39,7 @@ def _evaluate(node: Node, operands: Mapping[str, Tensor]) -> list[Array]:
 
 
 def _evaluate_widened(node: Node, operands: Mapping[str, Tensor]) -> list[Array]:
-    if node.operator.traits.converts and node["dataType"] == "float16":
+    if node.operator.traits.converts and node["dataType"] in _NARROW:
         node = replace(node, arguments={**node.arguments, "dataType": "float32"})
     return _evaluate(node, operands)
 

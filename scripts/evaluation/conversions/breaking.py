@@ -17,6 +17,7 @@ PRODUCTS: dict[str, tuple[int, int | None, int | None]] = {
     "QGemm": (3, 4, 7),
     "MatMulNBits": (1, 2, None),
 }
+_BIASES = {"QLinearConv": 8, "QGemm": 6}
 _CONVERSIONS = ("Cast", "QuantizeLinear", "DequantizeLinear")
 
 
@@ -65,6 +66,9 @@ def _scale_weights(model: ModelProto, node: NodeProto) -> bool:
 def _scale_output(factor: float, model: ModelProto, node: NodeProto) -> bool:
     """Change the scale with which a layer's output is quantized, and with which its readers read it."""
     if position := PRODUCTS.get(node.op_type, (0, None, None))[2]:
+        for reader in (x for x in model.graph.node if x.op_type in _BIASES and x.input[1] == node.input[position]):
+            for bias in reader.input[_BIASES[reader.op_type] :][:1]:  # it is in units of that scale
+                _edit(model, bias, lambda x: np.rint(x / factor))
         return _edit(model, node.input[position], lambda x: x * factor)
     quantizer = next((x for x in model.graph.node if x.op_type == "QuantizeLinear" and x.input[0] in node.output), None)
     if quantizer is None or node.op_type in _CONVERSIONS:
