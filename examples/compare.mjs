@@ -13,6 +13,8 @@ import { inflateSync } from "node:zlib";
 const FLOATS = {
   float16: { fractionBits: 10, lowestExponent: -14, infinity: 2 ** 16 },
   float32: { fractionBits: 23, lowestExponent: -126, infinity: 2 ** 128 },
+  bfloat16: { fractionBits: 7, lowestExponent: -126, infinity: 2 ** 128 },
+  float8e4m3: { fractionBits: 3, lowestExponent: -6, infinity: 2 ** 9, largest: 448 }, // it has no infinity
 };
 
 // Return the bit pattern of |x| as two parts to add, from its exponent and its significand. The second is not an
@@ -26,10 +28,10 @@ function bitsOf(x, { fractionBits, lowestExponent, infinity }) {
 }
 
 // Return the non-negative number that has this bit pattern.
-function fromBits(bits, { fractionBits, lowestExponent, infinity }) {
+function fromBits(bits, { fractionBits, lowestExponent, infinity, largest = Infinity }) {
   const binade = Math.max(Math.floor(bits / 2 ** fractionBits) - 1, 0);
   const size = (bits - binade * 2 ** fractionBits) * 2 ** (binade + lowestExponent - fractionBits);
-  return size < infinity ? size : size === infinity ? Infinity : NaN;
+  return size > largest ? NaN : size < infinity ? size : size === infinity ? Infinity : NaN;
 }
 
 const isNegative = (x) => x < 0 || Object.is(x, -0);
@@ -60,9 +62,15 @@ function isRight(e, g, bound, { metricType, value, signedZero }, format) {
 }
 
 const nibble = (bytes, i) => (bytes[i >> 1] >> (4 * (i % 2))) & 15;
+const narrowFloat = (size, format) => (bytes, i) => {
+  const [bits, sign] = [bytes.readUIntLE(size * i, size), 1 << (8 * size - 1)];
+  return (bits & sign ? -1 : 1) * fromBits(bits & ~sign, format);
+};
 const READ_ELEMENT = {
   float32: (bytes, i) => bytes.readFloatLE(4 * i),
-  float16: (bytes, i) => (bytes[2 * i + 1] >> 7 ? -1 : 1) * fromBits(bytes.readUInt16LE(2 * i) & 0x7fff, FLOATS.float16),
+  float16: narrowFloat(2, FLOATS.float16),
+  bfloat16: narrowFloat(2, FLOATS.bfloat16),
+  float8e4m3: narrowFloat(1, FLOATS.float8e4m3),
   int64: (bytes, i) => bytes.readBigInt64LE(8 * i),
   uint64: (bytes, i) => bytes.readBigUInt64LE(8 * i),
   int32: (bytes, i) => bytes.readInt32LE(4 * i),
@@ -110,6 +118,7 @@ function outputIsRight(expected, given, tolerance, stored) {
   const count = shape.reduce((a, b) => a * b, 1);
   if (given?.descriptor.dataType !== dataType || `${given.descriptor.shape}` !== `${shape}`) return false;
   if (Array.isArray(given.data) && given.data.length !== count) return false;
+  if ([given.data].flat().some((x) => Math.abs(Number(x)) > FLOATS[dataType]?.largest)) return false;
   const [e, g, bound] = [valuesOf(expected, stored), valuesOf(given), boundsOf(expected, stored)];
   const unspecified = new Set(expected.unspecified);
   const alternatives = new Set(expected.alternatives?.map(String));

@@ -16,11 +16,16 @@ from .stream import Stream
 ROUNDED_TERMS = {name: math.ceil(0.265 / math.sqrt(own.epsilon)) for name, own in FORMATS.items()}  # 9 in float16
 # For terms of 1 and -1, which a single node adds exactly. Of float16's 2,048 integers, some are left for a bias.
 EXACT_TERMS = {name: min(1500 * 2**own.precision // 2048, 1 << 22) for name, own in FORMATS.items()}
-INNER_TERMS = 6  # for a sum that goes on through a division, a root or a logarithm; at most `ROUNDED_TERMS`
+INNER_TERMS = 6  # for a sum that goes on through a division, a root or a logarithm; see `inner_terms`
 
 _MIN_MASKS = 5  # the error bounds take account of zeros only if at most a quarter of the terms are non-zero
 _INDEX_BITS = (16, 15, 8, 24, 11)  # the largest exact index of uint16, int16, uint8, float32 and float16
 _NEGLIGIBLE_LOGIT = -60  # its exponential is 0 in float16, and a normal number in float32
+
+
+def inner_terms(data_type: str) -> int:
+    """Return `INNER_TERMS`, or fewer for a type in which the later steps' errors would then hide a lost term."""
+    return min(INNER_TERMS, ROUNDED_TERMS[data_type] * 2 // 3)
 
 
 def prioritized_positions(stream: Stream, length: int) -> Array:

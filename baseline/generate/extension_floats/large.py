@@ -12,9 +12,10 @@ from ..large.layers import Convolution, Product
 from ..large.net import FLOAT16, Precision
 from ..large.operators.sized_call import SizedCall
 from ..large.sizes import LONG_SUMS, LONGEST_SUM, WITH_REMAINDER, sized_calls
-from ..sparse import EXACT_TERMS, ROUNDED_TERMS
+from ..sparse import EXACT_TERMS, ROUNDED_TERMS, inner_terms
 
 _ADDS_EXACTLY = ("reduceSum", "reduceL1", "reduceSumSquare", "cumulativeSum")
+_INNER_SUMS = ("softmax", "reduceLogSumExp", "layerNormalization", "instanceNormalization")
 
 
 @cache
@@ -35,12 +36,14 @@ def _sized(precision: Precision) -> Iterator[Design]:
 def _with_enough_sums(call: SizedCall, sizes: Mapping[str, int], data_type: str) -> dict[str, int]:
     """Return the sizes of a long reduction with so many rows that every term is non-zero in one of them.
 
-    A product has sums to spare, since they number its rows times its columns.
+    A matrix product has sums to spare, since they number its rows times its columns. In `reduceProduct` every factor
+    counts, by its sign.
     """
     traits = OPERATORS[call.operator].traits
-    if traits.factors or traits.states:
+    if traits.factors or traits.states or call.operator == "reduceProduct":
         return dict(sizes)
     terms = (EXACT_TERMS if call.operator in _ADDS_EXACTLY else ROUNDED_TERMS)[data_type]
+    terms = inner_terms(data_type) if call.operator in _INNER_SUMS else terms
     role = "rows" if "rows" in sizes else "channels"
     return {**sizes, role: ceil_div(LONGEST_SUM, terms * call.sizes.get("batch", 1)) | 1}
 

@@ -10,7 +10,7 @@ from ...core.data_types import TYPES, Array, Shape
 from ..draw import Draw, Recipe, data_types_of
 from ..families import FAMILIES
 from ..sketch import Sketch
-from ..sparse import INNER_TERMS, ROUNDED_TERMS
+from ..sparse import inner_terms
 from ..stream import Stream
 
 NARROW_SUMS = "float16-accumulator"  # the advisory reason of a dense float16 sum
@@ -43,7 +43,7 @@ class Net(Sketch):
         self.data_type = precision.floats
         self.format = TYPES[self.data_type].format
         self.is_narrow = TYPES[self.data_type].bits < 32
-        self.inner_terms = min(INNER_TERMS, ROUNDED_TERMS[self.data_type])
+        self.inner_terms = inner_terms(self.data_type)
         self.advisory = ""  # the reason why the case is advisory, if it is
         self.tolerance = EXACT  # an advisory case may set another, which replaces the error bounds
 
