@@ -4,7 +4,7 @@ import numpy as np
 
 from ..core.data_types import Array, type_of
 from .distance import Arrays
-from .inputs import table_rows
+from .inputs import integer_range
 from .reference import reference_outputs
 from .subgraph import Subgraph
 
@@ -59,14 +59,7 @@ def _draw(subgraph: Subgraph, name: str, random: np.random.Generator, is_positiv
         return np.asarray(values * scale, own.dtype)
     if not is_degenerate(own):
         return own
-    if subgraph.model.values[name].dtype == bool:
-        low, high = 0, 1
-    elif rows := table_rows(subgraph.graph, name):
-        low, high = 0, rows - 1
-    elif record.bits <= 8:
-        low, high = map(int, record.range)
-    elif len(subgraph.layers) == 1:
-        low, high = 1, 7
-    else:  # a fused kernel may rightly assume that these are a mask, or lengths
+    limits = integer_range(subgraph.model.values[name], subgraph.graph)
+    if limits is None and len(subgraph.layers) > 1:  # a fused kernel may rightly take these for a mask, or lengths
         return own
-    return random.integers(low, high, own.shape, endpoint=True).astype(own.dtype)
+    return random.integers(*limits or (1, 7), own.shape, endpoint=True).astype(own.dtype)
