@@ -145,14 +145,14 @@ def _weight_error(tracker: Tracker, floats: Array) -> float:
 
     That covers four roundings, and a kernel that multiplies by the scale before it subtracts the zero point.
     """
-    arithmetic = tracker.profile.arithmetic(floats.dtype.name)
+    arithmetic = tracker.profile.arithmetic(data_type_of(floats))
     return 4 * arithmetic.rounding * arithmetic.stored.epsilon
 
 
 def _block_error(node: Node, tracker: Tracker) -> Array:
     """Return, for each block of a dequantizeLinear, the part of a weight's error that is not relative to the weight."""
     integers, scale, zero = (tracker.values[node[name]] for name in ("input", "scale", "zeroPoint"))
-    may_be_flushed = scale < tracker.profile.arithmetic(scale.dtype.name).stored.smallest_normal
+    may_be_flushed = scale < tracker.profile.arithmetic(data_type_of(scale)).stored.smallest_normal
     steps = _weight_error(tracker, scale) * zero + may_be_flushed * float(max(integers.max(), zero.max()))
     return np.where(scale > 0, steps * scale, np.nan)
 

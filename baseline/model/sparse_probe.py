@@ -15,6 +15,7 @@ from ..support.integers import ceil_div
 from .attention_probe import with_few_active_keys
 from .node_allowance import ATTENTION
 from .subgraph import Subgraph
+from .wiring import is_product
 
 # The non-zero terms in one output element. Only a lone sum is known to be exact, so a fused one gets fewer.
 _TERMS_ALONE, _TERMS_FUSED = 128, 12
@@ -27,13 +28,13 @@ _ADDENDS = {"SkipLayerNormalization": (1, 4), "SkipSimplifiedLayerNormalization"
 
 
 def _long_sums(subgraph: Subgraph) -> dict[Layer, int]:
-    """Return the layers that sum many floats, each with the number of terms."""
+    """Return the layers that sum many floats, each with the number of terms in its longest sum."""
     tensors, found = subgraph.graph.tensors, {}
     for layer in subgraph.layers:
         for node in layer.nodes:
             output = tensors.get(node.outputs[0])  # None if the subgraph's outputs do not need it
             if output and is_float(output.data_type) and (terms := node.define(tensors)[0].terms) > LONG_SUM:
-                found[layer] = terms
+                found[layer] = max(terms, found.get(layer, 0))
     return found
 
 
@@ -53,7 +54,7 @@ def with_sparse_integers(subgraph: Subgraph) -> Subgraph | None:
     sums, data = _long_sums(subgraph), subgraph.data
     products = [layer for layer in sums if layer.op_type in _PLAIN_PRODUCTS]
     fed = [name for name, array in subgraph.inputs.items() if type_of(array).is_arithmetic_float]
-    if not sums or not fed or len(products) > 1:
+    if not sums or not fed or sum(map(is_product, sums)) > 1:  # only the first would get sparse data
         return None
     layer = (products or list(sums))[0]
     wanted = _TERMS_ALONE if products and len(subgraph.graph.nodes) == 1 else _TERMS_FUSED

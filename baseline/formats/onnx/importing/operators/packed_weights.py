@@ -1,5 +1,8 @@
 """Converters for ONNX Runtime's operators whose weights are quantized in blocks, and packed several to a byte."""
 
+from hashlib import sha256
+from weakref import WeakValueDictionary
+
 import numpy as np
 
 from .....core.data_types import Array
@@ -18,6 +21,8 @@ _NF4 = (
     *(0.0795803, 0.1609302, 0.2461123, 0.33791524, 0.44070983, 0.562617, 0.72295684, 1.0),
 )
 _BNB4_CODES = np.array([[*_FP4_MAGNITUDES, *-_FP4_MAGNITUDES], _NF4], np.float32)
+# The weights that imported models still hold. A model is imported once for each set of sizes, and they share these.
+_unpacked = WeakValueDictionary[tuple[bytes, int, int, int], Array]()
 
 
 def _fields(bits: int) -> Array:
@@ -65,7 +70,12 @@ def matmul_n_bits(
     scales = emit.transpose(emit.reshape(scales, [N, blocks]), [1, 0])
     if scales.data is not None:
         scales = emit.constant(_made_positive(scales.data, packed.reshape(blocks, -1, N), zeros, bits))
-    weights = emit.constant(_unpacked_rows(packed, bits, K))
+    key = sha256(packed.data).digest(), bits, K, N
+    if (unpacked := _unpacked.get(key)) is None:
+        emit.budget.reserve([K, N], 1)
+        unpacked = _unpacked[key] = _unpacked_rows(packed, bits, K)
+        unpacked.flags.writeable = False
+    weights = emit.constant(unpacked)
     product = matmul(emit, a, dequantize(emit, weights, scales, emit.constant(zeros), axis=0, block_size=block_size))
     return emit("add", product, bias) if bias else product
 
