@@ -5,6 +5,7 @@ import numpy as np
 from ..core.data_types import Array, type_of
 from .distance import Arrays
 from .inputs import integer_range
+from .node_allowance import ATTENTION
 from .reference import reference_outputs
 from .subgraph import Subgraph
 
@@ -60,6 +61,7 @@ def _draw(subgraph: Subgraph, name: str, random: np.random.Generator, is_positiv
     if not is_degenerate(own):
         return own
     limits = integer_range(subgraph.model.values[name], subgraph.graph)
-    if limits is None and len(subgraph.layers) > 1:  # a fused kernel may rightly take these for a mask, or lengths
+    is_fused = len(subgraph.layers) > 1 or subgraph.layers[0].op_type in ATTENTION
+    if limits is None and is_fused:  # a fused kernel may rightly take these for a mask, or lengths
         return own
     return random.integers(*limits or (1, 7), own.shape, endpoint=True).astype(own.dtype)

@@ -94,6 +94,8 @@ GROUPED = 'GroupQueryAttention<num_heads=2, kv_num_heads={}>(x, x, x, "", "", la
 )
 def test_what_is_not_translated_is_refused_with_its_reason(call, reason):
     constants = {"last": np.int32([2]), "three": np.int32(3), "nine": np.int32(9), "five": np.ones(5, np.int32)}
-    model = model_of(f"y = com.microsoft.{call}", {"x": noise(1, 3, 16)}, constants | {"w": noise(16, 48), "row": noise(8)})
+    model = model_of(
+        f"y = com.microsoft.{call}", {"x": noise(1, 3, 16)}, constants | {"w": noise(16, 48), "row": noise(8)}
+    )
     with pytest.raises(InputError, match=re.escape(reason)):
         load_onnx(model)
