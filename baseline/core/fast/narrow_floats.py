@@ -28,9 +28,11 @@ def round_into(target: Array, values: Array) -> None:
         float16.round_into(target, values)
     elif values.dtype == np.float32:
         _round_singles_into(target, values)
-    elif (may_be_wrong := round_through_float32(target, values)).any():
-        points = np.unravel_index(np.flatnonzero(may_be_wrong), values.shape)
-        target[points] = type_of(target).format.round(values[points])
+    elif (ties := round_through_float32(target, values)).any():
+        ties &= values.astype(np.float32) != values  # a true tie was rounded only once
+        if (found := np.flatnonzero(ties)).size:
+            points = np.unravel_index(found, values.shape)
+            target[points] = type_of(target).format.round(values[points])
 
 
 def round_through_float32(target: Array, values: Array) -> Array:

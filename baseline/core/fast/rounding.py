@@ -91,8 +91,11 @@ def smallest_magnitude(values: Array, axis: int | None = None) -> Array:
 def are_multiples(values: Array, min_unit: float) -> bool:
     """Return whether all finite values are multiples of some power of two that is at least `min_unit`."""
     if narrow_floats.is_narrow(values):
-        always = min_unit <= type_of(values).format.smallest_subnormal
-        return always or are_multiples(narrow_floats.to_float32(values), min_unit)
+        own = type_of(values).format
+        # Each value is a multiple of the spacing at the smallest one, which a single pass over the bits finds.
+        if min_unit <= own.smallest_subnormal or min_unit <= smallest_magnitude(values).item() * own.epsilon / 2:
+            return True
+        return are_multiples(narrow_floats.to_float32(values), min_unit)
     if not 2.0**-120 < min_unit < 0.5:
         return lowest_set_bit(values) >= min_unit
     scaled = values * 2.0 ** -math.frexp(min_unit)[1]
