@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 
+import ml_dtypes
 import numpy as np
 import pytest
 from helpers import ROOT, case, tensor, write_cases
@@ -16,7 +17,8 @@ from baseline.fixtures.tensors import encode_tensor
 from baseline.support.errors import InputError
 
 VECTORS = ROOT / "testdata/comparing/vectors.json"
-CASES = json.loads(VECTORS.read_text())["cases"]
+FILES = [VECTORS, VECTORS.with_name("extension-floats.json")]
+CASES = [raw for path in FILES for raw in json.loads(path.read_text())["cases"]]
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
 
 
@@ -34,8 +36,8 @@ def our_verdict(raw, replies):
     return verdict.status
 
 
-def example_verdicts(path):
-    done = subprocess.run(["node", ROOT / "examples/compare.mjs", path], capture_output=True, text=True)
+def example_verdicts(*paths):
+    done = subprocess.run(["node", ROOT / "examples/compare.mjs", *paths], capture_output=True, text=True)
     assert not done.stderr
     return done.returncode, [line.split()[0] for line in done.stdout.splitlines()]
 
@@ -48,15 +50,15 @@ def test_validate_gives_the_verdict_of_each_vector(raw):
 
 @needs_node
 def test_the_example_gives_the_verdict_of_each_vector():
-    assert example_verdicts(VECTORS) == (0, [vector["verdict"] for raw in CASES for vector in raw["x-vectors"]])
+    assert example_verdicts(*FILES) == (0, [vector["verdict"] for raw in CASES for vector in raw["x-vectors"]])
 
 
 @needs_node
 def test_the_example_agrees_with_validate_around_every_edge(tmp_path):
     random, cases = np.random.default_rng(0), []
     for i in range(600):
-        kind = np.dtype(random.choice(["float16", "float32"]))
-        limits, bits = np.finfo(kind), f"u{kind.itemsize}"
+        kind = np.dtype(random.choice(["float16", "float32", "bfloat16"]))
+        limits, bits = ml_dtypes.finfo(kind), f"u{kind.itemsize}"
         edge = np.array([random.choice([0, 1, limits.smallest_normal, limits.max, random.normal()])], kind)
         edge *= kind.type(random.choice([1, -1]))
         want, got = ((edge.view(bits) + random.integers(-2, 3, 1).astype(bits)).view(kind) for _ in "eg")
