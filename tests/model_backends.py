@@ -51,14 +51,14 @@ class InProcess:
 
     timeout = 60
 
-    def __init__(self, function):
-        self._function = function
+    def __init__(self, function, arithmetic=""):
+        self._function, self._arithmetic = function, arithmetic
 
     def reads_onnx(self):
         return False
 
     def run_all(self, graph, later_inputs=(), timeout=None):
-        return call_all(self._function, graph, later_inputs)
+        return [replace(x, arithmetic=self._arithmetic) for x in call_all(self._function, graph, later_inputs)]
 
 
 class RoughSqrt(Backend):

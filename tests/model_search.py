@@ -8,10 +8,10 @@ from baseline.model.search import Search
 from baseline.model.store import Store
 
 
-def search(model, backend, inputs=None):
+def search(model, backend, inputs=None, arithmetic=""):
     imported = import_model(model)
     with Store() as store:
-        return Search(imported, inputs or drawn_inputs(imported, 0), InProcess(backend), store).run()
+        return Search(imported, inputs or drawn_inputs(imported, 0), InProcess(backend, arithmetic), store).run()
 
 
 def blames(diagnosis):

@@ -161,3 +161,24 @@ def test_permitted_arithmetic_never_fails(dtype, backend, expected):
     diagnosis = search(long_product(dtype), backend)
     assert blames(diagnosis) == expected
     assert [outcome.judged for outcome in diagnosis.alone.values()] == [1, 1]
+
+
+def in_float16(graph):
+    values = {name: array.astype(np.float16) for name, array in graph.inputs.items()}
+    return {name: x.astype(np.float32) for name, x in graph.changed(inputs=values).reference_outputs().items()}
+
+
+@pytest.mark.parametrize(
+    ("arithmetic", "backend", "expected"),
+    [
+        ("", in_float16, {"m0": "fail", "a0": "fail"}),
+        ("float16", in_float16, {"m0": "differs", "a0": "differs"}),
+        ("float16", TanhIsSigmoid().run, {"a0": "fail"}),
+    ],
+)
+def test_a_named_arithmetic_excuses_only_its_own_error(arithmetic, backend, expected):
+    diagnosis = search(perceptron(["Tanh"]), backend, arithmetic=arithmetic)
+    assert blames(diagnosis) == expected
+    if "fail" not in expected.values():
+        assert diagnosis.whole.status == "pass"
+        assert all("computing in float16 explains this" in blame.outcome.message for blame in diagnosis.blames)

@@ -11,7 +11,7 @@ pytest.importorskip("onnxruntime")
 from helpers import invoke
 from model_onnx_backend import Editing, InProcessOnnx, StaleSoftmax
 from model_search import blames
-from real_models.small import model_of, noise
+from real_models.small import model_of, noise, symbolic
 
 from baseline.backends.onnx_runtime import OnnxRuntime
 from baseline.fixtures.reading import read_cases
@@ -21,14 +21,6 @@ from baseline.model.store import Store
 from baseline.model.tracing import trace_model
 
 DIMS = {"batch": 1, "tokens": 6}
-
-
-def symbolic(model, **shapes):
-    for info in model.graph.input:
-        for size, name in zip(info.type.tensor_type.shape.dim, shapes.get(info.name, ())):
-            if name:
-                size.dim_param = name
-    return model
 
 
 def encoder():

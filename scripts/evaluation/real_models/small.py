@@ -30,6 +30,15 @@ def model_of(
     return model
 
 
+def symbolic(model: onnx.ModelProto, **shapes: Iterable[str]) -> onnx.ModelProto:
+    """Give names to the leading dimensions of some inputs, and return the model. An empty name keeps a fixed size."""
+    for info in model.graph.input:
+        for size, name in zip(info.type.tensor_type.shape.dim, shapes.get(info.name, ())):
+            if name:
+                size.dim_param = name
+    return model
+
+
 def noise(*shape: int, dtype: Any = np.float32) -> Array:
     """Return random data that depends only on the shape and type: standard normal floats, or integers of any value."""
     random = np.random.default_rng([0, *shape])
