@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from onnx import ModelProto
 from rich.progress import Progress
 
 from ..backends.catalog import Launch
@@ -16,10 +17,12 @@ from ..failures.rerun import rerun_command
 from ..failures.session import Session, engine_title
 from ..failures.verdict import Status
 from ..model.diagnosis import Diagnosis, write_json
-from ..model.engine import run_unknown
+from ..model.distance import Arrays
+from ..model.engine import in_background, run_unknown
 from ..model.findings import write_findings
 from ..model.html import TITLE, write_html
 from ..model.input_files import read_inputs
+from ..model.inputs import Given
 from ..model.precision.losses import Comparison, compare_conversion
 from ..model.search import Search
 from ..model.second_opinion import in_onnx_type
@@ -62,8 +65,7 @@ def run(job: Job) -> Diagnosis:
     terminal = Terminal(to_stderr=any(path and open_descriptor(path) == 1 for path in (job.json, job.html)))
     arrays = read_inputs(job.inputs) if job.inputs else None
     with Store() as store, Worker(job.launch, job.timeout) as worker:
-        worker.start()  # now, so that a backend that cannot start costs no reference run
-        traced = trace_model(job.path, job.dims, arrays, job.seed, partial(run_unknown, worker))
+        traced = _trace_while_starting(job, arrays, worker)
         search = Search(*traced, worker, store, job.partial)
         diagnosis = search.diagnosis
         try:
@@ -86,6 +88,19 @@ def run(job: Job) -> Diagnosis:
     for purpose, command in next_steps(diagnosis, partial(_command, job)):
         terminal.say(f"\n{purpose}:\n  {printable(command, one_line=True)}")
     return diagnosis
+
+
+def _trace_while_starting(job: Job, arrays: Given | None, worker: Worker) -> Traced:
+    """Import the model, and start the backend in the meantime. Raises InputError if either fails."""
+    starting = in_background(worker.start)
+
+    def on_backend(model: ModelProto, inputs: Arrays) -> Arrays | None:
+        starting.result()
+        return run_unknown(worker, model, inputs)
+
+    traced = trace_model(job.path, job.dims, arrays, job.seed, on_backend)
+    starting.result()
+    return traced
 
 
 def _compare(converted: Traced, path: Path, worker: Worker) -> Comparison:

@@ -1,9 +1,10 @@
 """Running a subgraph on a backend: as the user's own nodes if it reads ONNX, and otherwise as a WebNN graph."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from onnx import ModelProto
@@ -15,6 +16,8 @@ from ..formats.onnx.importing.limits import MAX_FILE_BYTES
 from ..graph.model import CaseGraph
 from .subgraph import Subgraph
 from .wiring import WINDOW
+
+Result = TypeVar("Result")
 
 TOO_LARGE = Reply(ReplyKind.UNSUPPORTED, "not sent: its weights are more than one request holds")
 _BYTES_FOR_NODES = 1 << 26  # left free in an ONNX file, besides the weights
@@ -35,6 +38,14 @@ class Engine(Protocol):
     def run_onnx_all(
         self, model: bytes, runs: Sequence[Mapping[str, Array]], output_elements: int, timeout: float | None = None
     ) -> list[Reply]: ...
+
+
+def in_background(action: Callable[[], Result]) -> Future[Result]:
+    """Start an action that waits for the backend, so that this process can compute in the meantime."""
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(action)
+    pool.shutdown(wait=False)  # after an interruption, closing the worker ends the action
+    return future
 
 
 def run_once(engine: Engine, subgraph: Subgraph) -> Reply:

@@ -47,11 +47,10 @@ class Judge:
             return outcome, {name: subgraph.model.traced[name] for name in layer.outputs}
         if layer.settings and not trials.as_onnx and not subgraph.graph.runtime_inputs:
             return Outcome(Status.UNCHECKED, "WebNN would be sent only its result"), reference_outputs(subgraph)
-        (reply,) = trials.run(subgraph)
-        if problem := trials.problem(subgraph, reply):
-            return _excused(problem, subgraph), reference_outputs(subgraph)
-        bounds = trials.bounds(subgraph)
+        reply, bounds = trials.run_and_bound(subgraph)
         want = expected_values(bounds)
+        if problem := trials.problem(subgraph, reply):
+            return _excused(problem, subgraph), want
         if _may_overflow(subgraph, bounds):
             self._may_overflow.add(layer)
         outcome = self._compare(subgraph, reply.outputs, bounds)

@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -27,10 +26,10 @@ def _run(model: bytes, feeds: Mapping[str, Any]) -> list[Any]:
 
 def _serve() -> None:
     """Answer each pickled request with a line that gives a length, and then the pickled outputs or error message."""
-    replies = os.fdopen(os.dup(1), "wb")
+    requests, replies = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that nothing that an implementation prints is taken for a reply
-    while sys.stdin.buffer.peek(1):
-        source, model, feeds = pickle.load(sys.stdin.buffer)
+    while requests.peek(1):
+        source, model, feeds = pickle.load(requests)
         try:
             reply = pickle.dumps({EVALUATOR: _evaluate, RUNTIME: _run}[source](model, feeds))
         except Exception as error:  # neither implementation's errors share a base class

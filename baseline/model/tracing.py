@@ -26,7 +26,7 @@ from ..formats.onnx.importing.schemas import inferred_outputs
 from ..formats.onnx.importing.translating import Scope, names_read
 from ..formats.onnx.importing.values import BOOL, NeedsConstant, Refusal, Value, refuse_unless
 from ..support.errors import InputError, brief
-from .inputs import converted_inputs, drawn_input
+from .inputs import Given, converted_inputs, drawn_input
 from .limits import check_graph, check_size
 from .reference import node_evaluator
 from .second_opinion import NoOpinion, first_opinion, in_onnx_type, in_webnn_type, model_of_node
@@ -48,7 +48,7 @@ class Traced(NamedTuple):
 def trace_model(
     path: Source,
     dims: Mapping[str, int] | None = None,
-    arrays: Mapping[str, Array] | None = None,
+    arrays: Given | None = None,
     seed: int = 0,
     backend: RunModel | None = None,
 ) -> Traced:

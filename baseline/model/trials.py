@@ -10,7 +10,7 @@ from ..failures.verdict import Status
 from .bounds import Bounds, bounds_of
 from .comparing import compare_by_bounds, compare_by_noise, reply_problem
 from .distance import Arrays
-from .engine import Engine, run_each
+from .engine import Engine, in_background, run_each
 from .node_allowance import weight_only_products
 from .noise import NOISE_LIMIT
 from .outcome import Outcome
@@ -35,6 +35,12 @@ class Trials:
         if replies[0].outputs:
             self._arithmetic = replies[0].arithmetic
         return replies
+
+    def run_and_bound(self, subgraph: Subgraph) -> tuple[Reply, Bounds]:
+        """Return the backend's reply and the error bounds, which are computed while the backend works."""
+        pending = in_background(lambda: self.run(subgraph))
+        bounds = self.bounds(subgraph)
+        return pending.result()[0], bounds
 
     def problem(self, subgraph: Subgraph, reply: Reply) -> Outcome | None:
         """Return what is wrong with a reply other than its values, if anything."""
