@@ -13,7 +13,9 @@ from ..backends.protocol import Reply, ReplyKind
 from ..core.data_types import Array
 from ..fixtures.limits import MAX_TENSOR_ELEMENTS
 from ..formats.onnx.importing.limits import MAX_FILE_BYTES
+from ..formats.onnx.importing.values import Value
 from ..graph.model import CaseGraph
+from ..ops.signature import MAX_RANK
 from .subgraph import Subgraph
 from .wiring import WINDOW
 
@@ -71,6 +73,19 @@ def run_unknown(engine: Engine, model: ModelProto, inputs: Mapping[str, Array]) 
     if not engine.reads_onnx():
         return None
     return engine.run_onnx_all(model.SerializeToString(), [inputs], MAX_TENSOR_ELEMENTS)[0].outputs or None
+
+
+def why_not_sent(value: Value) -> str:
+    """Return why the protocol cannot carry a run-time value, or "" if it can."""
+    if value.dtype == object:
+        kind = "a sequence or a string"
+    elif not value.has_webnn_type:
+        kind = f"a {value.dtype} tensor"
+    elif value.rank > MAX_RANK or value.size > MAX_TENSOR_ELEMENTS:
+        kind = f"a tensor of shape {list(value.shape)}"
+    else:
+        return ""
+    return f"a backend cannot be sent {kind}"
 
 
 def _is_too_large(engine: Engine, subgraph: Subgraph) -> bool:

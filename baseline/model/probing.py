@@ -15,6 +15,7 @@ from ..failures.verdict import Status
 from .bounds import Bounds
 from .comparing import disagree
 from .distance import Arrays, distance, error_in_roundings
+from .node_allowance import has_coarse_activations
 from .noise import NOISE_LIMIT
 from .outcome import Outcome, Probe
 from .random_probe import with_random_inputs
@@ -51,7 +52,9 @@ def on_sparse_integers(trials: Trials, own: Subgraph, outcome: Outcome) -> tuple
         return replace(outcome, judged=1.0) if are_integers else outcome, own
     found = trials.by_bounds(probe, got)
     outcome = replace(outcome, judged=max(outcome.judged, found.judged))
-    for seed in range(_MAX_HALVINGS):
+    # Fewer terms do not tighten the allowance for activations that are rounded to 8 bits.
+    is_coarse = any(has_coarse_activations(layer, node) for layer in own.layers for node in layer.nodes)
+    for seed in range(0 if is_coarse else _MAX_HALVINGS):
         if found.status is not Status.PASS or not _is_off_by_a_term(want, got):
             break
         for half in halves(probe, seed):

@@ -12,6 +12,7 @@ from ..core.data_types import Array, data_type_of, is_float_array
 from ..failures.verdict import Status, Symptom
 from .comparing import measured
 from .distance import Arrays, distance, error_in_roundings, one_rounding
+from .engine import why_not_sent
 from .outcome import ErrorHistogram, Outcome
 from .reference import onnx_inputs
 from .second_opinion import NoOpinion, in_webnn_type, is_random, opinion, sources
@@ -29,9 +30,8 @@ def judge_untranslated(trials: Trials, subgraph: Subgraph) -> Outcome:
     if not layer.outputs or not trials.as_onnx:
         return Outcome(Status.UNCHECKED, layer.refusal)
     for value in (values[name] for name in (*subgraph.inputs, *subgraph.outputs)):
-        if not value.has_webnn_type:
-            kind = "a sequence or a string" if value.dtype == object else f"a {value.dtype} tensor"
-            return Outcome(Status.UNCHECKED, f"a backend cannot be sent {kind}")
+        if obstacle := why_not_sent(value):
+            return Outcome(Status.UNCHECKED, obstacle)
     (reply,) = trials.run(subgraph)
     outcome = Outcome(Status.UNCHECKED, "it is random") if is_random(layer.proto) else _judged(trials, subgraph, reply)
     return replace(outcome, fallback=reply.fallback)

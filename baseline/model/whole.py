@@ -15,6 +15,7 @@ from ..support.errors import InputError
 from ..support.text import counted
 from .comparing import measured
 from .distance import Arrays
+from .engine import why_not_sent
 from .noise import NOISE_LIMIT, noise_ratio
 from .outcome import Outcome, Probe
 from .reference import reference_outputs
@@ -38,7 +39,7 @@ class WholeRun:
         model, inputs = traced
         computed = {name for layer in model.layers for name in layer.outputs}
         names = dict.fromkeys(info.name for info in model.model.graph.output)
-        outputs = [name for name in names if name in computed and model.values[name].has_webnn_type]
+        outputs = [name for name in names if name in computed and not why_not_sent(model.values[name])]
         subgraph = Subgraph(
             model, Wiring(model).order, inputs, outputs, _passed_through(traced, as_onnx), is_whole=True
         )
@@ -121,9 +122,9 @@ def _obstacle(trials: Trials, whole: Subgraph) -> str:
     """Return why the whole model cannot be sent to the backend, or "" if it can."""
     if not trials.as_onnx and not whole.is_translated:
         return f"WebNN cannot express {counted(sum(bool(layer.refusal) for layer in whole.layers), 'layer')}"
-    if not whole.outputs or not all(whole.model.values[name].has_webnn_type for name in whole.inputs):
-        return "its inputs or outputs have types that a backend cannot be sent"
-    return ""
+    if not whole.outputs:
+        return "it has no output that a backend can return"
+    return next(filter(None, (why_not_sent(whole.model.values[name]) for name in whole.inputs)), "")
 
 
 def _first_result(trials: Trials, run: WholeRun, reply: Reply) -> WholeResult:

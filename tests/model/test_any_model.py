@@ -154,6 +154,7 @@ def test_a_webnn_backend_gets_the_layers_around_one_that_webnn_lacks():
     [
         "m = Cast<to = 11>(a) b = Cast<to = 1>(m)",
         "m = SplitToSequence(a) b = ConcatFromSequence<axis = 0>(m)",
+        f"axes = Constant<value_ints = {list(range(15))}>() m = Unsqueeze(a, axes) b = Squeeze(m, axes)",
     ],
 )
 def test_values_that_cannot_be_sent_are_fed_on(middle):
