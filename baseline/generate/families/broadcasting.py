@@ -247,4 +247,9 @@ def _masked(x: Value) -> Arguments:
     return {"condition": x.builder.source("condition", mask, constant=False), "falseValue": x.builder.weights()}
 
 
+def _compared(x: Value) -> Value:
+    return x.call("greater", **_constant_along("b", x, "c")).call("cast", dataType=x.tensor.data_type)
+
+
+SETTINGS["greater"] = Settings("selection", {"": _compared})
 SETTINGS["where"] = Settings("selection", {"": _masked})

@@ -148,7 +148,7 @@ SETTINGS["leakyRelu"] = Settings(
 )
 SETTINGS["elu"] = Settings("activation", {"": {"alpha": 0.6}})
 SETTINGS["hardSigmoid"] = Settings("activation", {"": {"alpha": 0.3, "beta": 0.4}})
-for _name in ("abs", "gelu", "hardSwish", "sigmoid", "softplus", "tanh"):
+for _name in ("abs", "exp", "gelu", "hardSwish", "roundEven", "sigmoid", "softplus", "tanh"):
     SETTINGS[_name] = Settings("activation", {"": {}})
 SETTINGS["neg"] = Settings("scaling", {"": {}}, undoing={"neg": ({}, "neg", {})}, drawn={}, drawn_twice=[{}, {}])
 SETTINGS["linear"] = Settings(

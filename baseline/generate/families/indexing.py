@@ -152,6 +152,18 @@ def _consecutive(x: Value) -> Arguments:
     return {"indices": np.arange(min(x.size("c") - 1, 1), x.size("c"), dtype=np.int32), "axis": x.axis("c")}
 
 
+def _shuffled_channels(x: Value, count: int) -> Arguments:
+    """Return the indices and axis that take `count` channels, starting from another one at each position."""
+    shape, axis = x.along("c", count, x.shape), x.axis("c")
+    return {"indices": (np.indices(shape).sum(0) % x.size("c")).astype(np.int32), "axis": axis}
+
+
+def _updated(x: Value) -> Arguments:
+    return {**_shuffled_channels(x, 1), "updates": x.builder.input(*x.along("c", 1, x.shape))}
+
+
+SETTINGS["gatherElements"] = Settings("selection", {"": lambda x: _shuffled_channels(x, x.new_size(3))})
+SETTINGS["scatterElements"] = Settings("selection", {"": _updated})
 SETTINGS["gather"] = Settings(
     "selection",
     {

@@ -14,7 +14,7 @@ from ..settings import AXES_BY_NAME
 from ..shapes import LAYOUTS
 from .chain import AXES_OF_RANK, SIZES, Chain
 from .steps import ACTING, IDLE, LEADING, STEPS, UNDOING, USUAL, Step, effect, is_image, ranks, steps_of, with_another
-from .wirings import OPERANDS
+from .wirings import BROADCAST_OPERANDS, OPERANDS
 
 _CLASS_PAIRS = list(product(LEADING, repeat=2))
 _CHANNEL_SUM = STEPS["reduceSum:dropped"]
@@ -88,11 +88,15 @@ def _other_operands() -> Iterator[Chain]:
             continue
         if side == "second" or (kind != "same" and second.operator != "max"):
             yield chain._replace(wiring=f"{side}-operand={kind}")
+    arithmetic = [step for step in seconds if step.operator in ("add", "sub", "mul")]
+    for first, second, kind, side in product(firsts, arithmetic, BROADCAST_OPERANDS, ("second", "first")):
+        yield _with_one_image((first, second), wiring=f"{side}-operand={kind}")
 
 
 def _side_by_side() -> Iterator[Chain]:
     """Yield each two settings of an operator on one input, which must not be taken for the same node."""
     for usual in USUAL:
+        yield Chain((usual,), wiring="twice")
         for a, b in combinations_with_replacement(steps_of(usual.operator), 2):
             if a is not b or effect(a).has_weights:
                 yield _at_equal_sizes((a, b), wiring="side-by-side")

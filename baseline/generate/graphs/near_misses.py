@@ -101,6 +101,9 @@ def _option_changes(node: Node, rank: int) -> Iterator[tuple[str, Any]]:
             yield option, sorted((axis - 1) % rank for axis in value)
         elif option == "permutation":
             yield option, [*value[:-2], value[-1], value[-2]]
+        elif option == "newShape":  # at the first two sizes that differ
+            for i in [i for i in range(len(value) - 1) if value[i] != value[i + 1]][:1]:
+                yield option, [*value[:i], value[i + 1], value[i], *value[i + 2 :]]
         elif option in ("keepDimensions", "bTranspose"):
             yield option, not value
         elif option in _NUMBERS:

@@ -61,6 +61,13 @@ def _side_by_side(x: Value, steps: Sequence[Step], *, shares_weights: bool = Fal
         step(x).call("neg")
 
 
+def _twice(x: Value, steps: Sequence[Step]) -> None:
+    """Compute the same result twice. An optimizer that merges the two must still write both outputs."""
+    in_a_row(x, steps)
+    x.builder.reused = list(x.builder.drawn)
+    in_a_row(x, steps)
+
+
 def _combined(operator: str, first: Value, second: Value) -> Value:
     if operator == "concat":
         return concat([first, second], first.axis("c"))
@@ -74,6 +81,10 @@ def _with_operand(kind: str, swapped: bool, x: Value, steps: Sequence[Step]) -> 
     middle = step(x)
     if kind in ("constant", "input"):
         other = builder.weights(*middle.shape) if kind == "constant" else builder.input(*middle.shape)
+    elif kind == "smaller-input":
+        other = builder.input(*middle.along("c", middle.size("c"), 1))
+    elif kind == "larger-input":
+        other = builder.input(*((2, *middle.shape[1:]) if middle.shape[0] == 1 else (2, *middle.shape)))
     elif kind in ("same", "computed"):
         other = middle if kind == "same" else middle.call("sigmoid")
     y = _combined(binary.operator, *((other, middle) if swapped else (middle, other)))
@@ -84,6 +95,7 @@ def _with_operand(kind: str, swapped: bool, x: Value, steps: Sequence[Step]) -> 
 # What the other operand is: a constant, a run-time input, the same tensor, a value computed from it, the result of a
 # parallel branch, that of an earlier branch which is read again later, or the first step's own input.
 OPERANDS = ("constant", "input", "same", "computed", "branch", "earlier", "residual")
+BROADCAST_OPERANDS = ("smaller-input", "larger-input")  # one value for each channel, or several images
 _READ_AFTER = ("reduceMin", "sub")
 WIRINGS = {
     "": Wiring(in_a_row),
@@ -93,12 +105,13 @@ WIRINGS = {
     "input-read-again": Wiring(_input_read_again, ("neg", *_READ_AFTER)),
     "first-weights-shared": Wiring(partial(_shared_weights, 0)),
     "second-weights-shared": Wiring(partial(_shared_weights, 1)),
+    "twice": Wiring(_twice),
     "side-by-side": Wiring(_side_by_side, ("neg",)),
     "side-by-side-with-shared-weights": Wiring(partial(_side_by_side, shares_weights=True), ("neg",)),
     **{
         f"{side}-operand={kind}": Wiring(partial(_with_operand, kind, side == "first"))
         for side in ("second", "first")
-        for kind in OPERANDS
+        for kind in (*OPERANDS, *BROADCAST_OPERANDS)
     },
 }
 

@@ -88,6 +88,8 @@ formulas(
     both_transposed=lambda x: (x.transpose() @ like(x).transpose()).transpose(),
     batch_transposed=lambda x: x.transpose(1, 0, 2) @ like(x).transpose(1, 2, 0),
     flattened_batch=lambda x: (dense(x.reshape(16, 4)) + vector(x)).reshape(4, 4, 4),
+    regrouped_batch=lambda x: (x.reshape(2, 2, 4, 4) @ x.builder.input(2, 4, 4).reshape(2, 1, 4, 4)).reshape(4, 4, 4),
+    computed_weights=lambda x: x @ (x.builder.weights(4, 4) * vector(x)).transpose(),
     parallel_layers=lambda x: (dense(x) + vector(x)) * (dense(x) + vector(x)) - dense(x),
     low_rank_update=lambda x: dense(x) + dense(dense(x, 2) * 0.5, 4),
 )
