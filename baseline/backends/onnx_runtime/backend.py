@@ -55,6 +55,7 @@ class OnnxRuntime(OnnxEngine):
     declines = (
         r": NOT_IMPLEMENTED :|Type Error: Type '\S+' of input parameter|has unsupported type"
         r"|ValidateOpsetForDomain|Unsupported model IR version|Batchwise recurrent operations"  # in a user's model
+        r"|\(WebGPU\): .* is not implemented"
     )
 
     def __init__(
