@@ -10,7 +10,7 @@ from ...fixtures.case import Case
 from ...support.errors import InputError, Unsupported
 from ..interface import Backend, Reproducer, Unavailable
 from ..npm import NpmEngine
-from .host import WEBGPU_SWITCHES, Host
+from .host import UNOPTIMIZED_WASM, WEBGPU_SWITCHES, Host
 from .verdict_page import page_source
 
 
@@ -43,7 +43,8 @@ class GpuBackend(Backend):
             self._version = str(json.loads(manifest.read_bytes())["version"])
         except (OSError, ValueError, LookupError, TypeError):
             raise Unavailable(f"{manifest} does not give the package's version") from None
-        self.host = Host(self.adapter, folders, executable, flags, WEBGPU_SWITCHES, self.start_arguments)
+        switches = [*WEBGPU_SWITCHES, UNOPTIMIZED_WASM]
+        self.host = Host(self.adapter, folders, executable, flags, switches, self.start_arguments)
 
     def describe(self) -> Mapping[str, Any]:
         settings = {"browser": self.host.browser, **self.host.describe_adapter(), **self.host.settings}
