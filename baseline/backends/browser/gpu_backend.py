@@ -1,17 +1,16 @@
 """The base class of backends whose engine is an npm package that runs shaders in a page."""
 
 import contextlib
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from ...fixtures.case import Case
-from ...support.errors import InputError, Unsupported
-from ..interface import Backend, Reproducer, Unavailable
+from ...support.errors import Unsupported
+from ..interface import Backend, Reproducer
 from ..npm import NpmEngine
 from .host import UNOPTIMIZED_WASM, WEBGPU_SWITCHES, Host
-from .verdict_page import page_source
+from .verdict_page import npm_instructions, page_source
 
 
 class GpuBackend(Backend):
@@ -34,21 +33,22 @@ class GpuBackend(Backend):
     in_page: object = None
 
     def __init__(self, modules: str = "", executable: str = "", flags: str = "") -> None:
-        try:
-            folders = self.engine.find(modules, self.packages)
-        except InputError as error:
-            raise Unavailable(str(error)) from None
-        manifest = folders[self.packages[0]] / "package.json"
-        try:
-            self._version = str(json.loads(manifest.read_bytes())["version"])
-        except (OSError, ValueError, LookupError, TypeError):
-            raise Unavailable(f"{manifest} does not give the package's version") from None
+        folders, self._version = self.engine.installed(modules, self.packages)
         switches = [*WEBGPU_SWITCHES, UNOPTIMIZED_WASM]
         self.host = Host(self.adapter, folders, executable, flags, switches, self.start_arguments)
 
     def describe(self) -> Mapping[str, Any]:
         settings = {"browser": self.host.browser, **self.host.describe_adapter(), **self.host.settings}
         return {"name": self.engine.title, "version": self._version, "settings": settings}
+
+    def run_in_page(self, *arguments: Any) -> Any:
+        """Call the adapter's `run`. After an error that damages the engine, the next call gets a fresh page."""
+        try:
+            return self.host.call("run", *arguments)
+        except Exception as error:
+            # Engines cache an invalid pipeline and use it again, and LiteRT.js hangs after a WebAssembly trap.
+            self.host.needs_new_page |= type(error).__name__ in ("GPUValidationError", "RuntimeError")
+            raise
 
     def reproducer(self, cases: Sequence[Case]) -> Reproducer:
         """Return an HTML page that runs the cases with only the engine's packages."""
@@ -57,11 +57,7 @@ class GpuBackend(Backend):
             with contextlib.suppress(Unsupported):  # a declined case has little effect on the engine
                 statements[id(case)] = list(self.case_source(case))
         statements[id(cases[-1])] = list(self.case_source(cases[-1]))
-        instructions = (
-            f"In this file's folder, run: npm install {' '.join(f'{name}@{self._version}' for name in self.packages)}\n"
-            "Serve the folder, for example with: python3 -m http.server --bind 127.0.0.1\n"
-            f"Open the page in a browser started with {self.host.command_line}"
-        )
+        instructions = npm_instructions(self.packages, self._version, self.host.command_line)
         sent = [case for case in cases if id(case) in statements]
         head, setup = self.setup_source()
         return Reproducer(

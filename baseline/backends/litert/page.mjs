@@ -1,6 +1,10 @@
 // The part of the backend litert-web that runs in the page. web.py calls these functions.
 import { consoleLines, engineUrl, importMap } from "../host.mjs";
 
+class Unsupported extends Error {
+  name = "Unsupported";
+}
+
 let litert, model;
 
 /** Load LiteRT.js and its WebAssembly module. */
@@ -29,14 +33,26 @@ export async function run(flatbuffer, options, inputs) {
   }
 }
 
-/** Compile a model, and decline it if any of it would run on the CPU. */
+/** Compile a model, and decline it if the GPU delegate does not take all of it, whether or not the rest compiles. */
 async function compile(flatbuffer, options) {
   model?.delete();
   model = undefined;
-  model = await litert.loadAndCompile(flatbuffer, options);
-  // isFullyAccelerated is also true when XNNPACK takes the rest on the CPU. Only the delegate's log tells.
-  const start = consoleLines.findIndex((line) => line.includes("not supported by GPU delegate"));
-  if (start < 0 && model.isFullyAccelerated) return;
-  const reason = start < 0 ? "" : `: ${consoleLines[start + 1]}`;
-  throw Object.assign(new Error(`LiteRT.js leaves a builtin to the CPU${reason}`), { name: "Unsupported" });
+  try {
+    model = await litert.loadAndCompile(flatbuffer, options);
+  } catch (error) {
+    // After a WebAssembly trap, the page must be renewed, so that error is never hidden.
+    if (!(error instanceof WebAssembly.RuntimeError)) declineIfRefused();
+    throw error;
+  }
+  declineIfRefused();
+  if (!model.isFullyAccelerated) throw new Unsupported("LiteRT.js leaves part of the model to the CPU");
+}
+
+// isFullyAccelerated is also true when XNNPACK takes on the CPU what the GPU delegate refused. Only the log tells.
+function declineIfRefused() {
+  const heading = consoleLines.findIndex((line) => line.includes("not supported by GPU delegate"));
+  if (heading >= 0) throw new Unsupported(`LiteRT.js leaves a builtin to the CPU: ${consoleLines[heading + 1]}`);
+  if (consoleLines.some((line) => line.includes("only supports static-sized tensors"))) {
+    throw new Unsupported("the GPU delegate of LiteRT.js takes no model with a tensor that is sized as it runs");
+  }
 }

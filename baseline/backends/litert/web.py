@@ -16,7 +16,7 @@ from ..interface import Built
 from ..npm import ENGINES
 from .engine import serialize
 from .limits import decline_if_limit
-from .model import Model
+from .model import EIGHT_BIT_TYPES, Model
 from .translate import translate
 
 _COMPILE_OPTIONS = {"accelerator": "webgpu", "gpuOptions": {"precision": "fp32"}}
@@ -62,9 +62,12 @@ class LiteRTWeb(GpuBackend):
         def run(inputs: Mapping[str, Array]) -> Mapping[str, Array]:
             flatbuffer, self.in_page = None if self.in_page is model else _flatbuffer(model), None
             try:
-                outputs = self.host.call("run", flatbuffer, _COMPILE_OPTIONS, [inputs[name] for name in model.feeds])
+                outputs = self.run_in_page(flatbuffer, _COMPILE_OPTIONS, [inputs[name] for name in model.feeds])
             except Exception as error:
-                self._explain(error, model)
+                # The engine's own error is often only a place in its source. Its log has the reason.
+                if type(error).__name__ in ("Error", "RuntimeError") and (logged := _logged_errors(self.host.console)):
+                    decline_if_limit(logged, model)
+                    raise type(error)(logged) from None
                 raise
             if not self.host.dispatches:
                 raise Unsupported("LiteRT.js runs no shader for this model")
@@ -72,15 +75,6 @@ class LiteRTWeb(GpuBackend):
             return dict(zip(model.outputs, outputs))
 
         return run
-
-    def _explain(self, error: Exception, model: Model) -> None:
-        """Raise a better error than the engine's, which is often only a place in its source, if its log has one."""
-        name = type(error).__name__
-        if name == "RuntimeError":  # WebAssembly trapped, so the heap may be corrupt
-            self.host.needs_new_page = True
-        if name in ("Error", "RuntimeError") and (logged := _logged_errors(self.host.console)):
-            decline_if_limit(logged, model)
-            raise type(error)(logged) from None
 
     def setup_source(self) -> tuple[str, str]:
         return _IMPORT_MAP, _SETUP
@@ -99,11 +93,16 @@ class LiteRTWeb(GpuBackend):
 
 
 def _translate(graph: CaseGraph) -> Model:
-    """Return the graph's model. Raise Unsupported if LiteRT.js cannot pass one of its inputs or outputs."""
+    """Return the graph's model. Raise Unsupported if LiteRT.js cannot take it, or would give it another meaning."""
     model = translate(graph)
     for index in (*model.feeds.values(), *model.outputs.values()):
         if (data_type := model.tensors[index]["type"]) not in _TENSOR_TYPES:
             raise Unsupported(f"LiteRT.js has no {data_type} inputs or outputs")
+    # The translation marks all 8-bit tensors as quantized. The CPU's CAST ignores that, but the GPU's does not.
+    for node in graph.needed_nodes:
+        is_cast_to_8_bits = node.name == "cast" and node["dataType"] in EIGHT_BIT_TYPES
+        if is_cast_to_8_bits and graph.tensors[node["input"]].data_type != node["dataType"]:
+            raise Unsupported("LiteRT's GPU delegate rounds and saturates a cast to a quantized 8-bit tensor")
     return model
 
 
@@ -112,5 +111,5 @@ def _flatbuffer(model: Model) -> bytes:
 
 
 def _logged_errors(console: Sequence[str]) -> str:
-    """Return the errors among the lines that the engine printed, without their times and source locations."""
-    return "\n".join(match[1] for line in console if (match := _LOGGED_ERROR.match(line)))
+    """Return the errors among the lines that the engine printed, once each and without their times."""
+    return "\n".join(dict.fromkeys(match[1].strip() for line in console if (match := _LOGGED_ERROR.match(line))))

@@ -20,14 +20,19 @@ export async function start(kind, scripts, flags) {
 }
 
 /** Run `graph`, or the last graph again if it is null, on a list of inputs, and return its outputs in order. */
-export function run(graph, tensors) {
+export async function run(graph, tensors) {
   const encode = ({ name, constant, tensor: { data, ...descriptor } }) => [name, { descriptor, data, constant }];
   const inputs = Object.fromEntries(tensors.map(encode));
   if (graph) {
     built?.dispose();
     built = new GpuGraph({ ...graph, inputs });
   }
-  return built.run(inputs, download);
+  try {
+    return await built.run(inputs, download);
+  } catch (error) {
+    submitPending();
+    throw error;
+  }
 }
 
 /** Run a case, and return the statements that it took, up to any call that threw. Throw only if it is declined. */
@@ -37,8 +42,18 @@ export function record(request) {
     recordCalls(JSON.parse(request), (statement) => statements.push(statement));
   } catch (error) {
     if (error instanceof Unsupported) throw error;
+  } finally {
+    submitPending();
   }
   return statements;
+}
+
+/** Submit the WebGPU commands of a graph that was not read. One that is invalid would void the next graph's too. */
+function submitPending() {
+  const backend = tf.backend();
+  if (!backend.commandEncoder) return;
+  backend.endComputePassEncoder();
+  backend.submitQueue();
 }
 
 async function download(tensor) {

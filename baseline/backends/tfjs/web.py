@@ -59,7 +59,7 @@ class _TfjsInBrowser(GpuBackend):
             is_new, self.in_page = self.in_page is not program, None
             arrays = {**graph.inputs, **inputs} if is_new else inputs
             tensors = [{"name": name, "constant": name in graph.constants, "tensor": x} for name, x in arrays.items()]
-            outputs = self.host.call("run", program if is_new else None, tensors)
+            outputs = self.run_in_page(program if is_new else None, tensors)
             self.in_page = program
             return dict(zip(graph.outputs, outputs))
 
