@@ -29,6 +29,7 @@ def next_commands(json_path: Path | None) -> Commands:
     return Commands(
         validate=lambda option: command("validate", own, option),
         shrink=command("shrink", for_shrink, "--out", "findings"),
+        graphs_suite=command("validate", own - {"--expect"}, "--suite", "graphs"),
         failed_only=command("validate", unsharded, "--failed-in", str(json_path)) if has_report else "",
     )
 

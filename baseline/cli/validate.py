@@ -96,7 +96,8 @@ def validate(
         raise stop
     whole_run = selection.is_whole and not chosen["paths"] and not chosen["suites"]
     _finish_expectations(expectations, selection, terminal, verbose, whole_run)
-    terminal.next_step(run, next_commands(json_path))
+    was_core_alone = not (chosen["paths"] or chosen["suites"] or run.selected_by or run.shards or run.nothing_ran)
+    terminal.next_step(run, next_commands(json_path), was_core_alone=was_core_alone)
     if run.nothing_ran and not run.findings:
         raise InputError(NOTHING_RAN)
     options.finish(found=run.findings > 0)

@@ -1,7 +1,9 @@
 """Dividing the failing cases of one failure signature into likely causes, without running anything. It is a heuristic.
 
 Each operator's cases are first split where different traits explain different parts of them. Parts of different
-operators are then joined where the same traits explain both.
+operators are then joined where the same traits explain both. A fault of an optimizer shows in graphs that are filed
+under many operators, so graphs are first grouped by one trait, such as "pad feeding maxPool2d", whatever their
+subjects.
 """
 
 from collections import Counter, defaultdict
@@ -10,9 +12,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..ops import OPERATORS
-from .contrast import CaseSet, Contrast, Traits, best_rule, cost
-from .traits import concerns_shared_code
+from .contrast import CaseSet, Contrast, Traits, best_rule, cost, covering
+from .traits import concerns_shared_code, is_graph
 
+ANY_GRAPH = "any graph"  # in place of a subject, it stands for all cases of several nodes
+_MIN_SHARE_OF_GRAPHS = 0.1  # of the graphs that have a trait, the share that must fail for it to be a cause
 _MIN_SHARE_TO_JOIN = 0.5  # of the cases that meet a rule, the share that must fail for it to join two operators
 _FAMILIES_OF_SEPARATE_KERNELS = ("activation", "arithmetic", "movement")
 
@@ -69,21 +73,31 @@ def by_cause(failures: Sequence[Failure], passing: Callable[[str], CaseSet], is_
 
     With `is_error` they share an error message, and so are taken to have one cause unless their traits say otherwise.
     """
-    parts = _parts([failure for failure in failures if len(failure.operators) <= 1], passing)
+    parts = _parts([failure for failure in failures if not is_graph(failure.traits)], passing)
     others = []
-    for failure in (failure for failure in failures if len(failure.operators) > 1):
+    for failure in (failure for failure in failures if is_graph(failure.traits)):
         suspects = [part for part in parts if _would_fail(failure, part)]
         if suspects:
             max(suspects, key=lambda part: part.contrast.failing_share(part.contrast.rule)).failures.append(failure)
         else:
             others.append(failure)
+    shared = [] if is_error else _shared_by_subjects(others, passing(ANY_GRAPH))
+    explained = {id(failure) for cause in shared for failure in cause}
+    others = [failure for failure in others if id(failure) not in explained]
     causes: list[list[_Part]] = []
     for part in parts + _parts(others, passing):
         if same := next((cause for cause in causes if _same_cause(cause, part, is_error)), None):
             same.append(part)
         else:
             causes.append([part])
-    return [[failure for part in cause for failure in part.failures] for cause in causes]
+    return shared + [[failure for part in cause for failure in part.failures] for cause in causes]
+
+
+def _shared_by_subjects(graphs: Sequence[Failure], passing: CaseSet) -> list[list[Failure]]:
+    """Return the groups of failing graphs that one trait explains, and that have several subjects."""
+    found = covering(CaseSet(failure.traits for failure in graphs), passing, _MIN_SHARE_OF_GRAPHS)
+    groups = ([graphs[position] for position in positions] for positions in found)
+    return [group for group in groups if len({failure.subject for failure in group}) > 1]
 
 
 def _parts(failures: Sequence[Failure], passing: Callable[[str], CaseSet]) -> list[_Part]:

@@ -8,7 +8,7 @@ That keeps out traits that a few cases share by chance.
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import TypeAlias
@@ -78,6 +78,26 @@ class Contrast:
         overall = self.failing_share(frozenset())
         rule = best_rule([x for x in self.failing.having if not _ONE_RANK.fullmatch(x)], self.bits, is_a_part)
         return rule if cost(rule, self.bits) + _BITS_PER_SPLIT < cost(self.rule, self.bits) else frozenset()
+
+
+def covering(failing: CaseSet, passing: CaseSet, min_share: float) -> Iterator[list[int]]:
+    """Yield the positions of the failing cases that one trait explains, the best trait first, while there is one.
+
+    At least `min_share` of the cases that have the trait must fail. Each case is yielded at most once.
+    """
+    left, passes = (1 << failing.count()) - 1, passing.count()
+    passing_with = {trait: passing.count(frozenset([trait])) for trait in sorted(failing.having)}
+    while True:
+        total, costs = left.bit_count(), []
+        for trait, others in passing_with.items():
+            count = (failing.having[trait] & left).bit_count()
+            if count and count / (count + others) >= max(min_share, total / (total + passes)):
+                costs.append((_BITS_PER_TRAIT + _bits(count, others) + _bits(total - count, passes - others), trait))
+        if not costs or min(costs)[0] >= _bits(total, passes):
+            return
+        covered = failing.having[min(costs)[1]] & left
+        left &= ~covered
+        yield [position for position in range(failing.count()) if covered >> position & 1]
 
 
 def cost(rule: Traits, bits: Callable[[Traits], float]) -> float:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from ..core.data_types import EXTENSION_FLOATS, TYPES, Array, data_type_of
 from ..core.tensor import Tensor
 from ..fixtures.case import Case
+from ..graph.model import Graph
 from ..graph.program import Node
 from ..ops.signature import MAX_RANK
 
@@ -29,6 +30,8 @@ def traits_of(case: Case, run: int) -> list[str]:
     traits = ["a later run"] if run else []
     for node in graph.nodes:
         traits += _node_traits(node, tensors, inputs)
+    if len(graph.nodes) > 1:
+        traits += _connection_traits(graph)
     if graph.constants:
         traits.append("a constant input")
     size = max(math.prod(tensor.shape) for tensor in tensors.values())
@@ -46,6 +49,25 @@ def implied_traits(rank: int | None, operators: Sequence[str]) -> list[str]:
 def concerns_shared_code(trait: str) -> bool:
     """Return whether unrelated operators usually handle a trait in the same code, as they do types and shapes."""
     return (trait in TYPES and trait != "float32") or bool(_OF_SHARED_CODE.fullmatch(trait))
+
+
+def is_graph(traits: Iterable[str]) -> bool:
+    """Return whether a case with these traits has several operators, or a node that reads another."""
+    return any(trait.startswith("uses ") or " feeding " in trait for trait in traits)
+
+
+def _connection_traits(graph: Graph) -> Iterator[str]:
+    """Yield the traits that an optimizer's rules match: which operator reads which, and what else reads a result."""
+    producers = {name: node.name for node in graph.nodes for name in node.outputs}
+    reads = [(name, node.name) for node in graph.nodes for name in dict.fromkeys(x for _, x in node.operands())]
+    results = [name for name, _ in reads if name in producers]
+    yield from (f"{producers[name]} feeding {reader}" for name, reader in reads if name in producers)
+    if len(set(results)) < len(results):
+        yield "a result that two nodes read"
+    if not set(results).isdisjoint(graph.outputs):
+        yield "an output that a node reads"
+    if len(set(reads)) < len(reads):
+        yield "two nodes of one operator on one operand"
 
 
 def _node_traits(node: Node, tensors: Mapping[str, Tensor], inputs: Mapping[str, Array]) -> Iterator[str]:

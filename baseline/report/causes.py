@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from ..failures.causes import Failure, by_cause, contrast_of
+from ..failures.causes import ANY_GRAPH, Failure, by_cause, contrast_of
 from ..failures.contrast import CaseSet, Contrast, Traits
 from ..failures.describing import elements_in
 from ..failures.result import Result, Shrunk, signature_of
-from ..failures.traits import implied_traits
+from ..failures.traits import implied_traits, is_graph
 from ..failures.verdict import NOT_REFUSED, VARYING_PARTS, Signature, Status, Symptom, masked, severity
 from ..ops import OPERATORS
 from ..support.text import counted
@@ -122,7 +122,7 @@ class Group:
     @cached_property
     def suspects(self) -> Counter[str]:
         """The number of cases of each subject. A graph is counted for an operator of it that also fails alone."""
-        alone = {failure.subject for failure in self.failures if len(failure.operators) == 1}
+        alone = {failure.subject for failure in self.failures if not is_graph(failure.traits)}
         names = (min(alone.intersection(failure.operators), default=failure.subject) for failure in self.failures)
         return Counter(sorted(names)) or self.subjects
 
@@ -130,6 +130,11 @@ class Group:
     def named_subjects(self) -> str:
         """The operators that the cases test, those with the most cases first. A long list is cut short."""
         suffix = _IN_GRAPHS if all(name.endswith(_IN_GRAPHS) for name in self.suspects) else ""
+        if len(self.suspects) > 1 and self.failures and all(is_graph(x.traits) for x in self.failures):
+            # The operators that the graphs share say more than those that they are filed under.
+            common = [x for x in self._typical.operators if all(x in other.operators for other in self.failures)]
+            if common:
+                return "+".join(common) + _IN_GRAPHS
         families = defaultdict[str, Counter[str]](Counter)
         for name, count in self.suspects.items():
             families[OPERATORS[name].family if name in OPERATORS else name][name.removesuffix(suffix)] = count
@@ -235,7 +240,8 @@ class Causes:
 
     def _passing_cases(self, subject: str) -> CaseSet:
         if subject not in self._case_sets:
-            self._case_sets[subject] = CaseSet(self._passing[subject])
+            graphs = (traits for each in self._passing.values() for traits in each if is_graph(traits))
+            self._case_sets[subject] = CaseSet(graphs if subject == ANY_GRAPH else self._passing[subject])
         return self._case_sets[subject]
 
     @staticmethod

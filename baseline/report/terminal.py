@@ -40,6 +40,7 @@ class Commands(NamedTuple):
 
     validate: Callable[[str], str]  # returns the same command with one more option
     shrink: str
+    graphs_suite: str
     failed_only: str  # empty if no JSON report was written
 
 
@@ -126,8 +127,8 @@ class Terminal:
             self._causes(run)
         self._totals(run)
 
-    def next_step(self, run: Run, commands: Commands) -> None:
-        """Print the command to give next, after a run with failures."""
+    def next_step(self, run: Run, commands: Commands, *, was_core_alone: bool = False) -> None:
+        """Print the commands to give next, after a run with failures or of the core suite alone."""
         signatures = [group.key.signature for group in run.causes.findings()]
         statuses = {signature.status for signature in signatures}
         steps = []
@@ -139,6 +140,8 @@ class Terminal:
             steps.append(("To write each fault up as a small fixture and a bug report", commands.shrink))
             if commands.failed_only:
                 steps.append(("After a fix, to run only the cases that failed", commands.failed_only))
+        if was_core_alone:
+            steps.append(("To test graph optimizations in depth (--suite large has real sizes)", commands.graphs_suite))
         if steps:
             self.say()
         for purpose, command in steps:

@@ -84,6 +84,19 @@ def test_a_graph_counts_toward_an_operators_fault_only_if_it_has_the_traits():
     assert found(causes) == [(11, "pow", ["int64"]), (3, "pow+sqrt", [])]
 
 
+def test_one_fault_of_an_optimizer_is_one_cause_whatever_operator_its_graphs_test():
+    def graphs(count, subject, pool, **outcome):
+        return results(count, f"{subject} pad {pool}", f"pad feeding {pool}", subject=subject, **outcome)
+
+    subjects = ("relu", "gemm", "concat", "softmax", "tile")
+    failing = [graphs(4, x, "maxPool2d", **WRONG) + graphs(3, x, "averagePool2d", **WRONG) for x in subjects]
+    passing = [graphs(5, x, "maxPool2d") + graphs(200, x, "conv2d") for x in subjects]
+    assert found(causes_of(*failing, *passing)) == [
+        (20, "pad+maxPool2d in graphs", ["pad feeding maxPool2d"]),
+        (15, "pad+averagePool2d in graphs", ["pad feeding averagePool2d"]),
+    ]
+
+
 @pytest.mark.parametrize(
     ("failing", "passing_with", "passing_without", "hints"),
     [

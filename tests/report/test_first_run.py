@@ -33,6 +33,10 @@ def test_three_bugs_give_three_blocks_on_one_screen(first_run):
     assert max(len(line) for line in lines if "baseline " not in line) <= 80
 
 
+def test_a_run_of_the_core_suite_alone_ends_with_the_command_for_the_graphs_suite(first_run):
+    assert first_run.stdout.splitlines()[-1] == f"  baseline validate {' '.join(BACKEND)} --suite graphs"
+
+
 def test_the_example_is_shrunk_and_its_rerun_command_shows_it_again(first_run):
     example = first_run.blocks[0].partition("shrunk:\n")[2]
     assert example.startswith("    x: float32 [2] = [0, 1]\n    indices: int32 [] = [-1]\n    y = gather(x, indices)\n")
