@@ -154,6 +154,17 @@ def _layer(
     }
 
 
+def _as_filter(x: Value) -> Arguments:
+    """Return the arguments of `conv2d` in which `x` is the filter. A rule for the input must not match it."""
+    image = x.builder.input(*pack(x.layout, n=1, c=x.size("c"), h=x.size("h") + 1, w=x.size("w") + 1))
+    return {
+        "input": image,
+        "filter": x,
+        "inputLayout": x.layout,
+        "filterLayout": "oihw" if x.layout == "nchw" else "ohwi",
+    }
+
+
 SETTINGS["conv2d"] = Settings(
     "convolution",
     {
@@ -164,6 +175,7 @@ SETTINGS["conv2d"] = Settings(
         "dilated": partial(_layer, taps=(2, 2), padding=(1, 1, 1, 1), dilation=2, has_bias=False),
         "grouped": partial(_layer, groups=2),
         "depthwise": partial(_layer, taps=(3, 3), padding=(1, 1, 1, 1), groups=0),
+        "as-filter": _as_filter,
     },
     leads=True,
 )

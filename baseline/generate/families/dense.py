@@ -198,5 +198,6 @@ SETTINGS["gemm"] = Settings(
         "no-bias": partial(_linear_layer, c="", alpha=-0.7, beta=1.8),
         "transposed": partial(_linear_layer, c="column", aTranspose=True),
         "whole-bias": partial(_linear_layer, c="whole"),
+        "as-bias": lambda x: {"a": x.builder.input(x.shape[0], 3), "b": x.builder.weights(3, x.shape[1]), "c": x},
     },
 )

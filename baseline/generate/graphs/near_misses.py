@@ -157,9 +157,8 @@ def variants(formula: Formula) -> list[Variant]:
 
     def variant(words: str, changed: CaseGraph = graph, data_type: str = "float32", **fields: Any) -> Variant:
         name = ", ".join(filter(None, (stem.format(data_type), words)))
-        return Variant(
-            name, tuple(dict.fromkeys((formula.operator, *changed.operator_names))), formula, data_type, **fields
-        )
+        operators = tuple(dict.fromkeys((formula.operator, *changed.operator_names)))
+        return Variant(name, operators, formula, data_type, **fields)
 
     found = [variant("")]
     if not formula.has_near_misses:

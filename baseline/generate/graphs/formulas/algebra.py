@@ -3,7 +3,9 @@
 import numpy as np
 
 from ...expressions import Value, concat
-from .registry import formulas, like, vector
+from ...values import Domain
+from ..steps import STEPS
+from .registry import forms, formulas, like, vector
 
 
 def _chosen(condition: Value, x: Value) -> Value:
@@ -19,6 +21,18 @@ def _equal_bytes(x: Value) -> Value:
 def _shifted_by_maximum(x: Value) -> Value:
     """Subtract the maximum over one new element and all of a row, as an online softmax does."""
     return x - concat([x.builder.input(*x.shape[:-1], 1), x], x.rank - 1).reduce("Max")
+
+
+def _huge(x: Value, *, step: str, sign: str) -> Value:
+    """Compare values that are all beyond 1e30, which a running maximum or minimum with a finite start misses."""
+
+    def values() -> Value:
+        sizes = x.builder.random(x.shape, Domain(1, 4)) * np.float32(-1e30 if sign == "negative" else 1e30)
+        return x.builder.source("huge", sizes, constant=False)
+
+    if step in ("max", "min"):
+        return values().call(step, b=values())
+    return values().call(step, axis=1) if step.startswith("arg") else STEPS[step](values())
 
 
 formulas(
@@ -74,3 +88,8 @@ formulas(
     "cumulativeSum",
     sum_of_a_constant=lambda x: x + x.builder.weights().call("expand", newShape=[4, 4]).call("cumulativeSum", axis=1),
 )
+for _step in ("max", "reduceMax", "argMax", "maxPool2d", "maxPool2d:halving", "maxPool2d:global", "reduceLogSumExp"):
+    forms(_step.partition(":")[0], (2, 4, 4, 4), _huge, [{"step": _step, "sign": "negative"}])
+for _step in ("min", "reduceMin", "argMin"):
+    forms(_step, (2, 4, 4, 4), _huge, [{"step": _step, "sign": "positive"}])
+forms("softmax", (2, 4, 4, 4), _huge, [{"step": "softmax", "sign": "negative"}])
