@@ -16,6 +16,7 @@ from real_models.light import in_float16, light_model
 from real_models.seeding import FaultyRuntime, ModelFault, draw_faults
 
 from baseline.core.data_types import Array
+from baseline.failures.verdict import Symptom
 from baseline.formats.onnx.importing import ImportedModel, Layer
 from baseline.model.distance import error_sizes
 from baseline.model.input_files import read_inputs
@@ -57,6 +58,9 @@ def score_search(model: ImportedModel, inputs: Mapping[str, Array], faults: Sequ
     for fault in faults:
         if (outcome := blames.pop(frozenset(fault.layers), None)) is None:
             print(f"  missed: {fault}; relative error of the output: {output_error(model, inputs, fault):.1e}")
+        elif outcome.symptom is Symptom.ERROR:  # any tool finds that, so it would flatter the score
+            print(f"  left out, since the engine refuses it: {fault}: {outcome.message}")
+            score.subtract({"faults": 1, "in fusions": len(fault.layers) > 1})
         else:
             score.update({"located": 1, "as fail": outcome.status == "fail"})
     for layers, outcome in blames.items():
@@ -131,6 +135,7 @@ def main() -> None:
         print(name, flush=True)
         runs = draw_faults(model, arguments.runs, arguments.faults, f"{name} {arguments.seed}")
         scores[name] = sum((score_search(model, inputs, faults) for faults in runs), Counter())
+        print(f"  located {scores[name]['located']} of {scores[name]['faults']}", flush=True)
         if not arguments.skip_polygraphy:
             scores[name] += score_polygraphy(model, inputs, [fault for faults in runs for fault in faults])
     scores["all"] = sum(scores.values(), Counter())

@@ -182,7 +182,9 @@ LEAKY = Mutation("Relu becomes LeakyRelu", lambda editor: editor.replace_with("L
 NO_ACTIVATION = Mutation("the activation is lost", lambda editor: editor.replace_with("Identity"))
 COUNTS_PADDING = Mutation("the average counts the padding", lambda editor: editor.set(count_include_pad=1), _is_padded)
 DIVIDES_BY_N_MINUS_1 = Mutation(
-    "the mean divides by n - 1", _scaled_by(lambda editor: (n := editor.inputs[0].size / editor.output.size) / (n - 1))
+    "the mean divides by n - 1",
+    _scaled_by(lambda editor: (n := editor.inputs[0].size / editor.output.size) / (n - 1)),
+    lambda editor: editor.inputs[0].size > editor.output.size,
 )
 NO_ADDEND = Mutation("the second operand is lost", lambda editor: editor.scale(1, 0), _has_non_scalar_second_input)
 LOST_COLUMN = Mutation(
