@@ -22,10 +22,11 @@ from baseline.model.distance import error_sizes
 from baseline.model.input_files import read_inputs
 from baseline.model.search import Search
 from baseline.model.store import Store
+from baseline.model.subgraph import Subgraph
 from baseline.model.tracing import Traced, trace_model
 
 POLYGRAPHY_TOLERANCE = 1e-5  # its default, both absolute and relative
-COLUMNS = ("faults", "in fusions", "located", "as fail", "others blamed")
+COLUMNS = ("faults", "in fusions", "located", "missed, with no effect", "as fail", "others blamed")
 POLYGRAPHY_COLUMNS = ("P exact", "P first", "P others", "P exact, own", "P first, own")
 POLYGRAPHY_LEGEND = """
 P: Polygraphy's rule, compared with the reference. With "own", compared with the same engine without the fault.
@@ -52,12 +53,16 @@ def score_search(model: ImportedModel, inputs: Mapping[str, Array], faults: Sequ
     A fault counts as located if one finding names its layers and no others.
     """
     with Store() as store:
-        diagnosis = Search(model, inputs, FaultyRuntime(model, faults), store).run()
+        search = Search(model, inputs, FaultyRuntime(model, faults), store)
+        diagnosis = search.run()
+        faulty = {fault: search.subgraph(fault.layers) for fault in faults}
     blames = {frozenset(blame.layers): blame.outcome for blame in diagnosis.blames}
     score = Counter({"faults": len(faults), "in fusions": sum(len(fault.layers) > 1 for fault in faults)})
     for fault in faults:
         if (outcome := blames.pop(frozenset(fault.layers), None)) is None:
-            print(f"  missed: {fault}; relative error of the output: {output_error(model, inputs, fault):.1e}")
+            error = error_of(faulty[fault], fault)
+            print(f"  missed: {fault}; relative error of its layers' outputs: {error:.1e}")
+            score["missed, with no effect"] += not error
         elif outcome.symptom is Symptom.ERROR:  # any tool finds that, so it would flatter the score
             print(f"  left out, since the engine refuses it: {fault}: {outcome.message}")
             score.subtract({"faults": 1, "in fusions": len(fault.layers) > 1})
@@ -77,12 +82,13 @@ def run_with(
     return FaultyRuntime(model, faults).run_onnx_all(serialized, [inputs])[0].outputs
 
 
-def output_error(model: ImportedModel, inputs: Mapping[str, Array], fault: ModelFault) -> float:
-    """Return the relative error that one fault causes in the outputs of the whole model."""
-    whole = model.onnx_of(model.layers, model.graph.outputs).SerializeToString()
-    right, wrong = run_with(model, [], whole, inputs), run_with(model, [fault], whole, inputs)
-    is_alike = all(name in wrong and wrong[name].shape == array.shape for name, array in right.items())
-    return error_sizes(right, wrong)[0] if is_alike else np.inf
+def error_of(subgraph: Subgraph, fault: ModelFault) -> float:
+    """Return the relative error that a fault causes in the outputs of its own layers."""
+    model, serialized = subgraph.model, subgraph.onnx().SerializeToString()
+    right, wrong = (run_with(model, faults, serialized, subgraph.inputs) for faults in ([], [fault]))
+    if any(wrong[name].shape != array.shape for name, array in right.items()):
+        return np.inf
+    return error_sizes({name: array for name, array in right.items() if array.size}, wrong)[0]
 
 
 def flagged_layers(model: ImportedModel, got: Mapping[str, Array], trusted: Mapping[str, Array]) -> list[Layer]:
