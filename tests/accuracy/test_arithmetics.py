@@ -39,6 +39,8 @@ def reply(values, arithmetic, data_type="float32"):
         ("wgsl", "sin", {"input": f32([3])}, [0], "fail"),
         ("wgsl", "reduceLogSumExp", {"input": f32([100, 100])}, inf, "fail"),
         ("wgsl", "pow", {"a": f32([-2]), "b": f32([2])}, [nan], "fail"),
+        ("wgsl", "pow", {"a": f32([0]), "b": f32([0.5])}, [2**-63.5], "differs"),
+        ("wgsl", "pow", {"a": f32([0]), "b": f32([0.5])}, [1], "fail"),
         ("wgsl", "tanh", {"input": f32([100])}, [nan], "fail"),
         ("wgsl", "reduceMax", {"input": f32([-1e30, -1e25])}, -1e20, "fail"),
         ("wgsl", "sub", {"a": np.int32([2**24 + 1]), "b": np.int32([0])}, [2**24], "fail"),

@@ -35,11 +35,14 @@ def _logarithm_error(call: Call, argument: Values, y: Values) -> Values:
 
 
 def _power_error(call: Call, y: Values) -> Values:
-    """Return the error of `exp2(b * log2(a))`."""
+    """Return the error of `exp2(b * log2(a))`, where a base of 0 may count as the smallest normal number."""
     base, exponent = call.max_abs("a"), call.max_abs("b")
     logarithm = np.abs(np.log2(np.where(base == 0, 1, base)))
     in_exponent = exponent * (_logarithm_error(call, base, logarithm) + call.epsilon * logarithm)
-    return y * np.expm1(np.minimum(math.log(2) * in_exponent + _exponential(call, exponent * logarithm), 100))
+    at_zero = np.where((base < call.smallest_normal) & (call.value("b") > 0), call.smallest_normal**exponent, 0.0)
+    return 2 * at_zero + y * np.expm1(
+        np.minimum(math.log(2) * in_exponent + _exponential(call, exponent * logarithm), 100)
+    )
 
 
 def _exponential(call: Call, x: Values) -> Values:
