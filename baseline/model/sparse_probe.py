@@ -9,7 +9,7 @@ from ..accuracy.bounds.terms import LONG_SUM
 from ..core.data_types import Shape, data_type_of, is_float, type_of
 from ..core.definition import Staged
 from ..formats.onnx.importing import Layer
-from ..generate.sparse import INNER_TERMS, ROUNDED_TERMS, sparse_rows, sparse_signs
+from ..generate.sparse import ROUNDED_TERMS, inner_terms, sparse_rows, sparse_signs
 from ..generate.stream import Stream
 from ..support.integers import ceil_div
 from .attention_probe import with_few_active_keys
@@ -103,7 +103,7 @@ def with_sparse_rows(subgraph: Subgraph) -> tuple[list[Subgraph], float]:
     if length <= LONG_SUM or math.prod(shape) != own.size:
         return [], 0
     order, rows = [*(axis for axis in range(len(shape)) if axis not in axes), *axes], own.size // length
-    terms = min(INNER_TERMS, ROUNDED_TERMS[data_type_of(own)])
+    terms = inner_terms(data_type_of(own))
     count = min(ceil_div(length, rows * terms), _MAX_RUNS, max(1, _MAX_RUN_ELEMENTS // own.size))
     logits = layer.op_type in _SOFTMAXES
     values = sparse_rows(Stream("model"), count * rows, length, terms, logits=logits).astype(own.dtype)
