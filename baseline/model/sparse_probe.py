@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..accuracy.bounds.terms import LONG_SUM
-from ..core.data_types import Shape, data_type_of, is_float, type_of
+from ..core.data_types import Array, Shape, data_type_of, is_float, type_of
 from ..core.definition import Staged
 from ..formats.onnx.importing import Layer
 from ..generate.sparse import ROUNDED_TERMS, inner_terms, sparse_rows, sparse_signs
@@ -22,6 +22,7 @@ _TERMS_ALONE, _TERMS_FUSED = 128, 12
 _MAX_REDRAWN_WEIGHTS = 1 << 24  # more are not worth their memory for a few channels of zeros
 _MAX_RUNS, _MAX_RUN_ELEMENTS = 256, 1 << 22  # of one softmax or normalization, over all its runs
 _PLAIN_PRODUCTS = ("Conv", "ConvTranspose", "MatMul", "Gemm")  # whose constants are weights and a bias, and no scale
+_PACKED_PRODUCTS = ("MatMulNBits", "MatMulBnb4")  # whose weights stay, so the input alone must reach every term
 _SOFTMAXES = ("Softmax", "LogSoftmax")
 # The positions of the inputs that a fused normalization first adds to its main one.
 _ADDENDS = {"SkipLayerNormalization": (1, 4), "SkipSimplifiedLayerNormalization": (1, 3)}
@@ -71,7 +72,18 @@ def with_sparse_integers(subgraph: Subgraph) -> Subgraph | None:
         densities |= {bias: 1 for bias in layer.proto.input[2:] if bias in data}
     random = np.random.default_rng(0)
     drawn = {name: sparse_signs(data[name].shape, each, random) for name, each in densities.items()}
+    if len(subgraph.layers) == 1 and layer.op_type in _PACKED_PRODUCTS and (name := layer.inputs[0]) in drawn:
+        drawn[name] = _strided_signs(data[name], random)
     return subgraph.with_data({name: array.astype(data[name].dtype) for name, array in drawn.items()})
+
+
+def _strided_signs(own: Array, random: np.random.Generator) -> Array:
+    """Return sparse rows of 1 and -1 that take turns at the indices, from the last. Enough rows cover all."""
+    length = own.shape[-1]
+    rows, most = own.size // length, _TERMS_FUSED * (3 if own.itemsize > 2 else 2)
+    stride = max(min(rows, length // _TERMS_FUSED), ceil_div(length, most))
+    is_set = (np.arange(length)[::-1] - np.arange(rows)[:, None]) % stride == 0
+    return np.asarray(is_set.reshape(own.shape) * sparse_signs(own.shape, 1, random))
 
 
 def halves(subgraph: Subgraph, seed: int) -> Iterator[Subgraph]:

@@ -11,7 +11,7 @@ pytest.importorskip("onnxruntime")
 
 from helpers import invoke
 from real_models.light import light_model
-from real_models.mutations import NO_BIAS
+from real_models.mutations import NO_BIAS, Mutation
 from real_models.seeding import FaultyRuntime, ModelFault, draw_faults
 from real_models.small import model_of, noise
 
@@ -98,3 +98,15 @@ def test_one_onnx_session_runs_twice(command, backend, status):
     inputs = {"x": noise(4, 8), "unread": noise(3) > 0}
     done = command(model_of("y = Tanh(x)", inputs, {"c": noise(5)}, outputs=["y", "x", "unread", "c"]), backend=backend)
     assert (done.returncode, "fail: on a second run" in done.stdout) == (status, bool(status)), done.text
+
+
+@pytest.mark.parametrize(("rows", "index"), [(16, 575), (16, 100), (1, 575)])
+def test_a_term_dropped_from_a_product_with_8_bit_activations_fails(rows, index):
+    node = "y = com.microsoft.MatMulNBits<K = 576, N = 64, bits = 4, block_size = 32, accuracy_level = 4>(x, w, s)"
+    constants = {"w": noise(64, 18, 16, dtype=np.uint8), "s": noise(64 * 18)}
+    model = import_model(model_of(node, {"x": noise(rows, 576)}, constants))
+    drops = Mutation("a term is dropped", lambda editor: editor.zero(0, (..., index)))
+    for faults, status in (([], "pass"), ([ModelFault(tuple(model.layers), model.layers[0], drops)], "fail")):
+        with Store() as store:
+            (outcome,) = Search(model, drawn_inputs(model, 0), FaultyRuntime(model, faults), store).run().alone.values()
+        assert (outcome.status, outcome.judged > 0.8) == (status, True)
