@@ -114,6 +114,6 @@ def _simpler_arrays(array: Array) -> Iterator[Array]:
 def _complexity(array: Array) -> tuple[int, float]:
     """Return the printed length and total magnitude of an array. Each step must lower it, so shrinking ends."""
     sample = array.flat[:1000].astype(np.int8) if type_of(array).is_packed else array.flat[:1000]
-    return len("".join(sample.astype(str))), float(
+    return len("".join(map(str, sample))), float(
         np.abs(np.nan_to_num(sample.astype(np.float64), posinf=0, neginf=0)).sum()
     )
