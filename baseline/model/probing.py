@@ -48,8 +48,10 @@ def on_sparse_integers(trials: Trials, own: Subgraph, outcome: Outcome) -> tuple
         return outcome, own
     want = reference_outputs(probe)
     if all(compare(name, Expected(array), got[name], EXACT) is None for name, array in want.items()):
-        are_integers = all((array == array.round()).all() for array in want.values())
-        return replace(outcome, judged=1.0) if are_integers else outcome, own
+        if all((array == array.round()).all() for array in want.values()):
+            return replace(outcome, judged=1.0), own
+        if len(own.layers) > 1:  # for a lone layer, the bounds must still say how much was judged
+            return outcome, own
     found = trials.by_bounds(probe, got)
     outcome = replace(outcome, judged=max(outcome.judged, found.judged))
     # Fewer terms do not tighten the allowance for activations that are rounded to 8 bits.
