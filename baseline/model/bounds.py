@@ -11,7 +11,7 @@ from ..accuracy.expected import expected_output
 from ..accuracy.profile import PERMITTED, PRECISIONS, Arithmetic, Profile
 from ..core.data_types import Array, Values, data_type_of, is_float_array
 from ..formats.onnx.importing import Layer
-from ..formats.onnx.importing.converters import converter_of
+from ..formats.onnx.importing.converters import MICROSOFT, converter_of
 from ..graph.program import Node, needed_nodes
 from .node_allowance import (
     ATTENTION,
@@ -118,7 +118,8 @@ class _LayerTracker:
         tracker.chained = False
         tracker.add_node(node)
         tracker.chained, tracker.tolerance = True, EXACT
-        if node.name == "softmax":  # for a query that may see no key, kernels give zeros, NaN or some mean
+        # For a query that may see no key, ONNX Runtime's kernels give zeros, NaN or some mean. ONNX defines its own.
+        if node.name == "softmax" and self.layer.proto.domain == MICROSOFT:
             is_blind = tracker.values[node["input"]].max(-1, keepdims=True) <= HIDDEN_SCORE
             _widen(tracker, node.outputs[0], np.where(is_blind, np.nan, 0.0))
 

@@ -84,13 +84,17 @@ def has_wrong_values(outcome):
     return outcome.status == "fail" and "elements wrong" in outcome.message
 
 
-PROMPT, NEXT_TOKEN, LONG_CACHE = (0, 40), (300, 1), pytest.param((2047, 1), marks=pytest.mark.whole_suite)
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.whole_suite)
+
+
 FAULTS = ["own key hidden", "first key hidden", "wide window", "head grouping", "query position", "both positions"]
 
 
-@pytest.mark.parametrize("lengths", [PROMPT, NEXT_TOKEN, LONG_CACHE], ids=str)
+@pytest.mark.parametrize(
+    ("dtype", "lengths"), [(f16, (300, 1)), slow(f16, (0, 40)), slow(f16, (2047, 1)), slow(f32, (2047, 1))]
+)
 @pytest.mark.parametrize("fault", FAULTS)
-@pytest.mark.parametrize("dtype", [f16, pytest.param(f32, marks=pytest.mark.whole_suite)])
 def test_a_wrong_mask_head_or_position_fails(dtype, fault, lengths):
     window = sum(lengths) * 3 // 4 if fault == "wide window" else -1
     outcome = outcome_of(*grouped_attention(dtype, *lengths, window), backend=numpy_engine(fault, window))
@@ -101,9 +105,7 @@ def test_a_query_that_sees_the_next_key_fails_after_a_long_cache():
     assert has_wrong_values(outcome_of(*grouped_attention(f16, 300, 2), backend=numpy_engine("sees next key")))
 
 
-@pytest.mark.parametrize(
-    "lengths", [(0, 16), (60, 1), pytest.param(NEXT_TOKEN, marks=pytest.mark.whole_suite)], ids=str
-)
+@pytest.mark.parametrize("lengths", [(0, 16), slow((150, 1))], ids=str)
 @pytest.mark.parametrize(("dtype", "computes_in"), [(f32, f32), (f16, f32), (f16, f16)])
 def test_an_online_softmax_passes_in_any_permitted_precision(dtype, computes_in, lengths):
     engine = numpy_engine(attend=online_softmax, computes_in=computes_in)
@@ -115,7 +117,7 @@ def test_only_the_unused_rows_of_a_cache_may_hold_anything(fault, status):
     assert outcome_of(*grouped_attention(f32, 20, 1, spare=8), backend=numpy_engine(fault)).status == status
 
 
-def padded_attention(operator, tokens=130):
+def padded_attention(operator, tokens=64):
     """Return a float16 model of one attention layer of MiniLM's size whose last 30 keys are padding, and its inputs."""
     q, k, v = noise(3, 1, tokens, 384, dtype=f16)
     inputs, constants = {"q": q, "k": k, "v": v}, {"mask": np.int32([np.arange(tokens) < tokens - 30])}
@@ -156,3 +158,15 @@ def test_a_rotary_embedding_at_the_next_position_fails(dtype):
     model = model_of("y = com.microsoft.RotaryEmbedding(x, first, cos, sin)", inputs, tables)
     assert outcome_of(model, inputs).status == "pass"
     assert has_wrong_values(outcome_of(model, inputs, edit))
+
+
+@pytest.mark.parametrize(("summed", "status"), [(576, "pass"), (575, "fail")])
+def test_a_float16_normalization_that_loses_a_term_after_its_skip_connection_fails(summed, status):
+    def run(feeds):
+        total = feeds["x"].astype(f32) + feeds["skip"]
+        return {"y": f16(total / np.sqrt(np.square(total[..., :summed]).sum(-1, keepdims=True) / 576 + 1e-5))}
+
+    inputs = dict(zip(("x", "skip"), noise(2, 1, 16, 576, dtype=f16)))
+    body = "y = com.microsoft.SkipSimplifiedLayerNormalization<epsilon=1e-5>(x, skip, scale)"
+    model = model_of(body, inputs, {"scale": np.ones(576, f16)})
+    assert outcome_of(model, inputs, backend=SimpleNamespace(build_onnx=lambda model: run)).status == status

@@ -273,4 +273,4 @@ def test_two_random_nodes_of_each_operator_fail_only_for_known_faults():
 
 @pytest.mark.whole_suite
 def test_thirty_more_random_nodes_of_each_operator_fail_only_for_known_faults():
-    assert run_random_nodes(range(52, 82)) == 4029
+    assert run_random_nodes(range(52, 82)) == 4909

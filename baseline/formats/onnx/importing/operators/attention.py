@@ -126,9 +126,8 @@ def group_query_attention(
             raise Refusal("do_rotary needs cos_cache and sin_cache")
         angles = position_ids or positions
         if position_ids and is_prompt:  # only the first token's position counts
-            angles = consecutive_positions(
-                emit, emit.take(emit.reshape(position_ids, [position_ids.size]), 0, 0), tokens
-            )
+            start = emit.take(emit.reshape(position_ids, [position_ids.size]), 0, 0)
+            angles = consecutive_positions(emit, start, tokens)
         query, key = (rotate(emit, x, angles, cos, sin, rotary_interleaved) for x in (query, key))
     key, value = (_written(emit, *pair, first, capacity) for pair in ((past_key, key), (past_value, value)))
 
