@@ -210,3 +210,13 @@ def test_a_long_sum_passes_in_float32_and_when_rounded_at_each_step(operator):
     backends = [Float32Backend(), *(Float32Backend(order, accumulator="own") for order in ORDERS[::2])]
     case = long_sum(operator)
     assert [failing(backend, [case]) for backend in backends] == [[]] * len(backends)
+
+
+def test_a_failure_on_bfloat16_inputs_is_shrunk_and_written_up(tmp_path, own_backends):
+    a, b = (np.full(shape, 0.3, "bfloat16") for shape in ((2, 3), (3, 2)))
+    baseline.write_cases(tmp_path / "a.json", [baseline.make_case("product", graph_of("matmul", a=a, b=b))])
+    done = invoke(
+        "shrink", tmp_path / "a.json", "--backend", "extension_backends:LosesATerm", "--out", tmp_path / "out"
+    )
+    (finding,) = read_cases([tmp_path / "out"])
+    assert [array.size for array in finding.graph.inputs.values()] == [1, 1], done.text

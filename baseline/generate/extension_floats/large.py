@@ -54,4 +54,16 @@ def _model_layers(precision: Precision) -> Iterator[Design]:
         if design.precision is FLOAT16 and isinstance(layer := design.build, Convolution | Product):
             layout = "nhwc" if layer.epilogue else "nchw"
             if design.layout in ("", layout) and "layerNorm" not in layer.epilogue:  # that sum would be dense
-                yield replace(design, precision=precision)
+                yield replace(design, precision=precision, build=_with_enough_rows(layer, precision.floats))
+
+
+def _with_enough_rows(layer: Convolution | Product, data_type: str) -> Convolution | Product:
+    """Return a layer with so many images or rows that every term is non-zero in some sum, as few as each sum has."""
+    if len(layer.operators) == 1:  # it adds many terms exactly
+        return layer
+    # Only three in four columns count, since a relu may hide the others.
+    if isinstance(layer, Product):
+        needed = ceil_div(4 * layer.inner, 3 * layer.columns * ROUNDED_TERMS[data_type])
+        return replace(layer, rows=max(layer.rows, needed))
+    terms = layer.channels // layer.groups * layer.window[0] * layer.window[1]
+    return replace(layer, batch=max(layer.batch, ceil_div(4 * terms, 3 * layer.outputs * ROUNDED_TERMS[data_type])))
