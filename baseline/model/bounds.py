@@ -127,18 +127,30 @@ class _LayerTracker:
         """Track a product whose operands an engine may round first. Other readers of those are unaffected."""
         tracker, left = self._tracker, node["a"]
         a, original, radius = tracker.values[left], tracker.radii[left], _radius(tracker, left)
-        if self._rounds_activations or (self._as_onnx and has_coarse_activations(self.layer, node)):
-            tracker.radii[left] = radius = radius + activation_radius(accuracy_level(self.layer), a, radius)
-        block_error, from_weights = self._block_errors.pop(node["b"], None), np.zeros(())
-        if block_error is not None:
-            # A relative error in a weight does as much as the same one in its factor, and is far cheaper to track.
-            size = np.abs(a.astype(np.float64)) + radius
-            tracker.radii[left] = radius + size * _weight_error(tracker, a)
-            with np.errstate(invalid="ignore"):
-                from_weights = size.reshape(*a.shape[:-1], len(block_error), -1).sum(-1) @ block_error
+        is_coarse = self._rounds_activations or (self._as_onnx and has_coarse_activations(self.layer, node))
+        rounding = activation_radius(accuracy_level(self.layer), a, radius) if is_coarse else 0.0
+        if (block_error := self._block_errors.pop(node["b"], None)) is not None:
+            tracker.add_node(node)
+            _widen(tracker, node.outputs[0], _packed_product_error(node, tracker, rounding, block_error))
+            return
+        tracker.radii[left] = radius + rounding if is_coarse else original
         tracker.add_node(node)
         tracker.radii[left] = original
-        _widen(tracker, node.outputs[0], np.where(np.isfinite(from_weights), from_weights, np.nan))
+
+
+def _packed_product_error(node: Node, tracker: Tracker, rounding: Values, block_error: Array) -> Array:
+    """Return what a matmul loses by the errors of its dequantized weights, and by `rounding` in its left operand.
+
+    This needs no radius for each weight, which would take most of the time of a large model.
+    """
+    a, weights = tracker.values[node["a"]], tracker.values[node["b"]]
+    size = np.abs(a.astype(np.float64)) + _radius(tracker, node["a"]) + rounding
+    with np.errstate(invalid="ignore"):
+        error = (rounding + size * _weight_error(tracker, a)) @ np.abs(weights, dtype=np.float64)
+        error += size.reshape(*a.shape[:-1], len(block_error), -1).sum(-1) @ block_error
+    terms = np.count_nonzero(size, axis=-1, keepdims=True)  # adding up these errors rounds too
+    error *= 1 + tracker.profile.arithmetic(data_type_of(a)).dot_gamma(terms)
+    return np.where(np.isfinite(error), error, np.nan)
 
 
 def _weight_error(tracker: Tracker, floats: Array) -> float:
