@@ -55,6 +55,13 @@ def _packed_layer(operator: str, x: Value) -> Value:
     return x.call("sign").call(operator, b=x.builder.value(weights)) + x.builder.weights(4)
 
 
+def _per_tensor(x: Value, *, type: str, length: int) -> Value:
+    """Dequantize a run-time input with one scale. Kernels read such bytes four at a time if the length allows it."""
+    sketch = x.builder.sketch
+    integers = sketch.source("integers", sketch.random_array(type, (2, length)))
+    return x.builder.value(Quantization.of(0.0473, 7, type).dequantize(sketch, integers))
+
+
 def _longest_axis(x: Value, *, operator: str, axis: int) -> Value:
     """Take a few windows along an axis whose length float32 cannot hold, so that an inexact output size shows."""
     line = x.reshape(*np.roll([3, 1, 1, 1], axis).tolist())
@@ -117,3 +124,5 @@ formulas("dequantizeLinear", (3, 32), packed_matmul=partial(_packed_layer, "matm
 formulas("dequantizeLinear", (3, 32), packed_gemm=partial(_packed_layer, "gemm"))
 for _operator, _axis in (("maxPool2d", 3), ("averagePool2d", 2)):
     forms(_operator, (3,), _longest_axis, [{"operator": _operator, "axis": _axis}])
+for _type in ("int8", "uint8"):
+    forms("dequantizeLinear", (1,), _per_tensor, [{"type": _type, "length": length} for length in (8, 64)])
