@@ -37,7 +37,7 @@ class OnnxRuntimeWeb(OnnxEngine):
     declines = (
         r"ERROR_CODE: 9,|Type Error: Type '\S+' of input parameter|has unsupported type"  # 9 is NOT_IMPLEMENTED
         r"|ValidateOpsetForDomain|Unsupported model IR version|Batchwise recurrent operations"
-        r"|Provider type for \w+ node.* is not set|not yet (supported|implemented)"
+        r"|Provider type for \w+ node.* is not set|not yet (supported|implemented)|unsupported type: u?int4"
         r"|requires f16 but the device|'f16' type used without|extension 'f16' is not allowed"
     )
 
