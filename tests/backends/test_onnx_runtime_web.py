@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import f16, f32, graph_of, invoke
+from helpers import ROOT, f16, f32, graph_of, invoke, validate
 
 pytest.importorskip("onnx")
 
@@ -113,6 +113,14 @@ def test_a_users_model_runs_with_fallback_and_says_which_nodes_fell_back(webgpu,
 
 
 @needs_engine
+def test_a_layer_that_is_folded_or_needs_float16_is_not_credited_to_webgpu(webgpu):
+    folded = webgpu.run_onnx(onnx_model("(float[2] x) => (int64[1] y) { y = Shape(x) }"), {"x": f32([1, 2])}, 1)
+    assert (folded.outputs["y"].tolist(), folded.fallback) == ([2], ("Shape",))
+    half = webgpu.run_onnx(onnx_model("(float16[2] x) => (float16[2] y) { y = Neg(x) }"), {"x": f16([1, 2])}, 2)
+    assert half.kind is ReplyKind.UNSUPPORTED, half.message
+
+
+@needs_engine
 @pytest.mark.whole_suite
 def test_webnn_is_given_each_runs_sizes_and_is_not_credited_with_a_device_that_it_does_not_use():
     model = onnx_model("(float[n] x) => (float[n] y) { y = Neg(x) }")
@@ -169,3 +177,20 @@ def test_model_names_the_layer_of_a_reported_webgpu_fault_in_an_old_release(tmp_
     assert done.returncode == 1 and result["whole"]["status"] != "pass", done.text
     assert [layer["name"] for layer in result["layers"] if layer["status"] != "pass"] == ["guilty"]
     assert {layer["ranOn"] for layer in result["layers"]} == {"device"}
+
+
+@needs_engine
+@pytest.mark.whole_suite
+@pytest.mark.parametrize("name", SETTINGS)
+def test_a_sample_of_the_core_suite_gives_the_known_results(tmp_path, name):
+    """The files record the whole core suite for wasm, and `--partial --shard 1/8` of it for the other providers."""
+    known, shard = ROOT / f"testdata/known/{name}.json", "1/256" if SETTINGS[name] else "1/64"
+    done = validate(tmp_path, *options(SETTINGS[name]), "--partial", "--expect", known, "--shard", shard)
+    assert done.returncode == 0, done.text[:5000]
+    assert done.statuses.count("pass") > len(done.statuses) / 3
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_every_known_result_has_a_reason(name):
+    entries = json.loads((ROOT / f"testdata/known/{name}.json").read_text())["expectations"]
+    assert entries and all(entry["reason"] for entry in entries)

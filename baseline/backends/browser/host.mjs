@@ -96,7 +96,8 @@ function after(Class, method, observe) {
 function watchDevice(device, adapter) {
   const { vendor, architecture, description, isFallbackAdapter } = adapter.info ?? {};
   const name = description || `${vendor ?? "unknown"} ${architecture ?? ""}`.trim();
-  graphicsAdapter = { name, isSoftware: Boolean(isFallbackAdapter ?? adapter.isFallbackAdapter) || SOFTWARE.test(name) };
+  const isSoftware = Boolean(isFallbackAdapter ?? adapter.isFallbackAdapter) || SOFTWARE.test(name);
+  graphicsAdapter = { name, isSoftware };
   devices.add(device);
   device.addEventListener("uncapturederror", ({ error }) => (gpuError ??= describe(error)));
   device.lost.then(({ reason, message }) => {
@@ -107,7 +108,8 @@ function watchDevice(device, adapter) {
 
 function watchWebgl(context, canvas, [kind]) {
   if (!context || !kind.includes("webgl")) return;
-  const name = context.getParameter(context.getExtension("WEBGL_debug_renderer_info")?.UNMASKED_RENDERER_WEBGL ?? context.RENDERER);
+  const unmasked = context.getExtension("WEBGL_debug_renderer_info")?.UNMASKED_RENDERER_WEBGL;
+  const name = context.getParameter(unmasked ?? context.RENDERER);
   graphicsAdapter = { name, isSoftware: SOFTWARE.test(name) };
   canvas.addEventListener("webglcontextlost", () => reportLost("the WebGL context was lost"));
 }

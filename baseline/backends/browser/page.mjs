@@ -24,7 +24,8 @@ export async function start(wanted) {
 export async function devicesForConvolution() {
   const builder = new MLGraphBuilder(context);
   const image = builder.input("image", { dataType: "float16", shape: [1, 64, 128, 128] });
-  const filter = builder.constant({ dataType: "float16", shape: [64, 64, 3, 3] }, new VIEWS.float16(64 * 64 * 9).fill(1));
+  const ones = new VIEWS.float16(64 * 64 * 9).fill(1);
+  const filter = builder.constant({ dataType: "float16", shape: [64, 64, 3, 3] }, ones);
   const graph = await builder.build({ result: builder.conv2d(image, filter) });
   const devices = [...(graph.devices ?? [])];
   graph.destroy();

@@ -66,8 +66,7 @@ class OnnxRuntimeWeb(OnnxEngine):
         self._bundle = choose_bundle(packages["onnxruntime-web"], version, provider, implementation)
         self._probe = to_onnx(_PROBE, OPSETS[0]).SerializeToString()
         start = [self._bundle.script, self._options, self._probe, [("x", np.ones(2, np.float32))]]
-        switches = _SWITCHES[provider]
-        self._host = Host(Path(__file__).with_name("page.mjs"), packages, executable, flags, switches, start)
+        self._host = Host(Path(__file__).with_name("page.mjs"), packages, executable, flags, _SWITCHES[provider], start)
         if provider != "wasm" and (self._host.started["fallback"] is None or not self._host.dispatches):
             self.close()
             raise Unavailable(f"onnxruntime-web {self._bundle.version} does not run even a Neg node on {provider}")
@@ -129,10 +128,9 @@ class OnnxRuntimeWeb(OnnxEngine):
             if self._in_page != (token, sizes):
                 load = {"model": model.SerializeToString(), "sizes": sizes, "refuseFallback": refuse_fallback}
             self._in_page = None
-            reply = self._call("run", load, list(feeds.items()))
-            if load:
-                is_all = reply["fallback"] == "all"
-                fallback[:] = _op_types(model) if is_all else reply["fallback"] or []
+            reply = self._run_in_page(load, list(feeds.items()))
+            if load:  # the log places no node if the CPU has folded them all to constants
+                fallback[:] = _op_types(model) if reply["fallback"] in ("all", None) else reply["fallback"]
             if "outputs" not in reply:
                 raise Unsupported(f"{self._provider} leaves {', '.join(sorted(set(fallback)))} to the CPU")
             self._in_page = (token, sizes)
@@ -141,10 +139,10 @@ class OnnxRuntimeWeb(OnnxEngine):
 
         return run, fallback
 
-    def _call(self, name: str, *arguments: Any) -> Any:
-        """Call the page. An error that is not a status code leaves the engine broken, so a fresh page follows it."""
+    def _run_in_page(self, *arguments: Any) -> Any:
+        """Call page.mjs. An error that is not a status code may leave the engine broken, so a fresh page follows."""
         try:
-            return self._host.call(name, *arguments)
+            return self._host.call("run", *arguments)
         except Exception as error:
             self._host.needs_new_page |= "ERROR_CODE" not in str(error)
             raise

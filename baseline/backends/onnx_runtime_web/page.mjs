@@ -36,13 +36,22 @@ function watchWebnnDevices(wanted) {
 export async function run(load, feeds) {
   const fallback = load && (await createSession(load.model, load.sizes));
   if (load?.refuseFallback && fallback?.length) return { fallback };
-  const tensors = feeds.map(([name, { dataType, data, shape }]) => [name, new ort.Tensor(dataType, data, shape)]);
+  const tensors = feeds.map(([name, tensor]) => [name, toEngine(tensor)]);
   const results = await session.run(Object.fromEntries(tensors), { logSeverityLevel: 3 });
   const outputs = session.outputNames.map((name) => {
     const { type, dims, data } = results[name];
     return [name, { dataType: type, shape: dims, data }];
   });
   return { fallback, outputs };
+}
+
+function toEngine({ dataType, data, shape }) {
+  try {
+    return new ort.Tensor(dataType, data, shape);
+  } catch (error) {
+    if (dataType !== "float16") throw error;
+    return new ort.Tensor(dataType, new Uint16Array(data.buffer), shape); // old releases take only the bits
+  }
 }
 
 /** Replace the session, and return the op type of each node that the CPU runs, or "all", or null if not known. */

@@ -21,6 +21,13 @@ const create = async (base64) => {
     throw /fallback to CPU EP/.test(error.message) ? new NotRun(error.message) : error;
   }
 };
+const tensor = (type, data, shape) => {
+  try {
+    return new ort.Tensor(type, data, shape);
+  } catch {
+    return new ort.Tensor(type, new Uint16Array(data.buffer), shape); // old releases take float16 as bits
+  }
+};
 const named = (results) => Object.fromEntries(
   Object.entries(results).map(([name, {type, dims, data}]) => [name, {dataType: type, shape: dims, data}])
 );"""
@@ -60,7 +67,7 @@ def _statements(case: Case, model: onnx.ModelProto) -> Iterator[str]:
 
 def _tensor(array: Array) -> Code:
     arguments = [type_of(array).name, verdict_page.typed_array(array), array.shape]
-    return Code(f"new ort.Tensor({', '.join(map(literal, arguments))})")
+    return Code(f"tensor({', '.join(map(literal, arguments))})")
 
 
 def _base64(content: bytes) -> str:
