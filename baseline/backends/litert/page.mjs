@@ -52,7 +52,4 @@ async function compile(flatbuffer, options) {
 function declineIfRefused() {
   const heading = consoleLines.findIndex((line) => line.includes("not supported by GPU delegate"));
   if (heading >= 0) throw new Unsupported(`LiteRT.js leaves a builtin to the CPU: ${consoleLines[heading + 1]}`);
-  if (consoleLines.some((line) => line.includes("only supports static-sized tensors"))) {
-    throw new Unsupported("the GPU delegate of LiteRT.js takes no model with a tensor that is sized as it runs");
-  }
 }

@@ -98,6 +98,9 @@ def _translate(graph: CaseGraph) -> Model:
     for index in (*model.feeds.values(), *model.outputs.values()):
         if (data_type := model.tensors[index]["type"]) not in _TENSOR_TYPES:
             raise Unsupported(f"LiteRT.js has no {data_type} inputs or outputs")
+    # The engine would throw without a reason, which it logs only for the first such model.
+    if any(operation.builtin == "UNSORTED_SEGMENT_MAX" for operation in model.operations):
+        raise Unsupported("a scatter needs a tensor that is sized at run time, which LiteRT's GPU delegate lacks")
     # The translation marks all 8-bit tensors as quantized. The CPU's CAST ignores that, but the GPU's does not.
     for node in graph.needed_nodes:
         is_cast_to_8_bits = node.name == "cast" and node["dataType"] in EIGHT_BIT_TYPES
