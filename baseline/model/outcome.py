@@ -14,6 +14,7 @@ from ..failures.verdict import Verdict
 from ..formats.onnx.importing import Layer
 from ..support.integers import ceil_div
 from .distance import absolute_errors
+from .precision.output_error import OutputError
 from .wording import percent
 
 _BINS = 64
@@ -66,6 +67,7 @@ class Outcome(Verdict):
     probe: Probe | None = None  # the data on which the layers went wrong, if not their own
     negligible: Negligible | None = None
     histogram: ErrorHistogram | None = None
+    worst_part: OutputError | None = None  # the smaller values of an output, if `error` hides how wrong they are
     second_opinion: str = ""  # what the backend was compared with, if the reference cannot compute the layers
     fallback: tuple[str, ...] | None = None  # the operators that ran on the CPU instead of the device; None if unknown
 

@@ -116,6 +116,11 @@ def describe_effect(diagnosis: Diagnosis, blame: Blame) -> str:
 
 def describe_whole(whole: Outcome) -> str:
     """Return one line on how the whole model's output compares with the reference's."""
+    overall = _describe_overall(whole)
+    return f"{describe_error(whole.worst_part)}; overall, {overall}" if whole.worst_part else overall
+
+
+def _describe_overall(whole: Outcome) -> str:
     message = whole.message.partition("\n")[0]
     if whole.negligible:
         return f"a negligible error in {message}"

@@ -11,7 +11,7 @@ import onnx
 from conversions.breaking import BREAKAGES
 from conversions.converting import KINDS, convert
 from ml_dtypes import bfloat16
-from model_search import search
+from model_search import search, spoiling
 from real_models.agreement import runtime_outputs
 from real_models.small import model_of, noise
 
@@ -19,6 +19,7 @@ from baseline.graph.program import run
 from baseline.model.precision.effects import largest_effects
 from baseline.model.precision.losses import compare_conversion
 from baseline.model.precision.output_error import ErrorMeasure, OutputError
+from baseline.model.terminal import describe_whole
 from baseline.model.tracing import trace_model
 
 X = {"x": noise(16, 32)}
@@ -175,6 +176,14 @@ def test_an_engines_wrong_layers_are_ordered_by_their_effect():
     assert [blame.layers[0].name for blame in diagnosis.ranked()] == ["direct", "damped"]
     effects = {x["name"]: x["effect"] for x in diagnosis.report({})["layers"] if "effect" in x}
     assert effects == pytest.approx({"damped": 0.1 / 1.1, "direct": 1 / 1.1}, rel=1e-3)
+
+
+def test_an_engine_that_loses_the_scores_is_not_called_slightly_off():
+    x = {"x": np.abs(noise(1, 6, 20)) * np.float32([100] * 4 + [0.5] * 2)[:, None]}
+    loses_scores = spoiling(lambda y: y * (np.arange(6) < 4)[:, None])
+    diagnosis = search(model_of("y = Neg(x)", x), loses_scores, x)
+    assert diagnosis.whole.error < 0.01
+    assert describe_whole(diagnosis.whole).startswith("y is 100% off at indices 4 to 5 of axis 1 (all zero); overall")
 
 
 def test_against_on_the_command_line(command):

@@ -172,14 +172,12 @@ class Ranges:
 
         `want` and `got` are the reference's and the engine's outputs, and `fed_on` has what `observe` returned.
         """
-        if not want or not any(cause.changes_values and cause.path for cause in self._found):
-            return whole
         names = [name for name in want if data_type_of(want[name]) in TYPES]
+        has_run = all(name in got and got[name].shape == want[name].shape for name in names)
+        if not names or not any(cause.changes_values and cause.path for cause in self._found):
+            return _with_worst_part(whole, {name: want[name] for name in names}, got) if has_run else whole
         wide = {name: self._carried[name][0] if name in self._carried else fed_on[name] for name in names}
-        measure, has_run = (
-            ErrorMeasure(wide),
-            all(name in got and got[name].shape == want[name].shape for name in names),
-        )
+        measure = ErrorMeasure(wide)
         self.consequence = result = Consequence(measure(want), measure(got) if has_run else None)
         if not has_run or whole.status not in (Status.PASS, Status.DIFFERS):
             return whole
@@ -200,6 +198,14 @@ class Ranges:
             return whole
         message = f"on other inputs, layer {cause.layer.name!r} leaves the range of {cause.data_type}, {_UNDECIDED}"
         return Outcome(Status.UNCHECKED, message, fallback=whole.fallback)
+
+
+def _with_worst_part(whole: Outcome, want: Arrays, got: Arrays) -> Outcome:
+    """Add the error of an output's smaller values to an outcome, if that is far larger than its overall error."""
+    if not whole.error or whole.probe:
+        return whole
+    error = ErrorMeasure(want)(got)
+    return replace(whole, worst_part=error) if error.part and error.size > max(_SPOILED, 4 * whole.error) else whole
 
 
 def _final_layers(model: ImportedModel) -> set[Layer]:
