@@ -137,6 +137,14 @@ def test_a_mask_that_becomes_infinite_counts_only_if_it_spoils_the_output():
     assert diagnose(masked(np.tri(4, 8, 5, dtype=HALF)))[1]["overflow"] == ["mask"]  # whole rows give NaN
 
 
+def test_a_mask_constant_that_became_infinite_is_named_where_it_gives_nan():
+    x = np.tri(4, 8, dtype=HALF)
+    model = model_of("[mask] m = Mul(x, lowest) y = Softmax(m)", {"x": x}, {"lowest": HALF("-inf")})
+    diagnosis, report = diagnose((model, {"x": x}))
+    assert report["overflow"] == ["mask"]
+    assert describe_out_of_range(diagnosis.ranges.found[0]).startswith("22 of its 32 values are NaN or infinite")
+
+
 def test_float32_overflows_too_but_a_pole_is_no_overflow():
     x = np.float32([[100, 0, 1, 2]])
     model = model_of("[exp] y = Exp(x) [log] z = Log(x)", {"x": x}, outputs="yz")

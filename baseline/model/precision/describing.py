@@ -46,6 +46,8 @@ def describe_out_of_range(found: OutOfRange) -> str:
         where = f", at {found.part}," if found.part else ""
         result = "to zero" if found.reached <= found.limit / 2 else "to zero or to a few bits"
         return f"{values}{where} underflow {result}: they reach {reached}, and one step of {found.data_type} is {limit}"
+    if found.constant:
+        return f"{values} are NaN or infinite, since its constant {found.constant!r} overflows: float16 ends at {limit}"
     if found.reached == math.inf:
         return f"{values} overflow {found.data_type}, which ends at {limit}, {inputs}"
     return f"{values} overflow: they reach {reached} {inputs}, and {found.data_type} ends at {limit}"

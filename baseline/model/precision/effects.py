@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from ...core.data_types import Array, convert, data_type_of, is_float, saturate, wide
+from ...core.data_types import TYPES, Array, convert, data_type_of, is_float, saturate, wide
 from ...formats.onnx.importing import ImportedModel
 from ..distance import Arrays
 from ..store import Store
@@ -57,7 +57,7 @@ class AccurateRun:
 
     def ends(self) -> list[str]:
         """Return the computed tensors at which errors are measured."""
-        computed = {name for layer in self.order if layer.nodes for name in layer.outputs}
+        computed = {x for layer in self.order for x in layer.outputs if self.model.values[x].data_type in TYPES}
         read = (name for layer in self.order if not layer.nodes for name in layer.inputs)
         outputs = (info.name for info in self.model.model.graph.output)
         return [name for name in dict.fromkeys([*outputs, *read]) if name in computed]

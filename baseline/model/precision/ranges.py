@@ -41,6 +41,7 @@ class OutOfRange:
     count: int  # of the lost values
     size: int
     part: str = ""  # where they lie, if that is simple to say
+    constant: str = ""  # the name of a constant that it reads, if that is what overflowed
     is_mask: bool = False  # they were masks already, and became -infinity
     changes_values: bool = False  # a later layer's result would fit the type again, but is wrong
     path: list[Layer] = field(default_factory=list)  # the layers that write or read the values while they do not fit
@@ -84,7 +85,11 @@ class Ranges:
     def found(self) -> list[OutOfRange]:
         """Each overflow, and each underflow that matters, in the order in which the layers ran."""
         is_harmless = self.consequence is not None and not self.consequence.is_spoiled
-        return [x for x in self._found if (x.is_overflow and not x.is_mask) or (x.changes_values and not is_harmless)]
+
+        def matters(x: OutOfRange) -> bool:
+            return (x.is_overflow and not x.is_mask) or (x.changes_values and not (is_harmless and x.path))
+
+        return list(filter(matters, self._found))
 
     @cached_property
     def affected(self) -> set[Layer]:
@@ -105,6 +110,7 @@ class Ranges:
         self._found += self._quantized_to_nothing(layer, subgraph, outputs)
         if self._carried.keys().isdisjoint(layer.inputs) and not any(map(_may_be_out_of_range, floats.values())):
             return outputs
+        self._found += _from_infinite_constant(layer, subgraph, floats)
         carried = {name: self._carried[name] for name in layer.inputs if name in self._carried}
         causes = list(dict.fromkeys(cause for _, causes in carried.values() for cause in causes))
         inputs = {**subgraph.inputs, **{name: array for name, (array, _) in carried.items()}}
@@ -141,7 +147,9 @@ class Ranges:
         return found
 
     def _carry(self, layer: Layer, name: str, wide: Array, causes: list[OutOfRange]) -> None:
-        if all(cause.reached < math.inf for cause in causes):
+        if any(cause.data_type != "float16" for cause in causes):  # float32 has no more range than the type
+            self.magnitudes[layer] = causes[0].limit
+        else:
             self._carried[name] = wide, causes
             self.magnitudes[layer] = _largest(wide[~_is_mask(wide, "float16")] if causes[0].is_mask else wide)
             for cause in causes:
@@ -198,6 +206,16 @@ class Ranges:
             return whole
         message = f"on other inputs, layer {cause.layer.name!r} leaves the range of {cause.data_type}, {_UNDECIDED}"
         return Outcome(Status.UNCHECKED, message, fallback=whole.fallback)
+
+
+def _from_infinite_constant(layer: Layer, subgraph: Subgraph, outputs: Arrays) -> Iterator[OutOfRange]:
+    """Yield an overflow if a constant that is infinite in float16 gives NaN or +infinity, as a mask times 0 does."""
+    count = sum(np.count_nonzero(~(widened(array) < math.inf)) for array in outputs.values())
+    if count and all(np.isfinite(array).all() for array in _floats(subgraph.inputs)):
+        infinite = [name for name, x in subgraph.data.items() if x.dtype == np.float16 and np.isinf(x).any()]
+        sizes = count, sum(array.size for array in outputs.values())
+        for name in infinite[:1]:
+            yield OutOfRange(layer, True, "float16", math.inf, FLOAT16.largest, 0, *sizes, constant=name)
 
 
 def _with_worst_part(whole: Outcome, want: Arrays, got: Arrays) -> Outcome:
