@@ -16,7 +16,7 @@ from .charts import Chart, Point
 from .diagnosis import Diagnosis
 from .outcome import Blame, Finding
 from .precision import describing
-from .terminal import describe_effect, describe_fallback, describe_whole, notes, webnn_obstacles
+from .terminal import describe_effect, describe_fallback, describe_whole, fallen_back, notes, webnn_obstacles
 from .wording import count_operators, listed, percent
 
 TITLE = "Model report"
@@ -39,10 +39,12 @@ def write_html(
         diagnosis=diagnosis,
         report=report,
         engine=engine,
-        notes=filter(None, [whole, describe_fallback(diagnosis), *notes(diagnosis)]),
+        notes=filter(None, [whole, *notes(diagnosis)]),
         steps=[(purpose, hide_paths(command)) for purpose, command in steps],
         faults=[_fault(diagnosis, blames, rank, anchors, folder) for rank, blames in enumerate(faults)],
         anchors={layer: anchor for blame, anchor in anchors.items() for layer in blame.layers},
+        fallback=describe_fallback(diagnosis),
+        fallen_back=fallen_back(diagnosis),
         obstacles=webnn_obstacles(diagnosis),
         has_placement=any(outcome.fallback is not None for outcome in diagnosis.alone.values()),
         declined=DECLINED,

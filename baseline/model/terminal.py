@@ -41,7 +41,7 @@ def show(diagnosis: Diagnosis, title: str, terminal: Terminal) -> None:
     for note in notes(diagnosis):
         terminal.say(printable(note, one_line=True), "dim")
     if fallback := describe_fallback(diagnosis):
-        terminal.say(printable(fallback, one_line=True), "yellow")
+        terminal.problem("fallback", fallback, listed(fallen_back(diagnosis)) or "each layer alone ran on the device")
     if diagnosis.whole:
         terminal.say(printable(f"whole model: {describe_whole(diagnosis.whole)}"))
     counts = ", ".join(f"{count} {status}" for status, count in diagnosis.summary.items() if count)
@@ -177,6 +177,11 @@ def webnn_obstacles(diagnosis: Diagnosis) -> dict[str, list[str]]:
             operators, reason = listed([x.op_type for x in blame.layers]), blame.outcome.cause or blame.outcome.status
             obstacles[f"{operators}: this engine declines it ({reason})"].append(listed([x.name for x in blame.layers]))
     return obstacles
+
+
+def fallen_back(diagnosis: Diagnosis) -> list[str]:
+    """Return the names of the layers that ran on the CPU instead of the chosen device."""
+    return [layer.name for layer in diagnosis.layers if diagnosis.alone[layer].fallback]
 
 
 def describe_fallback(diagnosis: Diagnosis) -> str:
