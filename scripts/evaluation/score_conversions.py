@@ -1,7 +1,7 @@
 """Break conversions of real models in one layer each, and count how often `--against` ranks that layer first.
 
-With --advice, nothing is broken. Each model is converted again with the layers that `--against` says to keep, and ONNX
-Runtime measures the error that is left.
+With --advice, nothing is broken. Each model is converted again with the layers that `--against` says to keep, and the
+error that is left is measured.
 """
 
 import argparse
@@ -9,13 +9,14 @@ import copy
 import logging
 import time
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import onnx
-from conversions.breaking import BREAKAGES
+from conversions.breaking import OF_ACTIVATIONS, OF_WEIGHTS, Breakage
 from conversions.converting import KINDS, convert
 from conversions.loss_debug import belongs_to, worst_tensors
 from onnx import ModelProto, NodeProto
@@ -26,6 +27,7 @@ from baseline.model.precision.describing import describe_error
 from baseline.model.precision.losses import Comparison, compare_conversion
 from baseline.model.precision.output_error import ErrorMeasure
 from baseline.model.tracing import Traced, trace_model
+from baseline.model.whole import WholeRun
 
 NOTICEABLE = 2  # a breakage must multiply the conversion's error by this, or another layer may truly be the worst
 MAX_DRAWS = 200
@@ -54,7 +56,9 @@ class Conversion:
         return ErrorMeasure(runtime_outputs(self.path, self.original.inputs))
 
     def error(self, model: ModelProto) -> float:
-        """Return a conversion's output error when ONNX Runtime runs it."""
+        """Return a conversion's output error in ONNX Runtime, or in the reference if that would keep float32."""
+        if self.kind == "float16":
+            return self._measure(WholeRun.of(trace_model(model, arrays=self.original.inputs), as_onnx=True).want).size
         return self._measure(runtime_outputs(model, self.original.inputs)).size
 
     def compare(self, model: ModelProto) -> tuple[Comparison, float]:
@@ -63,13 +67,15 @@ class Conversion:
         return compare_conversion(converted, self.original), time.process_time() - start
 
 
-def draw_breakage(conversion: Conversion, random: np.random.Generator) -> tuple[ModelProto, NodeProto, str, float, int]:
+def draw_breakage(
+    conversion: Conversion, breakages: Mapping[str, Breakage], random: np.random.Generator
+) -> tuple[ModelProto, NodeProto, str, float, int]:
     """Return a broken model, its broken node, the breakage, its error, and how many were too slight to count."""
     least, slight = NOTICEABLE * conversion.error(conversion.intact), 0
     for _ in range(MAX_DRAWS):
-        name, model = str(random.choice(list(BREAKAGES))), copy.deepcopy(conversion.intact)
+        name, model = str(random.choice(list(breakages))), copy.deepcopy(conversion.intact)
         nodes = (model.graph.node[i] for i in random.permutation(len(model.graph.node)).tolist())
-        if node := next((node for node in nodes if BREAKAGES[name](model, node)), None):
+        if node := next((node for node in nodes if breakages[name](model, node)), None):
             if (error := conversion.error(model)) > least:
                 return model, node, name, error, slight
             slight += 1
@@ -77,10 +83,11 @@ def draw_breakage(conversion: Conversion, random: np.random.Generator) -> tuple[
 
 
 def score_breakages(conversion: Conversion, count: int, random: np.random.Generator) -> Counter[str]:
-    """Break a conversion `count` times. Print a line for each, and return the totals."""
+    """Break a conversion `count` times, in its weights and its activations by turns. Return the totals."""
     totals = Counter[str]()
-    for _ in range(count):
-        model, node, breakage, error, slight = draw_breakage(conversion, random)
+    for i in range(count):
+        breakages = OF_ACTIVATIONS if i % 2 and conversion.kind in ("float16", "qdq", "qoperator") else OF_WEIGHTS
+        model, node, breakage, error, slight = draw_breakage(conversion, breakages, random)
         comparison, seconds = conversion.compare(model)
         first = comparison.losses[0]
         totals.update({"broken": 1, "ranked first": first.layer.name == node.name, "drawn again": slight})
@@ -96,7 +103,7 @@ def score_breakages(conversion: Conversion, count: int, random: np.random.Genera
 
 
 def follow_advice(conversion: Conversion) -> None:
-    """Print a conversion's error before and after the advice is followed, as predicted and in ONNX Runtime."""
+    """Print a conversion's error before and after the advice is followed, as predicted and as measured."""
     comparison, seconds = conversion.compare(conversion.intact)
     keep = [layer.name for layer in comparison.keep]
     print(f"{conversion.path.stem} {conversion.kind}, {seconds:.1f} s: {describe_error(comparison.error)}")
@@ -106,7 +113,7 @@ def follow_advice(conversion: Conversion) -> None:
         print(f"  qdq_loss_debug: {worst}")
     if comparison.error_if_kept:
         mended = convert(onnx.load(conversion.path), conversion.kind, conversion.original.inputs, keep)
-        again = conversion.compare(mended)[0].error.size if conversion.kind == "float16" else conversion.error(mended)
+        again = conversion.error(mended)
         print(f"  keeping {len(keep)} layers: predicted {comparison.error_if_kept.size:.2g}, measured {again:.2g}")
 
 

@@ -91,13 +91,16 @@ def _leave_range(factors: tuple[float, ...], model: ModelProto, node: NodeProto)
     return True
 
 
-BREAKAGES: dict[str, Breakage] = {
+OF_WEIGHTS: dict[str, Breakage] = {
     "an eighth of the weights lost": partial(_edit_weights, _without_last_eighth),
     "weights in the wrong layout": partial(_edit_weights, lambda x: x.T.reshape(x.shape)),
     "coarse weights": partial(_edit_weights, _coarser),
     "weight scale 1.5 times too large": _scale_weights,
+}
+OF_ACTIVATIONS: dict[str, Breakage] = {
     "output scale 16 times too large": partial(_scale_output, 16),
     "output scale 6 times too small": partial(_scale_output, 1 / 6),
     "float16 overflows": partial(_leave_range, (2.0**15, 2.0**-15)),
     "float16 underflows": partial(_leave_range, (2.0**-23, 2.0**12, 2.0**11)),
 }
+BREAKAGES = OF_WEIGHTS | OF_ACTIVATIONS
