@@ -71,10 +71,10 @@ def run(job: Job) -> Diagnosis:
         try:
             try:
                 with terminal.progress() as progress:
-                    for original in _with_progress(
-                        progress, diagnosis, [job.against] if job.against else [], "original"
-                    ):
-                        diagnosis.comparison = _compare(traced, original, worker)
+                    if job.against:
+                        task = progress.add_task("comparing with the original", total=1)
+                        diagnosis.comparison = _compare(traced, job.against, worker)
+                        progress.remove_task(task)
                     search.run(partial(_with_progress, progress, diagnosis))
             finally:
                 if diagnosis.alone:

@@ -1,6 +1,7 @@
 """Finding where a model's own data types overflow, or underflow to nothing, and whether the engine escapes that."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -77,6 +78,7 @@ class Ranges:
         self._final = _final_layers(model)
         self._outputs = {info.name for info in model.model.graph.output}
         self._carried: dict[str, tuple[Array, list[OutOfRange]]] = {}  # a float32 value, and why it does not fit
+        self._unread = Counter(name for layer in model.layers for name in layer.inputs)
         self._found: list[OutOfRange] = []
         self.magnitudes: dict[Layer, float] = {}  # each layer's largest finite float that is no mask
         self.consequence: Consequence | None = None
@@ -105,13 +107,13 @@ class Ranges:
         floats = {x: outputs[x] for x in layer.outputs if x in outputs and holds_floats(self._model, x)}
         if floats:
             self.magnitudes[layer] = max(map(_largest, floats.values()))
+        carried = self._take_carried(layer)
         if not layer.nodes:
             return outputs
         self._found += self._quantized_to_nothing(layer, subgraph, outputs)
-        if self._carried.keys().isdisjoint(layer.inputs) and not any(map(_may_be_out_of_range, floats.values())):
+        if not carried and not any(map(_may_be_out_of_range, floats.values())):
             return outputs
         self._found += _from_infinite_constant(layer, subgraph, floats)
-        carried = {name: self._carried[name] for name in layer.inputs if name in self._carried}
         causes = list(dict.fromkeys(cause for _, causes in carried.values() for cause in causes))
         inputs = {**subgraph.inputs, **{name: array for name, (array, _) in carried.items()}}
         fed_on = dict(outputs)
@@ -127,6 +129,15 @@ class Ranges:
         for cause in causes:
             cause.path.append(layer)
         return fed_on
+
+    def _take_carried(self, layer: Layer) -> dict[str, tuple[Array, list[OutOfRange]]]:
+        """Return those of a layer's inputs that are carried in float32, and forget any that no other layer needs."""
+        carried = {name: self._carried[name] for name in layer.inputs if name in self._carried}
+        self._unread.subtract(layer.inputs)
+        for name in carried.keys() - self._outputs:
+            if not self._unread[name]:
+                del self._carried[name]
+        return carried
 
     def _new(self, layer: Layer, wide: Array, narrow: Array, lost: Array, subgraph: Subgraph) -> OutOfRange:
         reached, record = float(np.abs(wide[lost]).max()), type_of(narrow)
