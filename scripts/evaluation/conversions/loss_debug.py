@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
 import onnx
 from onnx import ModelProto
 
@@ -22,7 +23,10 @@ def worst_tensors(original: ModelProto, qdq: ModelProto, inputs: Mapping[str, Ar
             onnx.save(model, path)
             debug.modify_model_output_intermediate_tensors(path, f"{path}.exposed")
             activations.append(debug.collect_activations(f"{path}.exposed", reader_of(inputs)))
-        ratios = {"weights": debug.compute_weight_error(debug.create_weight_matching(*paths))}
+        pairs = debug.create_weight_matching(*paths)
+    # The tool raises an error on a scalar constant unless that is made an array.
+    pairs = {name: {key: np.atleast_1d(x) for key, x in pair.items()} for name, pair in pairs.items()}
+    ratios = {"weights": debug.compute_weight_error(pairs)}
     errors = debug.compute_activation_error(debug.create_activation_matching(activations[1], activations[0]))
     ratios |= {key: {name: x[key] for name, x in errors.items() if key in x} for key in ("qdq_err", "xmodel_err")}
     return {key: min(values, key=values.__getitem__) for key, values in ratios.items()}
