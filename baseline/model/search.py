@@ -144,6 +144,7 @@ class Search:
         subgraph = self.subgraph([layer])
         outcome, outputs = self.judge.alone(subgraph)
         outputs = self.diagnosis.ranges.observe(subgraph, outputs)
+        outcome = self.diagnosis.ranges.excuse_layer(layer, outcome)
         for name in layer.outputs:
             # Later layers have been translated for the traced values, such as shapes, so those are fed on.
             self._values[name] = self._model.traced.get(name, outputs[name])

@@ -77,6 +77,24 @@ def test_an_engine_that_saturates_between_layers_is_not_accused():
     assert report["outOfRange"]["engineEscapes"] is False
 
 
+def test_a_sum_that_overflows_in_float16_differs_only_where_the_model_has_not_overflowed():
+    def sums_in_float16(graph):
+        outputs = follows_types(graph)
+        if list(graph.operator_names) != ["reduceMean"]:
+            return outputs
+        (x,) = graph.inputs.values()
+        with np.errstate(over="ignore"):
+            return dict.fromkeys(outputs, x.sum(-1, keepdims=True) / HALF(x.shape[-1]))
+
+    x = noise(4, 8, dtype=HALF)
+    x[0] = 100  # the squares and their mean fit, but their sum does not
+    diagnosis = diagnose(normalized(x), sums_in_float16)[0]
+    assert blames(diagnosis) == {"mean": "differs"}
+    assert "overflow of a partial result" in diagnosis.blames[0].outcome.message
+    x[1, 2] = 1000
+    assert blames(diagnose(normalized(x), sums_in_float16)[0]) == {}
+
+
 def test_an_overflow_hides_no_fault_of_a_later_layer():
     def wrong_in_second_row(graph):
         outputs = keeps_float32(graph)

@@ -10,9 +10,10 @@ import numpy as np
 
 from ...accuracy.profile import FLOAT16
 from ...core.data_types import TYPES, Array, convert, data_type_of, is_float_array, type_of
-from ...failures.verdict import Status
+from ...failures.verdict import Status, Symptom
 from ...formats.onnx.importing import ImportedModel, Layer
 from ...ops.traits import Kind
+from ..comparing import ABOVE_NOISE, GROSS_ERROR
 from ..distance import Arrays, error_sizes
 from ..outcome import Outcome
 from ..subgraph import Subgraph
@@ -185,6 +186,19 @@ class Ranges:
             lost = np.abs(x[steps == 0])
             sizes = float(lost.max()), scale.item(), _largest(x), lost.size, x.size
             yield OutOfRange(layer, False, record.name, *sizes, error.part, changes_values=True)
+
+    def excuse_layer(self, layer: Layer, outcome: Outcome) -> Outcome:
+        """Return the outcome of a layer that has just been observed, explained if a partial result of it overflowed.
+
+        Its error bounds allow that. It passes if the model has already overflowed there, and otherwise still `differs`.
+        """
+        if outcome.status is not Status.DIFFERS or outcome.cause not in (GROSS_ERROR, ABOVE_NOISE):
+            return outcome
+        message = f"{outcome.message}, which an overflow of a partial result, such as a sum, can explain"
+        if any(layer in x.path[-1:] for x in self._found if x.is_overflow and not x.is_mask):
+            return replace(outcome, status=Status.PASS, message=message, cause="", symptom=Symptom.NONE)
+        is_explained = outcome.cause == GROSS_ERROR and not outcome.second_opinion
+        return replace(outcome, message=message) if is_explained else outcome
 
     def settle(self, whole: Outcome, want: Arrays, got: Arrays, fed_on: Lookup) -> Outcome:
         """Return the whole model's outcome, which accuses no engine of keeping float32 or of following the types.
