@@ -143,6 +143,18 @@ def test_a_conversion_to_bfloat16_is_compared_too():
     assert (first.layer.name, first.effect.size) == ("second", pytest.approx(0.5, rel=0.01))
 
 
+def test_an_original_whose_input_is_float16_is_compared():
+    half = {"x": X["x"].astype(np.float16)}
+    original = model_of("h = Cast<to = 1>(x) [first] y = MatMul(h, w0)", half, WEIGHTS)
+    comparison = compare(model_of("[first] y = MatMul(x, w0)", X, WEIGHTS), original)
+    assert 0 < comparison.error.size < 1e-3
+
+
+def test_a_few_dead_channels_are_not_measured_apart():
+    want = noise(8, 100) * np.float32([1e-5] * 3 + [1] * 97)
+    assert ErrorMeasure({"y": want})({"y": want * (np.arange(100) >= 3)}).size < 1e-4
+
+
 def test_small_probabilities_are_not_measured_apart():
     want = np.float32([[0.99, *[1e-3] * 10]])
     assert ErrorMeasure({"y": want})({"y": np.where(want > 0.5, want, 0)}).size < 0.01

@@ -158,8 +158,9 @@ class _Conversion:
             run.values[name] = rounded = self._rounded[name]
             self._rounding[name] = relative_size(local_error(right, rounded), right)
 
-        for name in (name for name in self._matched if name not in self._producers):
-            record(name)
+        for name, tensor in self._matched.items():
+            if name not in self._producers and tensor.conversions:  # an input that is cast or quantized
+                record(name)
         for layer in run:
             run.values |= run_layer(model, layer, run.inputs(layer), widen=True)
             for name in (name for name in layer.outputs if name in self._matched):

@@ -13,6 +13,7 @@ MASK = -1e30  # a float32 value below this hides an attention score, and its siz
 _GAP = 4  # slices whose RMS differs by this factor, with none in between, are measured apart
 _MAX_SMALLER_PARTS = 2
 _MIN_ELEMENTS = 6  # fewer may lie below such a gap by chance
+_MIN_SHARE = 0.05  # of the slices; fewer are dead channels, as trained models often have
 _LARGE = 0.25
 _NEGLIGIBLE_RMS = 1e-6  # an error in values that are smaller still is taken relative to this
 
@@ -100,5 +101,7 @@ def _smaller_parts(squares: Array, axis: int) -> Iterator[_Part]:
     gaps = np.flatnonzero(energies[order[:-1]] >= _GAP**2 * energies[order[1:]])
     for gap in gaps[:_MAX_SMALLER_PARTS]:
         indices = np.sort(order[gap + 1 :])
+        if indices.size < _MIN_SHARE * energies.size:
+            return
         if larger.max() > 1 and (larger := squares.take(indices, axis)).size >= _MIN_ELEMENTS:
             yield _Part(axis, indices)
