@@ -47,11 +47,15 @@ def _converted(name: str, array: Array, dtype: np.dtype[Any]) -> Array:
     return result
 
 
-def drawn_inputs(model: ImportedModel, seed: int) -> dict[str, Array]:
-    """Return seeded random inputs that suit their use: valid indices, padding masks, and normal floats."""
-    random = np.random.default_rng(abs(seed))
-    names = dict.fromkeys([*model.inputs_of(model.layers), *model.needed_inputs()])
-    return {name: drawn_input(model.values[name], model.graph, model.values, random) for name in names}
+def drawn_inputs(
+    model: ImportedModel, seed: int | np.random.Generator, known: Mapping[str, Array] | None = None
+) -> dict[str, Array]:
+    """Return the inputs, with random ones for those not `known`: valid indices, padding masks, and normal floats."""
+    random, inputs = np.random.default_rng(seed), dict(known or {})
+    for name in (*model.inputs_of(model.layers), *model.needed_inputs()):
+        if name not in inputs:
+            inputs[name] = drawn_input(model.values[name], model.graph, model.values, random)
+    return inputs
 
 
 def drawn_input(value: Value, graph: Graph | None, values: Mapping[str, Value], random: np.random.Generator) -> Array:

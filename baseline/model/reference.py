@@ -12,7 +12,7 @@ from ..formats.onnx.importing.imported_model import NodeEvaluator
 from ..graph.program import Node
 from .second_opinion import NoOpinion, first_opinion, in_onnx_type, in_webnn_type, is_random
 
-if TYPE_CHECKING:  # it imports models, which needs this module
+if TYPE_CHECKING:  # `subgraph` imports `tracing`, which imports this module
     from .subgraph import Subgraph
 
 # Returns the evaluator for a layer's nodes, given the layer and the run-time values that are known so far.

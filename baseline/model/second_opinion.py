@@ -38,7 +38,7 @@ def is_random(node: NodeProto) -> bool:
 
 
 def first_opinion(node: NodeProto, owner: ModelProto, inputs: Mapping[str, Array]) -> dict[str, Array]:
-    """Return a node's outputs from the first implementation that can compute it, or raise that of NoOpinion."""
+    """Return a node's outputs from the first implementation that can compute it. May raise NoOpinion."""
     problems = []
     for source in sources():
         try:

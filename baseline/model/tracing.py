@@ -26,7 +26,7 @@ from ..formats.onnx.importing.schemas import inferred_outputs
 from ..formats.onnx.importing.translating import Scope, names_read
 from ..formats.onnx.importing.values import BOOL, NeedsConstant, Refusal, Value, refuse_unless
 from ..support.errors import InputError, brief
-from .inputs import Given, converted_inputs, drawn_input
+from .inputs import Given, converted_inputs, drawn_input, drawn_inputs
 from .limits import check_graph, check_size
 from .reference import node_evaluator
 from .second_opinion import NoOpinion, first_opinion, in_onnx_type, in_webnn_type, model_of_node
@@ -101,9 +101,7 @@ class _Trace(Import):
             self._add_node(node)
         model = self.result(self.needed_layers([*self.outputs, *self._traced]), self.copies_of_sources())
         check_size(model)
-        for name in (*model.inputs_of(model.layers), *model.needed_inputs()):
-            if name not in self._arrays:
-                self._arrays[name] = drawn_input(model.values[name], model.graph, model.values, random)
+        self._arrays = drawn_inputs(model, random, self._arrays)
         inputs = {name: self._arrays[name] for name in model.needed_inputs()}
         declared = {x.name: declared_shape(x, self._arrays.get(x.name)) for x in self.model.graph.input}
         symbolic = {name: shape for name, shape in declared.items() if any(isinstance(size, str) for size in shape)}
