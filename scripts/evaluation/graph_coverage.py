@@ -5,13 +5,16 @@ See docs/results/graphs.md. It needs the `onnxruntime` extra.
 
 import argparse
 import contextlib
+import multiprocessing
 import os
 import re
 import sys
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from dataclasses import dataclass, field
+from functools import cache
 
 from score_reported_faults import suite_cases
 
@@ -84,40 +87,43 @@ class Coverage:
 
     def add_transformers(self, graph: CaseGraph, opset: int) -> None:
         """Open a session for the graph, and count each transformer that its log says has changed the model."""
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level, options.intra_op_num_threads = 1, 1
         try:
             model = translate(graph, opset).to_proto().SerializeToString()
+            log = _session_process().submit(_session_log, model).result()
         except Unsupported:
             return
-        with _standard_error() as log, contextlib.suppress(Exception):  # a refused model still shows what fired
-            onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"], enable_fallback=False)
-        found = re.findall(r"GraphTransformer (\S+) modified: (\d)", log[0])
+        except BrokenProcessPool:  # the optimizer crashes on a few cases
+            _session_process.cache_clear()
+            return
+        found = re.findall(r"GraphTransformer (\S+) modified: (\d)", log)
         for name in {name for name, _ in found}:
             self.fired[name] += (name, "1") in found
 
 
-@contextlib.contextmanager
-def _standard_error() -> Iterator[list[str]]:
-    """Give a list, to which the text that native code writes to standard error is added at the end of the block."""
-    log: list[str] = []
+@cache
+def _session_process() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+def _session_log(model: bytes) -> str:
+    """Open a session, and return what it logs. This takes over the process's standard error."""
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level, options.intra_op_num_threads = 1, 1
     with tempfile.TemporaryFile("w+", errors="replace") as file:
-        saved = os.dup(2)
         os.dup2(file.fileno(), 2)
-        try:
-            yield log
-        finally:
-            os.dup2(saved, 2)
-            os.close(saved)
-            file.seek(0)
-            log.append(file.read())
+        with contextlib.suppress(Exception):  # the log of a refused model still shows what fired
+            onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"], enable_fallback=False)
+        file.seek(0)
+        return file.read()
 
 
 def measure(suite: str, every: int) -> Coverage:
-    """Return a suite's coverage. Only one in `every` of the chains goes to ONNX Runtime, and all other cases do."""
+    """Return a suite's coverage. Of its chains and single nodes, only one in `every` goes to ONNX Runtime."""
     coverage = Coverage()
     for i, planned in enumerate(suite_cases(suite)):
-        coverage.add(planned.make(), opens_session=" chain " not in planned.name or i % every == 0)
+        case = planned.make()
+        is_sampled = " chain " in case.name or len(case.graph.nodes) == 1
+        coverage.add(case, opens_session=not is_sampled or i % every == 0)
     return coverage
 
 
@@ -151,7 +157,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--suite", action="append", help="a suite or a fixture folder (default: core and graphs)")
-    parser.add_argument("--every", type=int, default=1, metavar="N", help="open a session for every Nth chain only")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="try only every Nth chain or single node")
     options = parser.parse_args(arguments)
     suites = {suite: measure(suite, options.every) for suite in options.suite or ("core", "graphs")}
     print(*tables(suites), sep="\n")

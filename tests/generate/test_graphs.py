@@ -1,7 +1,6 @@
 """The graphs suite: its names, what its rules cover, and that its cases tell wrong engines from correct ones."""
 
 import lzma
-import re
 from collections import defaultdict
 from itertools import product
 
@@ -143,7 +142,5 @@ def test_a_part_of_the_suite_gives_the_known_results_on_onnx_runtime(tmp_path):
         pytest.skip("the results were recorded with another version")
     known = ROOT / "testdata/known/graphs/onnxruntime.json"
     done = validate(tmp_path, "--backend", "onnxruntime", "--suite", "graphs", "--shard", "1/17", "--expect", known)
-    findings = [result["name"] for result in done.report["cases"] if result.get("finding")]
-    # These go through integer kernels, whose results depend on the CPU.
-    assert [name for name in findings if not re.search("conv2d.* quantizeLinear:undoing", name)] == [], done.text[:5000]
+    assert done.returncode == 0, done.text[:5000]
     assert done.report["summary"]["pass"] > 2000
