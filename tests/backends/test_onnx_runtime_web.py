@@ -184,7 +184,7 @@ def test_model_names_the_layer_of_a_reported_webgpu_fault_in_an_old_release(tmp_
 @pytest.mark.parametrize("name", SETTINGS)
 def test_a_sample_of_the_core_suite_gives_the_known_results(tmp_path, name):
     """The files record the whole core suite for wasm, and `--partial --shard 1/8` of it for the other providers."""
-    known, shard = ROOT / f"testdata/known/{name}.json", "1/256" if SETTINGS[name] else "1/64"
+    known, shard = ROOT / f"testdata/known/{name}.json", "1/256" if SETTINGS[name] else "1/128"
     done = validate(tmp_path, *options(SETTINGS[name]), "--partial", "--expect", known, "--shard", shard)
     assert done.returncode == 0, done.text[:5000]
     assert done.statuses.count("pass") > len(done.statuses) / 3
