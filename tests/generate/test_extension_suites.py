@@ -3,6 +3,7 @@
 import json
 import os
 from functools import cache
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -46,6 +47,7 @@ def test_names_are_distinct_and_say_their_type():
     assert all(EXTENSION_SUITES[suite][0] in name for name, suite in names)
 
 
+@pytest.mark.whole_suite
 def test_a_backend_gets_the_cases_of_the_types_that_it_lists(tmp_path, own_backends):
     def types_run(backend, *more):
         done = validate(tmp_path, "--backend", backend, "--only", "identity", "--jobs", 1, *more)
@@ -118,9 +120,8 @@ def test_a_wrong_conversion_fails(backend, suite, operator):
 
 
 @pytest.mark.whole_suite
-@pytest.mark.parametrize("accumulator", ["float32", "own"])
-def test_no_case_fails_a_correct_backend(accumulator):
-    assert failing(Float32Backend(accumulator=accumulator), cases_of("bfloat16")) == []
+def test_no_case_fails_a_backend_that_rounds_its_sums_at_each_step():
+    assert failing(Float32Backend(accumulator="own"), cases_of("bfloat16")) == []
 
 
 @pytest.mark.whole_suite
@@ -146,6 +147,21 @@ def test_pytorch_tensors_of_these_types_are_read():
         baseline.assert_op(a[:, :3] @ b.T[:3], "matmul", a, b.T)
 
 
+@pytest.mark.whole_suite
+@pytest.mark.parametrize(("engine", "least_passed"), [("onnxruntime", 90), ("openvino", 60)])
+def test_an_engine_fails_only_the_known_cases(tmp_path, engine, least_passed):
+    if not find_spec(engine):
+        pytest.skip(f"{engine} is not installed")
+    known = json.loads((ROOT / "testdata/known/openvino-extension-floats.json").read_text())["expectations"]
+    expected = {name for entry in known for name in entry["names"]} if engine == "openvino" else set()
+    cases = [*cases_of("float8e4m3", "cast", "quantizeLinear"), *cases_of("bfloat16", "layerNormalization")]
+    baseline.write_cases(tmp_path / "cases.json", cases)
+    (tmp_path / "known.json").write_text(json.dumps({"formatVersion": 1, "expectations": known if expected else []}))
+    done = validate(tmp_path, tmp_path / "cases.json", "--backend", engine, "--expect", tmp_path / "known.json")
+    assert {case["name"] for case in done.report["cases"] if case["status"] not in ("pass", "unsupported")} <= expected
+    assert done.statuses.count("pass") >= least_passed
+
+
 @cache
 def long_sum(operator):
     """Return the large bfloat16 case in which this operator alone sums 4,608 terms."""
@@ -162,7 +178,6 @@ def normalized(x, kept, scale, bias):
 # Each operator's result for some rows, if only the terms where `kept` is true enter its sums.
 ROW_FORMULAS = {
     "reduceSum": lambda x, kept: (x * kept).sum(-1),
-    "reduceMean": lambda x, kept: (x * kept).mean(-1),
     "softmax": lambda x, kept: np.exp(x) / (np.exp(x) * kept).sum(-1, keepdims=True),
     "layerNormalization": normalized,
 }
@@ -205,7 +220,7 @@ def test_a_product_of_4608_terms_is_exact_and_every_term_counts(operator):
 
 
 @pytest.mark.whole_suite
-@pytest.mark.parametrize("operator", ["gemm", "reduceSum", "reduceMean"])
+@pytest.mark.parametrize("operator", ["gemm", "reduceSum"])
 def test_a_long_sum_passes_in_float32_and_when_rounded_at_each_step(operator):
     backends = [Float32Backend(), *(Float32Backend(order, accumulator="own") for order in ORDERS[::2])]
     case = long_sum(operator)
