@@ -16,28 +16,40 @@ mkdir -p "$1"
 folder=$(cd "$1" && pwd)
 root=$folder/root
 
-# Unpack Debian packages and their dependencies. With a package database of its own, apt needs no privileges.
-unpack() {
-    local architecture=$1 state=$folder/apt-$1 target=$2
-    shift 2
-    mkdir -p "$state"/{lists,archives}/partial "$target"
+# Run apt-get for an architecture. With a package database of its own, it needs no privileges.
+own_apt() {
+    local state=$folder/apt
+    mkdir -p "$state"/{lists,archives}/partial
     touch "$state/status"
-    local apt=(apt-get -qq -o "APT::Architecture=$architecture" -o "APT::Architectures=$architecture"
-        -o "Dir::State=$state" -o "Dir::State::status=$state/status" -o "Dir::Cache=$state"
-        -o Debug::NoLocking=1 -o "APT::Sandbox::User=$(id -un)" -o Acquire::Languages=none)
-    "${apt[@]}" update
-    "${apt[@]}" install --yes --download-only --no-install-recommends "$@"
-    for package in "$state"/archives/*.deb; do
-        dpkg-deb --extract "$package" "$target"
+    apt-get -qq -o "APT::Architecture=$1" -o "APT::Architectures=$1" -o "Dir::State=$state" \
+        -o "Dir::State::status=$state/status" -o "Dir::Cache=$state" -o Debug::NoLocking=1 \
+        -o "APT::Sandbox::User=$(id -un)" -o Acquire::Languages=none "${@:2}"
+}
+
+install_python() {
+    own_apt arm64 update
+    own_apt arm64 install --yes --download-only --no-install-recommends python3 libstdc++6
+    for package in "$folder"/apt/archives/*.deb; do
+        dpkg-deb --extract "$package" "$root"
     done
-    rm -r "$state"
+}
+
+# The emulator, a static program, comes from Debian 13. Debian 12's QEMU 7.2 computes SME's int8 products wrongly.
+install_emulator() {
+    local mirror native
+    mirror=$(own_apt arm64 indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >"$folder/apt/trixie.list"
+    native=("$(dpkg --print-architecture)" -o "Dir::Etc::SourceList=$folder/apt/trixie.list" -o Dir::Etc::SourceParts=-)
+    own_apt "${native[@]}" update
+    (cd "$folder/apt" && own_apt "${native[@]}" download qemu-user)
+    dpkg-deb --fsys-tarfile "$folder"/apt/qemu-user_*.deb | tar -xO ./usr/bin/qemu-aarch64 >"$folder/qemu"
+    chmod +x "$folder/qemu"
 }
 
 install() {
-    unpack "$(dpkg --print-architecture)" "$folder/emulators" qemu-user-static
-    mv "$folder/emulators/usr/bin/qemu-aarch64-static" "$folder/qemu"
-    rm -r "$folder/emulators"
-    unpack arm64 "$root" python3 libstdc++6
+    install_python
+    install_emulator
+    rm -r "$folder/apt"
 
     local version requirements
     version=$(readlink "$root/usr/bin/python3" | sed s/python//)
