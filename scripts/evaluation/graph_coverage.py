@@ -32,7 +32,7 @@ CLASSES["dequantizeLinear"] = CLASSES["quantizeLinear"]
 MIDDLES = ("convolution", "product", "normalization", "concatenation", "resampling")
 _OLD_OPSET = 13  # some transformers act only where ONNX lacks the fused operator
 
-_NOT_FOR_CPU = "It is registered only for other providers than the CPU."
+_NOT_FOR_CPU = "It acts only on providers other than the CPU."
 UNREACHABLE = {
     "AttentionFusion": "Its patterns need `Squeeze`, `Unsqueeze` or `Shape` where WebNN has `reshape`.",
     "BiasDropoutFusion": "It needs `Dropout`, which WebNN lacks.",
