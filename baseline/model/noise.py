@@ -117,6 +117,7 @@ class _Perturbation:
                 is_exact = values == np.rint(values)
                 if record.bits < 32:  # from 1 / epsilon on, such as 1024 in float16, it has only integers
                     is_exact &= (np.abs(values) < 1 / record.format.epsilon) | (values <= -huge_threshold(array))
+                is_exact |= np.isinf(values)
                 result[part] = np.where(is_exact, values, values + values * (relative * self._uniform(values.shape)))
         return result
 

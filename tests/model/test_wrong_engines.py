@@ -34,6 +34,13 @@ def test_a_fusion_that_loses_a_mask_fails(dtype, hidden):
     assert (blames(largest), largest.whole.status) == ({}, "pass")
 
 
+@pytest.mark.parametrize("place", range(3))
+def test_a_fusion_that_loses_one_float16_infinity_is_blamed(place):
+    constants = {"k": np.float16(0.125), "top": np.float16(np.where(np.arange(8) == place, np.inf, 0))}
+    model = model_of("m = Mul(x, k) y = Add(m, top)", {"x": noise(8, dtype=np.float16)}, constants)
+    assert "m y" in blames(search(model, spoiling(lambda x: np.where(np.isinf(x), 0, x), has("mul", "add"))))
+
+
 def test_a_mask_hides_no_error_beside_it():
     constants = {"k": np.float32(0.125), "mask": np.triu(np.full((8, 8), -3e38, np.float32), 1)}
     model = model_of("m = Mul(x, k) y = Add(m, mask)", {"x": noise(8, 8)}, constants)
