@@ -109,8 +109,8 @@ def test_cases_accuse_no_correct_backend_and_refuse_wrong_outputs(seed, every):
         assert set(case.graph.operator_names) <= set(planned.operator_names), case.name
         assert case.level != "advisory", case.name
         assert list(false_positives([case])) == []
-        outputs = case.expected.items()
-        assert any(compare(name, y, np.asarray(1 - y.values), case.tolerance) for name, y in outputs), case.name
+        wrong = {name: -y.values if y.values.any() else y.values + 1 for name, y in case.expected.items()}
+        assert any(compare(x, y, np.asarray(wrong[x]), case.tolerance) for x, y in case.expected.items()), case.name
 
 
 @pytest.mark.parametrize(
