@@ -35,8 +35,8 @@ def read_inputs(path: Path) -> Given:
             return _read_file(path, 0)
         folder = path / _FIRST_DATA_SET if (path / _FIRST_DATA_SET).is_dir() else path
         files = sorted(file for file in folder.iterdir() if not file.name.startswith("."))
-        numbered = {file: int(match[1]) for file in files if (match := _NUMBERED.fullmatch(file.name))}
-        keys = numbered or {file: file.stem for file in files if file.suffix.lower() in (".npy", ".pb")}
+        keys: dict[Path, str | int] = {x: int(match[1]) for x in files if (match := _NUMBERED.fullmatch(x.name))}
+        keys = keys or {file: file.stem for file in files if file.suffix.lower() in (".npy", ".pb")}
         if not keys:
             raise InputError(f"{path}: it has no input_0.pb, and no .npy file named after an input")
         _check_size(path, sum(file.stat().st_size for file in keys))

@@ -323,7 +323,7 @@ class _Trace(Import):
 
 
 def _subgraph(node: NodeProto, name: str) -> GraphProto:
-    graph = next((attribute.g for attribute in node.attribute if attribute.name == name), None)
+    graph: GraphProto | None = next((attribute.g for attribute in node.attribute if attribute.name == name), None)
     if graph is None:
         raise InputError(f"node {brief(name_of(node))} has no {name}")
     return graph

@@ -7,6 +7,7 @@ from ..accuracy.arithmetics import ARITHMETICS
 from ..accuracy.profile import PERMITTED, PRECISIONS
 from ..backends.protocol import Reply
 from ..failures.verdict import Status
+from ..formats.onnx.importing import Layer
 from .bounds import Bounds, bounds_of
 from .comparing import compare_by_bounds, compare_by_noise, reply_problem
 from .distance import Arrays
@@ -60,7 +61,7 @@ class Trials:
         outcome = compare_by_bounds(subgraph, bounds or self.bounds(subgraph), got)
         if outcome.status is not Status.FAIL:
             return outcome
-        profile, reasons = PERMITTED, []
+        profile, reasons = PERMITTED, list[tuple[set[Layer], str, str]]()
         if named := ARITHMETICS.get(self._arithmetic):
             profile = named.profile
             reasons.append((set(), f"; {named.reason}", self._arithmetic))
