@@ -61,7 +61,8 @@ class Judge:
         if is_zero_channel or outcome.judged < _WELL_JUDGED:
             self._loosely_bounded.add(layer)
         outcome = self._on_sparse_data(subgraph, outcome)
-        if outcome.judged < _WELL_JUDGED or layer.op_type in ATTENTION:  # its own data may give a key no weight
+        # Sparse integers may leave an index of a row out, and attention's own data may give a key no weight.
+        if layer in self._loosely_bounded or layer.op_type in ATTENTION:
             outcome = on_sparse_rows(trials, subgraph, outcome)[0]
         outcome = replace(_excused(outcome, subgraph), fallback=reply.fallback)
         return outcome, reply.outputs if outcome.status is Status.PASS else want

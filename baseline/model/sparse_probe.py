@@ -30,7 +30,8 @@ _ADDENDS = {"SkipLayerNormalization": (1, 4), "SkipSimplifiedLayerNormalization"
 
 def _long_sums(subgraph: Subgraph) -> dict[Layer, int]:
     """Return the layers that sum many floats, each with the number of terms in its longest sum."""
-    tensors, found = subgraph.graph.tensors, {}
+    tensors = subgraph.graph.tensors
+    found: dict[Layer, int] = {}
     for layer in subgraph.layers:
         for node in layer.nodes:
             output = tensors.get(node.outputs[0])  # None if the subgraph's outputs do not need it

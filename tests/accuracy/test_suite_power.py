@@ -18,6 +18,7 @@ def core():
     return list(read_cases([core_suite()]))
 
 
+@pytest.mark.whole_suite
 def test_the_core_suite_detects_the_seeded_faults_and_each_survivor_is_explained(core):
     caught = detections(core)
     assert len(FAULTS) == 597

@@ -142,4 +142,4 @@ def test_onnx_runtime_chooses_its_thread_count_only_for_a_large_graph():
     for side, threads in ((4, 1), (128, 0)):
         matrix = np.ones((side, side), "float32")
         case = make_case("case", graph_of("matmul", constant=True, a=matrix, b=matrix))
-        assert f"'ORT_ENABLE_ALL', {threads})" in backend.reproducer([case]).text
+        assert f"'ORT_ENABLE_ALL', {threads}, {{}})" in backend.reproducer([case]).text

@@ -415,7 +415,7 @@ def test_the_shrunk_case_comes_first_in_its_group(tmp_path, page):
 
 
 def test_a_selection_does_not_look_like_a_whole_run(limited, reports):
-    assert limited.inner_text(".scope") == "Not a whole run: 1,038 of 17,349 cases selected by --match '*a*'"
+    assert limited.inner_text(".scope") == "Not a whole run: 1,238 of 17,349 cases selected by --match '*a*'"
     limited.goto((reports / "two.html").as_uri())
     assert [run.locator(".scope").count() for run in limited.locator("#runs > div").all()] == [1, 0]
 

@@ -128,9 +128,9 @@ class Matcher:
         for candidates in (_tensor_names, self._outputs_of_namesake):
             for tensor in (tensor for tensor in stored.values() if tensor.name not in self._named):
                 free = (name for name in candidates(tensor) if name not in self._reserved and self._fits(name, tensor))
-                if name := next(free, None):
-                    self._named[tensor.name] = name
-                    self._reserved.add(name)
+                if chosen := next(free, None):
+                    self._named[tensor.name] = chosen
+                    self._reserved.add(chosen)
         self._originals: dict[str, str] = {}  # by the name of any form of a converted tensor
         self.matched: dict[str, Stored] = {}  # by the original's name
 

@@ -83,7 +83,7 @@ def _counts(want: Array) -> Array:
 
 
 def _zeroed(want: Array, got: Array) -> float:
-    return np.count_nonzero((want != 0) & (got == 0)) / max(1, np.count_nonzero(want))
+    return int(np.count_nonzero((want != 0) & (got == 0))) / max(1, int(np.count_nonzero(want)))
 
 
 def _select(array: Array, part: _Part | None) -> Array:

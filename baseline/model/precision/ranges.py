@@ -150,7 +150,7 @@ class Ranges:
             reached=reached,
             limit=record.highest if reached > 1 else FLOAT16_SMALLEST,
             largest_input=max(map(_largest, _floats(subgraph.inputs) or read), default=0),
-            count=np.count_nonzero(lost),
+            count=int(np.count_nonzero(lost)),
             size=wide.size,
             is_mask=wide[lost].max() < -1 and any(_is_mask(array).any() for array in read),
             path=[layer],
@@ -238,7 +238,7 @@ def _from_infinite_constant(layer: Layer, subgraph: Subgraph, outputs: Arrays) -
     count = sum(np.count_nonzero(~(widened(array) < math.inf)) for array in outputs.values())
     if count and all(np.isfinite(array).all() for array in _floats(subgraph.inputs)):
         infinite = [name for name, x in subgraph.data.items() if x.dtype == np.float16 and np.isinf(x).any()]
-        sizes = count, sum(array.size for array in outputs.values())
+        sizes = int(count), sum(array.size for array in outputs.values())
         for name in infinite[:1]:
             yield OutOfRange(layer, True, "float16", math.inf, FLOAT16.largest, 0, *sizes, constant=name)
 

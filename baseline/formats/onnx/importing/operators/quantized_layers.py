@@ -20,7 +20,8 @@ def _through_floats(emit: Emitter, function: Callable[..., Value], inputs: tuple
     be None, and the last may be left out.
     """
     floats = [dequantize(emit, *inputs[3 * i : 3 * i + 3]) for i in range(operands)]
-    scale, zero_point = (*inputs[3 * operands :], None)[:2]
+    scale, *zero_points = inputs[3 * operands :]
+    zero_point = zero_points[0] if zero_points else None
     return quantize(emit, function(*floats), scale, zero_point or emit.constant(0, inputs[0].dtype))
 
 
