@@ -44,6 +44,13 @@ def _onnxsim(model: bytes, outputs: list[str], optimizes: bool) -> Run:
     return _onnxruntime(model, outputs, optimizes=False)
 
 
+def _onnxslim(model: bytes, outputs: list[str], optimizes: bool) -> Run:
+    if optimizes:
+        proto = import_module("onnx").load_model_from_string(model)
+        model = import_module("onnxslim").slim(proto).SerializeToString()
+    return _onnxruntime(model, outputs, optimizes=False)
+
+
 def _opencv(model: bytes, outputs: list[str], optimizes: bool) -> Run:
     net = import_module("cv2").dnn.readNetFromONNX(np.frombuffer(model, np.uint8))
     net.enableFusion(optimizes)
@@ -94,6 +101,7 @@ READERS = {
     "onnxruntime": ("onnxruntime", _onnxruntime),
     "onnxscript": ("onnxscript", _onnxscript),
     "onnxsim": ("onnxsim", _onnxsim),
+    "onnxslim": ("onnxslim", _onnxslim),
     "opencv-python-headless": ("cv2", _opencv),
     "openvino": ("openvino", _openvino),
 }

@@ -21,7 +21,7 @@ _PACKAGES = {
     "tvm": "apache-tvm",
 }
 _BUILT_IN = ("onnxruntime", "litert", "tfjs-cpu", "tfjs-wasm")
-ENGINES = (*_BUILT_IN, "onnxscript", "onnxsim", "opencv", "openvino", "torch", "tvm")
+ENGINES = (*_BUILT_IN, "onnxscript", "onnxsim", "onnxslim", "opencv", "openvino", "torch", "tvm")
 _COMPANIONS = {"tvm": ("apache-tvm-ffi",)}  # dependencies that this project's environment lacks
 
 
