@@ -57,3 +57,11 @@ def is_strided_1d_depthwise(node: NodeView) -> bool:
     """Return whether a convolution is depthwise and strided, with a filter of one row or one column."""
     depthwise = node["groups"] == axis_size(node, "input", "c")
     return depthwise and max(node["strides"]) > 1 and min(axis_size(node, "filter", axis) for axis in "hw") == 1
+
+
+def raises_rank_with_one_constant(node: NodeView) -> bool:
+    """Return whether one operand of a binary node is a constant of one element, with a higher rank than the other."""
+    return any(
+        node.is_constant(own) and math.prod(node[own].shape) == 1 and node[own].rank > node[other].rank
+        for own, other in ("ab", "ba")
+    )
