@@ -8,7 +8,7 @@ from ...node_view import NodeView
 from ...registry import OnRelease, in_optimizer
 from ...releases import Release
 from ...reproducer import ReproducerBuilder, ramp
-from ...triggers import is_finite_above, raises_rank_with_one_constant
+from ...triggers import is_finite_above, is_float32, raises_rank_with_one_constant
 from .collected import IN_OPENVINO_2025, OLD_NUMPY, ONNXSLIM_2025, batch
 
 _ONNXSCRIPT = Release("onnxscript", "0.3.2")
@@ -50,15 +50,20 @@ def log_sum_exp_overflows(g: ReproducerBuilder) -> Operand:
     return g.reduce_log_sum_exp(g.feed([100, 88, 50]))
 
 
-@batch("opencv/opencv#21078", OnRelease(_opencv("4.7.0.72")), "maxPool2d", lambda node: max(node["dilations"]) > 1)
+@batch(
+    "opencv/opencv#21078",
+    OnRelease(_opencv("4.7.0.72")),
+    "maxPool2d",
+    lambda node: is_float32(node) and max(node["dilations"]) > 1,
+)
 def max_pool_ignores_dilations(g: ReproducerBuilder) -> Operand:
     """`maxPool2d` ignores `dilations`."""
     return g.max_pool2d(g.feed(ramp(1, 1, 4, 4)), window_dimensions=[2, 2], dilations=[2, 2])
 
 
 @batch("opencv/opencv#25120", OnRelease(_opencv("4.9.0.80"), _opencv("4.10.0.84")), "reduceMean", _reduces_some_axes)
-def mean_over_outer_axis_reads_wrong_elements(g: ReproducerBuilder) -> Operand:
-    """`reduceMean` over an outer axis reads the wrong elements for part of its output."""
+def partial_mean_reads_wrong_elements(g: ReproducerBuilder) -> Operand:
+    """`reduceMean` over some of its axes reads the wrong elements for part of its output."""
     return g.reduce_mean(g.feed(ramp(2, 3, 4, 5)), axes=[0], keep_dimensions=True)
 
 

@@ -156,7 +156,7 @@ def _follows_a_convolution_with_a_shared_filter(node: NodeView) -> bool:
     "batchNormalization",
     _follows_a_convolution_with_a_shared_filter,
 )
-def folded_normalization_changes_shared_filter(g: ReproducerBuilder) -> Operand:
+def folding_changes_shared_filter(g: ReproducerBuilder) -> Operand:
     """`batchNormalization` is folded into a filter that a second `conv2d` also reads."""
     weights = g.constant(ramp(2, 2, 1, 1))
     first, second = (g.conv2d(g.feed(ramp(1, 2, 2, 2, start=start)), weights) for start in (1, 2))
