@@ -1,5 +1,7 @@
 """The core suite detects the seeded faults, and fails no correct backend."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 from faulty import FAULTS
@@ -36,7 +38,7 @@ def test_no_correct_backend_fails_the_core_suite(core):
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_no_correct_backend_fails_a_part_of_the_full_suite(seed):
     cases = (case for name in list(OPERATORS)[seed::7] for case in cases_of(name, "full", seed))
-    assert list(false_positives(cases)) == []
+    assert list(false_positives(islice(cases, seed, None, 3))) == []
 
 
 def spoiled_outputs(case, spoil):

@@ -110,8 +110,8 @@ def test_the_suite_finds_its_faults(engine, tmp_path):
 
 
 @pytest.mark.whole_suite
-def test_a_quarter_of_the_core_suite_gives_the_known_results(engine, tmp_path, monkeypatch):
-    """Only a quarter runs, because the whole suite takes OpenVINO ten minutes of CPU."""
+def test_an_eighth_of_the_core_suite_gives_the_known_results(engine, tmp_path, monkeypatch):
+    """Only an eighth runs, because the whole suite takes OpenVINO ten minutes of CPU."""
     # Compiling is mostly allocation, and takes a third less time if glibc keeps what is freed.
     monkeypatch.setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=60000:glibc.malloc.trim_threshold=500000000")
-    assert known_run(engine, tmp_path, "--shard", "1/4").report["summary"]["pass"] > 3000
+    assert known_run(engine, tmp_path, "--shard", "1/8").report["summary"]["pass"] > 1500

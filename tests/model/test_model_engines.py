@@ -22,6 +22,7 @@ from baseline.model.search import Search
 from baseline.model.store import Store
 
 
+@pytest.mark.whole_suite
 def test_faults_seeded_into_squeezenet_are_located():
     model = import_model(light_model("squeezenet"))
     (faults,) = draw_faults(model, 1, 10, "test")

@@ -53,6 +53,7 @@ def causal_attention(q, k, v):
     return weights / weights.sum(-1, keepdims=True) @ v
 
 
+@pytest.mark.whole_suite
 def test_most_pass_and_the_rest_are_refused():
     passed, wrong = [], []
     for case, inputs, expected in node_cases():
