@@ -3,9 +3,11 @@
 import re
 import shlex
 
+import pytest
 from helpers import ROOT, baseline
 
 
+@pytest.mark.whole_suite
 def test_the_tutorial(tmp_path):
     engine, statuses = tmp_path / "my_engine.py", []
     for language, text in re.findall(r"^```(\w+)\n(.*?)^```$", (ROOT / "docs/tutorial.md").read_text(), re.S | re.M):

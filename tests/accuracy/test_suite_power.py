@@ -50,12 +50,14 @@ def spoiled_outputs(case, spoil):
 
 
 @pytest.mark.parametrize("spoil", [np.zeros_like, np.negative])
+@pytest.mark.whole_suite
 def test_every_core_case_can_fail(core, spoil):
     noticed = {case.name: list(spoiled_outputs(case, spoil)) for case in core}
     assert sum(map(bool, noticed.values())) == {np.zeros_like: 16_138, np.negative: 16_135}[spoil]
     assert [name for name, outputs in noticed.items() if outputs and not any(outputs)] == []
 
 
+@pytest.mark.whole_suite
 def test_a_backend_that_never_gives_an_infinity_fails_wherever_one_is_certain(core):
     failed = set()
     for case in core:

@@ -245,6 +245,7 @@ def is_alive(process):
 
 @needs_browser
 @pytest.mark.parametrize("victim", ["--type=renderer", "baseline.backends.serve"])
+@pytest.mark.whole_suite
 def test_a_crash_costs_one_case_and_leaves_no_process_or_file(victim, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     before = psutil.Process().children(recursive=True)

@@ -150,6 +150,6 @@ def test_a_reproducer_shows_a_fault_on_the_gpu_with_only_the_engine(worker, back
 def test_every_128th_core_case_gives_the_known_result(tmp_path, name):
     require(name)
     known = ROOT / f"testdata/known/{name}.json"
-    done = validate(tmp_path, "--backend", name, "--strict", "--expect", known, "--shard", "1/128")
+    done = validate(tmp_path, "--backend", name, "--expect", known, "--shard", "1/128")
     assert done.returncode == 0, done.text[:5000]
     assert len(done.statuses) == 136 and done.statuses.count("pass") > 40

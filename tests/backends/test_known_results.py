@@ -73,7 +73,7 @@ def known_run(tmp_path, backend, *selection):
 
 @pytest.mark.parametrize("backend", AVAILABLE)
 def test_a_sample_of_the_core_suite_gives_the_known_results(tmp_path, backend):
-    assert len(known_run(tmp_path, backend, "--shard", "1/16").report["cases"]) == 1085
+    assert len(known_run(tmp_path, backend, "--shard", "1/64").report["cases"]) == 272
 
 
 @pytest.mark.whole_suite

@@ -41,6 +41,7 @@ def misbehaving(*arguments):
         ("endless-stderr", "timeout", "no reply"),
     ],
 )
+@pytest.mark.whole_suite
 def test_a_crash_hang_or_protocol_error_costs_one_case(tmp_path, way, status, message):
     done = validate(tmp_path, write_cases(tmp_path, *CASES), *misbehaving(way), "--timeout", 3)
     assert (done.returncode, done.statuses) == (1, ["pass", status, "pass"])
@@ -106,6 +107,7 @@ def wait_for(condition):
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 @pytest.mark.parametrize(("stop", "jobs"), [(signal.SIGINT, 1), (signal.SIGINT, 2), (signal.SIGTERM, 1)])
+@pytest.mark.whole_suite
 def test_ctrl_c_leaves_no_process_and_writes_the_reports(tmp_path, stop, jobs):
     pids, path = tmp_path / "pids", write_cases(tmp_path, *(case(str(i)) for i in range(40)), *CASES[1:])
     reports = [f"--{kind}={tmp_path}/report.{kind}" for kind in ("json", "junit", "html")]

@@ -54,6 +54,7 @@ def test_the_checks_refuse_a_neighbouring_value():
 
 @pytest.mark.parametrize("name", [*FUNCTIONS, *WITH_OPTIONS])
 @pytest.mark.parametrize("x", [EVERY_FLOAT16, float32_samples()], ids=["every-float16", "float32"])
+@pytest.mark.whole_suite
 def test_one_input_functions(name, x):
     with np.errstate(all="raise"):
         got = function(name)(x)

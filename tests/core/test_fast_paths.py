@@ -214,6 +214,7 @@ def test_linear_resampling_with_ties_and_far_exponents(data_type, span, sizes):
 @pytest.mark.parametrize("keep", [False, True])
 @pytest.mark.parametrize("kind", ["normal", "integers", "far apart"])
 @np.errstate(all="ignore")  # as under evaluate()
+@pytest.mark.whole_suite
 def test_weighted_sums_of_a_recurrence_are_correctly_rounded(kind, data_type, keep):
     random = np.random.default_rng(0)
     fill = {

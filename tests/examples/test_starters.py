@@ -78,6 +78,7 @@ def test_a_c_kernel_gets_its_arguments_as_documented(tmp_path):
     assert run("clamp", f32([1, 2]), max_value=6) == [1, 6]
 
 
+@pytest.mark.whole_suite
 def test_the_optimizer_backend_finds_a_wrong_merge_of_two_clamps(tmp_path):
     if pytest.importorskip("onnxscript").__version__ != "0.7.2":
         pytest.skip("needs the release of onnxscript that has the fault")

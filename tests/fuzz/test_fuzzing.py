@@ -134,6 +134,7 @@ def off_by_one_in(operator):
 
 
 @pytest.mark.parametrize("operator", OPERATORS)
+@pytest.mark.whole_suite
 def test_a_fault_of_one_operator_is_one_tiny_finding(operator):
     campaign = Campaign(InProcess(off_by_one_in(operator)), operators=frozenset([operator]))
     for _ in campaign.run(40):
@@ -159,6 +160,7 @@ def test_fuzzing_learns_what_a_backend_declines():
     assert campaign.statuses == {"pass": 95, "unsupported": 5}
 
 
+@pytest.mark.whole_suite
 def test_fuzz_writes_a_fixture_and_a_report(tmp_path):
     backend = "--backend", "faulty:Float32Backend", "--set", "fault=in-place-on-output"
     done = baseline("fuzz", *backend, "--out", tmp_path / "out", "--cases", 300, env=WITH_SCRIPTS)
@@ -177,6 +179,7 @@ def test_fuzz_stops_at_its_time_and_finds_nothing_in_the_reference(tmp_path):
 
 
 @pytest.mark.parametrize(("way", "status"), [("abort", "crash"), ("hang", "timeout")])
+@pytest.mark.whole_suite
 def test_a_crash_or_a_hang_shrinks(tmp_path, way, status):
     path = write_cases(tmp_path, case(given=[13, *range(11)], expected=[0] * 12))
     backend = "--command", python_command("tests/misbehaving.py", way), "--timeout", 2
@@ -231,6 +234,7 @@ def shrunk_on(tmp_path, backend, path):
     return baseline("shrink", path, "--backend", f"engine:{backend}", "--out", "out", cwd=tmp_path)
 
 
+@pytest.mark.whole_suite
 def test_a_failure_that_needs_an_earlier_case_is_written_with_it(tmp_path):
     cases = [case("before"), case("culprit", expected=[1, 2], operator="abs"), case("victim"), case("another")]
     done = shrunk_on(tmp_path, "Damaged", write_cases(tmp_path, *cases))

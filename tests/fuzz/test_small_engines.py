@@ -26,6 +26,7 @@ def fuzzed(supports, count, seed=0):
 
 
 @pytest.mark.parametrize(("seed", "only_float32"), [(0, False), (1, True), (2, True)])
+@pytest.mark.whole_suite
 def test_nearly_all_graphs_run_on_an_engine_of_five_operators(seed, only_float32):
     campaign, ran = fuzzed(lambda node, kind: node.name in FIVE and (kind == "float32" or not only_float32), 20, seed)
     assert campaign.statuses == {"pass": 19, "unsupported": 1}
@@ -40,6 +41,7 @@ def test_declines_of_other_operators_do_not_rule_out_a_data_type():
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.whole_suite
 def test_the_example_backend_can_be_fuzzed(tmp_path, seed):
     backend = "--command", python_command("examples/backend.py")
     done = invoke("fuzz", *backend, "--op", "gather", "--cases", 20, "--seed", seed, "--out", tmp_path)

@@ -88,6 +88,7 @@ def written_bytes(paths):
         ("model_backends:TanhIsSigmoid", "Tanh", ".json"),
     ],
 )
+@pytest.mark.whole_suite
 def test_nothing_private_is_written(command, backend, last, suffix):
     np.savez("inputs.npz", x=SECRETS["x"])
     options = "--inputs", "inputs.npz", "--out", "found", "--html", "page.html"

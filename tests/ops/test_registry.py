@@ -88,6 +88,7 @@ baseline.softmin([1.0])  # wrong
 """
 
 
+@pytest.mark.whole_suite
 def test_a_type_checker_flags_wrong_calls(tmp_path):
     pytest.importorskip("mypy")
     (tmp_path / "user.py").write_text(USER_PROGRAM)

@@ -338,6 +338,7 @@ def test_the_page_shows_a_failure_with_its_wrong_elements_and_keeps_text_as_text
     assert page.locator("img").count() == 0
 
 
+@pytest.mark.whole_suite
 def test_two_large_runs_stand_side_by_side_in_a_small_page(tmp_path, page):
     for name, cap in (("capped", 5), ("sound", 9)):
         cases = [

@@ -96,6 +96,7 @@ class Engine(Backend):
 """
 
 
+@pytest.mark.whole_suite
 def test_fuzz_finds_the_same_with_any_number_of_workers(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "small.py").write_text(SMALL_ENGINE)

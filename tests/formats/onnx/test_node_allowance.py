@@ -267,6 +267,7 @@ def test_every_converter_has_random_nodes():
     assert untested == always_folded | too_new_for_the_engine | same_as_standard
 
 
+@pytest.mark.whole_suite
 def test_two_random_nodes_of_each_operator_fail_only_for_known_faults():
     assert run_random_nodes(range(2)) == 329
 
