@@ -1,6 +1,7 @@
 """ONNX engines with faults that no WebNN graph shows."""
 
 import numpy as np
+import onnx
 
 from baseline.backends.onnx_runtime import OnnxRuntime
 from baseline.backends.protocol import Session, run_until_failure
@@ -72,16 +73,19 @@ class StaleSoftmax(OnnxRuntime):
 
 
 class InProcessOnnx:
-    """A backend that reads ONNX, in place of a worker."""
+    """A backend that reads ONNX, in place of a worker. `edit` may change each model first, to plant a fault."""
 
     timeout = 60
 
-    def __init__(self, backend):
-        self._backend, self.engine = backend, backend.describe()
+    def __init__(self, backend, edit=None):
+        self._backend, self._edit, self.engine = backend, edit, getattr(backend, "describe", dict)()
 
     def reads_onnx(self):
         return True
 
     def run_onnx_all(self, model, runs, output_elements, timeout=None):
+        if self._edit:
+            self._edit(edited := onnx.load_model_from_string(model))
+            model = edited.SerializeToString()
         session = Session(lambda: self._backend.build_onnx(model), runs[0])
         return run_until_failure(session.run(), session.run, runs[1:])

@@ -26,9 +26,7 @@ TIGHT_REASONS = frozenset({ACCURACY, PEEPHOLE, REQUANTIZING})  # these cases are
 
 def track(graph: CaseGraph, *, tight: bool = False, profile: Profile = PERMITTED) -> Tracker:
     """Evaluate a graph, and return the tracker that holds the value and error radius of every operand."""
-    # A budget counts ULP of the tensor's own type. For a narrower one it must become part of the radius.
-    is_narrowed = any(map(profile.narrows, profile.stored))
-    tracker = Tracker(chained=len(graph.nodes) > 1 or is_narrowed, tight=tight, profile=profile)
+    tracker = Tracker(chained=len(graph.nodes) > 1, tight=tight, profile=profile)
     for name, array in graph.inputs.items():
         tracker.add_source(name, array)
     for node in graph.nodes:

@@ -35,7 +35,7 @@ class FloatFormat:
 
     @property
     def max_exponent(self) -> int:
-        """The exponent of the largest power of two."""
+        """The exponent of the largest finite number, such as 15 for float16."""
         return math.frexp(self.largest)[1] - 1
 
     def holds(self, other: "FloatFormat") -> bool:

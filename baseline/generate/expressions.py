@@ -103,7 +103,7 @@ class Value:
         return min(max(axes["nchw".index(letter)], 0), last)
 
     def size(self, letter: str) -> int:
-        """Return the size of the axis that `axis` returns."""
+        """Return the size of the axis with this letter, such as "c" for the channels."""
         return self.shape[self.axis(letter)]
 
     def along(self, letters: str, value: int, others: int | Sequence[int] = 0) -> list[int]:

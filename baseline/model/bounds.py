@@ -61,7 +61,7 @@ def bounds_of(
     arithmetic.
     """
     graph, expected = subgraph.graph, {}
-    tracker = Tracker(chained=len(graph.nodes) > 1 or any(map(profile.narrows, profile.stored)), profile=profile)
+    tracker = Tracker(chained=len(graph.nodes) > 1, profile=profile)
     derived = _function_body_constants(subgraph) if as_onnx else set()
     for name, array in graph.inputs.items():
         tracker.add_source(name, array, _folding_radius(array) if name in derived else None)

@@ -12,7 +12,7 @@ _MAX_TICKS = 6  # as many as fit on a phone
 
 @dataclass(frozen=True, slots=True)
 class Point:
-    """One layer's figure."""
+    """One layer's point in a plot along the model's depth."""
 
     layer: Layer
     number: int  # the layer's, from 1
@@ -38,11 +38,11 @@ class Chart:
         return _TOP + _SCALE_HEIGHT + _ROW_HEIGHT * (3 if self.none_label else 2) + 6
 
     def x(self, number: int) -> str:
-        """Return the position of a layer."""
+        """Return a layer's horizontal position in the plot, as a percentage."""
         return f"{100 * (number - 0.5) / self.layer_count:.2f}%"
 
     def y(self, value: float | None) -> float:
-        """Return the position of a value. One beyond the scale is put at its end."""
+        """Return a value's vertical position in the plot. One beyond the scale is put at its end."""
         if not value:
             return _TOP + _SCALE_HEIGHT + _ROW_HEIGHT * (2 if value is None else 1)
         decade = min(max(math.log10(value), self.lowest), self.highest)

@@ -3,7 +3,6 @@
 import re
 import zipfile
 import zlib
-from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
@@ -57,13 +56,11 @@ def _read_file(path: Path, key: str | int) -> Given:
         file.seek(0)
         if start.startswith(np.lib.format.MAGIC_PREFIX):
             return {key: _read_array(file, f"{path}: it")}
-    readers: dict[str, Callable[[], Given]] = {
-        ".pb": lambda: _read_tensor(path, key),
-        ".safetensors": lambda: _read_safetensors(path),
-    }
     suffix = ".npz" if start.startswith(b"PK") else path.suffix.lower()
-    if suffix in readers:
-        return readers[suffix]()
+    if suffix == ".pb":
+        return _read_tensor(path, key)
+    if suffix == ".safetensors":
+        return _read_safetensors(path)
     if suffix == ".npz":
         return _read_archive(path)
     raise InputError(f"{path}: not an .npz, .npy, .pb or .safetensors file; {_ADVICE}")

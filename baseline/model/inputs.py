@@ -21,7 +21,7 @@ _SAMPLE_RATE = re.compile(r"^sr$|sampl\w*rate")
 
 
 def converted_inputs(declared: Sequence[ValueInfoProto], given: Given) -> dict[str, Array]:
-    """Return the user's arrays by name, in the declared types where that loses nothing but a float's last digits."""
+    """Match the user's arrays to the model's inputs, and convert each to its input's type. Floats may be rounded."""
     types = {info.name: info.type.tensor_type.elem_type for info in declared}
     names, arrays = list(types), {}
     for key, array in given.items():

@@ -27,7 +27,7 @@ class NoOpinion(Exception):
 
 
 def sources() -> list[str]:
-    """Return the installed implementations, the quickest first."""
+    """Return the installed ONNX implementations that can give a second opinion, the quickest first."""
     return [RUNTIME, EVALUATOR] if find_spec("onnxruntime") else [EVALUATOR]
 
 
@@ -49,7 +49,7 @@ def first_opinion(node: NodeProto, owner: ModelProto, inputs: Mapping[str, Array
 
 
 def opinion(source: str, node: NodeProto, owner: ModelProto, inputs: Mapping[str, Array]) -> dict[str, Array]:
-    """Return the outputs of a node of the model `owner`, as one of `sources` computes them. May raise NoOpinion.
+    """Run a node of the model `owner` in `source`, ONNX Runtime or ONNX's evaluator. Raise NoOpinion if it cannot.
 
     Arrays have ONNX's types, so they may be bool. A sequence or another value that is no tensor is held in an array of
     shape () and type object.

@@ -26,5 +26,5 @@ def percent(share: float) -> str:
 
 
 def json_number(number: float) -> float | str:
-    """Return a finite number as it is, and any other as "Infinity", since JSON has no such number."""
+    """Return an error figure for a JSON report. An infinity or a NaN, which JSON lacks, becomes "Infinity"."""
     return number if math.isfinite(number) else "Infinity"

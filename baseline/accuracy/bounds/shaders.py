@@ -69,7 +69,7 @@ def _normalization_error(call: Call, y: Values) -> Values:
 
 
 def _own_bound(call: Call, y: Values) -> Values:
-    """Return the operator's own bound once more."""
+    """Return the operator's usual error bound for exact inputs. Adding it doubles what a shader is allowed."""
     return RULES[call.node.name].radius(replace(call, radii=dict.fromkeys(call.radii)))
 
 

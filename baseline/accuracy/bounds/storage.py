@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.data_types import Array, Values
+from ...core.data_types import Array, Values, data_type_of
 from ..parts import finite_magnitude
 from ..profile import Profile
 from .rules import UNSPECIFIED, unspecified_where
@@ -12,7 +12,7 @@ def as_stored(profile: Profile, values: Array, radius: Array | None) -> Array | 
     """Return the radius of a float tensor once a backend with this profile has stored it, or None if it is exact."""
     widened: Values = 0.0 if radius is None else radius
     with np.errstate(all="ignore"):
-        if profile.narrows(values.dtype.name):
+        if profile.narrows(data_type_of(values)):
             widened = _narrowed(profile, values, widened)
         if profile.is_shader:  # a masked attention score keeps its mark, since any huge negative number will do
             widened = np.where(np.isfinite(values) | (widened == np.inf), widened, UNSPECIFIED)
@@ -21,7 +21,7 @@ def as_stored(profile: Profile, values: Array, radius: Array | None) -> Array | 
 
 def _narrowed(profile: Profile, values: Array, radius: Values) -> Values:
     """Add the error of rounding to the stored precision. An exact value that it can hold stays exact."""
-    arithmetic = profile.arithmetic(values.dtype.name)
+    arithmetic = profile.arithmetic(data_type_of(values))
     stored, size = arithmetic.stored, finite_magnitude(values)
     steps = np.frexp(size)[0] * (2 / stored.epsilon)
     rounds = (steps != np.floor(steps)) | (radius != 0)

@@ -34,7 +34,9 @@ class Tracker:
     """
 
     def __init__(self, *, chained: bool, tight: bool = False, profile: Profile = PERMITTED) -> None:
-        self.chained, self.tight, self.profile = chained, tight, profile
+        # A budget counts ULP of the tensor's own type. For a narrower one it must become part of the radius.
+        self.chained = chained or any(map(profile.narrows, profile.stored))
+        self.tight, self.profile = tight, profile
         self.values: dict[str, Array] = {}
         self.tensors: dict[str, Tensor] = {}
         self.radii: dict[str, Array | None] = {}  # an element is unspecified unless its radius is finite

@@ -1,4 +1,4 @@
-"""The host of all engines that run in a browser, and the backend `browser`: the WebNN of Chrome, Edge or Chromium."""
+"""Running JavaScript engines in a browser page, and the backend `browser`, which tests Chromium's own WebNN."""
 
 from .backend import Browser
 from .discovery import find_browser

@@ -49,7 +49,7 @@ class Host:
         switches: Sequence[str] = (),
         start: Sequence[Any] = (),
     ) -> None:
-        """Start the browser and the adapter. Raise Unavailable if either fails.
+        """Start the browser, and load the JavaScript module that drives the engine. Raise Unavailable on failure.
 
         Args:
             adapter: An ES module that exports `start`. It may import "../host.mjs", and the .mjs files beside it.

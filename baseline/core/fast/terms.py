@@ -125,7 +125,7 @@ def terms_at(values: Array, reduced: int, points: tuple[Array, ...]) -> Array:
 
 
 def is_nonzero(values: Array) -> Array:
-    """Return `values != 0` for floats or their bit patterns. It is quick for narrow floats too."""
+    """Return a mask of the non-zero floats. It tests their bits, which is quick for 16-bit types too."""
     return np.asarray(values.view(f"u{values.itemsize}") << 1 != 0)  # the shift drops the sign bit
 
 

@@ -122,7 +122,7 @@ def _quantizations(operator: str, data_type: str) -> Iterator[Draft]:
 
 
 def _parameters(sketch: Sketch, floats: str, data_type: str, shape: Shape, scales: tuple[float, ...]) -> Quantization:
-    """Return random scales, with zero points of 0. Engines take no other zero point for a float."""
+    """Return parameters for quantizing to a float type: random scales, and zero points of 0, as engines require."""
     drawn = np.reshape(sketch.random.choices(scales, k=math.prod(shape)), shape)
     return Quantization.of(drawn, 0, data_type, floats)
 

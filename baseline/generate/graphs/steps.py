@@ -28,7 +28,7 @@ class Step:
 
     @property
     def kind(self) -> str:
-        """The operator's class."""
+        """The class of operators, such as convolutions, that this step's operator belongs to."""
         return SETTINGS[self.operator].kind
 
     def __call__(self, x: Value) -> Value:
@@ -110,5 +110,5 @@ UNDOING = [
 
 
 def steps_of(*operators: str) -> list[Step]:
-    """Return the acting steps of these operators."""
+    """Return the ways to call these operators that change their input, as opposed to no-ops."""
     return [step for step in ACTING if step.operator in operators]

@@ -38,7 +38,7 @@ def magnitude_text(number: float) -> str:
 
 
 def describe_out_of_range(found: OutOfRange) -> str:
-    """Return what a layer's values reach, and what its type holds."""
+    """Return a sentence that gives the magnitude that a layer's values reach, and the limit of its data type."""
     reached, limit = magnitude_text(found.reached), magnitude_text(found.limit)
     values = f"{found.count:,} of its {found.size:,} values"
     inputs = f"from inputs of up to {magnitude_text(found.largest_input)}"

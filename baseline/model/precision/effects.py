@@ -12,7 +12,7 @@ from ...formats.onnx.importing import ImportedModel
 from ..distance import Arrays
 from ..store import Store
 from ..wiring import Wiring
-from .output_error import MASK, ErrorMeasure, OutputError
+from .output_error import MASK, ErrorMeasure, OutputError, is_compared
 from .running import Lookup, Pass, run_layer, widened
 
 Suspect = TypeVar("Suspect", bound=Hashable)
@@ -34,7 +34,7 @@ def local_error(want: Array, got: Array) -> Array:
 def relative_size(error: Array, want: Array) -> float:
     """Return an error's L2 norm over that of the right values, and at most 1."""
     want = wide(want)
-    energy = np.square(want[np.isfinite(want) & (want > np.float32(MASK))], dtype=np.float64).sum()
+    energy = np.square(want[is_compared(want)], dtype=np.float64).sum()
     wrong = np.square(error, dtype=np.float64).sum()
     return math.sqrt(wrong / energy) if wrong < energy else float(wrong != 0)
 
@@ -78,7 +78,7 @@ class AccurateRun:
         return results
 
     def measure(self, ends: Collection[str]) -> ErrorMeasure:
-        """Return the measure of error for these tensors."""
+        """Return an `ErrorMeasure` that compares other values of these tensors with this run's."""
         return ErrorMeasure({name: self.values[name] for name in ends})
 
 

@@ -39,7 +39,7 @@ class Stored:
 
     @property
     def data_type(self) -> str:
-        """The narrowest type among its forms."""
+        """The narrowest data type among the tensor and its cast or quantized copies."""
         return min((self.model.values[name] for name in self.names), key=lambda x: x.dtype.itemsize).data_type
 
     def decode(self, array: Array) -> Array:

@@ -52,7 +52,7 @@ class ErrorMeasure:
         self._want = {name: _plain(array) for name, array in want.items() if array.size}
         self._parts: dict[str, list[tuple[_Part | None, float]]] = {}  # each with its sum of squares
         for name, array in self._want.items():
-            squares = np.square(np.where(_counts(array), array, 0), dtype=np.float64)
+            squares = np.square(np.where(is_compared(array), array, 0), dtype=np.float64)
             parts = [None, *(part for axis in range(array.ndim) for part in _smaller_parts(squares, axis))]
             selected = ((part, _select(squares, part)) for part in parts)
             self._parts[name] = [(part, max(float(x.sum()), x.size * _NEGLIGIBLE_RMS**2)) for part, x in selected]
@@ -65,7 +65,7 @@ class ErrorMeasure:
     def _errors(self, name: str, got: Array) -> Iterator[OutputError]:
         want = self._want[name]
         with np.errstate(all="ignore"):
-            squares = np.square(np.where(_counts(want), np.subtract(got, want, dtype=np.float64), 0))
+            squares = np.square(np.where(is_compared(want), np.subtract(got, want, dtype=np.float64), 0))
         for part, energy in self._parts[name]:
             size = math.sqrt(float(_select(squares, part).sum()) / energy)
             zeroed = _zeroed(_select(want, part), _select(got, part)) if size > _LARGE else 0.0
@@ -77,8 +77,8 @@ def _plain(array: Array) -> Array:
     return array if array.dtype == np.float64 else array.astype(np.float32, copy=False)
 
 
-def _counts(want: Array) -> Array:
-    """Return which elements are compared: all but NaNs, infinities and masks."""
+def is_compared(want: Array) -> Array:
+    """Return a mask of the expected values that errors are measured on: all but NaNs, infinities and masked scores."""
     return np.asarray(np.isfinite(want) & (want > np.float32(MASK)))
 
 

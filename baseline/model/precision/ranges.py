@@ -20,7 +20,7 @@ from ..subgraph import Subgraph
 from .output_error import ErrorMeasure, OutputError
 from .running import Lookup, holds_floats, run_layer, widened
 
-FLOAT16_SMALLEST = FLOAT16.smallest_normal * FLOAT16.epsilon
+FLOAT16_SMALLEST = TYPES["float16"].format.smallest_subnormal
 _FEW_BITS = 32 * FLOAT16_SMALLEST  # a smaller number is rounded by more than 1%
 _MASK_SHARE = 0.9  # of a type's lowest number; a value below that is a mask
 _CHANGED = 0.1  # of a row's largest value: more than rounding explains
@@ -68,7 +68,7 @@ class Consequence:
 
 
 class Ranges:
-    """Watches the layers as they run one by one.
+    """Finds the layers whose results overflow or underflow the model's types, as the layers run one by one.
 
     Values that leave float16's range are carried on in float32 until they fit again. The layers after that get sound
     inputs, so they are still worth checking, and one overflow neither hides nor causes another.

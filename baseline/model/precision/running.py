@@ -61,7 +61,7 @@ class Pass:
     """One pass over some layers. It holds the values that were set, each until its last reader has run."""
 
     def __init__(self, model: ImportedModel, layers: Layers, others: Lookup) -> None:
-        """`others` has the values that this pass does not set."""
+        """Prepare a pass over `layers`. A value that the pass has not set is looked up in `others`."""
         self._model, self._layers, self._others = model, layers, others
         self.values: dict[str, Array] = {}
 

@@ -123,7 +123,7 @@ class Emulated(np.ndarray[Any, Any]):
         wide = [np.asarray(x, np.float64) for x in plain]
         if is_product:
             wide = [np.trunc(x / (ulp := machine.ulp(x, machine.factor_bits))) * ulp for x in wide]
-        if (built_in := machine.built_ins().get(ufunc)) and machine.is_shader:
+        if machine.is_shader and (built_in := machine.built_ins().get(ufunc)):
             value = built_in(*wide)
         elif (value := np.asarray(ufunc(*wide))).dtype == np.float64:
             value = machine.result(value)

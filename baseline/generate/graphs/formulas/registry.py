@@ -1,4 +1,4 @@
-"""The list of formulas."""
+"""The registry of formulas, which are the subgraphs that optimizers replace."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class Formula:
             result.call("neg")
 
     def graph(self, seed: str, data_type: str) -> CaseGraph:
-        """Return the formula alone, with random data."""
+        """Return a graph of this formula and nothing else, with random input data."""
         sketch = Sketch(seed, chained=True, evaluates=False)
         self.add_to(sketch, data_type)
         return sketch.graph()
@@ -40,7 +40,7 @@ FORMULAS: list[Formula] = []
 
 
 def formulas(operator: str, shape: Shape = CUBE, /, **builds: Callable[[Value], object]) -> None:
-    """Register formulas by name."""
+    """Register a formula for each keyword, whose function builds it on an input of `shape`."""
     FORMULAS.extend(Formula(name.replace("_", "-"), operator, shape, build) for name, build in builds.items())
 
 
