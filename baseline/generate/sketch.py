@@ -49,6 +49,7 @@ class Sketch:
         self.nodes: list[Node] = []
         self.layout = ""  # of all images, "nchw" or "nhwc"; if empty, each node draws its own
         self.exposed: list[str] = []  # intermediate results that are graph outputs too
+        self.unused: list[str] = []  # results that no node reads, and that are not graph outputs either
 
     def shape(self, name: str) -> Shape:
         """Return the shape of an operand."""
@@ -97,8 +98,8 @@ class Sketch:
         del self.nodes[mark[1] :]
 
     def outputs(self) -> list[str]:
-        """Return the names of the results that no node reads, and of those listed in `exposed`."""
-        used = {name for node in self.nodes for _, name in node.operands()}
+        """Return the names of the results that no node reads, except `unused` ones, and of those in `exposed`."""
+        used = {name for node in self.nodes for _, name in node.operands()}.union(self.unused)
         return [name for node in self.nodes for name in node.outputs if name not in used or name in self.exposed]
 
     def graph(self, outputs: Sequence[str] = ()) -> CaseGraph:

@@ -13,7 +13,7 @@ from score_seeded_faults import false_positives, verdict
 from baseline.accuracy.compare import compare
 from baseline.generate.expressions import Builder
 from baseline.generate.families import SETTINGS
-from baseline.generate.graphs.enumeration import chains
+from baseline.generate.graphs.rules import chains
 from baseline.generate.graphs.steps import ACTING, IDLE, LEADING, STEPS, UNDOING
 from baseline.generate.sketch import Sketch
 from baseline.generate.suite import planned_cases
@@ -90,6 +90,50 @@ def test_every_pair_of_classes_is_there_in_each_wiring_layout_and_size():
 
 def test_a_step_is_reshaped_to_a_rank_that_it_takes():
     assert run(STEPS["conv2d"], STEPS["gemm"], STEPS["maxPool2d"])[1].shape == (2, 6, 1, 1)
+
+
+def readers(graph, name):
+    """Return the operators of the nodes that read an operand, once for each time that they do."""
+    return [node.name for node in graph.nodes for _, operand in node.operands() if operand == name]
+
+
+def test_every_output_of_a_duplicate_node_is_read(listed):
+    graph = listed["lstm float32 chain lstm, rank-3, twice-then-read"].make().graph
+    first, second = (node for node in graph.nodes if node.name == "lstm")
+    assert first.arguments == second.arguments
+    assert [readers(graph, name) for name in (*first.outputs, *second.outputs)] == [["neg"]] * 3 + [["abs"]] * 3
+
+
+def test_an_unread_output_of_a_node_is_no_graph_output(listed):
+    graph = listed["split float32 chain split, only-last-output-read"].make().graph
+    assert [readers(graph, name) for name in graph.nodes[0].outputs] == [[], ["neg"]]
+    assert tuple(graph.outputs) == graph.nodes[-1].outputs
+
+
+def test_a_chain_of_constants_meets_an_input_only_in_its_last_node(listed):
+    graph = listed["concat float32 chain concat relu, of-constants"].make().graph
+    assert [readers(graph, name) for name in graph.needed_inputs] == [["add"]]
+
+
+def test_computed_weights_come_from_constants(listed):
+    graph = listed["matmul float32 chain matmul, one-image, then-neg, transposed-weights"].make().graph
+    assert graph.nodes[1]["b"] == graph.nodes[0].outputs[0]
+    assert (graph.nodes[0]["input"] in graph.constants, list(graph.needed_inputs)) == (True, ["x"])
+
+
+@pytest.mark.parametrize("wiring", ["first-weights-read-again", "first-weights-read-before"])
+def test_only_one_reader_of_shared_weights_has_something_to_fold(listed, wiring):
+    graph = listed[f"conv2d float32 chain conv2d batchNormalization, one-image, {wiring}"].make().graph
+    first, second = (node for node in graph.nodes if node.name == "conv2d")
+    assert first["filter"] == second["filter"]
+    assert sorted(readers(graph, layer.outputs[0]) for layer in (first, second)) == [["batchNormalization"], ["sub"]]
+
+
+def test_moving_an_axis_of_size_1_moves_no_data():
+    steps = {step for chain in chains() for step in chain.steps if step.label.startswith("unit-axis")}
+    results = [run(step, shape=(2, 1, 3, 5)) for step in steps]
+    assert all(x.ravel().tolist() == y.ravel().tolist() for x, y in results)
+    assert {(1, 2, 3, 5), (2, 3, 1, 5), (2, 3, 5, 1), (2, 3, 5), (2, 1, 3, 5, 1)} <= {y.shape for _, y in results}
 
 
 def test_a_near_miss_differs_from_its_formula_in_one_node(listed):

@@ -127,7 +127,7 @@ FAMILIES["conv2d"] = _family(("oihw", "hwio", "ohwi", "ihwo"), _SPECIALIZED + wi
 FAMILIES["convTranspose2d"] = _family(("iohw", "hwoi", "ohwi"), (), output=_OUTPUTS)
 
 
-def _layer(
+def layer(
     x: Value,
     taps: tuple[int, int] = (2, 3),
     padding: Sequence[int] = (1, 0, 1, 1),
@@ -168,13 +168,13 @@ def _as_filter(x: Value) -> Arguments:
 SETTINGS["conv2d"] = Settings(
     "convolution",
     {
-        "": _layer,
-        "pointwise": partial(_layer, taps=(1, 1), padding=(0, 0, 0, 0), has_bias=False),
-        "unpadded": partial(_layer, taps=(3, 3), padding=(0, 0, 0, 0)),
-        "strided": partial(_layer, taps=(3, 3), padding=(0, 1, 0, 1), stride=2),
-        "dilated": partial(_layer, taps=(2, 2), padding=(1, 1, 1, 1), dilation=2, has_bias=False),
-        "grouped": partial(_layer, groups=2),
-        "depthwise": partial(_layer, taps=(3, 3), padding=(1, 1, 1, 1), groups=0),
+        "": layer,
+        "pointwise": partial(layer, taps=(1, 1), padding=(0, 0, 0, 0), has_bias=False),
+        "unpadded": partial(layer, taps=(3, 3), padding=(0, 0, 0, 0)),
+        "strided": partial(layer, taps=(3, 3), padding=(0, 1, 0, 1), stride=2),
+        "dilated": partial(layer, taps=(2, 2), padding=(1, 1, 1, 1), dilation=2, has_bias=False),
+        "grouped": partial(layer, groups=2),
+        "depthwise": partial(layer, taps=(3, 3), padding=(1, 1, 1, 1), groups=0),
         "as-filter": _as_filter,
     },
     leads=True,
@@ -182,8 +182,8 @@ SETTINGS["conv2d"] = Settings(
 SETTINGS["convTranspose2d"] = Settings(
     "convolution",
     {
-        "": partial(_layer, is_transposed=True),
-        "strided": partial(_layer, padding=(0, 0, 0, 0), stride=2, has_bias=False, is_transposed=True),
-        "grouped": partial(_layer, groups=2, is_transposed=True),
+        "": partial(layer, is_transposed=True),
+        "strided": partial(layer, padding=(0, 0, 0, 0), stride=2, has_bias=False, is_transposed=True),
+        "grouped": partial(layer, groups=2, is_transposed=True),
     },
 )

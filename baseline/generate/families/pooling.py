@@ -103,17 +103,16 @@ for _name, _styles, _reach in (
     )
 
 
-def _window(
-    taps: tuple[int, int], padding: Sequence[int], stride: int, x: Value, *, rounding: str = "floor"
-) -> Arguments:
-    window, options = windows.fitted_window(x, taps, padding, stride)
-    return {"windowDimensions": window, "layout": x.layout, "outputShapeRounding": rounding, **options}
+def window(x: Value, taps: tuple[int, int], padding: Sequence[int], rounding: str = "floor", **steps: int) -> Arguments:
+    """Return the arguments of a pool. `steps` are its `stride` and `dilation`."""
+    sizes, options = windows.fitted_window(x, taps, padding, **steps)
+    return {"windowDimensions": sizes, "layout": x.layout, "outputShapeRounding": rounding, **options}
 
 
 _WINDOWS: dict[str, Setting] = {
-    "": partial(_window, (2, 3), (1, 0, 1, 1), 1),
-    "halving": partial(_window, (2, 2), (0, 0, 0, 0), 2),
-    "ceil": partial(_window, (3, 3), (1, 1, 1, 1), 2, rounding="ceil"),
+    "": partial(window, taps=(2, 3), padding=(1, 0, 1, 1)),
+    "halving": partial(window, taps=(2, 2), padding=(0, 0, 0, 0), stride=2),
+    "ceil": partial(window, taps=(3, 3), padding=(1, 1, 1, 1), stride=2, rounding="ceil"),
     "global": lambda x: {"layout": x.layout},
 }
 SETTINGS["maxPool2d"] = Settings("pooling", _WINDOWS, lambda x: {"windowDimensions": [1, 1]}, leads=True)

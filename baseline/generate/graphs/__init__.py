@@ -10,9 +10,9 @@ from ...fixtures.planned import Planned
 from ...ops import OPERATORS
 from ..drafts import DrawCase
 from .chain import Chain
-from .enumeration import chains
 from .formulas import FORMULAS
 from .near_misses import variants
+from .rules import chains
 
 _MAX_ATTEMPTS = 4
 
@@ -27,7 +27,7 @@ def _chains_by_operator() -> dict[str, dict[str, Chain]]:
 
 
 def _made(name: str, draw: DrawCase, seed: int) -> Case:
-    """Draw a case, and draw it again while most error bounds of an output are too wide to reveal a fault."""
+    """Draw a case, and draw it again while it expects only zeros, or an output has mostly wide error bounds."""
     cases = []
     for attempt in range(_MAX_ATTEMPTS):
         cases.append(draw(name, f"{seed} {name} {attempt}"))
@@ -38,7 +38,8 @@ def _made(name: str, draw: DrawCase, seed: int) -> Case:
 
 def _is_telling(case: Case) -> bool:
     outputs = (case.expected or {}).values()
-    return all(2 * count_judged(y, case.tolerance) >= y.values.size for y in outputs)
+    is_tight = all(2 * count_judged(y, case.tolerance) >= y.values.size for y in outputs)
+    return is_tight and any(y.values.any() for y in outputs)
 
 
 def planned(seed: int = 0, operators: Collection[str] = OPERATORS) -> Iterator[Planned]:

@@ -12,6 +12,7 @@ from ..drafts import graph_case
 from ..expressions import Builder, Value
 from ..sketch import Sketch
 from ..values import Domain
+from .inputs import COMPUTED_WEIGHTS, INPUT_CHANGES
 from .steps import Step, effect, is_image
 from .wirings import WIRINGS, added_operators
 
@@ -29,6 +30,10 @@ SIZES: dict[str, Mapping[str, int]] = {
     "one-column": {"w": 1},
     "one-pixel": {"h": 1, "w": 1},
     "one-output": {"new": 1},
+    "one-plane": {"n": 1, "c": 1},
+    "equal-but-one-image": dict.fromkeys(_DISTINCT, 4) | {"n": 1},
+    "3x3-pixels": {"h": 3, "w": 3},
+    "6x7-pixels": {"h": 6, "w": 7, "new": 4},
     "16-channels": {"n": 1, "c": 16, "new": 16},  # engines switch to blocked layouts
     "long-channels": {"n": 2, "c": 1029, "h": 2, "w": 3},
     "long-rows": {"n": 1, "c": 2, "h": 2, "w": _LONG},
@@ -47,7 +52,7 @@ class Chain(NamedTuple):
     rank: int = 0  # of the input; 0 stands for 4, or for 2 if that suits a `gemm`
     data_type: str = "float32"
     wiring: str = ""  # a key of WIRINGS
-    inputs: str = ""  # "no-constants" or "run-again"
+    inputs: str = ""  # "positive", "run-again" or a key of INPUT_CHANGES
 
     @property
     def name(self) -> str:
@@ -72,11 +77,13 @@ class Chain(NamedTuple):
     def operators(self) -> tuple[str, ...]:
         """The operators of the graph."""
         rank, operators = self.input_rank, [self.steps[0].operator]
-        for step in self.steps[:1] if "=" in self.wiring else self.steps:
+        for i, step in enumerate(self.steps[:1] if "=" in self.wiring else self.steps):
             found = effect(step, rank)
             operators += found.operators
-            rank = rank if self.wiring.startswith("side-by-side") else found.rank
+            rank = found.rank if i < WIRINGS[self.wiring].steps_in_a_row else rank
         last = self.steps[-1]
+        if self.inputs in COMPUTED_WEIGHTS:
+            operators.append(COMPUTED_WEIGHTS[self.inputs](np.ones(1))[1])
         return tuple(dict.fromkeys((*operators, last.operator, *added_operators(self.wiring, last))))
 
     @property
@@ -92,6 +99,8 @@ class Chain(NamedTuple):
         WIRINGS[self.wiring].build(self._input(builder), self.steps)
 
     def _input(self, builder: Builder) -> Value:
+        if self.inputs == "positive":
+            return builder.input(*self.shape, domain=Domain(0.1, 4))
         if not self.sizes.startswith("long"):
             return builder.input(*self.shape)
         # Terms of both signs would cancel, and leave a long sum smaller than its error bound. Each sum gets an offset
@@ -105,9 +114,9 @@ class Chain(NamedTuple):
         sketch = Sketch(seed, chained=True)
         self.add_to(sketch)
         graph = sketch.graph()
-        if self.inputs == "no-constants":
-            graph = graph.changed(constants=frozenset())
-        tracker = sketch.tracker if len(graph.nodes) > 1 else sketch.track(graph)
+        if self.inputs in INPUT_CHANGES:
+            graph = INPUT_CHANGES[self.inputs](graph)
+        tracker = sketch.track(graph) if self.inputs in INPUT_CHANGES or len(graph.nodes) == 1 else sketch.tracker
         if self.inputs != "run-again":
             return tracked_case(name, graph, tracker, tags=["graph"])
         again = graph.with_inputs({x: np.array(np.flip(graph.inputs[x])) for x in graph.needed_inputs})

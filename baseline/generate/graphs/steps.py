@@ -3,9 +3,11 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ..draw import is_image_operator, ranks_of
+import numpy as np
+
+from ..draw import Draw, Recipe, is_image_operator, ranks_of
 from ..expressions import Builder, Value
 from ..families import SETTINGS
 from ..settings import Arguments, Setting
@@ -29,7 +31,7 @@ class Step:
     @property
     def kind(self) -> str:
         """The class of operators, such as convolutions, that this step's operator belongs to."""
-        return SETTINGS[self.operator].kind
+        return SETTINGS[self.operator].kind if self.operator in SETTINGS else ""
 
     def __call__(self, x: Value) -> Value:
         """Add the call, after a `reshape` if the operator does not take the rank of `x`, and return its result."""
@@ -55,6 +57,16 @@ def _at_rank(shape: tuple[int, ...], rank: int) -> tuple[int, ...]:
     return (*(*shape, *[1] * rank)[: rank - 1], math.prod(shape[rank - 1 :]))
 
 
+def drawn(operator: str, *, plain: bool = False, **choices: Any) -> Step:
+    """Return a call with these choices of the operator's `Family`. The others are random, or with `plain` defaults."""
+
+    def add(x: Value) -> Value:
+        recipe = Recipe(operator, x.tensor.data_type, choices={"constants": "weights", **choices}, plain=plain)
+        return replace(x, name=Draw(x.builder.sketch, recipe, x.name).call())
+
+    return Step(operator, "", add)
+
+
 class Effect(NamedTuple):
     """What a step does to a value of some rank whose sizes are all equal."""
 
@@ -68,8 +80,8 @@ class Effect(NamedTuple):
 @cache
 def effect(step: Step, rank: int = 4) -> Effect:
     """Try a step without computing anything, so that a chain's operators are known before it is built."""
-    builder = Builder(Sketch("", chained=True, evaluates=False), new_size=2)
-    x = builder.input(*[2] * rank)
+    builder = Builder(Sketch("", chained=True, evaluates=False), new_size=6)
+    x = builder.source("x", np.ones([6] * rank, np.float32), constant=False)
     y = step(x)
     operators = tuple(node.name for node in builder.sketch.nodes)
     options = tuple(name for name in builder.sketch.nodes[-1].arguments if name in VALUE_OPTIONS)

@@ -1,6 +1,8 @@
 """The ways to connect the steps of a chain. Each differs from a plain row in one thing that a rewrite must check."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -13,6 +15,7 @@ class Wiring(NamedTuple):
 
     build: Callable[[Value, Sequence[Step]], object]
     operators: tuple[str, ...] = ()
+    steps_in_a_row: float = math.inf  # how many steps pass their result on; later ones all read the last of those
 
 
 def in_a_row(x: Value, steps: Sequence[Step]) -> Value:
@@ -54,6 +57,26 @@ def _shared_weights(position: int, x: Value, steps: Sequence[Step]) -> None:
         other = step(other)
 
 
+def _weights_read_elsewhere(position: int, x: Value, steps: Sequence[Step], *, comes_first: bool = False) -> None:
+    """Add the chain, and one of its steps alone with the same weights. Only the chain has something to fold."""
+    builder, x = x.builder, in_a_row(x, steps[:position])
+    known, results = len(builder.drawn), []
+    for operand in (x, replace(builder.input(*x.shape), layout=x.layout)):
+        builder.reused = builder.drawn[known:]
+        results.append(steps[position](operand))
+    continued, alone = results[::-1] if comes_first else results
+    _read_after(in_a_row(continued, steps[position + 1 :]), alone)
+
+
+def _fork(x: Value, steps: Sequence[Step]) -> None:
+    _side_by_side(steps[0](x), steps[1:])
+
+
+def _parallel_branches(x: Value, steps: Sequence[Step]) -> None:
+    first, second = in_a_row(x, steps), in_a_row(x, steps)
+    concat([first, second], first.axis("c")).call("neg")
+
+
 def _side_by_side(x: Value, steps: Sequence[Step], *, shares_weights: bool = False) -> None:
     """Give all steps the same input. Optimizers merge such nodes, unless their results are graph outputs."""
     for step in steps:
@@ -66,6 +89,46 @@ def _twice(x: Value, steps: Sequence[Step]) -> None:
     in_a_row(x, steps)
     x.builder.reused = list(x.builder.drawn)
     in_a_row(x, steps)
+
+
+def _duplicated(x: Value, steps: Sequence[Step]) -> Iterator[tuple[Value, Value]]:
+    """Add the steps, and a copy of their nodes on the same operands. Yield each output of the last with its copy."""
+    sketch, copies = x.builder.sketch, dict[str, str]()
+    start = len(sketch.nodes)
+    in_a_row(x, steps)
+    nodes = sketch.nodes[start:]
+    for node in nodes:
+        sketch.call(node.name, **node.with_operands(lambda name: copies.get(name, name)))
+        copies.update(zip(node.outputs, sketch.nodes[-1].outputs))
+    return ((x.builder.value(name), x.builder.value(copies[name])) for name in nodes[-1].outputs)
+
+
+def _twice_then_read(x: Value, steps: Sequence[Step]) -> None:
+    for result, copy in _duplicated(x, steps):
+        result.call("neg")
+        copy.call("abs")
+
+
+def _twice_then_joined(x: Value, steps: Sequence[Step]) -> None:
+    """Give one node a result and its copy, so that after merging it reads one tensor twice."""
+    for result, copy in _duplicated(x, steps):
+        (result + copy).call("neg")
+
+
+def _one_output_read(index: int, x: Value, steps: Sequence[Step]) -> None:
+    """Use only one output of the last node. Removing the others must not change which one that is."""
+    in_a_row(x, steps)
+    others = list(x.builder.sketch.nodes[-1].outputs)
+    x.builder.value(others.pop(index)).call("neg")
+    x.builder.sketch.unused += others
+
+
+def _of_constants(x: Value, steps: Sequence[Step]) -> Value:
+    """Make every operand of the steps a constant, and add their result to an input."""
+    sources = x.builder.sketch.sources
+    earlier, y = sources.keys() - {x.name}, in_a_row(x, steps)
+    sources.update(dict.fromkeys(sources.keys() - earlier, True))
+    return y + x.builder.input(*y.shape)
 
 
 def _combined(operator: str, first: Value, second: Value) -> Value:
@@ -105,9 +168,19 @@ WIRINGS = {
     "input-read-again": Wiring(_input_read_again, ("neg", *_READ_AFTER)),
     "first-weights-shared": Wiring(partial(_shared_weights, 0)),
     "second-weights-shared": Wiring(partial(_shared_weights, 1)),
+    "first-weights-read-again": Wiring(partial(_weights_read_elsewhere, 0), _READ_AFTER),
+    "first-weights-read-before": Wiring(partial(_weights_read_elsewhere, 0, comes_first=True), _READ_AFTER),
+    "second-weights-read-again": Wiring(partial(_weights_read_elsewhere, 1), _READ_AFTER),
     "twice": Wiring(_twice),
-    "side-by-side": Wiring(_side_by_side, ("neg",)),
-    "side-by-side-with-shared-weights": Wiring(partial(_side_by_side, shares_weights=True), ("neg",)),
+    "twice-then-read": Wiring(_twice_then_read, ("neg", "abs")),
+    "twice-then-joined": Wiring(_twice_then_joined, ("add", "neg")),
+    "only-first-output-read": Wiring(partial(_one_output_read, 0), ("neg",)),
+    "only-last-output-read": Wiring(partial(_one_output_read, -1), ("neg",)),
+    "of-constants": Wiring(_of_constants, ("add",)),
+    "fork": Wiring(_fork, ("neg",), steps_in_a_row=1),
+    "parallel-branches": Wiring(_parallel_branches, ("concat", "neg")),
+    "side-by-side": Wiring(_side_by_side, ("neg",), steps_in_a_row=0),
+    "side-by-side-with-shared-weights": Wiring(partial(_side_by_side, shares_weights=True), ("neg",), 0),
     **{
         f"{side}-operand={kind}": Wiring(partial(_with_operand, kind, side == "first"))
         for side in ("second", "first")

@@ -35,6 +35,28 @@ def _huge(x: Value, *, step: str, sign: str) -> Value:
     return values().call(step, axis=1) if step.startswith("arg") else STEPS[step](values())
 
 
+def _with_itself(x: Value, *, operator: str, type: str) -> Value:
+    """Give an operator the same tensor twice, which a simplifier replaces by that tensor or by a constant."""
+    y = x.builder.source("y", x.builder.random(x.shape, Domain(1, 4)).astype(type), constant=False)
+    return y.call(operator, b=y).call("cast", dataType="float32") + x
+
+
+def _comparison(x: Value, *, operator: str, then: str) -> Value:
+    """Add a comparison in which some elements are equal, and what a simplifier merges with it."""
+    x, other = x.call("floor"), like(x).call("floor")
+    truth = x.call(operator, b=other)
+    if then == "not":
+        return truth.call("logicalNot")
+    chosen = {
+        "operands": (x, other),
+        "swapped": (other, x),
+        "one-or-zero": (1, 0),
+        "zero-or-one": (0, 1),
+        "same": (x, x),
+    }
+    return x.call("where", condition=truth, trueValue=chosen[then][0], falseValue=chosen[then][1]).call("neg")
+
+
 formulas(
     "div",
     times_reciprocal=lambda x: 1 / x * like(x),
@@ -88,6 +110,14 @@ formulas(
     "cumulativeSum",
     sum_of_a_constant=lambda x: x + x.builder.weights().call("expand", newShape=[4, 4]).call("cumulativeSum", axis=1),
 )
+_COMPARISONS = ("equal", "notEqual", "greater", "greaterOrEqual", "lesser", "lesserOrEqual")
+for _name in ("sub", "div", "min", "max", "pow", *_COMPARISONS):
+    forms(_name, (4, 4), _with_itself, [{"operator": _name, "type": x} for x in ("float32", "int32")])
+for _name in ("logicalAnd", "logicalOr", "logicalXor"):
+    forms(_name, (4, 4), _with_itself, [{"operator": _name, "type": "uint8"}])
+for _name in _COMPARISONS:
+    _readers = ("not", "operands", "swapped", "one-or-zero", "zero-or-one", "same")
+    forms(_name, (8, 8), _comparison, [{"operator": _name, "then": x} for x in _readers])
 for _step in ("max", "reduceMax", "argMax", "maxPool2d", "maxPool2d:halving", "maxPool2d:global", "reduceLogSumExp"):
     forms(_step.partition(":")[0], (2, 4, 4, 4), _huge, [{"step": _step, "sign": "negative"}])
 for _step in ("min", "reduceMin", "argMin"):

@@ -1,0 +1,111 @@
+"""The rules about constants: their special values and shapes, and the values that are computed from them alone."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import product
+
+import numpy as np
+
+from ...draw import data_types_of
+from ...expressions import Value
+from ..chain import Chain
+from ..inputs import COMPUTED_WEIGHTS
+from ..steps import ACTING, LEADING, STEPS, USUAL, Step, effect, ranks, steps_of
+from .common import (
+    CHANNEL_SUM,
+    CLASS_PAIRS,
+    FOLDED,
+    LAYER_KINDS,
+    LAYERS,
+    MAIN_LAYERS,
+    before_and_after,
+    named,
+    of_kinds,
+    rule,
+    with_one_image,
+)
+
+_NEUTRAL = {"add": ("ab", 0), "sub": ("ab", 0), "mul": ("ab", 1), "div": ("b", 1), "pow": ("b", 1)}
+_FORMS = ("higher-rank", "larger", "per-channel", "but-one", "nearly")
+
+
+def _with_number(operator: str, side: str, value: int, form: str, x: Value) -> Value:
+    """Add arithmetic with a constant that holds `value`. It is a scalar, unless `form` is one of `_FORMS`."""
+    shapes = {"higher-rank": [1] * (x.rank + 1), "larger": [2] + [1] * x.rank, "nearly": [], "": []}
+    constant = np.full(shapes.get(form, x.along("c", x.size("c"), 1)), value, x.tensor.data_type)
+    if form in ("but-one", "nearly"):
+        constant.flat[-1] += 2 if form == "but-one" else 2.0**-17
+    return x.call(operator, **{"a": x, "b": x, side: constant})
+
+
+def _number(operator: str, side: str, value: int, form: str = "") -> Step:
+    return Step(operator, f"{side}={value}-{form}".rstrip("-"), partial(_with_number, operator, side, value, form))
+
+
+@rule
+def _scalars() -> Iterator[Chain]:
+    """Yield arithmetic with a constant 0, 1 or -1 on either side, alone and beside the classes that absorb scalars."""
+    neighbours = of_kinds(LEADING, *LAYER_KINDS, "addition", "scaling", "clipping")
+    for operator, side, value in product(("add", "sub", "mul", "div", "pow", "max", "min"), "ab", (0, 1, -1)):
+        if (operator, side, value) in (("div", "b", 0), ("pow", "a", 0), ("pow", "a", -1)):  # no finite result
+            continue
+        step = _number(operator, side, value)
+        divides = (operator, side) == ("div", "a") or (operator, value) == ("pow", -1)
+        yield from (Chain((step,), data_type=data_type) for data_type in ("float32", "float16"))
+        yield from [] if divides or operator == "pow" else [Chain((step,), data_type="int32")]
+        yield from (Chain((step, other)) for other in neighbours)
+        yield from (Chain((other, step)) for other in ([] if divides else neighbours))
+
+
+@rule
+def _seeming_no_ops() -> Iterator[Chain]:
+    """Yield arithmetic with zeros or ones in other shapes, and with constants that only come close to those."""
+    calls = [(operator, side, value) for operator, (sides, value) in _NEUTRAL.items() for side in sides]
+    for (operator, side, value), form in product([*calls, ("mul", "b", 0), ("pow", "b", 0)], _FORMS):
+        if (operator, form) == ("pow", "nearly"):  # undefined for a negative base
+            continue
+        step = _number(operator, side, value, form)
+        yield from (Chain((step,), rank=rank, wiring=wiring) for rank in (1, 3) for wiring in ("", "then-neg"))
+        if form != "nearly" and (operator, value) != ("mul", 0):  # a sum's error bound, or zeros, would hide a fault
+            neighbours = [CHANNEL_SUM, *named("conv2d matmul relu concat transpose")]
+            yield from map(with_one_image, before_and_after([step], neighbours))
+
+
+@rule
+def _constant_inputs() -> Iterator[Chain]:
+    """Yield chains on a constant. Optimizers fold them with kernels of their own, or take a vector for a shape."""
+    on_constants, difference = partial(Chain, wiring="of-constants"), STEPS["sub"]
+    yield from (on_constants((step,)) for step in ACTING)
+    yield from map(on_constants, CLASS_PAIRS)
+    for step, rank, data_type in product(USUAL, (1, 2), ("float32", "int32", "int64")):
+        if rank in ranks(step.operator) and _takes(data_type, step):
+            for steps in ((step,), (difference, step)):
+                yield on_constants(steps, rank=rank, data_type=data_type)
+
+
+def _takes(data_type: str, step: Step) -> bool:
+    return data_type == "float32" or (data_type in data_types_of(step.operator) and step.kind != "conversion")
+
+
+@rule
+def _special_weights() -> Iterator[Chain]:
+    """Yield each setting with weights that other nodes compute, and with a bias or scale that could be left out."""
+    for step in ACTING:
+        if effect(step).has_weights:
+            kinds = COMPUTED_WEIGHTS if step in (*USUAL, *MAIN_LAYERS) else ("negated-weights", "expanded-weights")
+            yield from (with_one_image((step,), wiring="then-neg", inputs=kind) for kind in kinds)
+    for steps, kind in product(product(MAIN_LAYERS, FOLDED), ("transposed-weights", "float16-weights", "zero-bias")):
+        yield with_one_image(steps, inputs=kind)
+    for step in [*LAYERS, *of_kinds(ACTING, "normalization")]:
+        yield Chain((step,), wiring="then-neg", inputs="zero-bias")
+        if step.kind == "normalization":
+            yield Chain((step,), wiring="then-neg", inputs="unit-scale")
+
+
+@rule
+def _integer_arithmetic() -> Iterator[Chain]:
+    """Yield each pair of arithmetic operators on integers, whose division a rewrite for floats gets wrong."""
+    steps = [*steps_of("sub", "div"), *named("add mul mul:scalar max min neg abs reduceSum")]
+    for pair, wiring in product(product(steps, repeat=2), ("then-neg", "of-constants")):
+        if wiring == "then-neg" or any(step.operator == "div" for step in pair):
+            yield Chain(pair, rank=2, data_type="int32", wiring=wiring)
