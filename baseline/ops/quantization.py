@@ -71,9 +71,14 @@ def dequantize_linear(input: Tensor, scale: Tensor, zero_point: Tensor) -> Defin
     """
     _check_blocks(input, scale, zero_point)
 
+    # float32 holds the difference of two small integers, so the product is still rounded once, in half the time.
+    is_small = not is_float(input.data_type) and TYPES[input.data_type].bits <= 8
+
     def element(at: Location) -> Values:
+        working = np.float32 if is_small and scale.data_type == "float32" and scale.all_finite else np.float64
         block = _block_of(at, input, scale)
-        return (np.asarray(input[at], np.float64) - np.asarray(zero_point[block], np.float64)) * scale.wide(block)
+        difference = np.asarray(input[at], working) - np.asarray(zero_point[block], working)
+        return difference * np.asarray(scale[block], working)
 
     return Definition(scale.data_type, input.shape, element)
 

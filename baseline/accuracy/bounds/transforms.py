@@ -64,7 +64,7 @@ def _largest(values: Array) -> float:
 def _by_group(call: Call, of_filter: Array) -> Array:
     """Sum an array of the filter's shape over its taps, and index the result by [group, output, input channel]."""
     layout, groups = call.node["filterLayout"], call.node["groups"]
-    sums = of_filter.transpose([layout.index(letter) for letter in "oihw"]).sum((2, 3))
+    sums = np.einsum(f"{layout}->oi", of_filter)
     if call.node.name == "convTranspose2d":  # its filter is grouped along the input channels
         return np.asarray(sums.reshape(len(sums), groups, -1).swapaxes(0, 1))
     return np.asarray(sums.reshape(groups, -1, sums.shape[1]))
