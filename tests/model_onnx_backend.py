@@ -3,6 +3,7 @@
 import numpy as np
 import onnx
 
+from baseline.backends.onnx_engine import OnnxEngine
 from baseline.backends.onnx_runtime import OnnxRuntime
 from baseline.backends.protocol import Session, run_until_failure
 
@@ -15,7 +16,13 @@ def _nodes(graph, depth=0):
                 yield from _nodes(attribute.g, depth + 1)
 
 
-class ForgetsAlpha(OnnxRuntime):
+class Loading(OnnxRuntime):
+    """Passes every model through `load`, which a subclass may override."""
+
+    build_onnx = OnnxEngine.build_onnx
+
+
+class ForgetsAlpha(Loading):
     least_depth = 0
 
     def load(self, model):
@@ -30,7 +37,7 @@ class ForgetsAlphaInBranches(ForgetsAlpha):
     least_depth = 1
 
 
-class RepeatsItsFirstRun(OnnxRuntime):
+class RepeatsItsFirstRun(Loading):
     def load(self, model):
         run, results = super().load(model), []
 
@@ -41,7 +48,7 @@ class RepeatsItsFirstRun(OnnxRuntime):
         return first_result
 
 
-class Editing(OnnxRuntime):
+class Editing(Loading):
     """Applies `edit` to every node, those of subgraphs included, before it loads a model."""
 
     def __init__(self, edit):
@@ -59,7 +66,7 @@ class AtanIsTanh(Editing):
         super().__init__(lambda node: setattr(node, "op_type", "Tanh") if node.op_type == "Atan" else None)
 
 
-class StaleSoftmax(OnnxRuntime):
+class StaleSoftmax(Loading):
     """A model with a Softmax returns the numbers of its first run again."""
 
     def load(self, model):
@@ -84,6 +91,7 @@ class InProcessOnnx:
         return True
 
     def run_onnx_all(self, model, runs, output_elements, timeout=None):
+        model = b"".join(model)
         if self._edit:
             self._edit(edited := onnx.load_model_from_string(model))
             model = edited.SerializeToString()

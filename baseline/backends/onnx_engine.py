@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import onnx
@@ -25,6 +25,21 @@ class PlacedOutputs(dict[str, Array]):
     """The outputs of a run by name. `fallback` has the op type of each node that ran on the CPU, if that is known."""
 
     fallback: Sequence[str] | None = None
+
+
+class Interface(NamedTuple):
+    """The inputs and outputs of a model, in its order."""
+
+    is_bool: Mapping[str, bool]  # for each input, by name
+    outputs: Sequence[str]
+
+    @classmethod
+    def of(cls, model: onnx.ModelProto) -> "Interface":
+        """Return the interface that a model declares."""
+        stored = {tensor.name for tensor in model.graph.initializer}  # older models list these as inputs too
+        inputs = (value for value in model.graph.input if value.name not in stored)
+        is_bool = {value.name: value.type.tensor_type.elem_type == onnx.TensorProto.BOOL for value in inputs}
+        return cls(is_bool, [value.name for value in model.graph.output])
 
 
 class OnnxEngine(Backend):
@@ -75,13 +90,13 @@ class OnnxEngine(Backend):
         """Translate the graph to ONNX, load it, and return a function that runs it."""
         model = self.to_model(graph)
         with self._declining():
-            return self._runner(model, self.load(model))
+            return self._runner(Interface.of(model), self.load(model))
 
     def build_onnx(self, model: bytes) -> Built:
         """Load a user's own serialized model, unchanged, and return a function from its inputs to its outputs."""
         parsed = onnx.load_model_from_string(model)
         with self._declining():
-            return self._runner(parsed, *self.load_with_fallback(parsed))
+            return self._runner(Interface.of(parsed), *self.load_with_fallback(parsed))
 
     def reproducer(self, cases: Sequence[Case]) -> Reproducer:
         """Return the cases' models and data in the folder layout of ONNX's backend tests."""
@@ -92,15 +107,9 @@ class OnnxEngine(Backend):
                 tests.append(case_files(case, self.to_model(case.graph)))
         return Reproducer(files=sequence_files([*tests, case_files(last, self.to_model(last.graph))]))
 
-    def _runner(self, model: onnx.ModelProto, loaded: Loaded, fallback: Sequence[str] | None = None) -> Built:
+    def _runner(self, interface: Interface, loaded: Loaded, fallback: Sequence[str] | None = None) -> Built:
         """Return a function that runs a loaded model. WebNN has no bool, so callers see bool as uint8."""
-        stored = {tensor.name for tensor in model.graph.initializer}  # older models list these as inputs too
-        is_bool = {
-            value.name: value.type.tensor_type.elem_type == onnx.TensorProto.BOOL
-            for value in model.graph.input
-            if value.name not in stored
-        }
-        outputs = [value.name for value in model.graph.output]
+        is_bool, outputs = interface
 
         def run(inputs: Mapping[str, Array]) -> dict[str, Array]:
             # Copy each input, because some engines assume contiguous, aligned and writable memory.

@@ -41,7 +41,7 @@ _FLUSH_INTERVAL = 0.2  # seconds for which a helper may collect results before i
 _POLL_INTERVAL = 0.25  # seconds; waits are short because on Windows Ctrl-C does not interrupt them
 _EXIT_TIMEOUT = 10.0  # seconds
 # A helper has one core. OpenBLAS would start a thread for each core in each of them.
-_BLAS_THREADS = "OPENBLAS_NUM_THREADS"
+BLAS_THREADS = "OPENBLAS_NUM_THREADS"
 
 
 class Wait(enum.Enum):
@@ -124,7 +124,7 @@ class _Helper:
     """A helper process, with the thread that gives it waiting jobs and collects their results."""
 
     def __init__(self, setup: bytes, waiting: "queue.SimpleQueue[_Job | None]") -> None:
-        added = {} if _BLAS_THREADS in os.environ else {_BLAS_THREADS: "1"}
+        added = {} if BLAS_THREADS in os.environ else {BLAS_THREADS: "1"}
         argv, pipe = python_module(__name__, *added), subprocess.PIPE
         self.process = subprocess.Popen(argv, stdin=pipe, stdout=pipe, env=os.environ | added, **OWN_PROCESS_GROUP)
         self.requests = cast(IO[bytes], self.process.stdin)

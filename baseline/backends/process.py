@@ -16,13 +16,15 @@ from typing import IO, TypeAlias, cast
 
 import psutil
 
+from ..support.chunks import Chunks
 from .stderr_tail import END_OF_STDERR, StderrTail
 from .watchdog import OWN_PROCESS_GROUP, Watchdog, kill_all
 
 _POLL_INTERVAL = 0.25  # seconds; waits are short because on Windows Ctrl-C does not interrupt them
 _MAX_START_UP_WAIT = 3.0  # seconds
+_LARGE_PIPE = 1 << 20  # bytes; the most that Linux usually allows
 
-_Task: TypeAlias = tuple[Sequence[bytes], Callable[[IO[bytes]], bytes]]  # bytes to write, and a function that reads
+_Task: TypeAlias = tuple[Chunks, Callable[[IO[bytes]], bytes]]  # bytes to write, and a function that reads
 
 
 def python_module(module: str, *arguments: str) -> tuple[str, ...]:
@@ -61,7 +63,7 @@ class Process:
         self._stderr_reader.start()
         threading.Thread(target=self._run_tasks, daemon=True).start()
 
-    def exchange(self, parts: Sequence[bytes], max_bytes: int, timeout: float) -> bytes | None:
+    def exchange(self, parts: Chunks, max_bytes: int, timeout: float) -> bytes | None:
         """Write `parts` to the child, and return the next line of its output, or None after `timeout` seconds.
 
         The line has no final newline if the output ended, or if it reached `max_bytes`.
@@ -158,6 +160,9 @@ class Process:
         """Write and read for each task in turn. At the end, discard the output, so that the child can exit."""
         stdin, stdout = self._stdin, self._stdout
         while (task := self._tasks.get()) is not None:
+            if sum(map(len, task[0])) > _LARGE_PIPE:
+                _enlarge(stdin)
+                _enlarge(stdout)
             # A closed pipe raises EPIPE, or EINVAL on Windows. The read below then reports the end of the output.
             with contextlib.suppress(OSError):
                 stdin.writelines(task[0])
@@ -175,3 +180,12 @@ class Process:
                 self.stderr.add(chunk.removesuffix(END_OF_STDERR))
                 if chunk.endswith(END_OF_STDERR):
                     self._stderr_ended.set()
+
+
+def _enlarge(pipe: IO[bytes]) -> None:
+    """Give a pipe a larger buffer on Linux, so that its two processes take turns less often. The system may refuse."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _LARGE_PIPE)

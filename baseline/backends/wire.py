@@ -15,17 +15,19 @@ import safetensors
 
 from ..core.data_types import Array, data_type_of
 from ..fixtures import fields
-from ..fixtures.binary import SAFETENSORS_CODES, Store, from_safetensors
+from ..fixtures.binary import SAFETENSORS_CODES, SAFETENSORS_DTYPES, Store, from_safetensors
 from ..fixtures.case import Case, decode_case, encode_case
 from ..fixtures.graphs import decode_graph, encode_graph
 from ..fixtures.json_files import loads
 from ..fixtures.tensors import decode_tensor, encode_tensor
 from ..graph.model import CaseGraph
+from ..support.chunks import Chunks, bytes_of
 from ..support.errors import InputError, brief
 from .interface import Reproducer
 from .protocol import Reply, ReplyKind
 
 _MIN_BINARY_ELEMENTS = 256  # smaller tensors stay in the JSON line
+_MODEL_KEY = "model"  # among the binary tensors
 _dumps = json.JSONEncoder(separators=(",", ":"), default=str).encode
 
 
@@ -44,18 +46,23 @@ class Frame(NamedTuple):
     """An encoded message: its JSON line, and the bytes that follow the line."""
 
     line: bytes
-    tail: bytes = b""  # the message's binary tensors, in the safetensors format
+    tail: Chunks = ()  # the message's binary tensors, in the safetensors format
+
+    @property
+    def chunks(self) -> Chunks:
+        """All the bytes of the message."""
+        return self.line, *self.tail
 
     def write(self, stream: IO[bytes]) -> None:
         """Write the message to `stream`, and flush it."""
-        stream.writelines(self)
+        stream.writelines(self.chunks)
         stream.flush()
 
 
-def frame(message: Mapping[str, Any], store: Store | None = None) -> Frame:
-    """Encode a message, together with the binary tensors that `store` has collected for it."""
-    tail = _to_safetensors(store.arrays) if store and store.arrays else b""
-    whole = {**message, Feature.SAFETENSORS: len(tail)} if tail else message
+def frame(message: Mapping[str, Any], store: Store | None = None, model: Chunks = ()) -> Frame:
+    """Encode a message, together with the binary tensors that `store` has collected for it, and any ONNX model."""
+    tail = _to_safetensors(store.arrays, model) if store and (store.arrays or model) else ()
+    whole = {**message, Feature.SAFETENSORS: sum(map(len, tail))} if tail else message
     return Frame(_dumps(whole).encode() + b"\n", tail)
 
 
@@ -67,11 +74,11 @@ def tail_length(message: Any) -> int:
     return length or 0
 
 
-def read_requests(stream: IO[bytes]) -> Iterator[tuple[dict[str, Any], Frame]]:
-    """Yield each request in `stream`, both parsed and as the bytes that were read."""
+def read_requests(stream: IO[bytes]) -> Iterator[tuple[dict[str, Any], bytes, bytes]]:
+    """Yield each request in `stream`: parsed, then its line, then the bytes of its binary tensors."""
     for line in stream:
         request = loads(line)
-        yield request, Frame(line, stream.read(tail_length(request)))
+        yield request, line, stream.read(tail_length(request))
 
 
 def _from_safetensors(tail: bytes) -> dict[str, Array]:
@@ -114,30 +121,45 @@ def requested_inputs(request: Mapping[str, Any], tail: bytes) -> dict[str, Array
     return {name: decode_tensor(tensor, stored=stored) for name, tensor in request["inputs"].items()}
 
 
-def onnx_request(identifier: int, model: bytes, inputs: Mapping[str, Array], binary: bool = False) -> Frame:
+def onnx_request(identifier: int, model: Chunks, inputs: Mapping[str, Array], binary: bool = False) -> Frame:
     """Encode a request to run a serialized ONNX model, whose bytes are sent as a uint8 tensor."""
-    store = _new_store(binary)
-    encoded = encode_tensor(np.frombuffer(model, np.uint8), short=False, store=store)
-    return frame({"id": identifier, Feature.ONNX: encoded, "inputs": _encode_tensors(inputs, store)}, store)
+    store, size = _new_store(binary), sum(map(len, model))
+    message: dict[str, Any] = {"id": identifier, Feature.ONNX: None, "inputs": _encode_tensors(inputs, store)}
+    if binary and size >= _MIN_BINARY_ELEMENTS:
+        message[Feature.ONNX] = {"descriptor": {"dataType": "uint8", "shape": [size]}, "data": {"tensor": _MODEL_KEY}}
+        return frame(message, store, model)
+    message[Feature.ONNX] = encode_tensor(np.frombuffer(b"".join(model), np.uint8), short=False)
+    return frame(message, store)
 
 
-def _to_safetensors(arrays: Mapping[str, Array]) -> bytes:
-    """Serialize contiguous arrays as safetensors. The library's writer would copy a large model twice."""
+def _to_safetensors(arrays: Mapping[str, Array], model: Chunks) -> Chunks:
+    """Serialize contiguous arrays, and any model as one more, as safetensors. The library's writer would copy them."""
     widest_first = sorted(arrays.items(), key=lambda item: -item[1].itemsize)  # this keeps each one aligned
     header, end = {}, 0
     for key, array in widest_first:
         start, end = end, end + array.nbytes
         code = SAFETENSORS_CODES[data_type_of(array)]
         header[key] = {"dtype": code, "shape": array.shape, "data_offsets": [start, end]}
+    if size := sum(map(len, model)):
+        header[_MODEL_KEY] = {"dtype": SAFETENSORS_CODES["uint8"], "shape": [size], "data_offsets": [end, end + size]}
     text = json.dumps(header).encode()
     text += b" " * (-len(text) % 8)
-    buffers = (array.view(f"u{array.itemsize}").data for _, array in widest_first)  # ml_dtypes's types give none
-    return b"".join([len(text).to_bytes(8, "little"), text, *buffers])
+    return len(text).to_bytes(8, "little"), text, *(bytes_of(array) for _, array in widest_first), *model
+
+
+def _views_of_safetensors(tail: bytes) -> dict[str, Array]:
+    """Return read-only views of the arrays that `_to_safetensors` wrote. The library's reader would copy them."""
+    start = 8 + int.from_bytes(tail[:8], "little")
+    data = np.frombuffer(tail, np.uint8, offset=start)
+    return {
+        key: data[slice(*entry["data_offsets"])].view(SAFETENSORS_DTYPES[entry["dtype"]]).reshape(entry["shape"])
+        for key, entry in json.loads(tail[8:start]).items()
+    }
 
 
 def requested_onnx(request: Mapping[str, Any], tail: bytes) -> tuple[bytes, dict[str, Array]]:
     """Decode the serialized model and the inputs of a request from `onnx_request`."""
-    stored = _from_safetensors(tail)
+    stored = _views_of_safetensors(tail) if tail else {}
     inputs = {name: decode_tensor(tensor, stored=stored) for name, tensor in request["inputs"].items()}
     model = request[Feature.ONNX]
     is_stored = isinstance(model["data"], dict)  # then skip decode_tensor, whose size limit a model may exceed

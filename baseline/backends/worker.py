@@ -20,6 +20,7 @@ from ..fixtures.json_files import loads
 from ..graph.model import CaseGraph
 from ..graph.program import Node
 from ..ops import find_operator
+from ..support.chunks import Chunks
 from ..support.errors import InputError, brief
 from .catalog import Launch, outdated_package_message
 from .interface import Reproducer
@@ -40,6 +41,7 @@ from .wire import (
 )
 
 DEFAULT_TIMEOUT = 60.0
+EXIT_GRACE = 2.0  # seconds in which a backend may exit by itself
 _START_TIMEOUT = 60.0
 _RESET_TIMEOUT = 15.0
 _BASE_REPLY_BYTES = 1 << 22  # a reply may be this long, plus _BYTES_PER_ELEMENT for each output element
@@ -84,7 +86,7 @@ class Worker:
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        self.close(grace=0 if error_type else 2)
+        self.close(grace=0 if error_type else EXIT_GRACE)
 
     @property
     def operators(self) -> frozenset[str] | None:
@@ -156,7 +158,7 @@ class Worker:
         return self._accepts(Feature.ONNX)
 
     def run_onnx(
-        self, model: bytes, inputs: Mapping[str, Array], output_elements: int, timeout: float | None = None
+        self, model: Chunks, inputs: Mapping[str, Array], output_elements: int, timeout: float | None = None
     ) -> Reply:
         """Run a serialized ONNX model once, as it is. Tensors of type bool are given and returned as uint8.
 
@@ -168,7 +170,7 @@ class Worker:
         return self._send(request, output_elements, timeout)
 
     def run_onnx_all(
-        self, model: bytes, runs: Sequence[Mapping[str, Array]], output_elements: int, timeout: float | None = None
+        self, model: Chunks, runs: Sequence[Mapping[str, Array]], output_elements: int, timeout: float | None = None
     ) -> list[Reply]:
         """Run a serialized ONNX model on each set of inputs in `runs`, up to a run that gives no outputs.
 
@@ -215,7 +217,7 @@ class Worker:
 
     def _request_reset(self, process: Process, timeout: float) -> Reply:
         self._identifier += 1
-        request = frame({"id": self._identifier, Feature.RESET: True})
+        request = frame({"id": self._identifier, Feature.RESET: True}).chunks
         return self._exchange(process, request, _BASE_REPLY_BYTES, timeout, "engine")
 
     def close(self, grace: float = 0) -> None:
@@ -288,14 +290,16 @@ class Worker:
         process = self.start()
         self._identifier += 1
         max_bytes = _BASE_REPLY_BYTES + _BYTES_PER_ELEMENT * elements
-        reply = self._exchange(process, request(self._identifier), max_bytes, timeout or self.timeout, success_key)
+        reply = self._exchange(
+            process, request(self._identifier).chunks, max_bytes, timeout or self.timeout, success_key
+        )
         self._features = self._features or frozenset()
         if is_new_process and self._process:
             process.record_descendants()
         return replace(reply, arithmetic=self._arithmetic) if self._arithmetic else reply
 
     def _exchange(
-        self, process: Process, request: Sequence[bytes], max_bytes: int, timeout: float, success_key: str = "outputs"
+        self, process: Process, request: Chunks, max_bytes: int, timeout: float, success_key: str = "outputs"
     ) -> Reply:
         """Write a request and read its reply. If `success_key` is "engine", that is the backend's `engine` line."""
         deadline = time.monotonic() + timeout

@@ -54,6 +54,12 @@ def _parse_dims(context: click.Context, parameter: click.Parameter, texts: tuple
     help="Also exit with 1 for `differs`: an error far above rounding noise, but within bounds.",
 )
 @click.option("--partial", is_flag=True, help="Accept a backend that declines layers, however many.")
+@click.option(
+    "--jobs",
+    type=click.IntRange(1, 16),
+    metavar="N",
+    help="Run N workers in parallel.  [default: 2 for a built-in CPU engine, and otherwise 1]",
+)
 def model(
     path: Path,
     backend: str | None,
@@ -70,6 +76,7 @@ def model(
     html_path: Path | None,
     strict: bool,
     partial: bool,
+    jobs: int | None,
 ) -> None:
     """Find the layers of an ONNX model that a backend gets wrong."""
     if find_spec("onnx") is None:
@@ -77,7 +84,7 @@ def model(
     from .model_run import Job, run  # only now, since it imports onnx
 
     launch = choose_launch(backend, command, settings, python=python)
-    diagnosis = run(Job(path, launch, timeout, inputs, dims, seed, against, out, json_path, html_path, partial))
+    diagnosis = run(Job(path, launch, timeout, inputs, dims, seed, against, out, json_path, html_path, partial, jobs))
     checked, found = diagnosis.checked, diagnosis.failing_statuses(strict)
     total = len(diagnosis.alone) - diagnosis.summary[Status.UNCHECKED]  # the backend is not to blame for those
     if not total:

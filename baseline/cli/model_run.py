@@ -1,7 +1,9 @@
 """The work of `baseline model`, from its files to its reports."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,16 +11,19 @@ from typing import TypeVar
 
 from onnx import ModelProto
 from rich.progress import Progress
+from threadpoolctl import threadpool_limits
 
 from ..backends.catalog import Launch
-from ..backends.worker import Worker
+from ..backends.interface import usable_cores
+from ..backends.pool import BLAS_THREADS, affordable_jobs
+from ..backends.worker import EXIT_GRACE, Worker
 from ..failures.private_paths import hide_paths_in
 from ..failures.rerun import rerun_command
 from ..failures.session import Session, engine_title
 from ..failures.verdict import Status
 from ..model.diagnosis import Diagnosis, write_json
 from ..model.distance import Arrays
-from ..model.engine import in_background, run_unknown
+from ..model.engine import run_unknown
 from ..model.findings import write_findings
 from ..model.html import TITLE, write_html
 from ..model.input_files import read_inputs
@@ -28,6 +33,7 @@ from ..model.search import Search
 from ..model.second_opinion import in_onnx_type
 from ..model.store import Store
 from ..model.terminal import next_steps, show
+from ..model.threads import in_background
 from ..model.tracing import Traced, trace_model
 from ..report.templates import page_start
 from ..report.terminal import Terminal
@@ -57,6 +63,7 @@ class Job:
     json: Path | None
     html: Path | None
     partial: bool
+    jobs: int | None
 
 
 def run(job: Job) -> Diagnosis:
@@ -64,9 +71,9 @@ def run(job: Job) -> Diagnosis:
     _check_destinations(job)
     terminal = Terminal(to_stderr=any(path and open_descriptor(path) == 1 for path in (job.json, job.html)))
     arrays = read_inputs(job.inputs) if job.inputs else None
-    with Store() as store, Worker(job.launch, job.timeout) as worker:
-        traced = _trace_while_starting(job, arrays, worker)
-        search = Search(*traced, worker, store, job.partial)
+    with Store() as store, _workers(job) as (worker, *more_workers):
+        traced = _trace_while_starting(job, arrays, worker, more_workers)
+        search = Search(*traced, worker, store, job.partial, more_workers)
         diagnosis = search.diagnosis
         try:
             try:
@@ -90,16 +97,31 @@ def run(job: Job) -> Diagnosis:
     return diagnosis
 
 
-def _trace_while_starting(job: Job, arrays: Given | None, worker: Worker) -> Traced:
-    """Import the model, and start the backend in the meantime. Raises InputError if either fails."""
-    starting = in_background(worker.start)
+@contextmanager
+def _workers(job: Job) -> Iterator[list[Worker]]:
+    """Give the backend's workers, which have not started, and leave BLAS only this process's share of the cores."""
+    # More than two seldom pay, since the threads that use them share one Python interpreter.
+    count = job.jobs or (min(2, affordable_jobs(has_large_tensors=True)) if job.launch.runs_on_cpu else 1)
+    with ExitStack() as stack:
+        if BLAS_THREADS not in os.environ:  # idle BLAS threads spin, and would take the cores from the workers
+            stack.enter_context(threadpool_limits(max(1, usable_cores() // max(2, count))))
+        workers = [stack.enter_context(Worker(job.launch, job.timeout)) for _ in range(count)]
+        yield workers
+        for closing in [in_background(partial(worker.close, EXIT_GRACE)) for worker in workers]:
+            closing.result()
+
+
+def _trace_while_starting(job: Job, arrays: Given | None, worker: Worker, more_workers: Sequence[Worker]) -> Traced:
+    """Import the model, and start the workers in the meantime. Raises InputError if either fails."""
+    starting, *more = (in_background(each.start) for each in (worker, *more_workers))
 
     def on_backend(model: ModelProto, inputs: Arrays) -> Arrays | None:
         starting.result()
         return run_unknown(worker, model, inputs)
 
     traced = trace_model(job.path, job.dims, arrays, job.seed, on_backend)
-    starting.result()
+    for each in (starting, *more):
+        each.result()
     return traced
 
 

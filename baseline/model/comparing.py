@@ -19,7 +19,7 @@ from ..ops.traits import Kind
 from .bounds import Bounds
 from .distance import Arrays, absolute_errors, distance, error_in_roundings, error_sizes, has_gross_error
 from .engine import TOO_LARGE
-from .noise import NOISE_LIMIT, noise_ratio
+from .noise import NOISE_LIMIT, is_like_activation_rounding, noise_ratio
 from .outcome import ErrorHistogram, Negligible, Outcome
 from .subgraph import Subgraph
 
@@ -128,6 +128,8 @@ def compare_by_noise(
     Measuring the noise costs a run of the reference, so by default it is skipped where the error is clearly small.
     """
     if outcome.status is not Status.PASS or (not always_measure and error_in_roundings(want, got) <= limit):
+        return outcome
+    if as_onnx and not always_measure and is_like_activation_rounding(subgraph, want, got):
         return outcome
     ratio = noise_ratio(subgraph, want, got, as_onnx)
     outcome = replace(outcome, over_noise=ratio)

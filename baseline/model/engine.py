@@ -1,10 +1,9 @@
 """Running a subgraph on a backend: as the user's own nodes if it reads ONNX, and otherwise as a WebNN graph."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from onnx import ModelProto
@@ -16,10 +15,9 @@ from ..formats.onnx.importing.limits import MAX_FILE_BYTES
 from ..formats.onnx.importing.values import Value
 from ..graph.model import CaseGraph
 from ..ops.signature import MAX_RANK
+from ..support.chunks import Chunks
 from .subgraph import Subgraph
 from .wiring import WINDOW
-
-Result = TypeVar("Result")
 
 TOO_LARGE = Reply(ReplyKind.UNSUPPORTED, "not sent: its weights are more than one request holds")
 _BYTES_FOR_NODES = 1 << 26  # left free in an ONNX file, besides the weights
@@ -38,16 +36,8 @@ class Engine(Protocol):
     ) -> list[Reply]: ...
 
     def run_onnx_all(
-        self, model: bytes, runs: Sequence[Mapping[str, Array]], output_elements: int, timeout: float | None = None
+        self, model: Chunks, runs: Sequence[Mapping[str, Array]], output_elements: int, timeout: float | None = None
     ) -> list[Reply]: ...
-
-
-def in_background(action: Callable[[], Result]) -> Future[Result]:
-    """Start an action that waits for the backend, so that this process can compute in the meantime."""
-    pool = ThreadPoolExecutor(1)
-    future = pool.submit(action)
-    pool.shutdown(wait=False)  # after an interruption, closing the worker ends the action
-    return future
 
 
 def run_once(engine: Engine, subgraph: Subgraph) -> Reply:
@@ -72,7 +62,7 @@ def run_unknown(engine: Engine, model: ModelProto, inputs: Mapping[str, Array]) 
     """Run an ONNX model whose outputs have unknown sizes, and return them, or None if the backend gives none."""
     if not engine.reads_onnx():
         return None
-    return engine.run_onnx_all(model.SerializeToString(), [inputs], MAX_TENSOR_ELEMENTS)[0].outputs or None
+    return engine.run_onnx_all([model.SerializeToString()], [inputs], MAX_TENSOR_ELEMENTS)[0].outputs or None
 
 
 def why_not_sent(value: Value) -> str:

@@ -1,5 +1,6 @@
 """Deciding the status of a layer alone, or of several together."""
 
+import copy
 import math
 from dataclasses import replace
 
@@ -34,11 +35,23 @@ class Judge:
     def __init__(self, engine: Engine, partial: bool) -> None:
         self.trials = Trials(engine, partial)
         self._loosely_bounded: set[Layer] = set()  # on the model's own data, a lost term of these could go unseen
+        self._with_zero_channel: set[Layer] = set()  # on the model's own data, losing that channel changes nothing
+        self._degenerate: set[Layer] = set()  # the model's own data says little of these, so they get random inputs
+        self._to_probe: set[Layer] = set()  # these need some kind of test data
         self._may_overflow: set[Layer] = set()  # on the model's own data, a correct backend may give NaN for these
         self._unrunnable: list[Layer] = []  # neither the backend nor any other implementation can run these
 
+    def on(self, engine: Engine) -> "Judge":
+        """Return a judge for another worker of the same backend. It shares what this one learns about the layers."""
+        other = copy.copy(self)
+        other.trials = Trials(engine, self.trials.partial)
+        return other
+
     def alone(self, subgraph: Subgraph) -> tuple[Outcome, Arrays]:
-        """Judge one layer. Also return the values to feed on: the backend's if it passes, else the reference's."""
+        """Judge one layer on its own data. Also return what to feed on: its outputs if it passes, else the reference's.
+
+        The outcome is final unless the layer `needs_test_data`.
+        """
         (layer,), trials = subgraph.layers, self.trials
         if layer.refusal:
             outcome = judge_untranslated(trials, subgraph)
@@ -54,27 +67,44 @@ class Judge:
         if _may_overflow(subgraph, bounds):
             self._may_overflow.add(layer)
         outcome = self._compare(subgraph, reply.outputs, bounds)
-        is_zero_channel = has_zero_channel(subgraph)
+        if is_zero_channel := has_zero_channel(subgraph):
+            self._with_zero_channel.add(layer)
         is_short = subgraph.graph.terms <= LONG_SUM * want[layer.outputs[0]].size  # a long sum gets sparse integers
         if (is_zero_channel and is_short) or any(map(is_degenerate, (*subgraph.inputs.values(), *want.values()))):
-            outcome = on_random_inputs(trials, subgraph, outcome)[0]
-        if is_zero_channel or outcome.judged < _WELL_JUDGED:
+            self._degenerate.add(layer)
+        if layer in self._degenerate or is_zero_channel or layer.op_type in ATTENTION or _is_inconclusive(outcome):
+            self._to_probe.add(layer)
+        else:
+            outcome = _excused(outcome, subgraph)
+        return replace(outcome, fallback=reply.fallback), reply.outputs if outcome.status is Status.PASS else want
+
+    def needs_test_data(self, layer: Layer) -> bool:
+        """Return whether a layer that has been judged `alone` must also be judged `on_test_data`."""
+        return layer in self._to_probe
+
+    def on_test_data(self, subgraph: Subgraph, own: Outcome) -> Outcome:
+        """Return the final outcome of a layer, given its outcome on its own data, which could not show every fault."""
+        (layer,), trials = subgraph.layers, self.trials
+        outcome = on_random_inputs(trials, subgraph, own)[0] if layer in self._degenerate else own
+        if layer in self._with_zero_channel or outcome.judged < _WELL_JUDGED:
             self._loosely_bounded.add(layer)
         outcome = self._on_sparse_data(subgraph, outcome)
         # Sparse integers may leave an index of a row out, and attention's own data may give a key no weight.
         if layer in self._loosely_bounded or layer.op_type in ATTENTION:
             outcome = on_sparse_rows(trials, subgraph, outcome)[0]
-        outcome = replace(_excused(outcome, subgraph), fallback=reply.fallback)
-        return outcome, reply.outputs if outcome.status is Status.PASS else want
+        return replace(_excused(outcome, subgraph), fallback=own.fallback)
 
     def together(self, subgraph: Subgraph, unfused: Arrays) -> Outcome:
         """Judge several layers. `unfused` is what they gave one by one; agreeing with it saves the reference a run."""
         (reply,) = self.trials.run(subgraph)
         if problem := self.trials.problem(subgraph, reply):
             return _excused(problem, subgraph)
-        outcome = self._compare(subgraph, reply.outputs) if disagree(unfused, reply.outputs) else Outcome(Status.PASS)
+        agrees = not disagree(unfused, reply.outputs)
+        outcome = Outcome(Status.PASS) if agrees else self._compare(subgraph, reply.outputs)
         if _has_bounds(subgraph) and has_degenerate_floats(subgraph.inputs):
             outcome = on_random_inputs(self.trials, subgraph, outcome)[0]
+        elif agrees and self._shows_every_term(subgraph):
+            return outcome
         return _excused(self._on_sparse_data(subgraph, outcome), subgraph)
 
     def twice(self, first: Subgraph, second: Subgraph) -> Outcome:
@@ -135,6 +165,15 @@ class Judge:
             return replace(outcome, message=f"{outcome.message}, but layer {layer.name!r} may overflow or be undefined")
         return replace(outcome, status=Status.FAIL) if subgraph.is_translated else outcome
 
+    def _shows_every_term(self, subgraph: Subgraph) -> bool:
+        """Return whether fused layers that lost a term would, on their own data, differ from the layers one by one.
+
+        In float32 a term is far above rounding, unless it is zero or a later layer hides it.
+        """
+        outputs = (subgraph.model.values[name] for layer in subgraph.layers for name in layer.outputs)
+        is_plain = self._with_zero_channel.isdisjoint(subgraph.layers) and self._degenerate.isdisjoint(subgraph.layers)
+        return is_plain and all(value.data_type == "float32" for value in outputs)
+
     def _on_sparse_data(self, subgraph: Subgraph, outcome: Outcome) -> Outcome:
         """Judge again on sparse integers if the layers `differ`, or passed with bounds too loose to show a fault."""
         is_doubtful = outcome.status is Status.PASS and not self._loosely_bounded.isdisjoint(subgraph.layers)
@@ -158,6 +197,11 @@ def _excused(outcome: Outcome, subgraph: Subgraph) -> Outcome:
             return Outcome(Status.UNCHECKED, "the backend's outputs of earlier layers put an index out of range")
     ambiguity = next((layer.ambiguity for layer in subgraph.layers if layer.ambiguity), "")
     return replace(outcome, status=Status.DIFFERS, message=f"{outcome.message}\n{ambiguity}") if ambiguity else outcome
+
+
+def _is_inconclusive(outcome: Outcome) -> bool:
+    """Return whether test data could prove a fault in a layer that `differs`, or tighten loose bounds."""
+    return outcome.status is Status.DIFFERS or outcome.judged < _WELL_JUDGED
 
 
 def _has_bounds(subgraph: Subgraph) -> bool:

@@ -9,13 +9,13 @@ import numpy as np
 from ..accuracy.parts import parts
 from ..accuracy.profile import FLOAT32, PRECISIONS
 from ..core.data_types import Array, convert, data_type_of, type_of
-from ..core.evaluate import evaluate
+from ..core.evaluate import evaluate_approximately
 from ..core.tensor import Tensor
 from ..formats.onnx.importing.imported_model import Layer, NodeEvaluator
 from ..graph.program import Node
 from ..ops.traits import Kind
 from .distance import MISROUNDED_SHARE, Arrays, absolute_errors, distance, huge_threshold, one_rounding
-from .node_allowance import extra_error
+from .node_allowance import extra_error, has_coarse_activations
 from .reference import run_layers
 from .subgraph import Subgraph
 
@@ -44,6 +44,21 @@ def noise_ratio(subgraph: Subgraph, want: Arrays, got: Arrays, as_onnx: bool) ->
             break
         least = min(least, ratio(_AMPLIFICATION, seed))
     return least
+
+
+def is_like_activation_rounding(subgraph: Subgraph, want: Arrays, got: Arrays) -> bool:
+    """Return whether a lone product that may round its input is off by about as much as that input, in relative terms.
+
+    Its error is then far below the limit on noise, which need not be measured.
+    """
+    layer = subgraph.layers[0]
+    product = next((node for node in layer.nodes if has_coarse_activations(layer, node)), None)
+    if len(subgraph.layers) > 1 or product is None or (left := product["a"]) not in subgraph.inputs:
+        return False
+    rounding = extra_error(subgraph.model, layer, subgraph.inputs)[left]
+    size, name = distance(subgraph.inputs[left]).rms[0], layer.outputs[0]
+    error = distance(want[name], got[name]).ratio_to(distance(want[name]).at_least(one_rounding(want[name])))
+    return bool(size > 0 and error <= distance(rounding).rms[0] / size)
 
 
 def _output_ratio(want: Array, got: Array, perturbed: Array) -> float:
@@ -81,7 +96,7 @@ class _Perturbation:
         # The product that reads dequantized weights perturbs its other operand, which does as much at far less cost.
         is_weight = traits.dequantizes and math.prod(live[node["scale"]].shape) >= _MIN_WEIGHT_SCALES
         if traits.kind is Kind.MOVEMENT or is_weight:
-            return [evaluate(output) for output in defined]
+            return [evaluate_approximately(output) for output in defined]
         primary = live[node.primary_input]
         terms = primary.shape[node["axis"]] if traits.reduces_axis else defined[0].terms
         # A sum's error grows as the root of its length, and blocked sums stay well below a plain loop's.
@@ -90,7 +105,7 @@ class _Perturbation:
             sum_error = FLOAT32.epsilon * max(primary.shape[axis] for axis in node.resolved(live)["axes"]) / 4
         operands = {name: live[name] for _, name in node.operands()}
         operands[node.primary_input] = Tensor.of(self._scaled(primary.data, sum_error))
-        outputs = [evaluate(output) for output in node.define(operands, "clamp")]
+        outputs = [evaluate_approximately(output) for output in node.define(operands, "clamp")]
         if traits.quantizes:
             return [self._misrounded(outputs[0])]
         return [self._scaled(array, sum_error) for array in outputs]

@@ -15,7 +15,7 @@ from ..failures.verdict import Status
 from .bounds import Bounds
 from .comparing import disagree
 from .distance import Arrays, distance, error_in_roundings
-from .node_allowance import has_coarse_activations
+from .node_allowance import ATTENTION, has_coarse_activations
 from .noise import NOISE_LIMIT
 from .outcome import Outcome, Probe
 from .random_probe import with_random_inputs
@@ -23,6 +23,7 @@ from .reference import reference_outputs
 from .sparse_probe import halves, with_sparse_integers, with_sparse_rows
 from .subgraph import Subgraph
 from .trials import Trials
+from .wiring import is_product
 
 _MAX_HALVINGS = 12
 
@@ -52,6 +53,9 @@ def on_sparse_integers(trials: Trials, own: Subgraph, outcome: Outcome) -> tuple
             return replace(outcome, judged=1.0), own
         if len(own.layers) > 1:  # for a lone layer, the bounds must still say how much was judged
             return outcome, own
+    is_float32_product = any(map(is_product, own.layers)) and all(x.dtype == np.float32 for x in want.values())
+    if is_float32_product and not disagree(want, got):
+        return replace(outcome, judged=1.0), own  # one of so few terms is thousands of times larger than this error
     found = trials.by_bounds(probe, got)
     outcome = replace(outcome, judged=max(outcome.judged, found.judged))
     # Fewer terms do not tighten the allowance for activations that are rounded to 8 bits.
@@ -77,10 +81,12 @@ def on_sparse_rows(trials: Trials, own: Subgraph, outcome: Outcome) -> tuple[Out
     if not runs:
         return outcome, own
     judged = 1.0
-    for probe, reply in zip(runs, trials.run(*runs)):
+    # The attention layers of a model's blocks all get the same test data, and their bounds take long.
+    all_bounds = trials.remembered_bounds(runs) if own.layers[0].op_type in ATTENTION else map(trials.bounds, runs)
+    for probe, reply, bounds in zip(runs, trials.run(*runs), all_bounds):
         if trials.problem(probe, reply):
             return outcome, own
-        found = trials.by_bounds(probe, reply.outputs, bounds := trials.bounds(probe))
+        found = trials.by_bounds(probe, reply.outputs, bounds)
         if found.status is Status.FAIL:
             return _found_on(Probe.SPARSE_ROWS, found, outcome), probe
         judged = min(judged, _judged_among_largest(bounds))

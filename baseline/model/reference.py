@@ -1,6 +1,5 @@
 """Running layers on the reference, with a second opinion in place of those that it cannot express."""
 
-from collections import ChainMap
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -38,12 +37,15 @@ def run_layers(subgraph: "Subgraph", evaluator_of: EvaluatorOfLayer) -> dict[str
     """Compute the layers in order, and return the subgraph's outputs. Each value is freed after its last use."""
     model, live = subgraph.model, dict(subgraph.inputs)
     last_use = {name: layer for layer in subgraph.layers for name in (*layer.inputs, *layer.outputs)}
-    operands = ChainMap(live, dict(model.graph.weights))
+
+    def operand(name: str) -> Array:
+        return live[name] if name in live else model.graph.weights[name]
+
     for layer in subgraph.layers:
         if layer.refusal:
             live |= _untranslated_outputs(model, layer, live)
         else:
-            live |= layer.compute(operands.__getitem__, evaluator_of(layer, live))
+            live |= layer.compute(operand, evaluator_of(layer, live))
         for name in (*layer.inputs, *layer.outputs):
             if last_use[name] is layer and name not in subgraph.outputs:
                 live.pop(name, None)

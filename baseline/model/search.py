@@ -1,8 +1,11 @@
 """The search for wrong layers: the whole model, then each layer alone, then the layers that an engine may fuse."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
+from itertools import chain, islice
 from typing import Protocol, TypeVar
 
 from ..core.data_types import Array, is_float_array
@@ -13,6 +16,7 @@ from ..ops.traits import Kind
 from .diagnosis import Diagnosis
 from .distance import Arrays
 from .engine import TOO_LARGE, Engine, run_once
+from .helpers import Helpers
 from .judging import Judge
 from .outcome import Blame, Negligible, Outcome, Probe
 from .precision.faults import effects_of_faults
@@ -22,8 +26,9 @@ from .reference import reference_outputs
 from .second_run import second_runs, with_symbolic_shapes
 from .store import Store
 from .subgraph import Subgraph
+from .threads import finished, has_result, in_background
 from .tracing import Traced
-from .whole import WholeRun, judge_whole, on_second_run
+from .whole import WholeResult, WholeRun, judge_whole, on_second_run
 from .wiring import Layers, Wiring, is_product
 
 Item = TypeVar("Item")
@@ -41,13 +46,26 @@ class Search:
     """One search of a model on a backend. `diagnosis` holds what is known so far, even after an interruption."""
 
     def __init__(
-        self, model: ImportedModel, inputs: Mapping[str, Array], engine: Engine, store: Store, partial: bool = False
+        self,
+        model: ImportedModel,
+        inputs: Mapping[str, Array],
+        engine: Engine,
+        store: Store,
+        partial: bool = False,
+        more_engines: Sequence[Engine] = (),
     ) -> None:
-        """`partial` says that the backend does not claim WebNN, so that nothing it declines is `missing`."""
+        """`partial` says that the backend does not claim WebNN, so that nothing it declines is `missing`.
+
+        `more_engines` are further workers of the same backend. They run the whole model, the layers' test data and a
+        share of the groups, while `engine` runs the layers on the model's own data.
+        """
         self.engine, self._traced, self._model, self._values = engine, Traced(model, dict(inputs)), model, store
         self._wiring = Wiring(model)
         self.judge, self.diagnosis = Judge(engine, partial), Diagnosis(model, sent_webnn=not engine.reads_onnx())
+        self._helpers = Helpers(self.judge, more_engines)
+        self._unrecorded = deque[tuple[Layer, Future[Outcome]]]()  # layers that have run alone, in order
         self._tried: dict[tuple[Layer, ...], Outcome] = {}
+        self._started: dict[tuple[Layer, ...], Future[Outcome]] = {}  # the groups that the helpers judge
         self._with_degenerate_inputs: set[Layer] = set()
         self._discarding: set[Layer] = set()
         for name, array in inputs.items():
@@ -57,18 +75,29 @@ class Search:
         """Run every stage. Raises InputError if the inputs are out of range for the model."""
         diagnosis = self.diagnosis
         for _ in progress([self._model], "the whole model"):
-            first = WholeRun.of(self._traced, self.engine.reads_onnx())
-            result = judge_whole(self.judge.trials, first, self._second_runs())
-            diagnosis.whole = result.outcome
-        for layer in progress(self._wiring.order, "each layer alone"):
-            self._judge_alone(layer)
+            first, whole = self._start_whole()
+        try:
+            for layer in progress(self._wiring.order, "each layer alone"):
+                self._judge_alone(layer)
+                while self._unrecorded and self._unrecorded[0][1].done():
+                    self._record(*self._unrecorded.popleft())
+            for _ in progress([self._model], "the whole model, and test data"):
+                result = whole.result()
+                while self._unrecorded:
+                    self._record(*self._unrecorded.popleft())
+        finally:  # an interrupted search reports what is finished
+            diagnosis.whole = whole.result().outcome if has_result(whole) else None
+            for layer, pending in self._unrecorded:
+                if has_result(pending):
+                    self._record(layer, pending)
         outcome = diagnosis.ranges.settle(result.outcome, first.want, result.outputs, self._values)
         diagnosis.whole = self.judge.concluded(outcome, first.subgraph)
         is_wrong = _is_wrong(result.outcome) and outcome.status is not Status.PASS and not result.wrong_second
         if is_wrong and first.want and _is_wrong(outcome):
             self._blame_amplified_errors(first.subgraph, first.want)
         boundaries = self._discarding | self._wiring.first_of(self._with_degenerate_inputs)
-        for layers in progress(self._wiring.fusable_groups(boundaries), "layers together"):
+        self._share_out(groups := self._wiring.fusable_groups(boundaries))
+        for layers in progress(groups, "layers together"):
             self._search_within(layers, self._judge_together)
         if is_wrong:
             for layers in progress([self._wiring.order], "all the other layers together"):
@@ -99,12 +128,27 @@ class Search:
         subgraph = self.subgraph(blame.layers)
         return reference_outputs(subgraph), run_once(self.engine, subgraph).outputs
 
-    def _second_runs(self) -> Iterator[WholeRun]:
-        """Yield the possible second runs. From now on, layers are sent with the sizes that vary as symbolic ones."""
-        for i, second in enumerate(second_runs(self._traced, self.engine.reads_onnx())):
-            if not i:
-                self._model = with_symbolic_shapes(self._model, second.subgraph.model)
-            yield second
+    def _start_whole(self) -> tuple[WholeRun, Future[WholeResult]]:
+        """Run the reference on the whole model, and judge the backend on it, in the background if there is a helper.
+
+        From now on, layers are sent with the sizes that differ in the second run as symbolic ones.
+        """
+        as_onnx = self.engine.reads_onnx()
+        seconds = second_runs(self._traced, as_onnx)
+        preferred = in_background(lambda: list(islice(seconds, 1)))
+        first = WholeRun.of(self._traced, as_onnx)
+        for second in preferred.result():
+            self._model = with_symbolic_shapes(self._model, second.subgraph.model)
+        runs = chain(preferred.result(), seconds)
+        whole = self._helpers.submit(lambda judge: judge_whole(judge.trials, first, runs))
+        return first, whole
+
+    def _share_out(self, groups: Sequence[Layers]) -> None:
+        """Start the helpers on their share of the groups."""
+        keys = [key for key in dict.fromkeys(tuple(self._suspects(group)) for group in groups) if len(key) > 1]
+        for i, layers in enumerate(keys):
+            if i % (self._helpers.count + 1):
+                self._started[layers] = self._helpers.submit(partial(self._together, layers))
 
     def _search_second_run(self, whole: Subgraph, progress: Progress) -> None:
         """Blame the layers that go wrong on the second run's data, after a run on the first's."""
@@ -144,13 +188,15 @@ class Search:
         subgraph = self.subgraph([layer])
         outcome, outputs = self.judge.alone(subgraph)
         outputs = self.diagnosis.ranges.observe(subgraph, outputs)
-        outcome = self.diagnosis.ranges.excuse_layer(layer, outcome)
         for name in layer.outputs:
             # Later layers have been translated for the traced values, such as shapes, so those are fed on.
             self._values[name] = self._model.traced.get(name, outputs[name])
-        self.diagnosis.alone[layer] = outcome
-        if _is_wrong(outcome):
-            self.diagnosis.blame([layer], outcome)
+        if self.judge.needs_test_data(layer):
+            # The task reads the inputs again, so that a long queue holds none in memory.
+            pending = self._helpers.submit(lambda judge: judge.on_test_data(self.subgraph([layer]), outcome))
+        else:
+            pending = finished(outcome)
+        self._unrecorded.append((layer, pending))
         if layer.refusal:
             return
         if has_degenerate_floats(subgraph.inputs):
@@ -158,9 +204,17 @@ class Search:
         if _discards_elements(subgraph):
             self._discarding.add(layer)
 
+    def _record(self, layer: Layer, pending: Future[Outcome]) -> None:
+        """Wait for the outcome of a layer alone, and add it to the diagnosis."""
+        self.diagnosis.alone[layer] = outcome = self.diagnosis.ranges.excuse_layer(layer, pending.result())
+        if _is_wrong(outcome):
+            self.diagnosis.blame([layer], outcome)
+
     def _blame_amplified_errors(self, whole: Subgraph, want: Arrays) -> None:
         """Blame the layers with tiny absolute errors after all, if those errors grow to spoil the model's output."""
         tails = [layer for layer, x in self.diagnosis.alone.items() if x.negligible is Negligible.FUNCTION_TAIL]
+        if any(blame.outcome.probe for blame in self.diagnosis.blames):  # such a layer's errors were fed on too
+            return
         if not tails or self.judge.is_within_noise(whole, want, {name: self._values[name] for name in want}):
             return
         for layer in tails:
@@ -176,16 +230,20 @@ class Search:
             self.diagnosis.alone[layer] = outcome
             self.diagnosis.blame([layer], outcome)
 
-    def _search_within(self, group: Layers, judge: Callable[[Layers], Outcome]) -> None:
-        """Blame the fewest layers that go wrong together, until the rest pass.
+    def _suspects(self, group: Layers) -> Layers:
+        """Return the layers of a group that are to be run together.
 
-        Blamed layers are left out of a run. So are those whose outputs had to be traced: on other data, they could
-        give a shape for which their readers have not been translated. And so are those whose values overflow.
+        Blamed layers are left out. So are those whose outputs had to be traced: on other data, they could give a shape
+        for which their readers have not been translated. And so are those whose values overflow.
         """
-        group = [layer for layer in group if layer not in self.diagnosis.ranges.affected]
+        diagnosis = self.diagnosis
+        group = [layer for layer in group if layer not in diagnosis.blamed and layer not in diagnosis.ranges.affected]
         group = [layer for layer in group if layer.nodes and self._model.traced.keys().isdisjoint(layer.outputs)]
-        group = [layer for layer in group if self.diagnosis.alone[layer].status is not Status.UNCHECKED]
-        while len(layers := [layer for layer in group if layer not in self.diagnosis.blamed]) > 1:
+        return [layer for layer in group if diagnosis.alone[layer].status is not Status.UNCHECKED]
+
+    def _search_within(self, group: Layers, judge: Callable[[Layers], Outcome]) -> None:
+        """Blame the fewest layers that go wrong together, until the rest pass."""
+        while len(layers := self._suspects(group)) > 1:
             outcome = judge(layers)
             if not _is_wrong(outcome) or outcome.message == TOO_LARGE.message:
                 return
@@ -196,9 +254,12 @@ class Search:
         if len(layers) < 2:  # it has passed alone
             return Outcome(Status.PASS)
         if (key := tuple(layers)) not in self._tried:
-            subgraph = self.subgraph(layers)
-            self._tried[key] = self.judge.together(subgraph, {name: self._values[name] for name in subgraph.outputs})
+            self._tried[key] = self._started[key].result() if key in self._started else self._together(key, self.judge)
         return self._tried[key]
+
+    def _together(self, layers: Layers, judge: Judge) -> Outcome:
+        subgraph = self.subgraph(layers)
+        return judge.together(subgraph, {name: self._values[name] for name in subgraph.outputs})
 
 
 def _is_wrong(outcome: Outcome) -> bool:

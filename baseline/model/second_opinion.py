@@ -2,6 +2,7 @@
 
 import atexit
 import pickle
+import threading
 from collections.abc import Mapping
 from functools import cache
 from importlib.util import find_spec
@@ -20,6 +21,7 @@ from .second_opinion_worker import EVALUATOR, RUNTIME
 TIMEOUT = 60.0  # seconds for one node
 _RANDOM = ("Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike")
 _IR_VERSION = 10  # old enough for every ONNX Runtime that is supported
+_turn = threading.Lock()  # threads share one worker process
 
 
 class NoOpinion(Exception):
@@ -55,7 +57,8 @@ def opinion(source: str, node: NodeProto, owner: ModelProto, inputs: Mapping[str
     shape () and type object.
     """
     feeds = {name: _unwrapped(inputs[name]) for name in names_read(node)}
-    results = _ask(source, model_of_node(node, owner, feeds).SerializeToString(), feeds)
+    with _turn:
+        results = _ask(source, model_of_node(node, owner, feeds).SerializeToString(), feeds)
     if isinstance(results, str):
         raise NoOpinion(results.strip().partition("\n")[0])
     return {name: _wrapped(result) for name, result in zip(filter(None, node.output), results)}
@@ -105,7 +108,7 @@ def _unwrapped(array: Array) -> Any:
 @cache
 def _process() -> Process:
     process = Process(python_module(f"{__package__}.second_opinion_worker"))
-    atexit.register(process.stop, 2)
+    atexit.register(process.stop)
     return process
 
 

@@ -43,9 +43,10 @@ def _long_sums(subgraph: Subgraph) -> dict[Layer, int]:
 def has_zero_channel(subgraph: Subgraph) -> bool:
     """Return whether a lone product's input is zero throughout a channel, so that dropping it would change nothing."""
     layer = subgraph.layers[0]
-    if layer.op_type not in _PLAIN_PRODUCTS or (array := subgraph.inputs.get(layer.inputs[0])) is None:
+    is_plain, array = layer.op_type in _PLAIN_PRODUCTS, subgraph.inputs.get(layer.inputs[0])
+    if array is None or not (is_plain or layer.op_type in _PACKED_PRODUCTS):
         return False
-    if subgraph.model.values[layer.proto.input[1]].size > _MAX_REDRAWN_WEIGHTS:
+    if is_plain and subgraph.model.values[layer.proto.input[1]].size > _MAX_REDRAWN_WEIGHTS:
         return False
     channels = np.moveaxis(array, 1 if layer.op_type.startswith("Conv") else -1, 0)
     return not channels.any(tuple(range(1, array.ndim))).all()

@@ -3,19 +3,22 @@
 import contextlib
 import math
 import tempfile
+import threading
 from typing import Any
 
 import numpy as np
 
 from ..core.data_types import Array, Shape
+from ..support.chunks import bytes_of
 from ..support.errors import InputError
 
 
 class Store:
-    """Arrays by name, in a temporary file that only the user can read. Use it as a context manager."""
+    """Arrays by name, in a temporary file that only the user can read. Use it as a context manager, in any thread."""
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed on exit)
+        self._position_lock = threading.Lock()
         self._index: dict[str, tuple[int, np.dtype[Any], Shape]] = {}
         self._objects: dict[str, Array] = {}  # strings and sequences, which have no bytes of their own to write
 
@@ -34,9 +37,10 @@ class Store:
             self._objects[name] = array
             return
         try:
-            self._index[name] = self._file.seek(0, 2), array.dtype, array.shape
-            self._file.write(np.ravel(array).view(np.uint8).data)
-            self._file.flush()
+            with self._position_lock:
+                self._index[name] = self._file.seek(0, 2), array.dtype, array.shape
+                self._file.write(bytes_of(array))
+                self._file.flush()
         except OSError as error:
             raise InputError(
                 f"{tempfile.gettempdir()}: cannot write the layers' outputs: {error.strerror}; "
@@ -48,6 +52,7 @@ class Store:
             return self._objects[name]
         offset, dtype, shape = self._index[name]
         raw = np.empty(math.prod(shape) * dtype.itemsize, np.uint8)
-        self._file.seek(offset)
-        self._file.readinto(raw.data)
+        with self._position_lock:
+            self._file.seek(offset)
+            self._file.readinto(raw.data)
         return raw.view(dtype).reshape(shape)

@@ -139,6 +139,8 @@ class _Trace(Import):
                     self._store[name] = array
 
     def _operand(self, name: str) -> Array:
+        if deferred := self.emit.deferred.get(name):
+            return deferred.compute()
         constant = self.emit.constants.get(name)
         return constant.tensor.data if constant else self._value(name)
 
@@ -191,10 +193,11 @@ class _Trace(Import):
     def _share_constants(self) -> None:
         """Keep no second copy of the constants that an earlier import of the model has derived from its weights."""
         earlier = self._earlier.graph.weights if self._earlier else {}
-        for name in {name for node in self.emit.nodes for _, name in node.operands()} & earlier.keys():
-            value = self.emit.constants.get(name)
-            is_new = value and value.data is not earlier[name] and value.dtype == earlier[name].dtype
-            if value and is_new and np.array_equal(value.tensor.data, earlier[name]):
+        for name in {name for node in self.emit.nodes for _, name in node.operands()}:
+            if not (value := self.emit.constants.get(name)) or name not in earlier:
+                continue
+            is_new = value.data is not earlier[name] and value.dtype == earlier[name].dtype
+            if is_new and np.array_equal(value.tensor.data, earlier[name]):
                 self.emit.constants[name] = shared = replace(value, data=earlier[name])
                 if self.scope.get(name) is value:
                     self.scope[name] = shared

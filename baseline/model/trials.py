@@ -2,28 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from hashlib import sha256
 
 from ..accuracy.arithmetics import ARITHMETICS
 from ..accuracy.profile import PERMITTED, PRECISIONS
 from ..backends.protocol import Reply
 from ..failures.verdict import Status
 from ..formats.onnx.importing import Layer
+from ..support.chunks import bytes_of
 from .bounds import Bounds, bounds_of
 from .comparing import compare_by_bounds, compare_by_noise, reply_problem
 from .distance import Arrays
-from .engine import Engine, in_background, run_each
+from .engine import Engine, run_each
 from .node_allowance import weight_only_products
 from .noise import NOISE_LIMIT
 from .outcome import Outcome
 from .subgraph import Subgraph
+from .threads import in_background
 
 
 class Trials:
     """Runs subgraphs on an engine. `partial` says that it does not claim WebNN, so that nothing is `missing`."""
 
     def __init__(self, engine: Engine, partial: bool) -> None:
-        self.engine, self._partial = engine, partial
+        self.engine, self.partial = engine, partial
         self._arithmetic = ""  # the one that the engine names, as of its latest outputs
+        self._last_bounds: tuple[list[object], list[Bounds]] = [], []
 
     @property
     def as_onnx(self) -> bool:
@@ -45,7 +49,7 @@ class Trials:
 
     def problem(self, subgraph: Subgraph, reply: Reply) -> Outcome | None:
         """Return what is wrong with a reply other than its values, if anything."""
-        return reply_problem(subgraph, reply, must_support=not (self._partial or self.as_onnx))
+        return reply_problem(subgraph, reply, must_support=not (self.partial or self.as_onnx))
 
     def outputs(self, subgraph: Subgraph) -> Arrays | None:
         """Return the backend's outputs on test data. An error there is no fault, since the data may not suit it."""
@@ -55,6 +59,12 @@ class Trials:
     def bounds(self, subgraph: Subgraph) -> Bounds:
         """Return the expected outputs with their usual error bounds."""
         return bounds_of(subgraph, self.as_onnx)
+
+    def remembered_bounds(self, runs: Sequence[Subgraph]) -> list[Bounds]:
+        """Return the bounds of some runs of one layer. Those of the last call are reused if only names differ."""
+        if (key := list(map(_content, runs))) != self._last_bounds[0]:
+            self._last_bounds = key, list(map(self.bounds, runs))
+        return [replace(x, expected=dict(zip(runs[0].outputs, x.expected.values()))) for x in self._last_bounds[1]]
 
     def by_bounds(self, subgraph: Subgraph, got: Arrays, bounds: Bounds | None = None) -> Outcome:
         """Compare with error bounds. An error that a coarser but accepted way of computing explains only `differs`."""
@@ -91,3 +101,12 @@ class Trials:
         own = PRECISIONS[max(types, key=lambda name: PRECISIONS[name].epsilon)].epsilon * PERMITTED.rounding
         used = map(named.profile.arithmetic, types)
         return NOISE_LIMIT * max(1, *(max(x.stored.epsilon, x.operand.epsilon) * x.rounding / own for x in used))
+
+
+def _content(subgraph: Subgraph) -> object:
+    """Return all that decides the result of a lone layer: its operator, attributes and data, but not its names."""
+    node = subgraph.layers[0].proto
+    digests = {name: (x.dtype, x.shape, sha256(bytes_of(x)).digest()) for name, x in subgraph.data.items()}
+    outputs = tuple(list(node.output).index(name) for name in subgraph.outputs)
+    attributes = (attribute.SerializeToString() for attribute in node.attribute)
+    return node.domain, node.op_type, *attributes, *map(digests.get, node.input), outputs

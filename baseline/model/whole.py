@@ -14,7 +14,7 @@ from ..formats.onnx.importing import ImportedModel
 from ..support.errors import InputError
 from ..support.text import counted
 from .comparing import measured
-from .distance import Arrays
+from .distance import Arrays, error_in_roundings
 from .engine import why_not_sent
 from .noise import NOISE_LIMIT, noise_ratio
 from .outcome import Outcome, Probe
@@ -24,6 +24,8 @@ from .subgraph import Subgraph
 from .tracing import Traced
 from .trials import Trials
 from .wiring import Wiring
+
+_MARGIN = 4  # by which the noise of a second run may be lower than that of the first
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +99,8 @@ def judge_whole(trials: Trials, first: WholeRun, seconds: Iterable[WholeRun]) ->
         result = result or _first_result(trials, first, reply)
         if not later or result.outcome.status is Status.FAIL:
             return result
+        if _is_as_accurate(trials, second, later[0], first, result):
+            return result
         again = _compared(trials, second, later[0])
         if again.status in (Status.PASS, Status.UNCHECKED):
             return result
@@ -130,6 +134,21 @@ def _obstacle(trials: Trials, whole: Subgraph) -> str:
 def _first_result(trials: Trials, run: WholeRun, reply: Reply) -> WholeResult:
     outcome = _compared(trials, run, reply, always_measure=True)
     return WholeResult(replace(outcome, fallback=reply.fallback), reply.outputs)
+
+
+def _is_as_accurate(trials: Trials, second: WholeRun, reply: Reply, first: WholeRun, result: WholeResult) -> bool:
+    """Return whether each output of the second run would pass by a wide margin, given the first run's rounding noise.
+
+    The second run's own noise then need not be measured, which would take another run of the reference.
+    """
+    ratio, got = result.outcome.over_noise, reply.outputs
+    if not ratio or second.subgraph.passed_through or trials.problem(second.subgraph, reply):
+        return False
+    if not second.want or not second.want.keys() <= first.want.keys():
+        return False
+    noise = {name: error_in_roundings({name: first.want[name]}, result.outputs) / ratio for name in second.want}
+    limit = NOISE_LIMIT / _MARGIN
+    return all(error_in_roundings({name: array}, got) <= limit * noise[name] for name, array in second.want.items())
 
 
 def _compared(trials: Trials, run: WholeRun, reply: Reply, always_measure: bool = False) -> Outcome:

@@ -86,8 +86,8 @@ def test_an_engine_runs_a_users_own_model(example, name):
     with Worker(launch) as other:
         worker = other if launch else example
         assert worker.reads_onnx()
-        outputs = worker.run_onnx(model, {"keep": keep, "x": x}, 600).outputs
-        assert worker.run_onnx(model[:40], {}, 0).kind is ReplyKind.ERROR
+        outputs = worker.run_onnx([model], {"keep": keep, "x": x}, 600).outputs
+        assert worker.run_onnx([model[:40]], {}, 0).kind is ReplyKind.ERROR
     np.testing.assert_allclose(outputs["y"], np.where(keep, np.sinh(x), 2), rtol=1e-5, strict=True)
     np.testing.assert_array_equal(outputs["dropped"], 1 - keep, strict=True)
 
@@ -106,7 +106,7 @@ def test_each_run_of_a_users_model_has_its_own_outputs(name, monkeypatch):
         pytest.skip(str(error))
     model = onnx.parser.parse_model(PASSES_THROUGH).SerializeToString()
     with Worker(launch) as worker:
-        replies = worker.run_onnx_all(model, [{"x": f32([1, 2])}, {"x": f32([3, 4])}], 5)
+        replies = worker.run_onnx_all([model], [{"x": f32([1, 2])}, {"x": f32([3, 4])}], 5)
     assert [{name: y.tolist() for name, y in reply.outputs.items()} for reply in replies] == [
         {"y": [2, 4], "x": [1, 2], "w": [2]},
         {"y": [6, 8], "x": [3, 4], "w": [2]},
@@ -130,15 +130,15 @@ def test_a_users_model_is_loaded_once_for_all_runs(tmp_path, monkeypatch):
     model = onnx.parser.parse_model(PASSES_THROUGH).SerializeToString()
     with Worker(launch_backend("counting:Engine")) as worker:
         for _ in range(2):
-            replies = worker.run_onnx_all(model, [{"x": f32([1, 1])}] * 3, 5)
+            replies = worker.run_onnx_all([model], [{"x": f32([1, 1])}] * 3, 5)
             assert [reply.outputs["y"][0] for reply in replies] == [1, 2, 3]
-        assert [reply.kind for reply in worker.run_onnx_all(model[:40], [{}, {}], 0)] == [ReplyKind.ERROR]
+        assert [reply.kind for reply in worker.run_onnx_all([model[:40]], [{}, {}], 0)] == [ReplyKind.ERROR]
 
 
 def test_other_backends_are_not_sent_models():
     with Worker(launch_backend("reference")) as worker:
         assert not worker.reads_onnx()
-        assert worker.run_onnx(b"", {}, 0).kind is ReplyKind.UNSUPPORTED
+        assert worker.run_onnx([b""], {}, 0).kind is ReplyKind.UNSUPPORTED
 
 
 def test_a_reproducer_is_the_model_and_its_data(example):

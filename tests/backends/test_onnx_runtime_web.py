@@ -48,7 +48,7 @@ def options(settings):
 
 
 def onnx_model(text):
-    return onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : 17]> g {text}').SerializeToString()
+    return [onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : 17]> g {text}').SerializeToString()]
 
 
 @pytest.fixture(scope="module")
@@ -125,7 +125,7 @@ def test_a_layer_that_is_folded_or_needs_float16_is_not_credited_to_webgpu(webgp
 def test_webnn_is_given_each_runs_sizes_and_is_not_credited_with_a_device_that_it_does_not_use():
     model = onnx_model("(float[n] x) => (float[n] y) { y = Neg(x) }")
     with closing(OnnxRuntimeWeb("webnn")) as backend:
-        run = backend.build_onnx(model)
+        run = backend.build_onnx(*model)
         for x in f32([1, 2]), f32([3, 4, 5]):
             assert (run({"x": x})["y"].tolist(), run({"x": x}).fallback) == ((-x).tolist(), [])
     with closing(OnnxRuntimeWeb("webnn", device="npu")) as backend, pytest.raises(Unsupported, match="to the CPU"):

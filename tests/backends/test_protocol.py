@@ -61,7 +61,7 @@ def test_a_program_gets_only_what_it_asks_for(tmp_path, accepts, requests):
 def test_an_onnx_model_is_sent_for_each_run_unless_the_program_accepts_onnx_runs(tmp_path, accepts, second):
     argv = (sys.executable, "-c", RECORDER, str(tmp_path / "log"), *accepts)
     with Worker(replace(launch_command("recorder"), argv=argv)) as worker:
-        replies = worker.run_onnx_all(b"model", [{"x": f32([1])}, {"x": f32([2])}], 1)
+        replies = worker.run_onnx_all([b"model"], [{"x": f32([1])}, {"x": f32([2])}], 1)
     assert [reply.outputs["y"].tolist() for reply in replies] == [[1], [2]]
     requests = [json.loads(line) for line in (tmp_path / "log").read_text().splitlines()]
     assert requests[-2:] == [["id", "inputs", "onnx"], second]
@@ -126,8 +126,8 @@ def test_a_users_backend_supplies_its_reproducer(tmp_path, monkeypatch):
 def test_an_onnx_model_may_be_larger_than_any_operand(monkeypatch):
     monkeypatch.setattr("baseline.fixtures.tensors.MAX_TENSOR_ELEMENTS", 300)
     model = bytes(range(256)) * 2
-    line, tail = onnx_request(1, model, {}, binary=True)
-    assert requested_onnx(json.loads(line), tail) == (model, {})
+    line, tail = onnx_request(1, [model[:7], model[7:]], {}, binary=True)
+    assert requested_onnx(json.loads(line), b"".join(tail)) == (model, {})
 
 
 def test_an_engine_that_is_too_old_says_so(tmp_path, monkeypatch):

@@ -55,7 +55,7 @@ def test_a_graph_with_a_node_that_needs_the_cpu_is_declined(worker):
 )
 def test_a_users_model_may_fall_back_and_says_where(worker, last, fallback, result):
     text = f'<ir_version: 10, opset_import: ["" : 21]> g (float[2] x) => (float[2] y) {{ a = Relu(x) y = {last} }}'
-    reply = worker.run_onnx(onnx.parser.parse_model(text).SerializeToString(), {"x": f32([-2, 3])}, 2)
+    reply = worker.run_onnx([onnx.parser.parse_model(text).SerializeToString()], {"x": f32([-2, 3])}, 2)
     assert (reply.fallback, reply.outputs["y"].tolist()) == (fallback, result)
 
 

@@ -36,9 +36,9 @@ def test_a_model_may_have_more_bytes_than_an_operand_has_elements(monkeypatch):
     monkeypatch.setattr("baseline.fixtures.tensors.MAX_TENSOR_ELEMENTS", 1000)
     model, stream = bytes(range(200)) * 1000, io.BytesIO()
     inputs = {name: noise(3, 101, dtype=name) for name in ("uint8", "float16", "int64", "float32")}
-    onnx_request(1, model, inputs, binary=True).write(stream)
+    onnx_request(1, [model[:7], model[7:]], inputs, binary=True).write(stream)
     stream.seek(0)
-    ((request, (_, tail)),) = read_requests(stream)
+    ((request, _, tail),) = read_requests(stream)
     np.testing.assert_equal(requested_onnx(request, tail), (model, inputs))
 
 

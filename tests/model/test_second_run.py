@@ -9,7 +9,7 @@ import pytest
 pytest.importorskip("onnxruntime")
 
 from helpers import invoke
-from model_onnx_backend import Editing, InProcessOnnx, StaleSoftmax
+from model_onnx_backend import Editing, InProcessOnnx, Loading, StaleSoftmax
 from model_search import blames
 from real_models.small import model_of, noise, symbolic
 
@@ -34,7 +34,7 @@ def search(model, backend, dims=DIMS):
         return Search(*trace_model(model, dims), InProcessOnnx(backend), store).run()
 
 
-class Recording(OnnxRuntime):
+class Recording(Loading):
     def __init__(self):
         super().__init__()
         self.loads = []
@@ -73,7 +73,7 @@ def test_a_dimension_that_is_symbolic_in_name_only_keeps_its_size():
     assert backend.loads[0][2] == [(1, 8), (2, 8)]
 
 
-class KeepsItsFirstShape(OnnxRuntime):
+class KeepsItsFirstShape(Loading):
     """Its Reshape gives the first run's shape again, as a kernel with a stale cache does."""
 
     def load(self, model):
@@ -93,7 +93,7 @@ def test_a_stale_shape_is_traced_to_its_layer():
     assert diagnosis.blames[0].outcome.message.startswith("on a second run, with other sizes: r: expected")
 
 
-class WrongInLaterBatches(OnnxRuntime):
+class WrongInLaterBatches(Loading):
     def load(self, model):
         run = super().load(model)
         if all(node.op_type != "Tanh" for node in model.graph.node):

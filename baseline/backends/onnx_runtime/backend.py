@@ -18,7 +18,7 @@ from ...graph.program import Node
 from ...support.errors import Unsupported
 from .. import onnx_script
 from ..interface import Built, Reproducer, Unavailable, benefits_from_threads, check_setting
-from ..onnx_engine import Loaded, OnnxEngine, has_constant_output
+from ..onnx_engine import Interface, Loaded, OnnxEngine, has_constant_output
 from ..python_script import function_source, script
 from .engine import onnxruntime, open_session, plugin_devices, register_plugin, run_packed, run_plain
 from .providers import CPU, arithmetic_of, describe_adapter, load_plugin, parse_options
@@ -30,6 +30,7 @@ _LEVELS = {
     "all": "ORT_ENABLE_ALL",
 }
 _PROBE = Graph({"x": Tensor("float32", (2,))}, {}, [Node("relu", {"input": "x"}, ("y",))], ["y"])
+_EXTENSION_TENSORS = {f"tensor({onnx.TensorProto.DataType.Name(element_type(x)).lower()})" for x in EXTENSION_TYPES}
 
 _NEEDS_CPU = re.compile("fallback to CPU EP has been explicitly disabled|Provider type for .* is not set")
 
@@ -93,14 +94,23 @@ class OnnxRuntime(OnnxEngine):
         return {"name": "ONNX Runtime", "version": version, "settings": settings}
 
     def load(self, model: onnx.ModelProto) -> Loaded:
-        return _loaded(model, open_session(model.SerializeToString(), self._provider, self._level, 0, self._options))
+        return _loaded(open_session(model.SerializeToString(), self._provider, self._level, 0, self._options))
 
-    def load_with_fallback(self, model: onnx.ModelProto) -> tuple[Loaded, Sequence[str] | None]:
-        if self._provider == CPU or not hasattr(onnxruntime.InferenceSession, "get_provider_graph_assignment_info"):
-            return self.load(model), None  # before 1.24 the engine does not say where a node ran
-        session = open_session(model.SerializeToString(), self._provider, self._level, 0, self._options, True)
-        on_cpu = (part for part in session.get_provider_graph_assignment_info() if part.ep_name != self._provider)
-        return _loaded(model, session), [node.op_type for part in on_cpu for node in part.get_nodes()]
+    def build_onnx(self, model: bytes) -> Built:
+        """Load a user's own model, with the CPU taking the nodes that the provider lacks, and return its function.
+
+        Unlike the base class, this does not parse the model, which would copy all its weights three times.
+        """
+        # Before 1.24 the engine does not say where a node ran.
+        is_told = self._provider != CPU and hasattr(onnxruntime.InferenceSession, "get_provider_graph_assignment_info")
+        with self._declining():
+            session = open_session(model, self._provider, self._level, 0, self._options, may_fall_back=is_told)
+        is_bool = {value.name: value.type == "tensor(bool)" for value in session.get_inputs()}
+        interface, fallback = Interface(is_bool, [value.name for value in session.get_outputs()]), None
+        if is_told:
+            on_cpu = (part for part in session.get_provider_graph_assignment_info() if part.ep_name != self._provider)
+            fallback = [node.op_type for part in on_cpu for node in part.get_nodes()]
+        return self._runner(interface, _loaded(session), fallback)
 
     def build(self, graph: CaseGraph) -> Built:
         """Translate the graph, open a session for it, and return a function that runs it.
@@ -160,11 +170,11 @@ class OnnxRuntime(OnnxEngine):
             raise
 
 
-def _loaded(model: onnx.ModelProto, session: Any) -> Loaded:
+def _loaded(session: Any) -> Loaded:
     """Return a function that runs the session of a model, and returns all its outputs."""
-    io_types = {value.type.tensor_type.elem_type for value in (*model.graph.input, *model.graph.output)}
-    call = run_plain if io_types.isdisjoint(map(element_type, EXTENSION_TYPES)) else run_packed
-    outputs = [value.name for value in model.graph.output]
+    io_types = {value.type for value in (*session.get_inputs(), *session.get_outputs())}
+    call = run_plain if io_types.isdisjoint(_EXTENSION_TENSORS) else run_packed
+    outputs = [value.name for value in session.get_outputs()]
     return lambda feeds: call(session, feeds, outputs)
 
 

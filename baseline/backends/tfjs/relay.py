@@ -17,7 +17,7 @@ from typing import IO, Any, cast
 from ...formats.lowering import descriptors_or_decline
 from ...support.errors import Unsupported
 from ..protocol import Reply, ReplyKind, reply_of
-from ..wire import Feature, encode_reply, read_requests, requested_cases, requested_graph
+from ..wire import Feature, Frame, encode_reply, read_requests, requested_cases, requested_graph
 from .reproducer import reproducer
 
 
@@ -42,11 +42,11 @@ def relay(node: str, kind: str, modules: str) -> None:
     forwarder.start()
     # A write to a closed pipe raises BrokenPipeError on POSIX, but a plain OSError (EINVAL) on Windows.
     with contextlib.suppress(OSError), cast(IO[bytes], program.stdin) as requests:
-        for request, frame in read_requests(sys.stdin.buffer):
-            if reply := local_reply(request, frame.tail):
+        for request, line, tail in read_requests(sys.stdin.buffer):
+            if reply := local_reply(request, tail):
                 encode_reply(request["id"], reply).write(sys.stdout.buffer)
             else:
-                frame.write(requests)
+                Frame(line, [tail]).write(requests)
     forwarder.join()
 
 

@@ -15,6 +15,7 @@ from baseline.backends.protocol import Reply, outputs_reply, reply_of, run_until
 from baseline.core.data_types import Array
 from baseline.formats.onnx.importing import ImportedModel, Layer
 from baseline.graph.model import CaseGraph
+from baseline.support.chunks import Chunks
 
 from . import mutations as m
 
@@ -169,10 +170,10 @@ class FaultyRuntime:
         raise NotImplementedError
 
     def run_onnx_all(
-        self, model: bytes, runs: Sequence[Mapping[str, Array]], output_elements: int = 0, timeout: float | None = None
+        self, model: Chunks, runs: Sequence[Mapping[str, Array]], output_elements: int = 0, timeout: float | None = None
     ) -> list[Reply]:
         """Mutate the serialized model, load it once, and return a reply for each set of inputs in `runs`."""
-        loaded = onnx.load_model_from_string(model)
+        loaded = onnx.load_model_from_string(b"".join(model))
         graph, outputs = loaded.graph, [value.name for value in loaded.graph.output]
         present = {name for node in graph.node for name in node.output}
         for fault in self._faults:

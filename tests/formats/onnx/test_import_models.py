@@ -53,7 +53,7 @@ def test_each_layer_runs_alone_as_the_users_node_and_as_a_graph(imported):
         model = imported.onnx_of([layer], layer.outputs)
         onnx.checker.check_model(model, full_check=True)
         assert list(model.graph.node) == [layer.proto]
-        assert onnx.load_model_from_string(imported.serialized([layer], layer.outputs)) == model
+        assert onnx.load_model_from_string(b"".join(imported.serialized([layer], layer.outputs))) == model
         values |= runtime_outputs(model, inputs)
         for name, array in imported.graph_of([layer], layer.outputs).compute(inputs).items():
             np.testing.assert_allclose(array, values[name], rtol=1e-5)

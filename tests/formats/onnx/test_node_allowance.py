@@ -1,6 +1,7 @@
 """`baseline model` on single ONNX nodes in ONNX Runtime: it passes what ONNX permits, and fails real faults."""
 
 import itertools
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from baseline.formats.onnx.importing import column_blocks, import_model
 from baseline.formats.onnx.importing.converters import CONVERTERS
 from baseline.model.bounds import bounds_of
 from baseline.model.node_allowance import extra_error, weight_only_products
+from baseline.model.noise import is_like_activation_rounding, noise_ratio
 from baseline.model.reference import reference_outputs
 from baseline.model.subgraph import Subgraph
 from baseline.support.errors import InputError
@@ -161,7 +163,30 @@ def test_the_typical_error_is_near_the_engines_own(example):
 
 
 def test_the_noise_of_int8_activations_is_near_the_engines_own_error():
-    assert 0.1 < outcome_of(*n_bit_product(4)).over_noise < 2
+    model, inputs = n_bit_product(4)
+    imported = import_model(model)
+    subgraph = Subgraph(imported, imported.layers, inputs, ["y"])
+    want, got = reference_outputs(subgraph), runtime_outputs(model, inputs)
+    assert 0.1 < noise_ratio(subgraph, want, got, as_onnx=True) < 2
+    # The shortcut that saves measuring it accepts nothing that is near the limit.
+    assert is_like_activation_rounding(subgraph, want, got)
+    assert not is_like_activation_rounding(subgraph, want, {"y": want["y"] + 8 * (got["y"] - want["y"])})
+
+
+@pytest.mark.parametrize("operator", ["MatMulNBits", "MatMulBnb4"])
+def test_an_imported_model_holds_no_unpacked_weights(operator):
+    size, is_bnb4 = 1024, operator == "MatMulBnb4"
+    packed = noise(size, size // 128, 64, dtype=np.uint8)
+    constants = {"b": packed.ravel() if is_bnb4 else packed, "s": noise(size * size // 128)}
+    attributes = f"K={size}, N={size}, block_size=128, {'quant_type=1' if is_bnb4 else 'bits=4'}"
+    model = model_of(f"y = com.microsoft.{operator}<{attributes}>(x, b, s)", {"x": noise(2, size)}, constants)
+    import_model(model)  # this fills caches
+    tracemalloc.start()
+    imported = import_model(model)
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 1.5 * packed.nbytes
+    assert max(array.shape for array in imported.graph.weights.values()) == (size, size)
 
 
 def test_ordinary_nodes_have_no_extra_error():

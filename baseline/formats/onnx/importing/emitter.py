@@ -12,6 +12,7 @@ from ....core.definition import Output
 from ....core.evaluate import evaluate
 from ....graph.program import Node
 from ....ops import OPERATORS, Operator
+from .deferred import Deferred
 from .limits import MAX_NODES, MemoryBudget, check_elements, check_limit
 from .values import BOOL, SampledAxis, Value, refuse_unless, webnn_type_name
 
@@ -38,6 +39,7 @@ class Emitter:
         self.ambiguity = ""  # converters set these two for the current layer; see `Layer`
         self.sampled_axes: list[SampledAxis] = []
         self.constants: dict[str, Value] = {}  # only those that some node reads
+        self.deferred: dict[str, Deferred] = {}
         self.budget = budget
         self._taken, self._stem, self._serials, self._calls = set(taken), "", count(1), 0
 
@@ -64,6 +66,13 @@ class Emitter:
             data = convert(data, data_type)
         with np.errstate(over="ignore"):
             return Value.of(self.fresh_name(), np.asarray(data, dtype, order="C"))
+
+    def defer(self, shape: Sequence[int], dtype: DTypeLike, compute: Callable[[], Array]) -> Value:
+        """Return a new constant that is not held in memory. `compute` gives its data, and must not fail."""
+        value = Value(self.fresh_name(), np.dtype(dtype), tuple(shape))
+        self.budget.reserve(shape, value.dtype.itemsize)  # a backend that reads WebNN is sent all of them at once
+        self.deferred[value.name] = Deferred(value, compute)
+        return value
 
     def full(self, shape: Sequence[int], fill: Any, dtype: np.dtype[Any]) -> Value:
         """Return a new constant filled with one value, if the memory budget allows it."""

@@ -3,15 +3,16 @@
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TypeAlias
 
-import numpy as np
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from ....core.data_types import Array
 from ....core.tensor import Tensor
 from ....graph.model import Graph
 from ....graph.program import Node
+from ....support.chunks import Chunks, bytes_of
 from .column_blocks import in_column_blocks
 from .translating import live_nodes
 from .values import SampledAxis, Value
@@ -44,6 +45,7 @@ class Layer:
     def compute(self, operand: Callable[[str], Array], evaluate: NodeEvaluator) -> dict[str, Array]:
         """Evaluate the WebNN nodes, and return the layer's outputs. `operand` gives each input and constant."""
         live: dict[str, Tensor] = {}
+        operand = cache(operand)  # it may compute a deferred constant, or read a file
         nodes = in_column_blocks(self.nodes, lambda name: operand(name).shape)
         last_use = {name: node for node in nodes for _, name in node.operands()}
         for node in nodes:
@@ -93,7 +95,7 @@ class ImportedModel:
         computed = {name for node in nodes for name in node.outputs}
         read = [name for node in nodes for _, name in node.operands() if name not in computed]
         sources = {name: self.values[name].tensor for name in self.inputs_of(layers)}
-        weights = {name: self.graph.weights[name] for name in read if name in self.graph.constants}
+        weights = {name: self.graph.weights[name] for name in dict.fromkeys(read) if name in self.graph.constants}
         return Graph(sources | {name: self.graph.sources[name] for name in weights}, weights, nodes, tuple(outputs))
 
     def onnx_of(self, layers: Sequence[Layer], outputs: Sequence[str]) -> ModelProto:
@@ -103,13 +105,13 @@ class ImportedModel:
             model.graph.initializer.append(numpy_helper.from_array(data, name))
         return model
 
-    def serialized(self, layers: Sequence[Layer], outputs: Sequence[str], fed: Collection[str] = ()) -> bytes:
+    def serialized(self, layers: Sequence[Layer], outputs: Sequence[str], fed: Collection[str] = ()) -> Chunks:
         """Return the bytes of `onnx_of`, using less memory. The constants named in `fed` become inputs."""
         model, constants = self._without_constants(layers, outputs), self._constants_of(layers, outputs)
         model.graph.input.extend(map(self.info, fed))
         return _with_initializers(model, {name: data for name, data in constants.items() if name not in fed})
 
-    def serialized_original(self, outputs: Sequence[str]) -> bytes:
+    def serialized_original(self, outputs: Sequence[str]) -> Chunks:
         """Return the bytes of the model as its user runs it, with its shape arithmetic and control flow."""
         source, model = self.model.graph, self._empty_model()
         nodes, read = live_nodes(source.node, [info.name for info in source.output])
@@ -158,12 +160,12 @@ class ImportedModel:
         return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(value.dtype), shape)
 
 
-def _with_initializers(model: ModelProto, constants: Mapping[str, Array]) -> bytes:
-    """Serialize a model with these constants, copying each only once. Protobuf merges concatenated messages."""
+def _with_initializers(model: ModelProto, constants: Mapping[str, Array]) -> Chunks:
+    """Serialize a model with these constants, without copying them. Protobuf merges concatenated messages."""
     parts: list[bytes | memoryview] = [model.SerializeToString()]
     for name, data in constants.items():
         if data.dtype.kind in "biuf" and data.dtype.isbuiltin == 1 and sys.byteorder == "little":
-            raw = np.ravel(data).view(np.uint8).data
+            raw = bytes_of(data)
             tensor = TensorProto(name=name, data_type=helper.np_dtype_to_tensor_dtype(data.dtype), dims=data.shape)
             head = tensor.SerializeToString() + _field_start(TensorProto.RAW_DATA_FIELD_NUMBER, len(raw))
         else:
@@ -171,7 +173,7 @@ def _with_initializers(model: ModelProto, constants: Mapping[str, Array]) -> byt
         for number in (GraphProto.INITIALIZER_FIELD_NUMBER, ModelProto.GRAPH_FIELD_NUMBER):
             head = _field_start(number, len(head) + len(raw)) + head
         parts += [head, raw]
-    return b"".join(parts)
+    return parts
 
 
 def _field_start(number: int, length: int) -> bytes:

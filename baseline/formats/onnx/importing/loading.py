@@ -17,6 +17,7 @@ from ....graph.model import Graph
 from ....graph.program import Node, needed_nodes
 from ....ops import OPERATORS
 from ....support.errors import InputError, brief
+from .deferred import Weights
 from .dimensions import resolve_inputs
 from .emitter import Emitter
 from .imported_model import ImportedModel, Layer
@@ -199,7 +200,9 @@ class Import:
         nodes = [node for layer in layers for node in layer.nodes] + list(copies.values())
         read = {name for node in nodes for _, name in node.operands()}
         constants = [value for value in self.emit.constants.values() if value.name in read]
-        weights = {value.name: value.tensor.data for value in constants}
+        deferred = {name: each for name, each in self.emit.deferred.items() if name in read}
+        weights = Weights({value.name: value.tensor.data for value in constants}, deferred)
+        constants += [each.value for each in deferred.values()]
         computed = dict.fromkeys(name for node in nodes for name in node.outputs)
         given = [self.scope[name] for name in sorted(read - computed.keys() - weights.keys())]
         usable = [value for value in (*self.inputs, *given, *constants) if value.has_webnn_type]

@@ -1,11 +1,10 @@
 """Converters for ONNX Runtime's operators whose weights are quantized in blocks, and packed several to a byte."""
 
-from hashlib import sha256
-from weakref import WeakValueDictionary
+from functools import partial
 
 import numpy as np
 
-from .....core.data_types import Array
+from .....core.data_types import Array, convert
 from .....support.integers import ceil_div
 from ..converters import MICROSOFT, converts
 from ..emitter import Emitter
@@ -21,8 +20,6 @@ _NF4 = (
     *(0.0795803, 0.1609302, 0.2461123, 0.33791524, 0.44070983, 0.562617, 0.72295684, 1.0),
 )
 _BNB4_CODES = np.array([[*_FP4_MAGNITUDES, *-_FP4_MAGNITUDES], _NF4], np.float32)
-# The weights that imported models still hold. A model is imported once for each set of sizes, and they share these.
-_unpacked = WeakValueDictionary[tuple[bytes, int, int, int], Array]()
 
 
 def _fields(bits: int) -> Array:
@@ -62,35 +59,43 @@ def matmul_n_bits(
     refuse_unless(group_index is None, "WebNN cannot express g_idx")
     refuse_unless(zero_points is None or not zero_points.is_float, "WebNN has no zero points that are floats")
     blocks = ceil_div(K, block_size)
-    packed = constant_data(b).reshape(N, -1).T.copy()
+    packed = constant_data(b).reshape(N, blocks, -1)
+    refuse_unless(packed.shape[2] * _fields(bits).shape[1] == block_size, "B does not fit K, N and block_size")
     if zero_points is None:
         zeros = np.full((blocks, N), 1 << (bits - 1), np.uint8)
     else:
         zeros = _unpacked_rows(constant_data(zero_points).reshape(N, -1).T, bits, blocks)
-    scales = emit.transpose(emit.reshape(scales, [N, blocks]), [1, 0])
-    if scales.data is not None:
-        scales = emit.constant(_made_positive(scales.data, packed.reshape(blocks, -1, N), zeros, bits))
-    key = sha256(packed.data).digest(), bits, K, N
-    if (unpacked := _unpacked.get(key)) is None:
-        emit.budget.reserve([K, N], 1)
-        unpacked = _unpacked[key] = _unpacked_rows(packed, bits, K)
-        unpacked.flags.writeable = False
-    weights = emit.constant(unpacked)
+    scales = emit.reshape(scales, [N, blocks])
+    weights = emit.defer([K, N], np.uint8, partial(_weights, packed, scales.data, bits, K))
+    if scales.data is None:
+        scales = emit.transpose(scales, [1, 0])
+    else:
+        emit.budget.reserve(scales.shape, scales.dtype.itemsize)
+        signed = np.ascontiguousarray(scales.data.T)
+        zeros = _for_positive_scales(zeros[:, None], signed, (1 << bits) - 1)[:, 0]
+        scales = emit.constant(np.where(signed == 0, 1, np.abs(signed)))
     product = matmul(emit, a, dequantize(emit, weights, scales, emit.constant(zeros), axis=0, block_size=block_size))
     return emit("add", product, bias) if bias else product
 
 
-def _made_positive(scales: Array, packed: Array, zeros: Array, bits: int) -> Array:
-    """Return positive scales, and change the packed weights and the zero points in place so that no weight changes.
+def _weights(packed: Array, scales: Array | None, bits: int, rows: int) -> Array:
+    """Unpack [columns, blocks, bytes] into [rows, columns]. `scales` is [columns, blocks], or None if not constant."""
+    by_block = packed.transpose(1, 2, 0).copy()
+    if scales is not None:
+        _for_positive_scales(by_block, np.ascontiguousarray(scales.T), 255)
+    return _unpacked_rows(by_block.reshape(-1, len(packed)), bits, rows)
+
+
+def _for_positive_scales(integers: Array, scales: Array, all_bits: int) -> Array:
+    """Change weights or zero points, [blocks, any, columns], in place to suit positive scales, and return them.
 
     WebNN defines only positive scales, and symmetric quantization makes half of them negative. Inverting the bits of a
-    weight and of its zero point negates their difference.
+    weight and of its zero point negates their difference. For a scale of zero, both become zero.
     """
-    inverted, is_zero = (scales < 0) * np.uint8(255), scales == 0
-    packed ^= inverted[:, None]
-    zeros ^= inverted >> (8 - bits)
-    packed.transpose(0, 2, 1)[is_zero] = zeros[is_zero] = 0
-    return np.where(is_zero, 1, np.abs(scales))
+    integers ^= ((scales < 0) * np.uint8(all_bits))[:, None]
+    if not scales.all():
+        integers.transpose(0, 2, 1)[scales == 0] = 0
+    return integers
 
 
 @converts("MatMulBnb4", domain=MICROSOFT)
@@ -107,14 +112,19 @@ def matmul_bnb4(
     transB: int = 1,
     training_mode: int = 0,  # only tells an engine to keep fewer intermediate results
 ) -> Value:
-    """Convert MatMulBnb4 to matmul. WebNN has neither of its 4-bit types, so the import dequantizes the weights."""
+    """Convert MatMulBnb4 to matmul. WebNN has neither of its 4-bit types, so the weights are dequantized here."""
     refuse_unless(quant_type in (0, 1), f"quant_type is {quant_type}")
     refuse_unless((b.size, scales.size) == (ceil_div(N * K, 2), ceil_div(N * K, block_size)), "B does not fit K and N")
-    emit.budget.reserve([N, K], a.dtype.itemsize)
     pairs = _BNB4_CODES[quant_type][_fields(4)[:, ::-1]]  # the first code is in the high bits
-    weights = pairs.take(constant_data(b), axis=0).ravel()[: N * K]
-    weights *= constant_data(scales).ravel().repeat(min(block_size, N * K))[: N * K]
-    return matmul(emit, a, emit.constant(weights.reshape(N, K).T if transB else weights.reshape(N, K), a.dtype))
+    codes, factors = constant_data(b), constant_data(scales).ravel()
+    refuse_unless(a.has_webnn_type, f"WebNN has no {a.dtype}")
+
+    def dequantized() -> Array:
+        weights = pairs.take(codes, axis=0).ravel()[: N * K]
+        weights *= factors.repeat(min(block_size, N * K))[: N * K]
+        return np.ascontiguousarray(convert(weights.reshape(N, K).T if transB else weights.reshape(N, K), a.data_type))
+
+    return matmul(emit, a, emit.defer([K, N] if transB else [N, K], a.dtype, dequantized))
 
 
 @converts("GatherBlockQuantized", domain=MICROSOFT)
