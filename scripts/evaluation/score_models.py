@@ -15,7 +15,7 @@ from real_models.inputs import usual_dims
 from real_models.light import in_float16, light_model
 from real_models.seeding import FaultyRuntime, ModelFault, draw_faults
 
-from baseline.core.data_types import Array
+from baseline.core.data_types import Array, is_float_array
 from baseline.failures.verdict import Symptom
 from baseline.formats.onnx.importing import ImportedModel, Layer
 from baseline.model.distance import error_sizes
@@ -26,7 +26,7 @@ from baseline.model.subgraph import Subgraph
 from baseline.model.tracing import Traced, trace_model
 
 POLYGRAPHY_TOLERANCE = 1e-5  # its default, both absolute and relative
-COLUMNS = ("faults", "in fusions", "located", "missed, with no effect", "as fail", "others blamed")
+COLUMNS = ("faults", "in fusions", "located", "as fail", "others blamed", "equivalent")
 POLYGRAPHY_COLUMNS = ("P exact", "P first", "P others", "P exact, own", "P first, own")
 POLYGRAPHY_LEGEND = """
 P: Polygraphy's rule, compared with the reference. With "own", compared with the same engine without the fault.
@@ -50,7 +50,8 @@ def models(paths: Sequence[Path], seed: int, built_in: bool) -> Iterator[tuple[s
 def score_search(model: ImportedModel, inputs: Mapping[str, Array], faults: Sequence[ModelFault]) -> Counter[str]:
     """Run the search of `baseline model` with all the faults switched on, and return the counts for `COLUMNS`.
 
-    A fault counts as located if one finding names its layers and no others.
+    A fault counts as located if one finding names its layers and no others. An equivalent mutant, such as a shifted
+    pooling window that still covers the whole image, is no fault, and is counted apart.
     """
     with Store() as store:
         search = Search(model, inputs, FaultyRuntime(model, faults), store)
@@ -61,8 +62,12 @@ def score_search(model: ImportedModel, inputs: Mapping[str, Array], faults: Sequ
     for fault in faults:
         if (outcome := blames.pop(frozenset(fault.layers), None)) is None:
             error = error_of(faulty[fault], fault)
-            print(f"  missed: {fault}; relative error of its layers' outputs: {error:.1e}")
-            score["missed, with no effect"] += not error
+            if error or error_of(on_random_floats(faulty[fault]), fault):
+                print(f"  missed: {fault}; relative error of its layers' outputs: {error:.1e}")
+            else:
+                print(f"  left out, since it changes nothing, even on random inputs: {fault}")
+                score.subtract({"faults": 1, "in fusions": len(fault.layers) > 1})
+                score["equivalent"] += 1
         elif outcome.symptom is Symptom.ERROR:  # any tool finds that, so it would flatter the score
             print(f"  left out, since the engine refuses it: {fault}: {outcome.message}")
             score.subtract({"faults": 1, "in fusions": len(fault.layers) > 1})
@@ -75,11 +80,18 @@ def score_search(model: ImportedModel, inputs: Mapping[str, Array], faults: Sequ
     return score
 
 
+def on_random_floats(subgraph: Subgraph) -> Subgraph:
+    """Return the same layers with standard normal values in each float input, but for single numbers such as scales."""
+    random = np.random.default_rng(0)
+    floats = {name: array for name, array in subgraph.inputs.items() if is_float_array(array) and array.size > 1}
+    return subgraph.with_data({name: random.standard_normal(x.shape).astype(x.dtype) for name, x in floats.items()})
+
+
 def run_with(
     model: ImportedModel, faults: Sequence[ModelFault], serialized: bytes, inputs: Mapping[str, Array]
 ) -> Mapping[str, Array]:
     """Run a serialized ONNX form of the model once with these faults, and return its outputs."""
-    return FaultyRuntime(model, faults).run_onnx_all(serialized, [inputs])[0].outputs
+    return FaultyRuntime(model, faults).run_onnx_all([serialized], [inputs])[0].outputs
 
 
 def error_of(subgraph: Subgraph, fault: ModelFault) -> float:
