@@ -58,7 +58,10 @@ def _opencv(model: bytes, outputs: list[str], optimizes: bool) -> Run:
     def run(feeds: dict[str, Any]) -> list[Any]:
         for name, array in feeds.items():
             net.setInput(array, name)
-        return list(net.forward(outputs))
+        results = list(net.forward(outputs))
+        if any(result is None for result in results):
+            raise RuntimeError("forward returned None for an output")
+        return results
 
     return run
 

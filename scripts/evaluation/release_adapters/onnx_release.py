@@ -23,7 +23,10 @@ class OnnxRelease(OnnxEngine):
     With optimization="none" the release's optimizer is off, except in OpenVINO, which has no such setting.
     """
 
-    declines = r"NOT_IMPLEMENTED|OpNotImplemented|No conversion rule|Can't create layer|is not implemented"
+    declines = (
+        r"NOT_IMPLEMENTED|OpNotImplemented|No conversion rule|Can't create layer|is not implemented"
+        r"|cannot be loaded by the DNN engine"
+    )
 
     def __init__(
         self, package: str, folder: str, python: str = sys.executable, optimization: str = "all", opset: str = "17"
