@@ -1,19 +1,17 @@
 """The main program of a worker process that runs a Python backend and speaks the line protocol for it."""
 
-import ctypes
 import faulthandler
 import gc
 import inspect
 import json
 import os
 import pkgutil
-import platform
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
-from ..core.data_types import Array
+from ..support.allocator import keep_freed_memory
 from .forking import Forking, fork_children
 from .interface import Backend, Unavailable
 from .protocol import Reply, ReplyKind, Session, graph_session, reply_of
@@ -27,8 +25,6 @@ from .wire import (
     requested_inputs,
     requested_onnx,
 )
-
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # parameters of glibc's mallopt
 
 
 def _start(found: Any, settings: Mapping[str, str]) -> Any:
@@ -92,7 +88,9 @@ def serve(
                 session = graph_session(backend, requested_graph(request, tail))
                 reply = session.run()
             elif Feature.ONNX in request:
-                session = _onnx_session(backend, *requested_onnx(request, tail))
+                keep_freed_memory()
+                model, inputs = requested_onnx(request, tail)
+                session = Session(partial(backend.build_onnx, model), inputs)
                 reply = session.run()
             elif "inputs" in request:
                 reply = session.run(requested_inputs(request, tail))
@@ -111,20 +109,6 @@ def serve(
             os._exit(0)  # as after a reset
     finally:
         getattr(backend, "close", lambda: None)()
-
-
-def _onnx_session(backend: Any, model: bytes, inputs: Mapping[str, Array]) -> Session:
-    _reuse_freed_memory()
-    return Session(partial(backend.build_onnx, model), inputs)
-
-
-@cache
-def _reuse_freed_memory() -> None:
-    """Make glibc keep freed memory. By default each copy of a model gets new pages, whose faults double its cost."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_MAX, 0)
-        mallopt(_M_TRIM_THRESHOLD, -1)
 
 
 def _engine_line(backend: Any, forks: bool = False, reported: Mapping[str, str] | None = None) -> dict[str, Any]:

@@ -37,6 +37,7 @@ from ..model.threads import in_background
 from ..model.tracing import Traced, trace_model
 from ..report.templates import page_start
 from ..report.terminal import Terminal
+from ..support.allocator import share_one_heap
 from ..support.errors import InputError
 from ..support.files import open_descriptor
 from ..support.overwriting import guard_report
@@ -69,6 +70,7 @@ class Job:
 def run(job: Job) -> Diagnosis:
     """Search the model, print the result, and write the findings and reports, also after an interruption."""
     _check_destinations(job)
+    share_one_heap()
     terminal = Terminal(to_stderr=any(path and open_descriptor(path) == 1 for path in (job.json, job.html)))
     arrays = read_inputs(job.inputs) if job.inputs else None
     with Store() as store, _workers(job) as (worker, *more_workers):

@@ -36,6 +36,8 @@ def noise_ratio(subgraph: Subgraph, want: Arrays, got: Arrays, as_onnx: bool) ->
         perturbed = _perturbed_outputs(subgraph, _Perturbation(amplitude, seed, as_onnx))
         return amplitude * max(_output_ratio(array, got[name], perturbed[name]) for name, array in want.items())
 
+    if all(np.array_equal(array, got[name]) for name, array in want.items()):
+        return 0.0
     least = ratio(1, 0)
     # A few large elements may make up the error, and one perturbed run may spare them by chance. Or rounding may have
     # tipped a comparison, which larger injected errors would most likely tip too.

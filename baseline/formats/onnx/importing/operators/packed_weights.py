@@ -1,8 +1,10 @@
 """Converters for ONNX Runtime's operators whose weights are quantized in blocks, and packed several to a byte."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .....core.data_types import Array, convert
 from .....support.integers import ceil_div
@@ -61,29 +63,35 @@ def matmul_n_bits(
     blocks = ceil_div(K, block_size)
     packed = constant_data(b).reshape(N, blocks, -1)
     refuse_unless(packed.shape[2] * _fields(bits).shape[1] == block_size, "B does not fit K, N and block_size")
-    if zero_points is None:
-        zeros = np.full((blocks, N), 1 << (bits - 1), np.uint8)
-    else:
-        zeros = _unpacked_rows(constant_data(zero_points).reshape(N, -1).T, bits, blocks)
+    packed_zeros = constant_data(zero_points).reshape(N, ceil_div(blocks * bits, 8)) if zero_points else None
     scales = emit.reshape(scales, [N, blocks])
-    weights = emit.defer([K, N], np.uint8, partial(_weights, packed, scales.data, bits, K))
+    signed = np.ones((N, blocks), bool) if scales.data is None else scales.data  # run-time scales count as positive
+
+    def per_block(dtype: DTypeLike, compute: Callable[[], Array]) -> Value:
+        # With a partial block, `dequantize` needs the data now, to repeat it for each row.
+        return emit.constant(compute()) if K % block_size else emit.defer([blocks, N], dtype, compute)
+
     if scales.data is None:
         scales = emit.transpose(scales, [1, 0])
     else:
-        emit.budget.reserve(scales.shape, scales.dtype.itemsize)
-        signed = np.ascontiguousarray(scales.data.T)
-        zeros = _for_positive_scales(zeros[:, None], signed, (1 << bits) - 1)[:, 0]
-        scales = emit.constant(np.where(signed == 0, 1, np.abs(signed)))
-    product = matmul(emit, a, dequantize(emit, weights, scales, emit.constant(zeros), axis=0, block_size=block_size))
+        scales = per_block(scales.dtype, lambda: np.where(signed == 0, 1, np.abs(signed)).T.copy())
+    weights = emit.defer([K, N], np.uint8, partial(_weights, packed, signed, bits, K))
+    zeros = per_block(np.uint8, partial(_zero_points, packed_zeros, signed, bits))
+    product = matmul(emit, a, dequantize(emit, weights, scales, zeros, axis=0, block_size=block_size))
     return emit("add", product, bias) if bias else product
 
 
-def _weights(packed: Array, scales: Array | None, bits: int, rows: int) -> Array:
-    """Unpack [columns, blocks, bytes] into [rows, columns]. `scales` is [columns, blocks], or None if not constant."""
-    by_block = packed.transpose(1, 2, 0).copy()
-    if scales is not None:
-        _for_positive_scales(by_block, np.ascontiguousarray(scales.T), 255)
+def _weights(packed: Array, scales: Array, bits: int, rows: int) -> Array:
+    """Unpack weights from [columns, blocks, bytes] into [rows, columns]. `scales` is [columns, blocks]."""
+    by_block = _for_positive_scales(packed.transpose(1, 2, 0).copy(), scales, 255)
     return _unpacked_rows(by_block.reshape(-1, len(packed)), bits, rows)
+
+
+def _zero_points(packed: Array | None, scales: Array, bits: int) -> Array:
+    """Unpack zero points from [columns, bytes] into [blocks, columns]. Without any, they are the middle value."""
+    shape = scales.T.shape
+    zeros = np.full(shape, 1 << (bits - 1), np.uint8) if packed is None else _unpacked_rows(packed.T, bits, shape[0])
+    return _for_positive_scales(zeros[:, None], scales, (1 << bits) - 1)[:, 0]
 
 
 def _for_positive_scales(integers: Array, scales: Array, all_bits: int) -> Array:
@@ -92,9 +100,9 @@ def _for_positive_scales(integers: Array, scales: Array, all_bits: int) -> Array
     WebNN defines only positive scales, and symmetric quantization makes half of them negative. Inverting the bits of a
     weight and of its zero point negates their difference. For a scale of zero, both become zero.
     """
-    integers ^= ((scales < 0) * np.uint8(all_bits))[:, None]
+    integers ^= ((scales < 0) * np.uint8(all_bits)).T.copy()[:, None]
     if not scales.all():
-        integers.transpose(0, 2, 1)[scales == 0] = 0
+        integers.transpose(2, 0, 1)[scales == 0] = 0
     return integers
 
 
