@@ -62,7 +62,7 @@ def score_search(model: ImportedModel, inputs: Mapping[str, Array], faults: Sequ
     for fault in faults:
         if (outcome := blames.pop(frozenset(fault.layers), None)) is None:
             error = error_of(faulty[fault], fault)
-            if error or error_of(on_random_floats(faulty[fault]), fault):
+            if error or error_of(on_random_data(faulty[fault]), fault):
                 print(f"  missed: {fault}; relative error of its layers' outputs: {error:.1e}")
             else:
                 print(f"  left out, since it changes nothing, even on random inputs: {fault}")
@@ -80,11 +80,15 @@ def score_search(model: ImportedModel, inputs: Mapping[str, Array], faults: Sequ
     return score
 
 
-def on_random_floats(subgraph: Subgraph) -> Subgraph:
-    """Return the same layers with standard normal values in each float input, but for single numbers such as scales."""
-    random = np.random.default_rng(0)
-    floats = {name: array for name, array in subgraph.inputs.items() if is_float_array(array) and array.size > 1}
-    return subgraph.with_data({name: random.standard_normal(x.shape).astype(x.dtype) for name, x in floats.items()})
+def on_random_data(subgraph: Subgraph) -> Subgraph:
+    """Return the same layers with random values in each float or 8-bit input, but for single numbers such as scales."""
+    random, drawn = np.random.default_rng(0), {}
+    for name, array in subgraph.inputs.items():
+        if array.size > 1 and is_float_array(array):
+            drawn[name] = random.standard_normal(array.shape).astype(array.dtype)
+        elif array.size > 1 and array.itemsize == 1:
+            drawn[name] = random.integers(256, size=array.shape).astype(array.dtype)
+    return subgraph.with_data(drawn)
 
 
 def run_with(
