@@ -1,9 +1,9 @@
-"""Dividing the failing cases of one failure signature into likely causes, without running anything. It is a heuristic.
+"""Dividing failing cases into likely causes, without running anything. It is a heuristic.
 
 Each operator's cases are first split where different traits explain different parts of them. Parts of different
-operators are then joined where the same traits explain both. A fault of an optimizer shows in graphs that are filed
-under many operators, so graphs are first grouped by one trait, such as "pad feeding maxPool2d", whatever their
-subjects.
+operators are then joined where the same traits explain both. A graph counts toward an operator that also fails alone.
+Other graphs are grouped by their patterns, whatever their subjects, since a fault of an optimizer shows in graphs that
+are filed under many operators.
 """
 
 from collections import Counter, defaultdict
@@ -12,34 +12,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..ops import OPERATORS
-from .contrast import CaseSet, Contrast, Traits, best_rule, cost, covering
-from .traits import concerns_shared_code, is_graph
+from .contrast import CaseSet, Contrast, Traits, best_rule, cost
+from .failure import Failure, common_traits, contrast_of
+from .patterns import across_symptoms, by_pattern, is_explained
+from .traits import concerns_shared_code, is_graph, is_structural
+from .verdict import Symptom
 
 ANY_GRAPH = "any graph"  # in place of a subject, it stands for all cases of several nodes
-_MIN_SHARE_OF_GRAPHS = 0.1  # of the graphs that have a trait, the share that must fail for it to be a cause
 _MIN_SHARE_TO_JOIN = 0.5  # of the cases that meet a rule, the share that must fail for it to join two operators
+_MIN_GRAPHS_OF_THEIR_OWN = 5  # fewer graphs than this can share a pattern by chance
 _FAMILIES_OF_SEPARATE_KERNELS = ("activation", "arithmetic", "movement")
-
-
-@dataclass(slots=True)
-class Failure:
-    """What grouping needs to know of a case that did not pass."""
-
-    position: int  # where its result is kept
-    subject: str  # the operator that it tests, as reports name it
-    operators: tuple[str, ...]
-    traits: Traits
-    cause: str
-    headline: str  # the first line of its error message
-    last_line: str  # of an error message of several lines
-    size: tuple[bool, int, int, str]  # the lowest makes the best example
-    shrunk: "tuple[tuple[str, ...], Traits] | None" = None  # its operators and traits after shrinking
-
-
-def contrast_of(failures: Sequence[Failure], passing: CaseSet) -> Contrast:
-    """Return failures set against passing cases."""
-    shrunk = [(failure.traits, failure.shrunk[1]) for failure in failures if failure.shrunk]
-    return Contrast((failure.traits for failure in failures), passing, shrunk)
 
 
 @dataclass
@@ -52,13 +34,6 @@ class _Part:
     @cached_property
     def cause(self) -> str:
         return Counter(failure.cause for failure in self.failures).most_common(1)[0][0]
-
-    @cached_property
-    def operators(self) -> frozenset[str]:
-        """The operators that it is known to need: those left after shrinking, or its only one. It may be empty."""
-        shrunk = [failure.shrunk[0] for failure in self.failures if failure.shrunk]
-        own = self.failures[0].operators
-        return frozenset(shrunk[0] if shrunk else own if len(own) == 1 else ())
 
     @cached_property
     def family(self) -> str:
@@ -74,30 +49,84 @@ def by_cause(failures: Sequence[Failure], passing: Callable[[str], CaseSet], is_
     With `is_error` they share an error message, and so are taken to have one cause unless their traits say otherwise.
     """
     parts = _parts([failure for failure in failures if not is_graph(failure.traits)], passing)
-    others = []
-    for failure in (failure for failure in failures if is_graph(failure.traits)):
-        suspects = [part for part in parts if _would_fail(failure, part)]
-        if suspects:
-            max(suspects, key=lambda part: part.contrast.failing_share(part.contrast.rule)).failures.append(failure)
-        else:
-            others.append(failure)
-    shared = [] if is_error else _shared_by_subjects(others, passing(ANY_GRAPH))
-    explained = {id(failure) for cause in shared for failure in cause}
-    others = [failure for failure in others if id(failure) not in explained]
+    others = _attach([failure for failure in failures if is_graph(failure.traits)], parts, passing)
     causes: list[list[_Part]] = []
-    for part in parts + _parts(others, passing):
+    for part in parts:
         if same := next((cause for cause in causes if _same_cause(cause, part, is_error)), None):
             same.append(part)
         else:
             causes.append([part])
-    return shared + [[failure for part in cause for failure in part.failures] for cause in causes]
+    found = [[failure for part in cause for failure in part.failures] for cause in causes]
+    for graphs in by_pattern(others, passing(ANY_GRAPH), is_error) if others else ():
+        forms, common = _shrunk_forms(graphs), common_traits(graphs)
+        alike = [cause for cause in found if forms and forms & _minimal_forms(cause)]
+        alike += [found[i] for i, cause in enumerate(causes) if is_error and cause[0].contrast.rule <= common]
+        if alike:
+            alike[0] += graphs
+        else:
+            found.append(graphs)
+    return found
 
 
-def _shared_by_subjects(graphs: Sequence[Failure], passing: CaseSet) -> list[list[Failure]]:
-    """Return the groups of failing graphs that one trait explains, and that have several subjects."""
-    found = covering(CaseSet(failure.traits for failure in graphs), passing, _MIN_SHARE_OF_GRAPHS)
-    groups = ([graphs[position] for position in positions] for positions in found)
-    return [group for group in groups if len({failure.subject for failure in group}) > 1]
+def _attach(graphs: Sequence[Failure], parts: Sequence[_Part], passing: Callable[[str], CaseSet]) -> list[Failure]:
+    """Add each graph to the likeliest part that would make it fail, and return the graphs that have none."""
+
+    def is_to_blame(part: _Part) -> bool:
+        """One unexplained failure of an operator does not account for graphs that have a pattern of their own."""
+        if len(part.failures) > 1 or part.contrast.rule:
+            return True
+        unlike = [x for x in graphs if _would_fail(x, part) and not part.contrast.common <= x.traits]
+        return len(unlike) < _MIN_GRAPHS_OF_THEIR_OWN or not is_explained(
+            unlike, passing(ANY_GRAPH), _MIN_SHARE_TO_JOIN
+        )
+
+    blamed, others = list(filter(is_to_blame, parts)), []
+    for graph in graphs:
+        if suspects := [part for part in blamed if _would_fail(graph, part)]:
+            max(suspects, key=lambda part: part.contrast.failing_share(part.contrast.rule)).failures.append(graph)
+        else:
+            others.append(graph)
+    return others
+
+
+def by_fault(causes: Sequence[tuple[Symptom, list[Failure]]], passing: Callable[[], CaseSet]) -> list[list[int]]:
+    """Return the positions of causes of any signature, in groups that seem to be one fault each.
+
+    The first of a group has wrong values or a wrong shape, unless it is alone. The others are failures of graphs, in
+    which later nodes turn that result into another symptom. `passing` returns all the graphs that pass.
+    """
+    of_graphs = [i for i, (_, cause) in enumerate(causes) if all(is_graph(failure.traits) for failure in cause)]
+    may_lead = [causes[i][0] is not Symptom.ERROR for i in of_graphs]
+    joined = across_symptoms([causes[i][1] for i in of_graphs], may_lead, passing()) if of_graphs else []
+    of_nodes = {i: [i] for i in range(len(causes)) if i not in of_graphs}
+    faults = list(of_nodes.values())
+    for fault in ([of_graphs[i] for i in each] for each in joined):
+        common = common_traits([failure for i in fault for failure in causes[i][1]])
+        if roots := [i for i in of_nodes if _leads_to(*causes[i], causes[fault[0]][0], common)]:
+            of_nodes[max(roots, key=lambda i: len(causes[i][1]))] += fault
+        else:
+            faults.append(fault)
+    return faults
+
+
+def _leads_to(symptom: Symptom, cause: Sequence[Failure], later: Symptom, graph_traits: Traits) -> bool:
+    """Return whether some graphs hold a node like those that fail alone, whose symptom can turn into theirs."""
+    if symptom in (later, Symptom.ERROR) or (symptom, later) == (Symptom.WRONG_VALUES, Symptom.ERROR):
+        return False
+    nodes = [failure for failure in cause if not is_graph(failure.traits)]
+    used = [failure for failure in nodes if f"uses {failure.subject}" in graph_traits]
+    return bool(used) and common_traits(used) <= graph_traits
+
+
+def _shrunk_forms(failures: Sequence[Failure]) -> set[object]:
+    """Return what some failures were shrunk to: an operator, or the structure of a graph."""
+    shrunk = (failure.shrunk for failure in failures if failure.shrunk)
+    return {frozenset(filter(is_structural, traits)) if is_graph(traits) else operators for operators, traits in shrunk}
+
+
+def _minimal_forms(failures: Sequence[Failure]) -> set[object]:
+    """Return the shrunk forms of some failures, and the operators of those that have only one node."""
+    return _shrunk_forms(failures) | {failure.operators for failure in failures if not is_graph(failure.traits)}
 
 
 def _parts(failures: Sequence[Failure], passing: Callable[[str], CaseSet]) -> list[_Part]:
@@ -127,14 +156,10 @@ def _would_fail(graph: Failure, part: _Part) -> bool:
 def _same_cause(cause: Sequence[_Part], part: _Part, is_error: bool) -> bool:
     """Return whether a part seems to have the same cause as some others, of which the first is the largest."""
     first, a, b = cause[0], cause[0].contrast, part.contrast
-    if is_error and len(first.failures[0].operators) > 1:
-        return True  # a graph's traits come from all of its nodes, so they say less than the message does
     if is_error and not (a.rule and b.rule):
         return a.rule | b.rule <= a.common & b.common
     if any(other.failures[0].subject == part.failures[0].subject for other in cause):
         return False  # they were split for a reason
-    if len(part.failures[0].operators) > 1 and part.operators and part.operators in (x.operators for x in cause):
-        return True
     if first.cause == part.cause == "low bits lost":  # integers that pass through a float type
         return any(trait.endswith("-bit integers") for trait in a.common & b.common)
     common, are_related = a.common & b.common, (first.family, first.cause) == (part.family, part.cause)

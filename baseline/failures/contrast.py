@@ -18,6 +18,7 @@ Traits: TypeAlias = frozenset[str]
 _BITS_PER_TRAIT = 8.0  # about what it takes to name one trait among all
 _MAX_TRAITS = 3
 _BEAM_WIDTH = 8
+_MAX_RULES = 100  # of one covering, which bounds its time
 _ONE_RANK = re.compile(r"rank [1-9]\d*")  # it splits by accident, since a suite gives each rank its own shapes
 _BITS_PER_SPLIT = 4.0
 _MIN_SHARE_TO_SPLIT = 0.6  # of the cases that meet a rule, the share that must fail for it to be a cause of its own
@@ -28,17 +29,27 @@ class CaseSet:
 
     def __init__(self, cases: Iterable[Traits]) -> None:
         self.cases = list(cases)
-        self.having = defaultdict[str, int](int)
+        self.all = (1 << len(self.cases)) - 1
+        bitmaps = defaultdict[str, bytearray](lambda: bytearray(len(self.cases) // 8 + 1))
         for position, traits in enumerate(self.cases):
+            byte, bit = position >> 3, 1 << (position & 7)
             for trait in traits:
-                self.having[trait] |= 1 << position
+                bitmaps[trait][byte] |= bit
+        self.having = {trait: int.from_bytes(bitmap, "little") for trait, bitmap in bitmaps.items()}
 
     def count(self, rule: Traits = frozenset()) -> int:
         """Return the number of cases that have all the traits of `rule`."""
-        mask = (1 << len(self.cases)) - 1
+        return self._meeting(rule).bit_count() if rule else len(self.cases)
+
+    def positions(self, rule: Traits) -> list[int]:
+        """Return the positions of the cases that have all the traits of `rule`."""
+        return _set_bits(self._meeting(rule))
+
+    def _meeting(self, rule: Traits) -> int:
+        mask = self.all
         for trait in rule:
             mask &= self.having.get(trait, 0)
-        return mask.bit_count()
+        return mask
 
 
 class Contrast:
@@ -81,23 +92,47 @@ class Contrast:
 
 
 def covering(failing: CaseSet, passing: CaseSet, min_share: float) -> Iterator[list[int]]:
-    """Yield the positions of the failing cases that one trait explains, the best trait first, while there is one.
+    """Yield the positions of the failing cases that one rule explains, the best rule first, while there is one.
 
-    At least `min_share` of the cases that have the trait must fail. Each case is yielded at most once.
+    At least `min_share` of the cases that meet the rule must fail, and two at least. Each case is yielded at most once.
     """
-    left, passes = (1 << failing.count()) - 1, passing.count()
-    passing_with = {trait: passing.count(frozenset([trait])) for trait in sorted(failing.having)}
-    while True:
-        total, costs = left.bit_count(), []
-        for trait, others in passing_with.items():
-            count = (failing.having[trait] & left).bit_count()
-            if count and count / (count + others) >= max(min_share, total / (total + passes)):
-                costs.append((_BITS_PER_TRAIT + _bits(count, others) + _bits(total - count, passes - others), trait))
-        if not costs or min(costs)[0] >= _bits(total, passes):
+    left = failing.all
+    for _ in range(_MAX_RULES):
+        if not (covered := _best_cover(failing, left, passing, min_share)):
             return
-        covered = failing.having[min(costs)[1]] & left
         left &= ~covered
-        yield [position for position in range(failing.count()) if covered >> position & 1]
+        yield _set_bits(covered)
+
+
+def _best_cover(failing: CaseSet, left: int, passing: CaseSet, min_share: float) -> int:
+    """Return the mask of the failing cases, among `left`, that meet the best rule. It is 0 if no rule is believed.
+
+    This is the beam search of `best_rule` on masks, since graphs have thousands of traits.
+    """
+    total, passes = left.bit_count(), passing.count()
+    traits = [(mask & left, passing.having.get(trait, 0)) for trait, mask in sorted(failing.having.items())]
+    best, beam = (_bits(total, passes), 0), [(left, passing.all, [x for x in traits if x[0].bit_count() > 1])]
+    for length in range(1, _MAX_TRAITS + 1):
+        longer = {}
+        for fails, others, useful in beam:
+            narrowed = [(both, having) for mask, having in useful if (both := mask & fails).bit_count() > 1]
+            for mask, having in narrowed:
+                count = mask.bit_count()
+                if _BITS_PER_TRAIT * length + _bits(total - count, passes) >= best[0] + _BITS_PER_TRAIT:
+                    continue  # it covers too few, even if no passing case meets it
+                if (still := having & others) != others:
+                    also = still.bit_count()
+                    bits = _BITS_PER_TRAIT * length + _bits(count, also) + _bits(total - count, passes - also)
+                    if count >= min_share * (count + also) and bits < best[0]:
+                        best = bits, mask
+                    if also:
+                        longer[bits, mask] = mask, still, narrowed
+        beam = [longer[key] for key in sorted(longer)[:_BEAM_WIDTH]]
+    return best[1]
+
+
+def _set_bits(mask: int) -> list[int]:
+    return [match.start() for match in re.finditer("1", f"{mask:b}"[::-1])]
 
 
 def cost(rule: Traits, bits: Callable[[Traits], float]) -> float:
@@ -120,8 +155,12 @@ def best_rule(
 
 
 def _vagueness(trait: str) -> int:
-    """Break ties between traits that fit equally well, in favour of "int64" over "64-bit integers"."""
-    return trait.endswith(("integers", "floats")) + bool(_ONE_RANK.fullmatch(trait))
+    """Break ties between traits that fit equally well, in favour of "int64" over "64-bit integers".
+
+    A trait that names its operator, such as "pad with mode=edge", also wins over "mode=edge".
+    """
+    names_a_node = " with " in trait or " feeding " in trait
+    return trait.endswith(("integers", "floats")) + bool(_ONE_RANK.fullmatch(trait)) - names_a_node
 
 
 def _bits(failing: int, passing: int) -> float:

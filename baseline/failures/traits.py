@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
@@ -13,6 +14,7 @@ from ..core.tensor import Tensor
 from ..fixtures.case import Case
 from ..graph.model import Graph
 from ..graph.program import Node
+from ..ops import OPERATORS
 from ..ops.signature import MAX_RANK
 
 _SIZES = (4, 16, 64, 256, 4096)
@@ -20,16 +22,29 @@ _FLOAT_LIMITS = {"10": 10.0, "80": 80.0, "1e18": 1e18}  # near where exp overflo
 _INTEGER_LIMITS = {f"2^{bits}": 2**bits for bits in (24, 31, 53)}
 _NEUTRAL_ITEMS = {"strides": 1, "dilations": 1, "scales": 1, "repetitions": 1, "starts": 0}
 _NEUTRAL_ITEMS |= dict.fromkeys(("padding", "outputPadding", "beginningPadding", "endingPadding"), 0)
-_OF_SHARED_CODE = re.compile(r".*(integers|indices|elements|rank).*|broadcasting|a constant.*|a later run|uses .*")
+_ROUND_CONSTANTS = frozenset((-1, 0, 0.5, 1, 2, 3, 4, 6))  # any other value would set a case apart by accident
+_READ_TWICE, _READ_OUTPUT = "a result that two nodes read", "an output that a node reads"
+_TWINS = "two nodes of one operator on one operand"
+_OF_SHARED_CODE = re.compile(
+    rf".*(integers|indices|elements|rank).*|broadcasting|a constant.*|a later run|{_READ_TWICE}|{_READ_OUTPUT}|{_TWINS}"
+)
+_OF_OPERATORS = re.compile(r"uses (\w+)|(\w+) with .*|(\w+) feeding (\w+).*")
 
 
-def traits_of(case: Case, run: int) -> list[str]:
-    """Return the traits of a valid case's run with this index. It is called for every case, so it must be quick."""
+def traits_of(case: Case, run: int, *, by_node: bool = False) -> list[str]:
+    """Return the traits of a valid case's run with this index. It is called for every case, so it must be quick.
+
+    A graph also gets traits that name their node, such as "pad with mode=edge". With `by_node`, so does a single node.
+    """
     graph, tensors = case.graph, case.graph.tensors
     inputs = {**graph.inputs, **case.later_runs[run - 1].inputs} if run else graph.inputs
     traits = ["a later run"] if run else []
     for node in graph.nodes:
-        traits += _node_traits(node, tensors, inputs)
+        own = list(_setting_traits(node, tensors))
+        if by_node or len(graph.nodes) > 1:
+            own += _matched_traits(node, graph)
+            traits += [f"{node.name} with {trait}" for trait in own]
+        traits += [*_operand_traits(node, tensors, inputs), *own]
     if len(graph.nodes) > 1:
         traits += _connection_traits(graph)
     if graph.constants:
@@ -40,7 +55,7 @@ def traits_of(case: Case, run: int) -> list[str]:
 
 def implied_traits(rank: int | None, operators: Sequence[str]) -> list[str]:
     """Return the traits that follow from a case's highest rank and its operators, which reports store separately."""
-    traits = [f"uses {name}" for name in operators] if len(operators) > 1 else []
+    traits = [f"uses {name}" for name in operators]
     if rank is not None:
         traits += [f"rank {rank}", *(f"rank {lower} or more" for lower in range(1, min(rank, MAX_RANK) + 1))]
     return traits
@@ -52,27 +67,84 @@ def concerns_shared_code(trait: str) -> bool:
 
 
 def is_graph(traits: Iterable[str]) -> bool:
-    """Return whether a case with these traits has several operators, or a node that reads another."""
-    return any(trait.startswith("uses ") or " feeding " in trait for trait in traits)
+    """Return whether a case with these traits has several nodes."""
+    uses = 0
+    for trait in traits:
+        uses += trait.startswith("uses ")
+        if uses > 1 or " feeding " in trait or trait == _TWINS:
+            return True
+    return False
+
+
+def is_structural(trait: str) -> bool:
+    """Return whether a trait is about a node that it names, or about how two nodes are connected."""
+    return bool(_OF_OPERATORS.fullmatch(trait))
+
+
+def operators_in(traits: Iterable[str]) -> set[str]:
+    """Return the operators that some traits name."""
+    matches = filter(None, map(_OF_OPERATORS.fullmatch, traits))
+    return {name for match in matches for name in match.groups() if name in OPERATORS}
 
 
 def _connection_traits(graph: Graph) -> Iterator[str]:
-    """Yield the traits that an optimizer's rules match: which operator reads which, and what else reads a result."""
+    """Yield which operator reads which, and what else reads the same operand."""
     producers = {name: node.name for node in graph.nodes for name in node.outputs}
-    reads = [(name, node.name) for node in graph.nodes for name in dict.fromkeys(x for _, x in node.operands())]
-    results = [name for name, _ in reads if name in producers]
-    yield from (f"{producers[name]} feeding {reader}" for name, reader in reads if name in producers)
-    if len(set(results)) < len(results):
-        yield "a result that two nodes read"
-    if not set(results).isdisjoint(graph.outputs):
-        yield "an output that a node reads"
-    if len(set(reads)) < len(reads):
-        yield "two nodes of one operator on one operand"
+    readers = defaultdict[str, list[Node]](list)
+    for node in graph.nodes:
+        for parameter, name in node.operands():
+            if not readers[name] or readers[name][-1] is not node:
+                readers[name].append(node)
+            if producer := producers.get(name):
+                yield from (f"{producer} feeding {node.name}", f"{producer} feeding another node")
+                if "b" in node.arguments or parameter != node.operator.primary_input:
+                    yield f"{producer} feeding {node.name} as {parameter}"
+    for name, nodes in readers.items():
+        if name in producers and name in graph.outputs:
+            yield from (_READ_OUTPUT, f"{producers[name]} with {_READ_OUTPUT}")
+        if len(nodes) == 1:
+            continue
+        if name in producers:
+            yield from (_READ_TWICE, f"{producers[name]} with {_READ_TWICE}")
+        if len({node.name for node in nodes}) < len(nodes):
+            yield _TWINS
+        yield from (f"{x.name} with a shared {'constant' if name in graph.constants else 'operand'}" for x in nodes)
 
 
-def _node_traits(node: Node, tensors: Mapping[str, Tensor], inputs: Mapping[str, Array]) -> Iterator[str]:
-    """Yield the traits of a node's data types, input values and arguments."""
-    operator, primary = node.operator, tensors[node.primary_input]
+def _matched_traits(node: Node, graph: Graph) -> Iterator[str]:
+    """Yield what else an optimizer's rule may ask of a node: its type, its constants, and its exact axes."""
+    if (data_type := graph.tensors[node.primary_input].data_type) != "float32":
+        yield data_type
+    for name, parameter in node.operator.parameters.items():
+        value = node.arguments.get(name, parameter.default)
+        if name in ("axes", "permutation") and value is not None:
+            yield f"{name}={list(value)}"
+        elif isinstance(value, bool):
+            yield f"{name}={value}"
+        elif name in node.operator.operands and isinstance(value, str) and value in graph.constants:
+            yield f"a constant {name}"
+            if name in ("a", "b") and "b" in node.arguments:
+                yield from _constant_traits(
+                    name, graph.weights[value], graph.tensors[node["b" if name == "a" else "a"]]
+                )
+
+
+def _constant_traits(parameter: str, constant: Array, other: Tensor) -> Iterator[str]:
+    """Yield the traits of the constant in an operator of two operands, of which `other` is the other."""
+    if constant.size > 1:
+        yield "a constant of several elements"
+        if constant.shape[-1] == 1:
+            yield "a constant with a last axis of 1"
+    else:
+        yield "a constant of one element"
+        if (value := float(constant.item())) in _ROUND_CONSTANTS:
+            yield f"{parameter}={value:g}"
+    if constant.ndim > other.rank:
+        yield "a constant of higher rank"
+
+
+def _operand_traits(node: Node, tensors: Mapping[str, Tensor], inputs: Mapping[str, Array]) -> Iterator[str]:
+    """Yield the traits of a node's data types and input values."""
     for parameter, name in node.operands():
         data_type = tensors[name].data_type
         if parameter in ("indices", "boxIndices"):
@@ -83,9 +155,16 @@ def _node_traits(node: Node, tensors: Mapping[str, Tensor], inputs: Mapping[str,
         yield from _type_traits(data_type)
         if name in inputs and not TYPES[data_type].is_packed:
             yield from _value_traits(inputs[name])
-        if operator.parameters[parameter].is_option:
-            yield parameter
-    yield from (f"no {name}" for name in operator.operands if name not in node.arguments)
+
+
+def _setting_traits(node: Node, tensors: Mapping[str, Tensor]) -> Iterator[str]:
+    """Yield the traits of how a node is called: its options, its optional operands and its output's type."""
+    operator, primary = node.operator, tensors[node.primary_input]
+    for name in operator.operands:
+        if name not in node.arguments:
+            yield f"no {name}"
+        elif operator.parameters[name].is_option:
+            yield name
     if (output_type := tensors[node.outputs[0]].data_type) != primary.data_type:
         yield f"{output_type} output"
     if "b" in node.arguments:

@@ -8,6 +8,7 @@ from ..backends.worker import BackendDown
 from ..failures.result import Result, Shrunk, result_of, signature_of
 from ..failures.session import Session
 from ..failures.shrinking.shrinker import stored_case_shrinker
+from ..failures.traits import traits_of
 from ..failures.trial import Trial
 from ..failures.verdict import Status
 from ..fixtures.case import Case
@@ -81,4 +82,7 @@ def _shrunk(session: Session, result: Result, load: Callable[[Result], Case], is
 
 def _record(trial: Trial) -> Shrunk:
     """Return what a report keeps of a shrunk failure."""
-    return cast(Shrunk, {key: value for key, value in result_of(trial).items() if key in Shrunk.__annotations__})
+    result = result_of(trial)
+    if "traits" in result:  # a graph that shrank to one node must keep the traits of that node
+        result["traits"] = traits_of(trial.case, trial.verdict.run, by_node=True)
+    return cast(Shrunk, {key: value for key, value in result.items() if key in Shrunk.__annotations__})

@@ -16,7 +16,7 @@ from rich.text import Text
 from ..failures.describing import describe_detail, describe_graph
 from ..failures.investigating import Conclusion, Investigation
 from ..failures.result import Result
-from ..failures.verdict import DECLINED, FAILING, NOT_REFUSED, STATUSES, Status, is_finding
+from ..failures.verdict import DECLINED, FAILING, NOT_REFUSED, STATUSES, Status, Symptom, is_finding
 from ..support.text import counted, printable
 from .causes import Group, subject_of
 from .measured import BEHAVIOUR_COLUMNS, WORST_ERROR_COLUMN
@@ -204,8 +204,10 @@ class Terminal:
         """Print a cause's title and count, the traits that its cases share, its example, and how to rerun that."""
         result, status, title = run.example(group), group.key.status, group.title
         lines = [traits] if (traits := run.causes.describe_traits(group)) else []
-        if len(group.suspects) > _MAX_OPERATORS_IN_HEADING and status in FAILING:
+        if len(group.suspects) > _MAX_OPERATORS_IN_HEADING and status in FAILING and not group.shared_operators:
             lines.insert(0, f"Operators: {_most_common(group.suspects)}")
+        if group.others:
+            lines.append(f"Other symptoms: {_symptoms(group.others)}")
         if with_example:
             if status in DECLINED:
                 lines += _place(result)
@@ -249,6 +251,14 @@ def _most_common(counts: Counter[str]) -> str:
     more = len(counts) - _MAX_OPERATORS_LISTED
     names = ", ".join(name for name, _ in counts.most_common(_MAX_OPERATORS_LISTED))
     return f"{names} and {more} more" if more > 0 else names
+
+
+def _symptoms(groups: Sequence[Group]) -> str:
+    """Return how the cases of some groups fail, such as "wrong shape in 3 cases, an error in 1 case"."""
+    counts = Counter[str]()
+    for group in groups:
+        counts["an error" if group.key.signature.symptom is Symptom.ERROR else group.title] += group.count
+    return ", ".join(f"{text} in {counted(count, 'case')}" for text, count in counts.most_common())
 
 
 def _place(result: Result) -> list[str]:
