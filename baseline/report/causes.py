@@ -181,7 +181,7 @@ def _group_of(key: Key, failures: Sequence[Failure]) -> Group:
 
 
 def _as_one(groups: Sequence[Group]) -> Group:
-    """Return the groups of one fault as a group with the key of the first, and with one of `others` for each other key."""
+    """Return the groups of one fault as one with the first key, which has one of `others` for each other key."""
     by_key = defaultdict[Key, list[Failure]](list)
     for group in groups:
         by_key[group.key] += group.failures
