@@ -12,15 +12,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..ops import OPERATORS
-from .contrast import CaseSet, Contrast, Traits, best_rule, cost
+from .contrast import CaseSet, Contrast, Traits, best_rule, cost, covering
 from .failure import Failure, common_traits, contrast_of
 from .patterns import across_symptoms, by_pattern, is_explained
 from .traits import concerns_shared_code, is_graph, is_structural
 from .verdict import Symptom
 
-ANY_GRAPH = "any graph"  # in place of a subject, it stands for all cases of several nodes
+ANY_GRAPH, ANY_NODE = "any graph", "any node"  # in place of a subject: all cases of several nodes, and of one
 _MIN_SHARE_TO_JOIN = 0.5  # of the cases that meet a rule, the share that must fail for it to join two operators
-_MIN_GRAPHS_OF_THEIR_OWN = 5  # fewer graphs than this can share a pattern by chance
+_MIN_SHARE_OF_SHARED_CODE = 0.25  # the same, for it to join operators that have too few cases to judge alone
+_MIN_TO_SHARE_A_PATTERN = 5  # fewer failures than this can share one by chance
 _FAMILIES_OF_SEPARATE_KERNELS = ("activation", "arithmetic", "movement")
 
 
@@ -56,6 +57,7 @@ def by_cause(failures: Sequence[Failure], passing: Callable[[str], CaseSet], is_
             same.append(part)
         else:
             causes.append([part])
+    causes = _by_shared_code(causes, passing)
     found = [[failure for part in cause for failure in part.failures] for cause in causes]
     for graphs in by_pattern(others, passing(ANY_GRAPH), is_error) if others else ():
         forms, common = _shrunk_forms(graphs), common_traits(graphs)
@@ -68,6 +70,19 @@ def by_cause(failures: Sequence[Failure], passing: Callable[[str], CaseSet], is_
     return found
 
 
+def _by_shared_code(causes: list[list[_Part]], passing: Callable[[str], CaseSet]) -> list[list[_Part]]:
+    """Join the causes that have too few cases for a rule of their own, where a type or shape explains them together."""
+    lone = [cause for cause in causes if len(cause) == 1 and not cause[0].contrast.rule]
+    if len(lone) < _MIN_TO_SHARE_A_PATTERN:
+        return causes
+    shared = CaseSet(frozenset(filter(concerns_shared_code, cause[0].contrast.common)) for cause in lone)
+    for first, *others in covering(shared, passing(ANY_NODE), _MIN_SHARE_OF_SHARED_CODE):
+        for other in others:
+            lone[first] += lone[other]
+            lone[other].clear()
+    return list(filter(None, causes))
+
+
 def _attach(graphs: Sequence[Failure], parts: Sequence[_Part], passing: Callable[[str], CaseSet]) -> list[Failure]:
     """Add each graph to the likeliest part that would make it fail, and return the graphs that have none."""
 
@@ -76,9 +91,7 @@ def _attach(graphs: Sequence[Failure], parts: Sequence[_Part], passing: Callable
         if len(part.failures) > 1 or part.contrast.rule:
             return True
         unlike = [x for x in graphs if _would_fail(x, part) and not part.contrast.common <= x.traits]
-        return len(unlike) < _MIN_GRAPHS_OF_THEIR_OWN or not is_explained(
-            unlike, passing(ANY_GRAPH), _MIN_SHARE_TO_JOIN
-        )
+        return len(unlike) < _MIN_TO_SHARE_A_PATTERN or not is_explained(unlike, passing(ANY_GRAPH), _MIN_SHARE_TO_JOIN)
 
     blamed, others = list(filter(is_to_blame, parts)), []
     for graph in graphs:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from ..failures.causes import ANY_GRAPH, by_cause, by_fault
+from ..failures.causes import ANY_GRAPH, ANY_NODE, by_cause, by_fault
 from ..failures.contrast import CaseSet, Contrast, Traits
 from ..failures.describing import elements_in
 from ..failures.failure import Failure, contrast_of
@@ -306,8 +306,9 @@ class Causes:
 
     def _passing_cases(self, subject: str) -> CaseSet:
         if subject not in self._case_sets:
-            graphs = (traits for each in self._passing.values() for traits in each if is_graph(traits))
-            self._case_sets[subject] = CaseSet(graphs if subject == ANY_GRAPH else self._passing[subject])
+            every = (traits for each in self._passing.values() for traits in each)
+            of_size = (traits for traits in every if is_graph(traits) == (subject == ANY_GRAPH))
+            self._case_sets[subject] = CaseSet(of_size if subject in (ANY_GRAPH, ANY_NODE) else self._passing[subject])
         return self._case_sets[subject]
 
     @staticmethod

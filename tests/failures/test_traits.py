@@ -6,6 +6,8 @@ from helpers import f32, graph_of
 
 from baseline.failures.traits import traits_of
 from baseline.fixtures.case import Case
+from baseline.graph.model import CaseGraph
+from baseline.graph.program import Node
 
 IMAGE = np.ones((1, 2, 2, 2), "float32")
 
@@ -28,3 +30,19 @@ def test_the_traits_of_one_node(operator, arguments, has, lacks):
     traits = set(traits_of(Case("c", graph_of(operator, **arguments), {}), 0))
     assert traits >= set(has.split("; "))
     assert traits.isdisjoint(lacks.split("; "))
+
+
+def test_the_traits_of_a_graph_name_the_node_that_has_them():
+    nodes = [
+        Node("reduceMean", {"input": "x", "axes": [1]}, ("mean",)),
+        Node("sub", {"a": "mean", "b": "x"}, ("centered",)),
+        Node("pow", {"a": "centered", "b": "four"}, ("y",)),
+    ]
+    graph = CaseGraph({"x": f32([[1, 2], [3, 4]]), "four": f32([[[4]]])}, frozenset(["four"]), nodes, ("y", "mean"))
+    traits = set(traits_of(Case("c", graph, {}), 0))
+    assert traits >= {
+        *("reduceMean with keepDimensions=False", "reduceMean with axes=[1]", "reduceMean feeding sub as a"),
+        *("pow with b=4", "pow with a constant of higher rank", "sub with a shared operand"),
+        "reduceMean with an output that a node reads",
+    }
+    assert traits.isdisjoint(["reduceMean feeding sub as b", "sub with a constant b", "a result that two nodes read"])

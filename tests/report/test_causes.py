@@ -1,5 +1,7 @@
 """Results are grouped by cause, with the traits that set each group apart."""
 
+import json
+from itertools import chain, pairwise, product
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ from baseline.report.causes import Causes
 
 REDUCTIONS = ("reduceSum", "reduceMean", "reduceL1", "reduceL2", "reduceMax", "reduceMin", "argMax", "argMin")
 WRONG = {"status": "fail", "symptom": "wrong values", "cause": "wrong values", "finding": True}
+WRONG_SHAPE = WRONG | {"symptom": "wrong output", "cause": "wrong shape"}
 CRASH = {"status": "crash", "symptom": "crash", "cause": "killed by SIGSEGV", "finding": True}
 
 
@@ -85,16 +88,86 @@ def test_a_graph_counts_toward_an_operators_fault_only_if_it_has_the_traits():
 
 
 def test_one_fault_of_an_optimizer_is_one_cause_whatever_operator_its_graphs_test():
-    def graphs(count, subject, pool, **outcome):
+    def pooled(count, subject, pool, **outcome):
         return results(count, f"{subject} pad {pool}", f"pad feeding {pool}", subject=subject, **outcome)
 
     subjects = ("relu", "gemm", "concat", "softmax", "tile")
-    failing = [graphs(4, x, "maxPool2d", **WRONG) + graphs(3, x, "averagePool2d", **WRONG) for x in subjects]
-    passing = [graphs(5, x, "maxPool2d") + graphs(200, x, "conv2d") for x in subjects]
+    failing = [pooled(4, x, "maxPool2d", **WRONG) + pooled(3, x, "averagePool2d", **WRONG) for x in subjects]
+    passing = [pooled(5, x, "maxPool2d") + pooled(200, x, "conv2d") for x in subjects]
     assert found(causes_of(*failing, *passing)) == [
         (20, "pad+maxPool2d in graphs", ["pad feeding maxPool2d"]),
         (15, "pad+averagePool2d in graphs", ["pad feeding averagePool2d"]),
     ]
+
+
+def graphs(count, operators, *traits, **outcome):
+    """Return equal results of a chain of operators, filed under the first."""
+    names = operators.split()
+    edges = [f"{first} feeding {second}" for first, second in pairwise(names)]
+    return results(count, operators, *edges, *traits, subject=names[0], **outcome)
+
+
+OTHER_GRAPHS = [graphs(100, f"{a} {b}") for a, b in product(("pad", "add", "relu", "mul"), ("add", "gemm", "tanh"))]
+
+
+def test_a_fault_that_later_nodes_often_hide_is_one_cause():
+    failing = [graphs(5, f"pad maxPool2d {last}", **WRONG) for last in ("add", "gemm", "tanh")]
+    causes = causes_of(*failing, graphs(40, "pad maxPool2d relu"), *OTHER_GRAPHS)
+    assert found(causes) == [(15, "pad+maxPool2d in graphs", ["pad feeding maxPool2d"])]
+
+
+def test_two_near_misses_of_one_formula_are_two_causes():
+    formula = "reduceMean sub pow sqrt div"
+    failing = graphs(3, formula, "pow with b=4", **WRONG), graphs(2, formula, "sub with broadcasting", **WRONG)
+    causes = causes_of(*failing, graphs(60, formula), *OTHER_GRAPHS)
+    assert found(causes) == [(3, "pow in graphs", ["pow with b=4"]), (2, "sub in graphs", ["sub with broadcasting"])]
+
+
+def test_graphs_that_shrink_to_the_same_nodes_are_one_cause():
+    shrunk = {"operators": ["prelu"], "traits": ["prelu with a constant slope"], "rank": 2}
+    passing = [graphs(200, "relu prelu"), *OTHER_GRAPHS]
+    for evidence, count in (({}, 2), ({"shrunk": shrunk}, 1)):
+        failing = [graphs(2, f"{first} prelu", **WRONG, **evidence) for first in ("cast", "tile")]
+        assert len(found(causes_of(*failing, *passing))) == count
+
+
+def test_one_error_message_is_two_causes_in_two_unrelated_patterns_but_one_in_many():
+    chains = ["pad conv2d", "erf mul", "exp log", "cast tile", "abs sqrt"]
+    failing = [graphs(3, each, **error("Invalid model")) for each in chains]
+    assert [group.count for group in causes_of(*failing[:2], *OTHER_GRAPHS).findings()] == [3, 3]
+    assert [group.count for group in causes_of(*failing, *OTHER_GRAPHS).findings()] == [15]
+
+
+def test_a_wrong_shape_and_the_errors_that_it_leads_to_are_one_cause(tmp_path):
+    batches = [
+        graphs(20, "resample2d relu", "resample2d with axes=[1, 2]", **WRONG_SHAPE),
+        graphs(4, "resample2d reshape", "resample2d with axes=[1, 2]", **error("cannot reshape")),
+        graphs(3, "resample2d gemm", "float16", **error("no kernel")),
+        graphs(90, "resample2d relu"),
+        *OTHER_GRAPHS,
+    ]
+    causes = causes_of(*batches)
+    assert [(group.count, group.title) for group in causes.findings()] == [(24, "wrong shape"), (3, "no kernel")]
+    assert causes.index_of(batches[1][0]) == 0
+    (tmp_path / "r.json").write_text(json.dumps({"summary": {}, "stopReason": "", "cases": [*chain(*batches)]}))
+    assert "Other symptoms: an error in 4 cases\n" in invoke("report", tmp_path / "r.json").stdout
+
+
+def test_two_errors_in_one_pattern_stay_two_causes():
+    failing = graphs(5, "pad conv2d", **error("no kernel")), graphs(5, "pad conv2d", **error("invalid model"))
+    assert len(found(causes_of(*failing, *OTHER_GRAPHS))) == 2
+
+
+def test_failing_graphs_with_no_passing_ones_are_grouped_by_the_operators_they_share():
+    failing = [graphs(2, each, **WRONG) for each in ("pad conv2d", "relu pad", "erf mul")]
+    assert [count for count, *_ in found(causes_of(*failing))] == [4, 2]
+
+
+def test_a_thin_sample_joins_operators_by_a_type_that_they_all_get_wrong():
+    failing = [results(1, name, "int64", **WRONG) for name in ("tile", "gather", "max", "div", "pad", "argMax")]
+    passing = [results(9, name, "float32") for name in ("tile", "gather", "max", "div", "pad", "argMax", "elu")]
+    causes = causes_of(*failing, results(1, "elu", "float32", **WRONG), *passing)
+    assert [group.count for group in causes.findings()] == [6, 1]
 
 
 @pytest.mark.parametrize(
