@@ -157,6 +157,11 @@ class Group:
         return needed if len(self.suspects) > 1 and len(needed) <= _MAX_LISTED else []
 
     @property
+    def operator_counts(self) -> Counter[str]:
+        """The number of cases of each suspected operator, in graphs or alone."""
+        return Counter(name.removesuffix(_IN_GRAPHS) for name in self.suspects.elements())
+
+    @property
     def named_subjects(self) -> str:
         """The operators that the cases test, those with the most cases first. A long list is cut short."""
         if self.shared_operators:

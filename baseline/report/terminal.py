@@ -205,7 +205,7 @@ class Terminal:
         result, status, title = run.example(group), group.key.status, group.title
         lines = [traits] if (traits := run.causes.describe_traits(group)) else []
         if len(group.suspects) > _MAX_OPERATORS_IN_HEADING and status in FAILING and not group.shared_operators:
-            lines.insert(0, f"Operators: {_most_common(group.suspects)}")
+            lines.insert(0, f"Operators: {_most_common(group.operator_counts)}")
         if group.others:
             lines.append(f"Other symptoms: {_symptoms(group.others)}")
         if with_example:
