@@ -13,6 +13,7 @@ from ..generate.draw import Recipe
 from ..generate.families import FAMILIES
 from ..generate.graphs.chain import SIZES, Chain
 from ..generate.graphs.formulas import FORMULAS
+from ..generate.graphs.near_misses import variants
 from ..generate.graphs.steps import ACTING, IDLE, LEADING, UNDOING
 from ..generate.graphs.wirings import WIRINGS
 from ..generate.quantized.cases import FORMS, SCHEMES, is_quantizable, layer_recipe, usual_scheme
@@ -26,7 +27,7 @@ from .operands import recent
 
 Variant = TypeVar("Variant")
 
-_KINDS = [[rewrite for rewrite in REWRITES if rewrite.build is first.build] for first in REWRITES if first.is_first]
+_KINDS = [[rewrite for rewrite in REWRITES if rewrite.pattern == first.pattern] for first in REWRITES if first.is_first]
 _AROUND = {name: [rewrite for rewrite in REWRITES if name in rewrite.variant] for name in OPERATORS}
 _FORMULAS = [formula for formula in FORMULAS if formula.has_near_misses]
 _STEPS_BY_CLASS = [[step for step in ACTING if step.kind == leader.kind] for leader in LEADING]
@@ -39,8 +40,8 @@ def add_pattern_in_turn(sketch: Sketch, seed: int, turn: int) -> None:
     """Add the pattern for this turn. Turns cycle through all kinds of pattern, with another variant in each cycle."""
     again, kind = divmod(turn, len(_KINDS) + len(_LAYERS))
 
-    def variant(variants: Sequence[Variant]) -> Variant:
-        return Random(f"{seed} {kind}").sample(variants, len(variants))[again % len(variants)]
+    def variant(each: Sequence[Variant]) -> Variant:
+        return Random(f"{seed} {kind}").sample(each, len(each))[again % len(each)]
 
     if kind < len(_KINDS):
         _add_rewrite(sketch, variant(_KINDS[kind]))
@@ -50,11 +51,11 @@ def add_pattern_in_turn(sketch: Sketch, seed: int, turn: int) -> None:
 
 
 def add_formula_or_chain(sketch: Sketch) -> None:
-    """Add one of the graphs suite's formulas, or a chain of any of its steps. The suite itself crosses only some."""
+    """Add one of the graphs suite's formulas or near misses, or a chain of any of its steps, which it crosses less."""
     random = sketch.random
-    data_type = random.choices(FLOAT_TYPES, (6, 1))[0]
     if random.random() < 0.25:
-        random.choice(_FORMULAS).add_to(sketch, data_type)
+        graph = random.choice(variants(random.choice(_FORMULAS))).graph(str(random.random()))
+        sketch.exposed += sketch.include(graph)
         return
     steps = [random.choice(random.choice(_STEPS_BY_CLASS)) for _ in range(random.randint(2, 4))]
     if random.random() < 0.2:
@@ -62,7 +63,7 @@ def add_formula_or_chain(sketch: Sketch) -> None:
     if random.random() < 0.2:
         first, second = random.choice(UNDOING)
         steps = [first, *steps[:2], second]
-    sizes = random.choice(_SMALL_SIZES)
+    sizes, data_type = random.choice(_SMALL_SIZES), random.choices(FLOAT_TYPES, (6, 1))[0]
     wiring = random.choice(_WIRINGS) if random.random() < 0.3 else ""
     Chain(tuple(steps), random.choice(LAYOUTS), sizes, data_type=data_type, wiring=wiring).add_to(sketch)
 
@@ -90,7 +91,7 @@ def _add_rewrite(sketch: Sketch, rewrite: Rewrite) -> None:
         shape = other_shape(random, rewrite) if random.random() < 0.3 else rewrite.shape
         x = sketch.source("x", data_for(rewrite, random, random.choice(rewrite.data_types), shape))
     sketch.layout = random.choice((*LAYOUTS, ""))
-    rewrite.build(sketch, x, *rewrite.variant)
+    rewrite.add_to(sketch, x)
 
 
 def _add_quantized(sketch: Sketch, operator: str) -> None:

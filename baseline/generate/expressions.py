@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -31,9 +32,14 @@ class Builder:
 
     def __init__(self, sketch: Sketch, data_type: str = "float32", layout: str = "nchw", new_size: int = 0) -> None:
         self.sketch, self.data_type, self.layout, self.new_size = sketch, data_type, layout, new_size
-        self._stream, self._is_float = Stream(str(sketch.random.random())), is_float(data_type)
+        self._is_float = is_float(data_type)
         self.drawn: list[Value] = []
         self.reused: list[Value] = []
+
+    @cached_property
+    def _stream(self) -> Stream:
+        """The source of random values. A builder that draws none leaves the sketch's generator alone."""
+        return Stream(str(self.sketch.random.random()))
 
     def value(self, name: str) -> "Value":
         """Return an operand that the sketch already has."""
@@ -156,7 +162,7 @@ class Value:
         starts[axis], sizes[axis], strides[axis] = start, size, stride
         return self.call("slice", starts=starts, sizes=sizes, strides=strides if stride > 1 else None)
 
-    def split(self, splits: int | list[int], axis: int) -> list["Value"]:
+    def split(self, splits: int | list[int], axis: int | None = None) -> list["Value"]:
         """Add a `split`, and return all of its outputs."""
         self.call("split", splits=splits, axis=axis)
         return [replace(self, name=name) for name in self.builder.sketch.nodes[-1].outputs]

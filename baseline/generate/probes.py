@@ -21,9 +21,9 @@ from ..graph.model import CaseGraph
 from ..graph.program import Node
 from ..ops import OPERATORS
 from .drafts import Draft, graph_case
+from .quantization import packed_matrix
 from .quantized.cases import layer_recipe, usual_scheme
 from .quantized.converting import add_quantized_layer
-from .rewrites.packed import packed_matrix
 from .sketch import Sketch
 
 OVERFLOW, STALL, LONG_SUM, TF32 = "float16-overflow", "float16-stall", "long-sum", "tf32"

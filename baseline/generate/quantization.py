@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.data_types import TYPES, Array, type_of
+from ..core.data_types import TYPES, Array, Shape, type_of
 from .sketch import Sketch
+from .values import Domain
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,3 +47,10 @@ class Quantization:
             "scale": sketch.source("scale", self.scale.reshape(shape), constant=True),
             "zeroPoint": sketch.source("zeroPoint", self.zero_point.reshape(shape), constant=True),
         }
+
+
+def packed_matrix(sketch: Sketch, float_type: str, data_type: str, shape: Shape, blocks: Shape) -> str:
+    """Add a constant 4-bit matrix, and return it dequantized. `blocks` is the shape of its scales and zero points."""
+    scales = sketch.random_array(float_type, blocks, Domain(0.05, 0.4))
+    weights = sketch.source("weights", sketch.random_array(data_type, shape), constant=True)
+    return Quantization(scales, sketch.random_array(data_type, blocks)).dequantize(sketch, weights)

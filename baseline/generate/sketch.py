@@ -86,6 +86,19 @@ class Sketch:
         self.nodes.append(node)
         return node.outputs[0]
 
+    def copy_nodes(self, nodes: Sequence[Node], names: dict[str, str]) -> None:
+        """Add a copy of each node. `names` says which operands the copies read instead, and gains their outputs."""
+        for node in nodes:
+            self.call(node.name, **node.with_operands(lambda name: names.get(name, name)))
+            names.update(zip(node.outputs, self.nodes[-1].outputs))
+
+    def include(self, graph: CaseGraph, **given: str) -> list[str]:
+        """Add a copy of a graph, and return its outputs. `given` names existing operands that replace some inputs."""
+        for name, array in graph.inputs.items():
+            given[name] = given.get(name) or self.source(name, array, name in graph.constants)
+        self.copy_nodes(graph.nodes, given)
+        return [given[name] for name in graph.outputs]
+
     def mark(self) -> tuple[int, int]:
         """Return a checkpoint for `undo`."""
         return len(self.tensors), len(self.nodes)

@@ -2,6 +2,7 @@
 
 import lzma
 from collections import defaultdict
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -13,6 +14,7 @@ from score_seeded_faults import false_positives, verdict
 from baseline.accuracy.compare import compare
 from baseline.generate.expressions import Builder
 from baseline.generate.families import SETTINGS
+from baseline.generate.graphs.near_misses import near_miss
 from baseline.generate.graphs.rules import chains
 from baseline.generate.graphs.steps import ACTING, IDLE, LEADING, STEPS, UNDOING
 from baseline.generate.sketch import Sketch
@@ -144,6 +146,14 @@ def test_a_near_miss_differs_from_its_formula_in_one_node(listed):
     for graph in near:
         assert sum(node not in graph.nodes for node in exact.nodes) <= 1
         assert (graph.nodes, graph.outputs, graph.constants) != (exact.nodes, exact.outputs, exact.constants)
+
+
+def test_near_misses_combine_on_any_value_and_refuse_a_shape_that_they_do_not_suit():
+    name = "softmax, reduceMax-1 axes-changed, reduceSum-1 axes-changed"
+    x, y = run(partial(near_miss, name), shape=(2, 3, 5))
+    np.testing.assert_allclose(y, np.exp(x) / np.exp(x).sum(1, keepdims=True), rtol=1e-5)
+    with pytest.raises(TypeError, match="no near miss"):
+        run(partial(near_miss, name), shape=(5,))
 
 
 @pytest.mark.parametrize(("seed", "every"), [(0, 251), pytest.param(1, 23, marks=pytest.mark.whole_suite)])

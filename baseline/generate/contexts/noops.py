@@ -6,12 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ...core.tensor import Tensor
 from ...graph.model import CaseGraph
 from ...graph.program import Node
 from ...ops import OPERATORS
 from ..families import SETTINGS
-from ..settings import Arguments
 
 # The no-ops of the core suite. Its stored cases depend on their order.
 NOOPS = (
@@ -20,23 +18,18 @@ NOOPS = (
 )
 
 
-def noop_arguments(operator: str, tensor: Tensor) -> Arguments:
-    """Return the arguments with which an operator leaves a tensor unchanged."""
-    idle = SETTINGS[operator].idle
-    assert idle, operator
-    return idle(tensor)
-
-
 def with_noops(graph: CaseGraph, position: int, operands: Collection[str], operator: str) -> CaseGraph:
     """Return the graph with a no-op of `operator` between these operands and the node at `position`.
 
     The result is invalid if that operator does not accept the operands.
     """
+    idle = SETTINGS[operator].idle
+    assert idle, operator
     inputs, constants, calls = dict(graph.inputs), set(graph.constants), []
     for name in operands:
         tensor = graph.tensors[name]
         arguments: dict[str, Any] = {OPERATORS[operator].primary_input: [name] if operator == "concat" else name}
-        arguments |= noop_arguments(operator, tensor)
+        arguments |= idle(tensor)
         if "b" in arguments:
             neutral = f"{name}_neutral"
             inputs[neutral], arguments["b"] = np.array(arguments["b"], tensor.data_type), neutral

@@ -18,7 +18,9 @@ from ...graph.disputes import disputed_node
 from ...graph.model import CaseGraph
 from ...graph.program import Node
 from ..drafts import graph_case
-from .formulas import Formula
+from ..expressions import Builder, Value
+from ..sketch import Sketch
+from .formulas import FORMULAS, Formula
 
 Change = Callable[[CaseGraph, int], CaseGraph]  # takes a graph and the position of a node
 
@@ -38,9 +40,13 @@ class Variant(NamedTuple):
     data_type: str = "float32"
     change: Callable[[CaseGraph], CaseGraph] = lambda graph: graph
 
+    def graph(self, seed: str) -> CaseGraph:
+        """Return the graph, with random data."""
+        return self.change(self.formula.graph(seed, self.data_type))
+
     def case(self, name: str, seed: str) -> Case:
         """Draw the data, and compute the expected outputs."""
-        return graph_case(name, self.change(self.formula.graph(seed, self.data_type)))
+        return graph_case(name, self.graph(seed))
 
 
 def _with_node(graph: CaseGraph, position: int, *nodes: Node, **parts: Any) -> CaseGraph:
@@ -166,14 +172,39 @@ def variants(formula: Formula) -> list[Variant]:
     found.append(variant("", data_type="float16"))
     if graph.constants:
         found.append(variant("no-constants", change=lambda graph: graph.changed(constants=frozenset())))
+    for words, position, change in _named_changes(graph):
+        if _is_valid(graph, changed := change(graph, position), position):
+            found.append(variant(words, changed, change=partial(_at, position, change)))
+    return found
+
+
+def _named_changes(graph: CaseGraph) -> Iterator[tuple[str, int, Change]]:
+    """Yield the changes to each node, with their words in a case's name and the node's position."""
     reads, seen = Counter(name for node in graph.nodes for _, name in node.operands()), Counter[str]()
     for position, node in enumerate(graph.nodes):
         seen[node.name] += 1
         for words, change in _changes(graph, node, reads):
-            if _is_valid(graph, changed := change(graph, position), position):
-                at_node = partial(_at, position, change)
-                found.append(variant(f"{node.name}-{seen[node.name]} {words}", changed, change=at_node))
-    return found
+            yield f"{node.name}-{seen[node.name]} {words}", position, change
+
+
+def near_miss(name: str, x: Value) -> Value:
+    """Add a formula and any near misses, such as "gelu, mul-2 swapped", on a value, and return the result.
+
+    Raise TypeError if they do not suit its shape.
+    """
+    stem, *wanted = name.split(", ")
+    formula = next(formula for formula in FORMULAS if formula.name == stem)
+    if len(formula.shape) == 4 != x.rank:
+        raise TypeError(f"the formula {stem} needs rank 4")
+    sketch, apart = x.builder.sketch, Sketch(str(x.builder.sketch.random.random()), chained=True, evaluates=False)
+    formula.build(Builder(apart, x.tensor.data_type).input(*x.shape))
+    graph = apart.graph()
+    changes = [(position, change) for words, position, change in _named_changes(graph) if words in wanted]
+    if len(changes) < len(wanted):
+        raise TypeError(f"there is no near miss {name} at the shape {x.shape}")
+    for position, change in changes:
+        graph = change(graph, position)
+    return replace(x, name=sketch.include(graph, x=x.name)[-1])
 
 
 def _at(position: int, change: Change, graph: CaseGraph) -> CaseGraph:

@@ -61,10 +61,31 @@ def drawn(operator: str, *, plain: bool = False, **choices: Any) -> Step:
     """Return a call with these choices of the operator's `Family`. The others are random, or with `plain` defaults."""
 
     def add(x: Value) -> Value:
-        recipe = Recipe(operator, x.tensor.data_type, choices={"constants": "weights", **choices}, plain=plain)
-        return replace(x, name=Draw(x.builder.sketch, recipe, x.name).call())
+        sketch, chosen = x.builder.sketch, {"constants": "weights", **choices}
+        if sketch.layout and is_image(operator):
+            axes = {"nchw": None, "nhwc": "nhwc"}[sketch.layout]
+            chosen |= {"layout": sketch.layout, "inputLayout": sketch.layout, "axes": axes}
+        recipe = Recipe(operator, x.tensor.data_type, choices=chosen, plain=plain)
+        return replace(x, name=Draw(sketch, recipe, x.name).call())
 
     return Step(operator, "", add)
+
+
+def with_number(operator: str, side: str, value: int, form: str = "") -> Step:
+    """Return arithmetic whose operand `side` is a constant that holds `value`.
+
+    It is a scalar, or has the `form` "higher-rank", "larger" or "per-channel". With "but-one" the last channel has
+    another value, and with "nearly" the scalar is slightly larger.
+    """
+
+    def arguments(x: Value) -> Arguments:
+        shapes = {"higher-rank": [1] * (x.rank + 1), "larger": [2] + [1] * x.rank, "nearly": [], "": []}
+        constant = np.full(shapes.get(form, x.along("c", x.size("c"), 1)), value, x.tensor.data_type)
+        if form in ("but-one", "nearly"):
+            constant.flat[-1] += 2 if form == "but-one" else 2.0**-17
+        return {"a": x, "b": x, side: constant}
+
+    return Step(operator, f"{side}={value}-{form}".rstrip("-"), arguments)
 
 
 class Effect(NamedTuple):

@@ -97,9 +97,7 @@ def _duplicated(x: Value, steps: Sequence[Step]) -> Iterator[tuple[Value, Value]
     start = len(sketch.nodes)
     in_a_row(x, steps)
     nodes = sketch.nodes[start:]
-    for node in nodes:
-        sketch.call(node.name, **node.with_operands(lambda name: copies.get(name, name)))
-        copies.update(zip(node.outputs, sketch.nodes[-1].outputs))
+    sketch.copy_nodes(nodes, copies)
     return ((x.builder.value(name), x.builder.value(copies[name])) for name in nodes[-1].outputs)
 
 

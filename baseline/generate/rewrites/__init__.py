@@ -1,10 +1,9 @@
-"""The rewrite patterns, which are test graphs of a few nodes that optimizers fuse, cancel or reorder.
+"""The core suite's sample of what optimizers rewrite: a list of released names, each for a chain or a formula.
 
-The suite runs each alone, and the fuzzer puts them into longer graphs. A pattern's function name is part of its case
-names, so it must not change.
+A new kind of graph belongs in the rules of `graphs/`. The fuzzer also puts these patterns into longer graphs.
 """
 
-from . import cancellations, epilogues, fusions, packed, padding, pairs, sharing, spelled_out  # noqa: F401
+from . import patterns  # noqa: F401
 from .registry import REWRITES, Rewrite
 
 __all__ = ["REWRITES", "Rewrite"]

@@ -61,7 +61,7 @@ def _case(rewrite: Rewrite, data_type: str, setting: str, name: str, seed: str) 
     shape = other_shape(sketch.random, rewrite) if setting == "other-shape" else rewrite.shape
     x = sketch.source("x", data_for(rewrite, sketch.random, data_type, shape))
     try:
-        rewrite.build(sketch, x, *rewrite.variant)
+        rewrite.add_to(sketch, x)
     except TypeError:
         if setting != "other-shape":
             raise

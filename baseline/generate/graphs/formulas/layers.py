@@ -5,8 +5,7 @@ from functools import partial
 import numpy as np
 
 from ...expressions import Value, concat
-from ...quantization import Quantization
-from ...rewrites.packed import packed_matrix
+from ...quantization import Quantization, packed_matrix
 from ..steps import STEPS
 from .registry import dense, forms, formulas, like, vector
 

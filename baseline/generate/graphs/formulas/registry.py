@@ -23,16 +23,12 @@ class Formula:
     build: Callable[[Value], object]
     has_near_misses: bool = True
 
-    def add_to(self, sketch: Sketch, data_type: str = "float32") -> None:
-        """Add the formula to a graph, on a new input. A `neg` follows, since some rules spare a graph's outputs."""
+    def graph(self, seed: str, data_type: str) -> CaseGraph:
+        """Return the formula's graph, with random data. A `neg` follows, since some rules spare a graph's outputs."""
+        sketch = Sketch(seed, chained=True, evaluates=False)
         result = self.build(Builder(sketch, data_type).input(*self.shape))
         if isinstance(result, Value) and self.has_near_misses:
             result.call("neg")
-
-    def graph(self, seed: str, data_type: str) -> CaseGraph:
-        """Return a graph of this formula and nothing else, with random input data."""
-        sketch = Sketch(seed, chained=True, evaluates=False)
-        self.add_to(sketch, data_type)
         return sketch.graph()
 
 

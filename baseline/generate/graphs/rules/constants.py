@@ -4,13 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import product
 
-import numpy as np
-
 from ...draw import data_types_of
-from ...expressions import Value
 from ..chain import Chain
 from ..inputs import COMPUTED_WEIGHTS
-from ..steps import ACTING, LEADING, STEPS, USUAL, Step, effect, ranks, steps_of
+from ..steps import ACTING, LEADING, STEPS, USUAL, Step, effect, ranks, steps_of, with_number
 from .common import (
     CHANNEL_SUM,
     CLASS_PAIRS,
@@ -29,19 +26,6 @@ _NEUTRAL = {"add": ("ab", 0), "sub": ("ab", 0), "mul": ("ab", 1), "div": ("b", 1
 _FORMS = ("higher-rank", "larger", "per-channel", "but-one", "nearly")
 
 
-def _with_number(operator: str, side: str, value: int, form: str, x: Value) -> Value:
-    """Add arithmetic with a constant that holds `value`. It is a scalar, unless `form` is one of `_FORMS`."""
-    shapes = {"higher-rank": [1] * (x.rank + 1), "larger": [2] + [1] * x.rank, "nearly": [], "": []}
-    constant = np.full(shapes.get(form, x.along("c", x.size("c"), 1)), value, x.tensor.data_type)
-    if form in ("but-one", "nearly"):
-        constant.flat[-1] += 2 if form == "but-one" else 2.0**-17
-    return x.call(operator, **{"a": x, "b": x, side: constant})
-
-
-def _number(operator: str, side: str, value: int, form: str = "") -> Step:
-    return Step(operator, f"{side}={value}-{form}".rstrip("-"), partial(_with_number, operator, side, value, form))
-
-
 @rule
 def _scalars() -> Iterator[Chain]:
     """Yield arithmetic with a constant 0, 1 or -1 on either side, alone and beside the classes that absorb scalars."""
@@ -49,7 +33,7 @@ def _scalars() -> Iterator[Chain]:
     for operator, side, value in product(("add", "sub", "mul", "div", "pow", "max", "min"), "ab", (0, 1, -1)):
         if (operator, side, value) in (("div", "b", 0), ("pow", "a", 0), ("pow", "a", -1)):  # no finite result
             continue
-        step = _number(operator, side, value)
+        step = with_number(operator, side, value)
         divides = (operator, side) == ("div", "a") or (operator, value) == ("pow", -1)
         yield from (Chain((step,), data_type=data_type) for data_type in ("float32", "float16"))
         yield from [] if divides or operator == "pow" else [Chain((step,), data_type="int32")]
@@ -64,7 +48,7 @@ def _seeming_no_ops() -> Iterator[Chain]:
     for (operator, side, value), form in product([*calls, ("mul", "b", 0), ("pow", "b", 0)], _FORMS):
         if (operator, form) == ("pow", "nearly"):  # undefined for a negative base
             continue
-        step = _number(operator, side, value, form)
+        step = with_number(operator, side, value, form)
         yield from (Chain((step,), rank=rank, wiring=wiring) for rank in (1, 3) for wiring in ("", "then-neg"))
         if form != "nearly" and (operator, value) != ("mul", 0):  # a sum's error bound, or zeros, would hide a fault
             neighbours = [CHANNEL_SUM, *named("conv2d matmul relu concat transpose")]
