@@ -12,6 +12,7 @@ import pickle
 import sys
 from importlib import import_module, metadata
 from typing import TYPE_CHECKING, Any
+from unittest.mock import MagicMock
 
 import numpy as np
 
@@ -28,6 +29,11 @@ def _onnxruntime(model: bytes, outputs: list[str], optimizes: bool) -> Run:
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     return lambda feeds: list(session.run(outputs, {value.name: feeds[value.name] for value in session.get_inputs()}))
+
+
+def _onnx(model: bytes, outputs: list[str], optimizes: bool) -> Run:
+    evaluator = import_module("onnx.reference").ReferenceEvaluator(model)
+    return lambda feeds: list(evaluator.run(outputs, feeds))
 
 
 def _onnxscript(model: bytes, outputs: list[str], optimizes: bool) -> Run:
@@ -83,6 +89,13 @@ def _openvino(model: bytes, outputs: list[str], optimizes: bool) -> Run:
     return run
 
 
+def _tf2onnx(model: bytes, outputs: list[str], optimizes: bool) -> Run:
+    if optimizes:
+        proto = import_module("onnx").load_model_from_string(model)
+        model = import_module("tf2onnx.graph").GraphUtil.optimize_model_proto(proto).SerializeToString()
+    return _onnxruntime(model, outputs, optimizes=False)
+
+
 def _tvm(model: bytes, outputs: list[str], optimizes: bool) -> Run:
     tvm, relax = import_module("tvm"), import_module("tvm.relax")
     module = import_module("tvm.relax.frontend.onnx").from_onnx(import_module("onnx").load_model_from_string(model))
@@ -101,13 +114,20 @@ def _tvm(model: bytes, outputs: list[str], optimizes: bool) -> Run:
 # By the name of the package on PyPI: its module, and the function that loads a model.
 READERS = {
     "apache-tvm": ("tvm", _tvm),
+    "onnx": ("onnx", _onnx),
     "onnxruntime": ("onnxruntime", _onnxruntime),
     "onnxscript": ("onnxscript", _onnxscript),
     "onnxsim": ("onnxsim", _onnxsim),
     "onnxslim": ("onnxslim", _onnxslim),
     "opencv-python-headless": ("cv2", _opencv),
     "openvino": ("openvino", _openvino),
+    "tf2onnx": ("tf2onnx", _tf2onnx),
 }
+# tf2onnx imports its converter, and with it these packages. Its optimizer of ONNX graphs uses none of them.
+_UNUSED_BY_TF2ONNX = (
+    *("requests", "requests.adapters", "urllib3.util.retry", "tensorflow", "tensorflow.core.framework"),
+    *("tensorflow.python.framework", "tf2onnx.convert", "tf2onnx.shape_inference", "tf2onnx.tfonnx"),
+)
 
 
 def to_bytes(array: Any) -> bytes:
@@ -128,6 +148,8 @@ def main(package: str, optimization: str) -> None:
     os.dup2(2, 1)  # engines print
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # it would report to Google Analytics
+    if package == "tf2onnx":
+        sys.modules.update({name: MagicMock(__version__="2.0") for name in _UNUSED_BY_TF2ONNX})
     module, load = READERS[package]
     import_module(module)
     reply: tuple[str, Any] = ("", metadata.version(package))

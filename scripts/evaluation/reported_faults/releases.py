@@ -21,7 +21,8 @@ _PACKAGES = {
     "tvm": "apache-tvm",
 }
 _BUILT_IN = ("onnxruntime", "litert", "tfjs-cpu", "tfjs-wasm")
-ENGINES = (*_BUILT_IN, "onnxscript", "onnxsim", "onnxslim", "opencv", "openvino", "torch", "tvm")
+ENGINES = (*_BUILT_IN, "onnx", "onnxscript", "onnxsim", "onnxslim", "opencv", "openvino", "tf2onnx", "torch", "tvm")
+OLD_NUMPY = ("numpy==1.26.4",)
 _COMPANIONS = {"tvm": ("apache-tvm-ffi",)}  # dependencies that this project's environment lacks
 
 
@@ -125,6 +126,11 @@ def onnxruntime(version: str, opset: int | None = None) -> Release:
     """Return a release of ONNX Runtime. `opset` sets the ONNX opset of the models that it is given."""
     release = Release("onnxruntime", version)
     return release.with_settings(opset=str(opset)) if opset else release
+
+
+def opencv(version: str) -> Release:
+    """Return a release of OpenCV 4, with the old opset and NumPy that it needs."""
+    return Release("opencv", version, (("opset", "13"),), OLD_NUMPY)
 
 
 def litert(version: str) -> Release:

@@ -65,3 +65,11 @@ def raises_rank_with_one_constant(node: NodeView) -> bool:
         node.is_constant(own) and math.prod(node[own].shape) == 1 and node[own].rank > node[other].rank
         for own, other in ("ab", "ba")
     )
+
+
+def depends_only_on_constants(node: NodeView) -> bool:
+    """Return whether no run-time input reaches the node."""
+    return all(
+        depends_only_on_constants(source) if (source := node.producer_of(name)) else name in node.graph.constants
+        for _, name in node.raw.operands()
+    )

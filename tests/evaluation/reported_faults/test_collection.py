@@ -21,15 +21,16 @@ def by_name(fault):
 
 
 def test_each_batch_has_its_documented_size():
-    sizes = {"first": 10, "second": 46, "third": 27, "context": 5, "fourth": 20}
+    sizes = {"first": 10, "second": 46, "third": 27, "context": 5, "fourth": 20, "fifth": 20}
     assert Counter(fault.batch for fault in FAULTS) == sizes
 
 
-def test_the_blind_batch_runs_on_releases_and_mostly_needs_several_operators():
-    faults = [fault for fault in FAULTS if fault.batch == "fourth"]
+@pytest.mark.parametrize(("batch", "count"), [("fourth", 11), ("fifth", 10)])
+def test_a_blind_batch_runs_on_releases_and_at_least_half_needs_several_operators(batch, count):
+    faults = [fault for fault in FAULTS if fault.batch == batch]
     assert not any(isinstance(fault.source, Emulated) for fault in faults)
     several = [fault for fault in faults if fault.build_graph.__module__.endswith("several_operators")]
-    assert len(several) == 11
+    assert len(several) == count
     assert all(len(fault.reproducer().graph.nodes) > 1 for fault in several)
 
 

@@ -4,7 +4,7 @@ from baseline.graph.operand import Operand
 
 from ..node_view import NodeView
 from ..registry import Batch, OnRelease, in_optimizer
-from ..releases import Release
+from ..releases import Release, opencv
 from ..reproducer import ReproducerBuilder, ramp
 
 batch = Batch("context")
@@ -35,7 +35,7 @@ def _adds_to_a_value_read_again(node: NodeView) -> bool:
 
 @batch(
     "opencv/opencv#23354",
-    in_optimizer(Release("opencv", "4.7.0.72", (("opset", "13"),), ("numpy==1.26.4",))),
+    in_optimizer(opencv("4.7.0.72")),
     "add",
     _adds_to_a_value_read_again,
 )

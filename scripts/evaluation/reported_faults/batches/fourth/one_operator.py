@@ -6,16 +6,12 @@ from baseline.graph.operand import Operand
 
 from ...node_view import NodeView
 from ...registry import OnRelease, in_optimizer
-from ...releases import Release
+from ...releases import Release, opencv
 from ...reproducer import ReproducerBuilder, ramp
 from ...triggers import is_finite_above, is_float32, raises_rank_with_one_constant
-from .collected import IN_OPENVINO_2025, OLD_NUMPY, ONNXSLIM_2025, batch
+from .collected import IN_OPENVINO_2025, ONNXSLIM_2025, batch
 
 _ONNXSCRIPT = Release("onnxscript", "0.3.2")
-
-
-def _opencv(version: str) -> Release:
-    return Release("opencv", version, (("opset", "13"),), OLD_NUMPY)
 
 
 def _reduces_some_axes(node: NodeView) -> bool:
@@ -52,7 +48,7 @@ def log_sum_exp_overflows(g: ReproducerBuilder) -> Operand:
 
 @batch(
     "opencv/opencv#21078",
-    OnRelease(_opencv("4.7.0.72")),
+    OnRelease(opencv("4.7.0.72")),
     "maxPool2d",
     lambda node: is_float32(node) and max(node["dilations"]) > 1,
 )
@@ -61,7 +57,7 @@ def max_pool_ignores_dilations(g: ReproducerBuilder) -> Operand:
     return g.max_pool2d(g.feed(ramp(1, 1, 4, 4)), window_dimensions=[2, 2], dilations=[2, 2])
 
 
-@batch("opencv/opencv#25120", OnRelease(_opencv("4.9.0.80"), _opencv("4.10.0.84")), "reduceMean", _reduces_some_axes)
+@batch("opencv/opencv#25120", OnRelease(opencv("4.9.0.80"), opencv("4.10.0.84")), "reduceMean", _reduces_some_axes)
 def partial_mean_reads_wrong_elements(g: ReproducerBuilder) -> Operand:
     """`reduceMean` over some of its axes reads the wrong elements for part of its output."""
     return g.reduce_mean(g.feed(ramp(2, 3, 4, 5)), axes=[0], keep_dimensions=True)

@@ -6,10 +6,10 @@ from baseline.graph.operand import Operand
 
 from ...node_view import NodeView, node_views
 from ...registry import OnRelease, in_optimizer
-from ...releases import Release, onnxruntime
+from ...releases import OLD_NUMPY, Release, onnxruntime
 from ...reproducer import ReproducerBuilder, ramp
-from ...triggers import is_float, raises_rank_with_one_constant, zero_pad_before
-from .collected import IN_OPENVINO_2025, OLD_NUMPY, ONNXSLIM_2024, ONNXSLIM_2025, batch
+from ...triggers import depends_only_on_constants, is_float, raises_rank_with_one_constant, zero_pad_before
+from .collected import IN_OPENVINO_2025, ONNXSLIM_2024, ONNXSLIM_2025, batch
 
 _ONNXSIM_2022 = Release(
     "onnxsim",
@@ -33,18 +33,11 @@ def reshape_after_reduction_is_dropped(g: ReproducerBuilder) -> Operand:
     return g.transpose(g.reduce_max(g.feed(ramp(1, 1, 2, 2)), axes=[2]), permutation=[0, 2, 1])
 
 
-def _depends_only_on_constants(node: NodeView) -> bool:
-    return all(
-        _depends_only_on_constants(source) if (source := node.producer_of(name)) else name in node.graph.constants
-        for _, name in node.raw.operands()
-    )
-
-
 @batch(
     "openvinotoolkit/openvino#38166",
     IN_OPENVINO_2025,
     "abs",
-    lambda node: node.input.rank == 1 and not node.is_constant() and _depends_only_on_constants(node),
+    lambda node: node.input.rank == 1 and not node.is_constant() and depends_only_on_constants(node),
 )
 def abs_of_computed_constant_is_dropped(g: ReproducerBuilder) -> Operand:
     """`abs` is dropped if its input is a vector that is computed from constants."""
