@@ -13,7 +13,7 @@ CASES = [fault.reproducer() for fault in FAULTS if fault.batch == "context"]
 
 
 @pytest.mark.whole_suite
-@pytest.mark.parametrize("engine", ["onnxscript", "torch"])
+@pytest.mark.parametrize("engine", ["onnx", "onnxscript", "torch"])
 def test_a_release_with_its_optimizer_off_passes_the_reproducers(tmp_path, engine):
     versions = [found.version.partition("+")[0] for found in metadata.distributions(name=engine)]
     if not versions:
