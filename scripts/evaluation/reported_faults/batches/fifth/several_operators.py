@@ -10,6 +10,7 @@ from ...node_view import NodeView, node_views
 from ...registry import OnRelease, in_optimizer, in_xnnpack
 from ...releases import Release, litert, onnxruntime
 from ...reproducer import ReproducerBuilder, ramp
+from ...triggers import attends_to_otherwise_permuted_keys
 from .collected import FIXED_OPENVINO, OPENCV_2021, batch
 
 _INDUCTOR = in_optimizer(Release("torch", "2.13.0"))
@@ -103,7 +104,7 @@ def _reads_a_computed_row_twice(node: NodeView) -> bool:
     if not (source and has_strides and last > 0):
         return False
     if node.name == "softmax":
-        return bool(node["axis"] == last)
+        return node["axis"] == last and not attends_to_otherwise_permuted_keys(node)  # that is another fault
     return last in node["axes"] and (node.name == "layerNormalization" or len(source.consumers()) > 1)
 
 
@@ -136,11 +137,13 @@ def _normalized(g: ReproducerBuilder, x: Operand, mean: int) -> Operand:
     return g.batch_normalization(x, g.constant(ramp(2, start=mean)), g.constant(np.full(2, 4, np.float32)), epsilon=0)
 
 
+def _is_an_output_within_a_fusion(node: NodeView) -> bool:
+    goes_on = node.consumers() and not node.consumer("concat")  # eliminating a `concat` loses outputs too
+    return bool(node.producer("conv2d convTranspose2d") and _is_output(node) and goes_on)
+
+
 @batch(
-    "opencv/opencv#17944",
-    in_optimizer(OPENCV_2021),
-    "add batchNormalization mul relu",
-    lambda node: node.producer("conv2d convTranspose2d") and _is_output(node) and node.consumers(),
+    "opencv/opencv#17944", in_optimizer(OPENCV_2021), "add batchNormalization mul relu", _is_an_output_within_a_fusion
 )
 def fusion_runs_past_an_output(g: ReproducerBuilder) -> list[Operand]:
     """`conv2d`, `batchNormalization` and `relu` are fused although the normalization is an output, which is lost."""
