@@ -92,7 +92,9 @@ class Release:
             # If Node.js has `fetch`, old wasm builds try to load their .wasm file as a URL.
             environment = ["NODE_OPTIONS=--no-experimental-fetch"]
         elif backend == "torch":
-            backend, environment = "release_adapters.torch_compile:TorchCompile", [f"PYTHONPATH={folder}:{adapters}"]
+            backend = "release_adapters.torch_compile:TorchCompile"
+            # Inductor tiles its loops by the vector width, so some of its faults would depend on the CPU.
+            environment = [f"PYTHONPATH={folder}:{adapters}", "ATEN_CPU_CAPABILITY=avx2"]
         elif backend in _BUILT_IN and not self.requirements:
             environment = [f"PYTHONPATH={folder}", "ORT_DISABLE_TELEMETRY=1"]
         else:

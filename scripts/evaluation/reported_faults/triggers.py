@@ -73,11 +73,3 @@ def depends_only_on_constants(node: NodeView) -> bool:
         depends_only_on_constants(source) if (source := node.producer_of(name)) else name in node.graph.constants
         for _, name in node.raw.operands()
     )
-
-
-def attends_to_otherwise_permuted_keys(node: NodeView) -> bool:
-    """Return whether a `softmax` is part of an attention whose key is permuted, but not by swapping the last axes."""
-    scaled = node.producer("mul div")
-    scores = scaled and scaled.producer("matmul")
-    key = scores and scores.producer("transpose", "b")
-    return bool(key and key.input.rank == 4 and list(key["permutation"]) != [0, 1, 3, 2] and node.consumer("matmul"))

@@ -6,7 +6,6 @@ from ..node_view import NodeView
 from ..registry import Batch, OnRelease, in_optimizer
 from ..releases import Release, opencv
 from ..reproducer import ReproducerBuilder, ramp
-from ..triggers import attends_to_otherwise_permuted_keys
 
 batch = Batch("context")
 _FIXED_OPENVINO = Release("openvino", "2026.5.1")
@@ -74,8 +73,15 @@ def batched_weights_become_one_matrix(g: ReproducerBuilder) -> Operand:
     return g.matmul(g.feed(ramp(2, 1, 1)), g.constant(ramp(2, 1, 3)))
 
 
+def _attends_to_otherwise_permuted_keys(node: NodeView) -> bool:
+    scaled = node.producer("mul div")
+    scores = scaled and scaled.producer("matmul")
+    key = scores and scores.producer("transpose", "b")
+    return bool(key and key.input.rank == 4 and list(key["permutation"]) != [0, 1, 3, 2] and node.consumer("matmul"))
+
+
 @batch(
-    "pytorch/pytorch#195320", in_optimizer(Release("torch", "2.13.0")), "softmax", attends_to_otherwise_permuted_keys
+    "pytorch/pytorch#195320", in_optimizer(Release("torch", "2.13.0")), "softmax", _attends_to_otherwise_permuted_keys
 )
 def fused_attention_ignores_permutation(g: ReproducerBuilder) -> Operand:
     """`torch.compile` fuses attention as if its key had only the last two axes swapped, whatever the permutation."""

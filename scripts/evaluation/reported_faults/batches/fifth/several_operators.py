@@ -10,7 +10,6 @@ from ...node_view import NodeView, node_views
 from ...registry import OnRelease, in_optimizer, in_xnnpack
 from ...releases import Release, litert, onnxruntime
 from ...reproducer import ReproducerBuilder, ramp
-from ...triggers import attends_to_otherwise_permuted_keys
 from .collected import FIXED_OPENVINO, OPENCV_2021, batch
 
 _INDUCTOR = in_optimizer(Release("torch", "2.13.0"))
@@ -104,7 +103,7 @@ def _reads_a_computed_row_twice(node: NodeView) -> bool:
     if not (source and has_strides and last > 0):
         return False
     if node.name == "softmax":
-        return node["axis"] == last and not attends_to_otherwise_permuted_keys(node)  # that is another fault
+        return node["axis"] == last and not node.consumer("matmul")  # attention is fused, with a fault of its own
     return last in node["axes"] and (node.name == "layerNormalization" or len(source.consumers()) > 1)
 
 
