@@ -93,8 +93,10 @@ class Release:
             environment = ["NODE_OPTIONS=--no-experimental-fetch"]
         elif backend == "torch":
             backend = "release_adapters.torch_compile:TorchCompile"
-            # Inductor tiles its loops by the vector width, so some of its faults would depend on the CPU.
+            # Inductor tiles its loops by the vector width, so some of its faults would depend on the CPU. Its cache
+            # ignores that width, and a kernel that was cached for another one gives wrong results.
             environment = [f"PYTHONPATH={folder}:{adapters}", "ATEN_CPU_CAPABILITY=avx2"]
+            environment.append(f"TORCHINDUCTOR_CACHE_DIR={engines.absolute() / 'inductor-avx2'}")
         elif backend in _BUILT_IN and not self.requirements:
             environment = [f"PYTHONPATH={folder}", "ORT_DISABLE_TELEMETRY=1"]
         else:
