@@ -172,6 +172,7 @@ def test_cases_accuse_no_correct_backend_and_refuse_wrong_outputs(seed, every):
     [
         ("in-place-on-output", "matmul float32 chain matmul relu, one-image, middle-is-output"),
         ("activation-fused-into-shared-result", "conv2d float32 chain conv2d relu, one-image, middle-read-again"),
+        ("in-place-on-output", "conv2d float32 chain conv2d add relu, one-image, last-input-is-output"),
         ("in-place-on-shared-operand", "add float32 chain add add, one-image, first-operand=earlier"),
         ("padding-folded-into-max-pool", "pad float32 chain pad maxPool2d"),
         ("folded-normalization-loses-epsilon", "conv2d float32 chain conv2d batchNormalization"),

@@ -25,15 +25,15 @@ def in_a_row(x: Value, steps: Sequence[Step]) -> Value:
     return x
 
 
-def _middle_is_output(x: Value, steps: Sequence[Step]) -> None:
-    middle = steps[0](x)
+def _middle_is_output(position: int, x: Value, steps: Sequence[Step]) -> None:
+    middle = in_a_row(x, steps[:position])
     x.builder.sketch.exposed.append(middle.name)
-    in_a_row(middle, steps[1:])
+    in_a_row(middle, steps[position:])
 
 
-def _middle_read_again(x: Value, steps: Sequence[Step]) -> None:
-    middle = steps[0](x)
-    _read_after(in_a_row(middle, steps[1:]), middle)
+def _middle_read_again(position: int, x: Value, steps: Sequence[Step]) -> None:
+    middle = in_a_row(x, steps[:position])
+    _read_after(in_a_row(middle, steps[position:]), middle)
 
 
 def _input_read_again(x: Value, steps: Sequence[Step]) -> None:
@@ -161,8 +161,10 @@ _READ_AFTER = ("reduceMin", "sub")
 WIRINGS = {
     "": Wiring(in_a_row),
     "then-neg": Wiring(lambda x, steps: in_a_row(x, steps).call("neg"), ("neg",)),
-    "middle-is-output": Wiring(_middle_is_output),
-    "middle-read-again": Wiring(_middle_read_again, _READ_AFTER),
+    "middle-is-output": Wiring(partial(_middle_is_output, 1)),
+    "middle-read-again": Wiring(partial(_middle_read_again, 1), _READ_AFTER),
+    "last-input-is-output": Wiring(partial(_middle_is_output, -1)),
+    "last-input-read-again": Wiring(partial(_middle_read_again, -1), _READ_AFTER),
     "input-read-again": Wiring(_input_read_again, ("neg", *_READ_AFTER)),
     "first-weights-shared": Wiring(partial(_shared_weights, 0)),
     "second-weights-shared": Wiring(partial(_shared_weights, 1)),

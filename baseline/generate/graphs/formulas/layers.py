@@ -113,6 +113,8 @@ formulas(
 formulas(
     "quantizeLinear",
     requantized_twice=lambda x: _requantized(_requantized(x)),
+    requantized_finer=lambda x: _requantized(_requantized(x, 0.31), 0.0391, 30),
+    requantized_coarser=lambda x: _requantized(_requantized(x, 0.0391, 30), 0.31),
     clamp_before=lambda x: _requantized(x.call("clamp", minValue=0, maxValue=6), 6 / 255, -128),
     relu_before=lambda x: _requantized(x.call("relu"), 0.0219, -128),
     affine_before=lambda x: _requantized(x * -0.7 + vector(x)),

@@ -8,6 +8,7 @@ from ...draw import data_types_of
 from ..chain import Chain
 from ..inputs import COMPUTED_WEIGHTS
 from ..steps import ACTING, LEADING, STEPS, USUAL, Step, effect, ranks, steps_of, with_number
+from ..wirings import BROADCAST_OPERANDS
 from .common import (
     CHANNEL_SUM,
     CLASS_PAIRS,
@@ -53,6 +54,14 @@ def _seeming_no_ops() -> Iterator[Chain]:
         if form != "nearly" and (operator, value) != ("mul", 0):  # a sum's error bound, or zeros, would hide a fault
             neighbours = [CHANNEL_SUM, *named("conv2d matmul relu concat transpose")]
             yield from map(with_one_image, before_and_after([step], neighbours))
+
+
+@rule
+def _known_values() -> Iterator[Chain]:
+    """Yield a result that is known without its input, such as `x * 0`, as the operand that sets a broadcast shape."""
+    known = [with_number(*call) for call in (("mul", "b", 0), ("div", "a", 0), ("pow", "b", 0), ("pow", "a", 1))]
+    for steps, side in product(product(known, named("add sub max min")), ("second", "first")):
+        yield from (Chain(steps, wiring=f"{side}-operand={kind}") for kind in BROADCAST_OPERANDS)
 
 
 @rule

@@ -39,6 +39,20 @@ def _wirings() -> Iterator[Chain]:
 
 
 @rule
+def _fusions_with_another_reader() -> Iterator[Chain]:
+    """Yield each layer before what is fused into it, while another node or the caller needs a value in between.
+
+    A rewrite often takes only some settings of a layer, such as those without a bias, so the classes do not suffice.
+    """
+    direct = product(LAYERS, [*FOLDED, *named("relu")])
+    past_a_transpose = product(MAIN_LAYERS, steps_of("transpose"), named("add mul"))
+    for steps, wiring in product([*direct, *past_a_transpose], ("middle-is-output", "middle-read-again")):
+        yield with_one_image(steps, wiring=wiring)
+    for steps in product(MAIN_LAYERS, FOLDED, named("add mul relu")):
+        yield from (with_one_image(steps, wiring=f"last-input-{use}") for use in ("is-output", "read-again"))
+
+
+@rule
 def _other_operands() -> Iterator[Chain]:
     """Yield each class and layer before each operator of two operands, with each kind of operand on either side."""
     firsts = dict.fromkeys([*LEADING, *of_kinds(USUAL, *LAYER_KINDS)])
