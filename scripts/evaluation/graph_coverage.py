@@ -46,7 +46,6 @@ UNREACHABLE = {
     "MatMulActivationFusion": _NOT_FOR_CPU,
     "MatMulIntegerToFloatFusion": "It needs `MatMulInteger`, which WebNN lacks.",
     "MemcpyTransformer": "It copies between two providers, and only one runs.",
-    "QDQFinalCleanupTransformer": "It acts only with a session option that is off by default.",
     "SwiGluFusion": _NOT_FOR_CPU,
 }
 
