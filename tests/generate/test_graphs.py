@@ -148,6 +148,14 @@ def test_a_near_miss_differs_from_its_formula_in_one_node(listed):
         assert (graph.nodes, graph.outputs, graph.constants) != (exact.nodes, exact.outputs, exact.constants)
 
 
+def test_a_recomputed_operand_comes_from_the_input_where_that_fits(listed):
+    """OpenVINO 2026.5.1 takes this graph for a softmax."""
+    case = listed["exp float32 formula softmax, reduceSum-1 input-is-recomputed"].make()
+    x, (y,) = np.float64(case.graph.inputs["x"]), case.expected.values()
+    quotient = np.exp(x - x.max(-1, keepdims=True)) / np.exp(x).sum(-1, keepdims=True)
+    np.testing.assert_allclose(y.values, -quotient, rtol=1e-5)
+
+
 def test_near_misses_combine_on_any_value_and_refuse_a_shape_that_they_do_not_suit():
     name = "softmax, reduceMax-1 axes-changed, reduceSum-1 axes-changed"
     x, y = run(partial(near_miss, name), shape=(2, 3, 5))

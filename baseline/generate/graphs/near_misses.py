@@ -78,6 +78,19 @@ def _reading_another(parameter: str, graph: CaseGraph, position: int) -> CaseGra
     return _with_node(graph, position, other, replace(node, arguments={**node.arguments, parameter: "other"}))
 
 
+def _reading_a_copy(parameter: str, producer: Node, graph: CaseGraph, position: int) -> CaseGraph:
+    """Compute a shared operand again, from other data. A rule may check its operator, and not that it is shared.
+
+    The data is the formula's input where that fits, since a rule with optional nodes accepts it there too.
+    """
+    node, (first, source) = graph.nodes[position], next(iter(producer.operands()))
+    old, new = ((graph.tensors[name].data_type, graph.tensors[name].shape) for name in (source, "x"))
+    fits = source != "x" and old == new and producer.name not in _NEEDING_POSITIVES
+    other = [] if fits else [Node("reverse", {"input": source}, ("other",))]
+    copy = replace(producer, arguments={**producer.arguments, first: "x" if fits else "other"}, outputs=("copy",))
+    return _with_node(graph, position, *other, copy, replace(node, arguments={**node.arguments, parameter: "copy"}))
+
+
 def _with_constant(parameter: str, edit: Callable[[Array], Array], graph: CaseGraph, position: int) -> CaseGraph:
     values = graph.inputs[graph.nodes[position][parameter]]
     inputs = {**graph.inputs, "changed": np.asarray(edit(values), values.dtype)}
@@ -137,6 +150,9 @@ def _changes(graph: CaseGraph, node: Node, reads: Counter[str]) -> Iterator[tupl
     for parameter, name in node.operands() if node.name != "concat" else ():
         if name not in graph.constants and reads[name] > 1:
             yield f"{parameter}-is-another", partial(_reading_another, parameter)
+            for producer in graph.nodes:
+                if producer.outputs == (name,) and producer.name != "concat":
+                    yield f"{parameter}-is-recomputed", partial(_reading_a_copy, parameter, producer)
         elif name in graph.constants and is_float(graph.tensors[name].data_type):
             for words, edit in _constant_changes(node, graph.inputs[name], result.shape):
                 yield f"{parameter}-{words}", partial(_with_constant, parameter, edit)

@@ -391,7 +391,7 @@ _SPELLED_SOFTMAX = {
     "other-axis": "softmax, reduceMax-1 axes-changed, reduceSum-1 axes-changed",
     "sum-axis": "softmax, reduceSum-1 axes-changed",
     "axes-dropped": "softmax, reduceMax-1 keepDimensions-changed, reduceSum-1 keepDimensions-changed",
-    "other-sum": "softmax, reduceSum-1 input-is-another",
+    "other-sum": "softmax, reduceSum-1 input-is-recomputed",
 }
 _SPELLED_GELU = {
     "erf exact": "gelu-halved-last",
