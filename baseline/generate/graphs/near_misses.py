@@ -83,12 +83,13 @@ def _reading_a_copy(parameter: str, producer: Node, graph: CaseGraph, position: 
 
     The data is the formula's input where that fits, since a rule with optional nodes accepts it there too.
     """
-    node, (first, source) = graph.nodes[position], next(iter(producer.operands()))
-    old, new = ((graph.tensors[name].data_type, graph.tensors[name].shape) for name in (source, "x"))
-    fits = source != "x" and old == new and producer.name not in _NEEDING_POSITIVES
-    other = [] if fits else [Node("reverse", {"input": source}, ("other",))]
-    copy = replace(producer, arguments={**producer.arguments, first: "x" if fits else "other"}, outputs=("copy",))
-    return _with_node(graph, position, *other, copy, replace(node, arguments={**node.arguments, parameter: "copy"}))
+    source, x = graph.tensors[producer.primary_input], graph.tensors["x"]
+    fits = source is not x and (source.data_type, source.shape) == (x.data_type, x.shape)
+    reader = _with_arguments(graph, position, **{parameter: "copy"}).nodes[position]
+    graph = _with_node(graph, position, replace(producer, outputs=("copy",)), reader)
+    if fits and producer.name not in _NEEDING_POSITIVES:
+        return _with_arguments(graph, position, **{producer.operator.primary_input: "x"})
+    return _reading_another(producer.operator.primary_input, graph, position)
 
 
 def _with_constant(parameter: str, edit: Callable[[Array], Array], graph: CaseGraph, position: int) -> CaseGraph:
