@@ -149,7 +149,7 @@ def test_a_near_miss_differs_from_its_formula_in_one_node(listed):
 
 
 def test_a_recomputed_operand_comes_from_the_input_where_that_fits(listed):
-    """OpenVINO 2026.5.1 takes this graph for a softmax."""
+    """The case computes `-exp(x - max) / sum(exp(x))`, which OpenVINO 2026.5.1 wrongly fuses into a softmax."""
     case = listed["exp float32 formula softmax, reduceSum-1 input-is-recomputed"].make()
     x, (y,) = np.float64(case.graph.inputs["x"]), case.expected.values()
     quotient = np.exp(x - x.max(-1, keepdims=True)) / np.exp(x).sum(-1, keepdims=True)

@@ -72,16 +72,20 @@ def _read_again(graph: CaseGraph, position: int) -> CaseGraph:
 
 
 def _reading_another(parameter: str, graph: CaseGraph, position: int) -> CaseGraph:
-    """Reverse one operand, which keeps its shape and range, where the formula reads the same tensor twice."""
+    """Return the graph with one operand of a node reversed, so that it is no longer the tensor that others read.
+
+    Reversing keeps the operand's shape and range of values.
+    """
     node = graph.nodes[position]
     other = Node("reverse", {"input": node[parameter]}, ("other",))
     return _with_node(graph, position, other, replace(node, arguments={**node.arguments, parameter: "other"}))
 
 
 def _reading_a_copy(parameter: str, producer: Node, graph: CaseGraph, position: int) -> CaseGraph:
-    """Compute a shared operand again, from other data. A rule may check its operator, and not that it is shared.
+    """Return the graph in which one node reads a copy of `producer`, which runs on other data, in place of its result.
 
-    The data is the formula's input where that fits, since a rule with optional nodes accepts it there too.
+    An example is `exp(x - max) / sum(exp(x))`. An optimizer may match the second `exp` without checking that it is the
+    first. The copy reads the formula's input if it can, and otherwise the reversed input of `producer`.
     """
     source, x = graph.tensors[producer.primary_input], graph.tensors["x"]
     fits = source is not x and (source.data_type, source.shape) == (x.data_type, x.shape)

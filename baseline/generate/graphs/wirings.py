@@ -26,12 +26,14 @@ def in_a_row(x: Value, steps: Sequence[Step]) -> Value:
 
 
 def _middle_is_output(position: int, x: Value, steps: Sequence[Step]) -> None:
+    """Add the steps in a row, and make the input of the step at `position` a graph output too."""
     middle = in_a_row(x, steps[:position])
     x.builder.sketch.exposed.append(middle.name)
     in_a_row(middle, steps[position:])
 
 
 def _middle_read_again(position: int, x: Value, steps: Sequence[Step]) -> None:
+    """Add the steps in a row, and a later node that also reads the input of the step at `position`."""
     middle = in_a_row(x, steps[:position])
     _read_after(in_a_row(middle, steps[position:]), middle)
 

@@ -29,7 +29,7 @@ _FORMS = ("higher-rank", "larger", "per-channel", "but-one", "nearly")
 
 @rule
 def _scalars() -> Iterator[Chain]:
-    """Yield arithmetic with a constant 0, 1 or -1 on either side, alone and beside the classes that absorb scalars."""
+    """Yield chains of arithmetic with a scalar 0, 1 or -1, alone and beside operators that absorb scalars."""
     neighbours = of_kinds(LEADING, *LAYER_KINDS, "addition", "scaling", "clipping")
     for operator, side, value in product(("add", "sub", "mul", "div", "pow", "max", "min"), "ab", (0, 1, -1)):
         if (operator, side, value) in (("div", "b", 0), ("pow", "a", 0), ("pow", "a", -1)):  # no finite result
@@ -44,7 +44,7 @@ def _scalars() -> Iterator[Chain]:
 
 @rule
 def _seeming_no_ops() -> Iterator[Chain]:
-    """Yield arithmetic with zeros or ones in other shapes, and with constants that only come close to those."""
+    """Yield chains such as `x + 0` and `x * 1` whose constant has another shape, or is only nearly 0 or 1."""
     calls = [(operator, side, value) for operator, (sides, value) in _NEUTRAL.items() for side in sides]
     for (operator, side, value), form in product([*calls, ("mul", "b", 0), ("pow", "b", 0)], _FORMS):
         if (operator, form) == ("pow", "nearly"):  # undefined for a negative base
@@ -58,7 +58,10 @@ def _seeming_no_ops() -> Iterator[Chain]:
 
 @rule
 def _known_values() -> Iterator[Chain]:
-    """Yield a result that is known without its input, such as `x * 0`, as the operand that sets a broadcast shape."""
+    """Yield chains such as `max(x * 0, y)`, whose first step ignores the values of `x`, where `y` has another shape.
+
+    An optimizer that replaces `x * 0` by a scalar loses its shape, which the result must still be broadcast to.
+    """
     known = [with_number(*call) for call in (("mul", "b", 0), ("div", "a", 0), ("pow", "b", 0), ("pow", "a", 1))]
     for steps, side in product(product(known, named("add sub max min")), ("second", "first")):
         yield from (Chain(steps, wiring=f"{side}-operand={kind}") for kind in BROADCAST_OPERANDS)
@@ -82,7 +85,7 @@ def _takes(data_type: str, step: Step) -> bool:
 
 @rule
 def _special_weights() -> Iterator[Chain]:
-    """Yield each setting with weights that other nodes compute, and with a bias or scale that could be left out."""
+    """Yield one-layer chains whose weights are computed by other nodes, or whose bias is 0 or scale is 1."""
     for step in ACTING:
         if effect(step).has_weights:
             kinds = COMPUTED_WEIGHTS if step in (*USUAL, *MAIN_LAYERS) else ("negated-weights", "expanded-weights")

@@ -32,7 +32,7 @@ def _operator_pairs() -> Iterator[Chain]:
 
 @rule
 def _setting_pairs() -> Iterator[Chain]:
-    """Yield each setting before and after each class, and all pairs of the settings that rewrites combine."""
+    """Yield two-step chains of each operator setting with each class, and of the settings that optimizers combine."""
     varied = [step for step in ACTING if step.label or step.kind != "activation" or effect(step).has_weights]
     yield from map(at_equal_sizes, before_and_after(varied, LEADING))
     yield from (at_equal_sizes((a, b)) for a, b in product(ACTING, repeat=2) if a.kind == b.kind != "activation")
@@ -53,7 +53,7 @@ def _triples() -> Iterator[Chain]:
 
 @rule
 def _epilogues() -> Iterator[Chain]:
-    """Yield each layer before each two of the operators that a fused kernel applies to its result."""
+    """Yield chains of a convolution or matrix product and two operators that a fused kernel applies to its result."""
     fused = named("add mul batchNormalization relu clamp:relu6 leakyRelu prelu")
     return map(with_one_image, product(MAIN_LAYERS, fused, fused))
 
@@ -84,7 +84,10 @@ def _index(operator: str, letter: str) -> Step:
 
 @rule
 def _indices_and_sequences() -> Iterator[Chain]:
-    """Yield `argMax` and `argMin` after what an optimizer may drop as monotonic, and RNNs beside what moves data."""
+    """Yield chains that end in `argMax` or `argMin`, and chains of an RNN and an operator that moves data.
+
+    Before `argMax`, an optimizer may drop an operator that it takes for monotonic.
+    """
     before = [*named("abs exp pow neg linear leakyRelu:negative mul mul:scalar div"), *steps_of("softmax", "transpose")]
     indices = [_index(operator, letter) for operator in ("argMax", "argMin") for letter in "cw"]
     yield from map(at_equal_sizes, product(before, indices))
@@ -94,7 +97,7 @@ def _indices_and_sequences() -> Iterator[Chain]:
 
 @rule
 def _no_ops() -> Iterator[Chain]:
-    """Yield each no-op before and after each class, and where removing it must keep an output or a second reader."""
+    """Yield chains with a no-op beside each class, or whose no-op is next to a graph output or a shared result."""
     yield from map(at_equal_sizes, before_and_after(IDLE, LEADING))
     for steps, wiring in product(before_and_after(IDLE, steps_of("relu")), ("middle-is-output", "middle-read-again")):
         yield Chain(steps, wiring=wiring)
@@ -102,7 +105,7 @@ def _no_ops() -> Iterator[Chain]:
 
 @rule
 def _undoings() -> Iterator[Chain]:
-    """Yield the steps that undo each other, in a row and around each class.
+    """Yield chains of two steps that undo each other, such as two transposes, with and without a step between them.
 
     Optimizers move transposes and quantizations through every operator, so those are put around every setting.
     """
@@ -114,7 +117,10 @@ def _undoings() -> Iterator[Chain]:
 
 @rule
 def _views() -> Iterator[Chain]:
-    """Yield each operator on a view along each axis, and writing into one."""
+    """Yield chains in which an operator reads a `slice` or `split`, or feeds a `concat`, along each axis.
+
+    Engines implement these as views of one buffer.
+    """
     for step, view in product(USUAL, steps_of("slice", "split", "concat")):
         if view.label in ("", *AXES_BY_NAME):
             steps = (step, view) if view.operator == "concat" else (view, step)

@@ -24,7 +24,7 @@ from .common import (
 
 @rule
 def _wirings() -> Iterator[Chain]:
-    """Yield each pair of classes in each wiring."""
+    """Yield a chain of each two classes, whose intermediate result, input or weights are used elsewhere too."""
     for steps in CLASS_PAIRS:
         yield Chain(steps, "nhwc")
         for wiring in ("middle-is-output", "middle-read-again", "input-read-again"):
@@ -40,9 +40,10 @@ def _wirings() -> Iterator[Chain]:
 
 @rule
 def _fusions_with_another_reader() -> Iterator[Chain]:
-    """Yield each layer before what is fused into it, while another node or the caller needs a value in between.
+    """Yield fusable chains, such as `conv2d`, `add`, `relu`, in which an intermediate result is still needed.
 
-    A rewrite often takes only some settings of a layer, such as those without a bias, so the classes do not suffice.
+    It is a graph output, or another node reads it, so a fusion must not overwrite or drop it. Every setting of a layer
+    is tried, since many fusions apply to only some, such as those without a bias.
     """
     direct = product(LAYERS, [*FOLDED, *named("relu")])
     past_a_transpose = product(MAIN_LAYERS, steps_of("transpose"), named("add mul"))
@@ -54,7 +55,7 @@ def _fusions_with_another_reader() -> Iterator[Chain]:
 
 @rule
 def _other_operands() -> Iterator[Chain]:
-    """Yield each class and layer before each operator of two operands, with each kind of operand on either side."""
+    """Yield chains that end in a binary operator, whose other operand is a constant, an input, a branch and so on."""
     firsts = dict.fromkeys([*LEADING, *of_kinds(USUAL, *LAYER_KINDS)])
     seconds = [step for step in USUAL if step.operator in ("add", "sub", "mul", "max", "concat", "matmul")]
     for first, second, kind, side in product(firsts, seconds, OPERANDS, ("second", "first")):
@@ -70,7 +71,10 @@ def _other_operands() -> Iterator[Chain]:
 
 @rule
 def _side_by_side() -> Iterator[Chain]:
-    """Yield each two settings of an operator on one input, which must not be taken for the same node."""
+    """Yield graphs that call one operator twice on one input, with other options or weights.
+
+    An optimizer must not merge the two calls.
+    """
     for usual in USUAL:
         yield Chain((usual,), wiring="twice")
         for a, b in combinations_with_replacement(steps_of(usual.operator), 2):
@@ -83,7 +87,7 @@ def _side_by_side() -> Iterator[Chain]:
 
 @rule
 def _duplicates() -> Iterator[Chain]:
-    """Yield each setting twice on the same operands. Merging the two must redirect the readers of every output."""
+    """Yield graphs with two identical nodes. Merging them must redirect the readers of every output."""
     recurrent = [Chain((step,), rank=ranks(step.operator)[0]) for step in RECURRENT]
     for chain in [*(Chain((step,)) for step in ACTING), *recurrent]:
         yield from (chain._replace(wiring=wiring) for wiring in ("twice-then-read", "twice-then-joined"))
@@ -94,7 +98,7 @@ def _duplicates() -> Iterator[Chain]:
 
 @rule
 def _forks() -> Iterator[Chain]:
-    """Yield each class before two nodes of one operator. Some rules fire only if all readers are alike."""
+    """Yield graphs in which two nodes of one operator read the same result. Some rewrites need such equal readers."""
     for first, second in CLASS_PAIRS:
         yield at_equal_sizes((first, second, steps_of(second.operator)[:2][-1]), wiring="fork")
     for steps in product(MAIN_LAYERS, [*FOLDED, *named("relu")]):  # optimizers make one wider layer of the two
@@ -103,7 +107,10 @@ def _forks() -> Iterator[Chain]:
 
 @rule
 def _weights_with_another_reader() -> Iterator[Chain]:
-    """Yield a layer beside what is folded into it, while a layer that nothing is folded into has the same weights."""
+    """Yield chains such as `conv2d`, `mul`, whose weights a second layer also reads.
+
+    An optimizer that folds the `mul` into the weights must leave the second layer's as they are.
+    """
     pairs = dict.fromkeys([*CLASS_PAIRS, *product(LAYERS, FOLDED), *before_and_after(MAIN_LAYERS, FOLDED)])
     for steps in pairs:
         for step, which in zip(steps, ("first", "second")):

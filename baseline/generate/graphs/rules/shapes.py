@@ -28,7 +28,7 @@ def _alone() -> Iterator[Chain]:
 
 @rule
 def _on_unit_axes() -> Iterator[Chain]:
-    """Yield every other setting with sizes of 1. An optimizer then takes many for a no-op or a `reshape`."""
+    """Yield one-step chains on inputs with axes of size 1, which can make the step look like a no-op or `reshape`."""
     for step, sizes in product(ACTING, ("one-channel", "one-pixel", "one-plane")):
         if step.kind not in (*LAYER_KINDS, "normalization", "activation", "clipping"):
             yield Chain((step,), sizes=sizes, wiring="then-neg")
@@ -117,7 +117,7 @@ def _unit_axis_views() -> Iterator[Chain]:
 
 @rule
 def _each_axis() -> Iterator[Chain]:
-    """Yield reductions along each axis after what they are merged with, and each permutation beside its readers."""
+    """Yield chains that end in a reduction along each axis, and chains with a `transpose` by each permutation."""
     for operator in ("reduceSum", "reduceMean", "reduceMax", "reduceL2"):
         steps = [*_reductions(operator, keeps=False), *_reductions(operator, keeps=True)]
         yield from map(at_equal_sizes, product([*steps, *steps_of("concat")[:4], *named("expand tile pad")], steps))
